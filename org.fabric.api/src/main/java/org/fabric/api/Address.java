@@ -1,0 +1,105 @@
+package org.fabric.api;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The name of an endpoint: a format, and bytes that only its provider understands. The bytes are those that libfabric's
+ * {@code fi_getname} gives. {@link #toString()} and {@link #parse} carry an address as text:
+ *
+ * <ul>
+ *   <li>{@code fi_shm://name}, or any other scheme that is not listed here, for {@link AddressFormat#STRING};
+ *   <li>{@code fi_sockaddr_in://192.0.2.1:4000} and {@code fi_sockaddr_in6://[2001:db8:0:0:0:0:0:1]:4000};
+ *   <li>the format's symbol in lower case and the bytes in hexadecimal, such as {@code fi_addr_efa://fe80...}.
+ * </ul>
+ */
+public final class Address {
+    /** The most bytes that an address has. */
+    public static final int MAX_LENGTH = 256;
+
+    private static final Pattern TEXT = Pattern.compile("([A-Za-z][A-Za-z0-9_+.-]*)://(\\p{Graph}+)");
+
+    private final AddressFormat format;
+    private final byte[] bytes;
+
+    private Address(AddressFormat format, byte[] bytes) {
+        if (bytes.length == 0 || bytes.length > MAX_LENGTH) {
+            throw FabricException.invalid("an address has 1 to %d bytes, not %d", MAX_LENGTH, bytes.length);
+        }
+        this.format = format;
+        this.bytes = bytes;
+    }
+
+    /**
+     * Returns the address with these bytes. A string ends at its first zero byte, if it has one.
+     *
+     * @throws FabricException if the bytes do not fit the format
+     */
+    public static Address of(AddressFormat format, byte[] bytes) {
+        if (format != AddressFormat.STRING) {
+            return new Address(format, bytes.clone());
+        }
+        String text = new String(bytes, StandardCharsets.ISO_8859_1);
+        Address address = parse(text.indexOf(0) < 0 ? text : text.substring(0, text.indexOf(0)));
+        if (address.format != format) {
+            throw FabricException.invalid("'%s' is not an address of format %s", address, format.symbol());
+        }
+        return address;
+    }
+
+    /**
+     * Reads the text form, ignoring white space around it. No name is looked up.
+     *
+     * @throws FabricException that quotes the text and says what is wrong with it
+     */
+    public static Address parse(String text) {
+        String stripped = text.strip();
+        var parts = TEXT.matcher(stripped);
+        if (!parts.matches()) {
+            throw FabricException.invalid(
+                    "cannot parse the address '%s': expected scheme://name in printable ASCII without spaces, such as fi_shm://server",
+                    stripped.replaceAll("\\p{Cntrl}", "?"));
+        }
+        for (AddressFormat format : AddressFormat.values()) {
+            if (format != AddressFormat.STRING && format.symbol().equalsIgnoreCase(parts.group(1))) {
+                try {
+                    return new Address(format, AddressText.parse(format, parts.group(2)));
+                } catch (IllegalArgumentException e) {
+                    throw FabricException.invalid("cannot parse the address '%s': %s", stripped, String.valueOf(e.getMessage()));
+                }
+            }
+        }
+        return new Address(AddressFormat.STRING, (stripped + '\0').getBytes(StandardCharsets.US_ASCII));
+    }
+
+    /** Returns the layout of {@link #bytes()}. */
+    public AddressFormat format() {
+        return format;
+    }
+
+    /** Returns a copy of the bytes. */
+    public byte[] bytes() {
+        return bytes.clone();
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Address that && format == that.format && Arrays.equals(bytes, that.bytes);
+    }
+
+    @Override
+    public int hashCode() {
+        return 31 * format.code() + Arrays.hashCode(bytes);
+    }
+
+    /** Returns the text that {@link #parse} turns into an equal address. */
+    @Override
+    public String toString() {
+        return format == AddressFormat.STRING
+                ? new String(bytes, 0, bytes.length - 1, StandardCharsets.US_ASCII)
+                : format.symbol().toLowerCase(Locale.ROOT) + "://" + AddressText.format(format, bytes);
+    }
+}

@@ -1,0 +1,43 @@
+package org.fabric.api;
+
+import java.util.Optional;
+import org.osgi.annotation.versioning.ProviderType;
+
+/** The peers that unconnected endpoints can address. An endpoint receives from any sender, inserted or not. */
+@ProviderType
+public interface AddressVector extends AutoCloseable {
+    /**
+     * Makes an address usable, without contacting it. Messages that have already come from it now count as the peer's.
+     *
+     * <p>An address that is already in the vector gives the same peer again, unless that peer has failed. Then it gives
+     * a new one, which stands for whichever endpoint has the address from now on; remove the old one when done with it.
+     *
+     * @throws FabricException if the address is not of the domain's format
+     */
+    Peer insert(Address address);
+
+    /**
+     * Inserts as {@link #insert(Address)} does, and sets the peer's {@linkplain Peer#id() id}.
+     *
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} without {@link Capability#AV_USER_ID}
+     */
+    Peer insert(Address address, long id);
+
+    /** Returns the peer that this address was last inserted as, unless it was removed. */
+    Optional<Peer> lookup(Address address);
+
+    /**
+     * Makes a peer invalid. Receives that wait for it end with {@link ErrorCode#CANCELED}; transfers that have been
+     * accepted carry on. Its messages count as those of a sender that was never inserted.
+     *
+     * @throws FabricException if the peer is not in this vector
+     */
+    void remove(Peer peer);
+
+    /** Returns the number of peers. */
+    int size();
+
+    /** Closes the vector, and the endpoints that use it. */
+    @Override
+    void close();
+}

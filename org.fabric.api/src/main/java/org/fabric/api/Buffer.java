@@ -1,0 +1,73 @@
+package org.fabric.api;
+
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Memory that transfers read and write, addressed by {@code long} offsets. Numbers are little-endian and need no
+ * alignment. An access outside the buffer, or a write to a read-only one, throws {@link ErrorCode#INVALID_ARGUMENT}.
+ *
+ * <p>Leave the range of a pending operation alone until the operation has ended. The library keeps the buffer alive
+ * meanwhile, even if the application drops it.
+ */
+@ProviderType
+public interface Buffer extends AutoCloseable {
+    /** Returns the size in bytes. */
+    long size();
+
+    /** Returns whether the memory is off the heap, as a region with remote access must be. */
+    boolean isDirect();
+
+    /** Returns whether the memory can only be read. */
+    boolean isReadOnly();
+
+    /** Reads one byte. */
+    byte getByte(long offset);
+
+    /** Writes one byte. */
+    void putByte(long offset, byte value);
+
+    /** Reads four bytes. */
+    int getInt(long offset);
+
+    /** Writes four bytes. */
+    void putInt(long offset, int value);
+
+    /** Reads eight bytes. */
+    long getLong(long offset);
+
+    /** Writes eight bytes. */
+    void putLong(long offset, long value);
+
+    /** Fills an array from this buffer. */
+    default void get(long offset, byte[] target) {
+        get(offset, target, 0, target.length);
+    }
+
+    /** Fills part of an array from this buffer. */
+    void get(long offset, byte[] target, int targetOffset, int length);
+
+    /** Copies an array into this buffer. */
+    default void put(long offset, byte[] source) {
+        put(offset, source, 0, source.length);
+    }
+
+    /** Copies part of an array into this buffer. */
+    void put(long offset, byte[] source, int sourceOffset, int length);
+
+    /** Returns the whole buffer as a span. */
+    default Span span() {
+        return new Span(this, 0, size());
+    }
+
+    /** Returns part of the buffer as a span. */
+    default Span span(long offset, long length) {
+        return new Span(this, offset, length);
+    }
+
+    /**
+     * Ends the library's use of the memory, and frees it if the library allocated or mapped it. Its regions close. A
+     * pending operation on it ends with {@link ErrorCode#CANCELED}, unless it no longer needs the memory.
+     */
+    @Override
+    void close();
+}

@@ -1,0 +1,36 @@
+package org.fabric.api;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import org.osgi.annotation.versioning.ProviderType;
+
+/** Makes {@link Buffer}s. Making and closing one costs far more than a small transfer, so keep and reuse them. */
+@ProviderType
+public interface Buffers {
+    /**
+     * Allocates zeroed, page-aligned memory off the heap. It is freed when the buffer is closed or becomes unreachable.
+     *
+     * @throws FabricException {@link ErrorCode#NO_MEMORY} if the system refuses
+     */
+    Buffer allocate(long size);
+
+    /** Wraps an array. Heap memory is copied by every transfer, and peers cannot be given access to it. */
+    default Buffer wrap(byte[] bytes) {
+        return wrap(ByteBuffer.wrap(bytes));
+    }
+
+    /**
+     * Wraps the bytes between a buffer's position and its limit, neither of which is used or changed afterwards. The
+     * owner of direct memory must not free it before the wrapper is closed and the owner's own calls on it have
+     * returned.
+     */
+    Buffer wrap(ByteBuffer bytes);
+
+    /**
+     * Maps part of a file, of any size, for reading and writing. Other processes that map it see the same bytes. The
+     * file must not be truncated before the buffer is closed.
+     *
+     * @throws FabricException if the file cannot be opened, or is too short for the range
+     */
+    Buffer map(Path file, long offset, long size);
+}

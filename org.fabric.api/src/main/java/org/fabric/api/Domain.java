@@ -1,0 +1,71 @@
+package org.fabric.api;
+
+import java.util.Set;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Access to one device, and the unit of progress: polling or awaiting any of a domain's queues and counters advances
+ * all of its endpoints. Objects of different domains cannot be combined, except for buffers.
+ */
+@ProviderType
+public interface Domain extends AutoCloseable {
+    /** Returns the entry that the domain was opened with. */
+    Info info();
+
+    /** Returns the source of buffers. They belong to no domain: they work with every provider, and outlive it. */
+    Buffers buffers();
+
+    /**
+     * Opens a completion queue.
+     *
+     * @param capacity how many unread completions make the queue full; at least 1
+     */
+    CompletionQueue openCompletionQueue(int capacity);
+
+    /** Opens an empty address vector, which grows as needed. */
+    AddressVector openAddressVector();
+
+    /** Opens a counter that stands at zero. */
+    Counter openCounter();
+
+    /** Opens an endpoint with the default options. */
+    default RdmEndpoint openRdmEndpoint(Info info, AddressVector peers, CompletionQueue queue) {
+        return openRdmEndpoint(info, peers, queue, EndpointOptions.defaults());
+    }
+
+    /**
+     * Opens a reliable unconnected endpoint, ready for use. Any number of endpoints can share a vector and a queue.
+     *
+     * @param info its capabilities, and its address if {@link Info#source()} has one
+     * @param queue takes its completions
+     * @throws FabricException {@link ErrorCode#ADDRESS_IN_USE} if a live endpoint has the address;
+     *     {@link ErrorCode#WRONG_DOMAIN} if an object is of another domain; others if the entry asks for more than the
+     *     domain has, or if a resource has run out
+     */
+    RdmEndpoint openRdmEndpoint(Info info, AddressVector peers, CompletionQueue queue, EndpointOptions options);
+
+    /** Registers a whole buffer. */
+    default MemoryRegion register(Buffer buffer, Set<Access> access) {
+        return register(buffer.span(), access);
+    }
+
+    /**
+     * Registers memory, so that peers can reach it through any endpoint of this domain. Local use needs no registration.
+     *
+     * @throws FabricException if a remote right is asked for heap memory, or a right to write for read-only memory
+     */
+    MemoryRegion register(Span memory, Set<Access> access);
+
+    /** Returns the most elements in one plain atomic operation, or 0 if the domain cannot do it. */
+    int maxAtomicCount(AtomicOp op, Datatype type);
+
+    /** Returns the most elements in one fetching atomic operation, or 0 if the domain cannot do it. */
+    int maxFetchCount(AtomicOp op, Datatype type);
+
+    /** Returns the most elements in one comparing atomic operation, or 0 if the domain cannot do it. */
+    int maxCompareCount(CompareOp op, Datatype type);
+
+    /** Closes the domain and everything opened from it. Its endpoints linger together, as in {@link Endpoint#close()}. */
+    @Override
+    void close();
+}

@@ -1,0 +1,35 @@
+package org.fabric.api;
+
+import java.util.Map;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * What endpoints of every type have. A call that needs a capability which the endpoint's {@link Info} lacks throws
+ * {@link ErrorCode#NOT_SUPPORTED}, and one that exceeds a size limit throws {@link ErrorCode#MESSAGE_TOO_LONG}.
+ */
+@ProviderType
+public interface Endpoint extends AutoCloseable {
+    /** Returns the entry that the endpoint was opened with. */
+    Info info();
+
+    /** Returns the address by which peers reach this endpoint. */
+    Address address();
+
+    /**
+     * Ends the oldest receive that has this context, compared by identity, and still waits for a message. It ends with
+     * {@link ErrorCode#CANCELED}. Other operations cannot be canceled.
+     *
+     * @return whether there was such a receive
+     */
+    boolean cancel(Object context);
+
+    /** Returns a snapshot of the endpoint's diagnostic numbers, sorted by name. Each provider's page lists them. */
+    Map<String, Long> statistics();
+
+    /**
+     * Closes the endpoint. It refuses new operations at once, lingers for at most {@code FI_LINGER_MS} to finish the
+     * transmits that it has accepted, and then ends everything that is still pending.
+     */
+    @Override
+    void close();
+}

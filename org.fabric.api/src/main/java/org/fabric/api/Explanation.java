@@ -1,0 +1,62 @@
+package org.fabric.api;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * The whole outcome of one query. Each offer is either a match or a rejection, and each provider without one is absent.
+ *
+ * @param matches the entries that fit, best first
+ * @param rejections the offers that do not fit
+ * @param absences the providers that made no offer, and the names asked for that no provider has
+ */
+public record Explanation(List<Match> matches, List<Rejection> rejections, List<Absence> absences) {
+    /** Copies the lists. */
+    public Explanation {
+        matches = List.copyOf(matches);
+        rejections = List.copyOf(rejections);
+        absences = List.copyOf(absences);
+    }
+
+    /** Returns one line for each rejection and absence, each starting with its provider's name. */
+    public List<String> reasons() {
+        return Stream.concat(rejections.stream().map(Rejection::toString), absences.stream().map(Absence::toString)).toList();
+    }
+
+    /**
+     * An entry that fits the hints.
+     *
+     * @param rank its place, from 1
+     * @param info the entry, narrowed to the hints
+     * @param decidedBy the rule that put it behind the entry before it or, for the first, ahead of the second
+     */
+    public record Match(int rank, Info info, String decidedBy) {}
+
+    /**
+     * An offer that does not fit the hints, or that contradicts itself.
+     *
+     * @param offer the entry as its provider described it
+     * @param field the first field that failed, by its name in libfabric
+     * @param wanted what the hints, or the offer's other fields, call for
+     * @param offered what the offer has
+     */
+    public record Rejection(Info offer, String field, String wanted, String offered) {
+        @Override
+        public String toString() {
+            return offer + ": " + field + ": wanted " + wanted + ", offered " + offered;
+        }
+    }
+
+    /**
+     * A provider that made no offer.
+     *
+     * @param provider its name
+     * @param reason why: it is filtered out, unknown or broken, or it lacks a library or a device
+     */
+    public record Absence(String provider, String reason) {
+        @Override
+        public String toString() {
+            return provider + ": " + reason;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+package org.fabric.api;
+
+import java.util.List;
+import org.osgi.annotation.versioning.ConsumerType;
+
+/**
+ * A way to move data. Register it as an OSGi service, and in {@code META-INF/services} for a plain class path. A provider
+ * only describes what it has; the {@link FabricRegistry} matches and ranks. When its bundle stops, it must close every
+ * fabric that it opened. All methods may be called from any thread.
+ */
+@ConsumerType
+public interface FabricProvider {
+    /** Returns the name, in lower case and without {@code ;}, {@code ,} or {@code ^}. */
+    String name();
+
+    /** Returns the version as {@code major.minor}. */
+    default String version() {
+        return "1.0";
+    }
+
+    /**
+     * Returns the ranking; higher is better. The service property {@code service.ranking} beats it, and the setting
+     * {@code FI_<NAME>_RANKING} beats both.
+     */
+    default int ranking() {
+        return 0;
+    }
+
+    /** Returns the settings that this provider reads. The registry checks their values before it asks for offers. */
+    default List<Setting<?>> settings() {
+        return List.of();
+    }
+
+    /**
+     * Describes every kind of endpoint that this provider can open now, each with all of its capabilities.
+     *
+     * @param hints only for resolving the node, service and addresses; filtering by the rest would hide the reasons
+     */
+    Offers offers(Hints hints, Settings settings);
+
+    /** Opens the fabric of one of this provider's entries, which the registry may have narrowed. */
+    Fabric openFabric(Info info, Settings settings);
+
+    /**
+     * Starts to carry part of the traffic of another provider's endpoint, as in fi_peer(3). Only providers that offer
+     * {@link Capability#PEER} can.
+     *
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} if this provider cannot work for that owner
+     */
+    default PeerTransport openPeer(PeerOwner owner, Settings settings) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, "provider " + name() + " does not offer FI_PEER");
+    }
+}

@@ -1,0 +1,74 @@
+package org.fabric.api;
+
+import java.util.List;
+import java.util.ServiceLoader;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * Finds and ranks what the providers offer. In OSGi it is a service; elsewhere, call {@link #load()}.
+ *
+ * <p>An offer matches if it has every wanted capability and domain capability, needs no mode that the hints do not
+ * tolerate, and meets every other field that the hints set. Primary capabilities that were neither wanted nor preferred
+ * are left out of the result, unless the hints want no capability at all. Matches are ordered by:
+ *
+ * <ol>
+ *   <li>more of the preferred capabilities;
+ *   <li>reach: entries that reach other hosts first, but local-only entries first where the hints want
+ *       {@link Capability#LOCAL_COMM} without {@link Capability#REMOTE_COMM};
+ *   <li>the provider's ranking;
+ *   <li>endpoint type: RDM, then MSG, then DGRAM;
+ *   <li>fewer required modes;
+ *   <li>fewer primary capabilities in the offer beyond those asked for;
+ *   <li>the provider's name, then its own order.
+ * </ol>
+ *
+ * <p>Each query asks the providers that are there at that moment. One that throws or cannot link is reported in the
+ * {@link Explanation}, and hides no other. Every query throws {@link ErrorCode#INVALID_ARGUMENT} if one of the registry's
+ * own settings is not valid, or if a provider's {@link FabricProvider#settings() declared setting} is not and that
+ * leaves no match.
+ */
+@ProviderType
+public interface FabricRegistry {
+    /**
+     * Returns a registry of the providers on the class path.
+     *
+     * @throws FabricException if {@code org.fabric.core} is not on it
+     */
+    static FabricRegistry load() {
+        return ServiceLoader.load(FabricRegistry.class)
+                .findFirst()
+                .or(() -> ServiceLoader.load(FabricRegistry.class, FabricRegistry.class.getClassLoader()).findFirst())
+                .orElseThrow(() -> new FabricException(
+                        ErrorCode.NOT_FOUND,
+                        "no FabricRegistry: put org.fabric.core on the class path or, in OSGi, look up the service"));
+    }
+
+    /** Returns the matching entries, best first, like {@code fi_getinfo}. The list is empty if there are none. */
+    List<Info> find(Hints hints);
+
+    /**
+     * Returns the best entry.
+     *
+     * @throws FabricException {@link ErrorCode#NO_DATA} if there is none, with the reason for each offer and provider
+     */
+    Info select(Hints hints);
+
+    /** Returns the matches together with why each has its place, and why everything else is missing. */
+    Explanation explain(Hints hints);
+
+    /**
+     * Opens the fabric of an entry, with the settings that apply now.
+     *
+     * @throws FabricException {@link ErrorCode#NO_DEVICE} if the entry's provider has gone
+     */
+    Fabric openFabric(Info info);
+
+    /** Returns the providers that {@code FI_PROVIDER} admits, by falling ranking and then by name. */
+    List<ProviderInfo> providers();
+
+    /** Returns each setting that the core or a provider declares, once. */
+    List<Setting<?>> declaredSettings();
+
+    /** Returns the values of settings that apply now. */
+    Settings settings();
+}

@@ -1,0 +1,50 @@
+package org.fabric.api;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The values of settings. An override beats a system property, which beats the environment; a blank value counts as
+ * none. In OSGi, the overrides are the Configuration Admin properties of the PID {@value #PID}. A fabric keeps the values
+ * that applied when it was opened.
+ */
+public final class Settings {
+    /** The Configuration Admin PID that holds the settings of the core and of all providers. */
+    public static final String PID = "org.fabric";
+
+    private static final Settings SYSTEM = new Settings(Map.of());
+
+    private final Map<String, String> overrides;
+
+    private Settings(Map<String, String> overrides) {
+        this.overrides = overrides;
+    }
+
+    /** Returns the settings of the system properties and the environment alone. */
+    public static Settings system() {
+        return SYSTEM;
+    }
+
+    /** Returns settings in which these values, by name, beat all others. */
+    public static Settings overriding(Map<String, String> overrides) {
+        return new Settings(Map.copyOf(overrides));
+    }
+
+    /**
+     * Returns the value that applies now.
+     *
+     * @throws FabricException if the given value is not valid
+     */
+    public <T> T get(Setting<T> setting) {
+        return text(setting).map(setting::parse).orElse(setting.defaultValue());
+    }
+
+    /** Returns the value as it was given, valid or not; empty if the default applies. */
+    public Optional<String> text(Setting<?> setting) {
+        String name = setting.name();
+        return Stream.of(overrides.get(name), System.getProperty(name), System.getenv(name))
+                .filter(value -> value != null && !value.isBlank())
+                .findFirst();
+    }
+}
