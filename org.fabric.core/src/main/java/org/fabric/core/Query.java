@@ -1,0 +1,116 @@
+package org.fabric.core;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Explanation;
+import org.fabric.api.Explanation.Absence;
+import org.fabric.api.Explanation.Rejection;
+import org.fabric.api.FabricException;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.Offers;
+import org.fabric.api.Settings;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One query: asks each provider, and sorts what comes back into matches, rejections and absences. Used once. */
+final class Query {
+    private static final Logger LOG = LoggerFactory.getLogger(Query.class);
+
+    private final Catalog catalog;
+    private final Hints hints;
+    private final Settings settings;
+    private final List<ProviderFilter> filters;
+
+    private final List<Candidate> candidates = new ArrayList<>();
+    private final List<Rejection> rejections = new ArrayList<>();
+    private final List<Absence> absences = new ArrayList<>();
+    private final List<Absence> misconfigured = new ArrayList<>();
+    private final Set<String> knownNames = new HashSet<>();
+    private final Set<String> silentProviders = new HashSet<>();
+
+    Query(Catalog catalog, Hints hints, Settings settings) {
+        this.catalog = catalog;
+        this.hints = hints;
+        this.settings = settings;
+        this.filters = List.of(
+                CoreSettings.providerFilter(settings),
+                ProviderFilter.parse("provider", hints.provider().orElse("")));
+    }
+
+    Explanation run() {
+        CoreSettings.check(catalog, settings);
+        for (Provider provider : catalog.providers()) {
+            knownNames.add(provider.name());
+            Offers offers = ask(provider);
+            if (offers.entries().isEmpty()) {
+                silentProviders.add(provider.name());
+                absences.add(new Absence(
+                        provider.name(), offers.reason().isBlank() ? "it offers nothing" : offers.reason()));
+            }
+            for (int position = 0; position < offers.entries().size(); position++) {
+                judge(provider, offers.entries().get(position), position);
+            }
+        }
+        reportBadSettings();
+        absences.addAll(catalog.unusable());
+        absences.sort(Comparator.comparing(Absence::provider).thenComparing(Absence::reason));
+        // A misspelt name is the likeliest cause of a failed query, so it comes first.
+        absences.addAll(
+                0,
+                filters.stream()
+                        .flatMap(filter -> filter.unknownNames(knownNames, silentProviders).stream())
+                        .toList());
+        return new Explanation(Ranking.rank(candidates), rejections, absences);
+    }
+
+    private Offers ask(Provider provider) {
+        for (ProviderFilter filter : filters) {
+            if (!filter.admits(provider.name())) {
+                return Offers.none("filtered out by " + filter);
+            }
+        }
+        try {
+            provider.checkSettings(settings);
+        } catch (FabricException e) {
+            misconfigured.add(new Absence(provider.name(), e.getMessage()));
+            return Offers.none(e.getMessage());
+        }
+        try {
+            return provider.offers(hints, settings);
+        } catch (ProviderFailure e) {
+            return Offers.none(e.report(provider.name()).reason());
+        }
+    }
+
+    private void judge(Provider provider, Info offer, int position) {
+        if (provider.owns(offer)) {
+            knownNames.add(offer.provider());
+        }
+        Verdict verdict = new Verdict(offer);
+        Consistency.check(provider, offer, verdict);
+        for (ProviderFilter filter : filters) {
+            verdict.require(filter.admits(offer), "fabric_attr.prov_name", filter.text(), offer.provider());
+        }
+        Matching.check(hints, offer, verdict);
+        verdict.rejection()
+                .ifPresentOrElse(
+                        rejections::add,
+                        () -> candidates.add(
+                                new Candidate(hints, offer, provider.name(), provider.ranking(settings), position)));
+    }
+
+    private void reportBadSettings() {
+        if (candidates.isEmpty() && !misconfigured.isEmpty()) {
+            throw new FabricException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    misconfigured.stream().map(Absence::reason).distinct().collect(Collectors.joining("\n")));
+        }
+        misconfigured.forEach(absence -> LOG.warn("Provider {} is left out: {}", absence.provider(), absence.reason()));
+    }
+}

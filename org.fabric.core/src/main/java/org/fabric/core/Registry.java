@@ -1,0 +1,88 @@
+package org.fabric.core;
+
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Explanation;
+import org.fabric.api.Explanation.Match;
+import org.fabric.api.Fabric;
+import org.fabric.api.FabricException;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.ProviderInfo;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+
+/** All of a registry but where its providers and settings come from. It keeps nothing between calls. */
+abstract class Registry implements FabricRegistry {
+    /** Returns the providers that are there now. */
+    abstract Catalog catalog();
+
+    @Override
+    public List<Info> find(Hints hints) {
+        return explain(hints).matches().stream().map(Match::info).toList();
+    }
+
+    @Override
+    public Info select(Hints hints) {
+        Explanation explanation = explain(hints);
+        if (!explanation.matches().isEmpty()) {
+            return explanation.matches().get(0).info();
+        }
+        List<String> reasons = explanation.reasons();
+        throw new FabricException(
+                ErrorCode.NO_DATA,
+                reasons.isEmpty()
+                        ? "no entry matches the hints: no provider is installed"
+                        : "no entry matches the hints:\n  " + String.join("\n  ", reasons));
+    }
+
+    @Override
+    public Explanation explain(Hints hints) {
+        return new Query(catalog(), hints, settings()).run();
+    }
+
+    @Override
+    public Fabric openFabric(Info info) {
+        Settings settings = settings();
+        ProviderFilter filter = CoreSettings.providerFilter(settings);
+        if (!filter.admits(info)) {
+            throw new FabricException(ErrorCode.NO_DEVICE, "cannot open " + info + ": filtered out by " + filter);
+        }
+        return catalog()
+                .ownerOf(info)
+                .orElseThrow(() ->
+                        new FabricException(ErrorCode.NO_DEVICE, "cannot open " + info + ": its provider has gone"))
+                .openFabric(info, settings);
+    }
+
+    @Override
+    public List<ProviderInfo> providers() {
+        Settings settings = settings();
+        Catalog catalog = catalog();
+        CoreSettings.check(catalog, settings);
+        ProviderFilter filter = CoreSettings.providerFilter(settings);
+        return catalog.providers().stream()
+                .filter(provider -> filter.admits(provider.name()))
+                .map(provider -> new ProviderInfo(provider.name(), provider.version(), provider.ranking(settings)))
+                .sorted(Comparator.comparingInt(ProviderInfo::ranking)
+                        .reversed()
+                        .thenComparing(ProviderInfo::name))
+                .toList();
+    }
+
+    @Override
+    public List<Setting<?>> declaredSettings() {
+        Catalog catalog = catalog();
+        Map<String, Setting<?>> byName = new LinkedHashMap<>();
+        Stream.concat(
+                        CoreSettings.declared(catalog),
+                        catalog.providers().stream().flatMap(provider -> provider.settings().stream()))
+                .forEach(setting -> byName.putIfAbsent(setting.name(), setting));
+        return List.copyOf(byName.values());
+    }
+}
