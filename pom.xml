@@ -226,6 +226,7 @@
             <systemPropertyVariables>
               <fabric.root>${maven.multiModuleProjectDirectory}</fabric.root>
               <fabric.soak>${fabric.soak}</fabric.soak>
+              <fabric.timeout.seconds>${test.timeout.seconds}</fabric.timeout.seconds>
             </systemPropertyVariables>
           </configuration>
         </plugin>
@@ -242,6 +243,7 @@
             <systemPropertyVariables>
               <fabric.root>${maven.multiModuleProjectDirectory}</fabric.root>
               <fabric.soak>${fabric.soak}</fabric.soak>
+              <fabric.timeout.seconds>${test.timeout.seconds}</fabric.timeout.seconds>
             </systemPropertyVariables>
           </configuration>
         </plugin>

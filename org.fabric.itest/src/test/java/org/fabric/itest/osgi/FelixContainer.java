@@ -1,0 +1,93 @@
+package org.fabric.itest.osgi;
+
+import static org.ops4j.pax.exam.CoreOptions.bootDelegationPackage;
+import static org.ops4j.pax.exam.CoreOptions.bundle;
+import static org.ops4j.pax.exam.CoreOptions.composite;
+import static org.ops4j.pax.exam.CoreOptions.frameworkProperty;
+import static org.ops4j.pax.exam.CoreOptions.junitBundles;
+import static org.ops4j.pax.exam.CoreOptions.systemPackage;
+import static org.ops4j.pax.exam.CoreOptions.systemProperty;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import javax.inject.Inject;
+import org.fabric.api.FabricRegistry;
+import org.fabric.itest.support.Rig;
+import org.junit.Rule;
+import org.junit.rules.Timeout;
+import org.junit.runner.RunWith;
+import org.ops4j.pax.exam.Configuration;
+import org.ops4j.pax.exam.Option;
+import org.ops4j.pax.exam.junit.PaxExam;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.Constants;
+
+/**
+ * The base of JUnit 4 tests that run inside Apache Felix. Each test gets a new framework with Declarative Services,
+ * Configuration Admin, the API and the core, from the distribution's own jars. AssertJ works there too.
+ */
+@RunWith(PaxExam.class)
+public abstract class FelixContainer {
+    private static final List<String> PLATFORM = List.of(
+            "org.osgi.util.function",
+            "org.osgi.util.promise",
+            "org.osgi.service.component",
+            "org.apache.felix.configadmin",
+            "org.apache.felix.scr",
+            "org.fabric.api",
+            "org.fabric.core");
+
+    @Rule
+    public final Timeout timeLimit = Timeout.seconds(Long.getLong("fabric.timeout.seconds", 60));
+
+    @Inject
+    protected BundleContext context;
+
+    @Inject
+    protected FabricRegistry registry;
+
+    /** Returns the distribution's jar with this artifact id. */
+    public static Path jar(String artifact) {
+        return jars().resolve(artifact + ".jar");
+    }
+
+    static Path jars() {
+        return Rig.root().resolve("runbundles/target/bundles");
+    }
+
+    /** Returns the artifact ids of further bundles to start, such as a provider and what it needs. */
+    protected List<String> moreBundles() {
+        return List.of();
+    }
+
+    @Configuration
+    public Option[] configuration() {
+        return new Option[] {
+            junitBundles(),
+            systemProperty("org.ops4j.pax.logging.DefaultServiceLog.level").value("WARN"),
+            systemPackage("org.slf4j;version=2.0"),
+            frameworkProperty(Constants.FRAMEWORK_BUNDLE_PARENT).value(Constants.FRAMEWORK_BUNDLE_PARENT_FRAMEWORK),
+            bootDelegationPackage("org.assertj.*"),
+            composite(Stream.concat(PLATFORM.stream(), moreBundles().stream())
+                    .map(artifact -> bundle(jar(artifact).toUri().toString()))
+                    .toArray(Option[]::new))
+        };
+    }
+
+    protected Bundle installed(String symbolicName) {
+        return Stream.of(context.getBundles())
+                .filter(bundle -> symbolicName.equals(bundle.getSymbolicName()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Waits for something that the framework does on its own threads. The test's time limit bounds the wait. */
+    protected static void await(BooleanSupplier condition) throws InterruptedException {
+        while (!condition.getAsBoolean()) {
+            Thread.sleep(1);
+        }
+    }
+}
