@@ -1,0 +1,82 @@
+package org.fabric.shell;
+
+import java.util.List;
+import org.apache.felix.service.command.CommandSession;
+import org.apache.felix.service.command.Descriptor;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Setting;
+import org.fabric.shell.bench.BenchTool;
+import org.fabric.shell.info.GetinfoTool;
+import org.fabric.shell.info.InfoTool;
+import org.fabric.shell.info.StrerrorTool;
+import org.fabric.shell.launch.Distribution;
+import org.fabric.shell.pingpong.PingpongTool;
+import org.osgi.framework.BundleContext;
+import org.osgi.service.component.annotations.Activate;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Reference;
+
+/** The Gogo commands. Each call gets a tool of its own, so sessions share nothing. */
+@Component(
+        service = FabricCommands.class,
+        property = {
+            "osgi.command.scope=fabric",
+            "osgi.command.function=fi_info",
+            "osgi.command.function=getinfo",
+            "osgi.command.function=fi_pingpong",
+            "osgi.command.function=fi_bench",
+            "osgi.command.function=fi_strerror"
+        })
+public final class FabricCommands {
+    private static final Setting<String> LAUNCHER = Setting.text(
+            "FI_LAUNCHER", "", "The path of the fabric script, which starts the peer of fi_bench and of --pair");
+
+    private final FabricRegistry registry;
+    private final boolean inDistribution;
+
+    @Activate
+    public FabricCommands(BundleContext context, @Reference FabricRegistry registry) {
+        this.registry = registry;
+        inDistribution = Distribution.hosts(context);
+    }
+
+    @Descriptor("list what the providers offer; see --help")
+    public void fi_info(CommandSession session, String[] arguments) {
+        new InfoTool(registry, inDistribution ? List.of() : List.of(LAUNCHER)).execute(session, arguments);
+    }
+
+    @Descriptor("rank the offers and say why each has its place; see --help")
+    public void getinfo(CommandSession session, String[] arguments) {
+        new GetinfoTool(registry).execute(session, arguments);
+    }
+
+    @Descriptor("exchange messages with another process; see --help")
+    public void fi_pingpong(CommandSession session, String[] arguments) {
+        new PingpongTool(registry, this::launcher).execute(session, arguments);
+    }
+
+    @Descriptor("measure latency and bandwidth between two pinned processes; see --help")
+    public void fi_bench(CommandSession session, String[] arguments) {
+        new BenchTool(registry, this::launcher).execute(session, arguments);
+    }
+
+    @Descriptor("print the text of an error number; see --help")
+    public void fi_strerror(CommandSession session, String[] arguments) {
+        new StrerrorTool().execute(session, arguments);
+    }
+
+    private List<String> launcher() {
+        if (inDistribution) {
+            return Distribution.commandLine();
+        }
+        return registry.settings()
+                .text(LAUNCHER)
+                .map(List::of)
+                .orElseThrow(
+                        () -> new FabricException(
+                                ErrorCode.NOT_SUPPORTED,
+                                "this framework cannot start a peer process: set FI_LAUNCHER to the path of the fabric script"));
+    }
+}

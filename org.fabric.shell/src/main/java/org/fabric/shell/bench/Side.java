@@ -1,0 +1,55 @@
+package org.fabric.shell.bench;
+
+import java.time.Duration;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Info;
+import org.fabric.api.Peer;
+import org.fabric.shell.libc.Affinity;
+import org.fabric.shell.pair.ControlChannel;
+import org.fabric.shell.pair.RdmStack;
+
+/**
+ * One of the two processes.
+ *
+ * @param allocate whether buffers come from the library
+ * @param warmUp the least traffic before a measurement
+ */
+record Side(
+        FabricRegistry registry,
+        Info info,
+        boolean leads,
+        int cpu,
+        boolean allocate,
+        Duration warmUp,
+        Duration duration) {
+    private static final byte PAYLOAD = 0x5a;
+    private static final byte UNTOUCHED = (byte) 0xff;
+
+    /** Runs one test on an endpoint of its own, and returns its figure if this side leads. */
+    double measure(ControlChannel control, Workload workload, int size) throws InterruptedException {
+        try (RdmStack stack = RdmStack.open(registry, info);
+                Flow data = flow(stack, size, workload.burst(), leads);
+                Flow replies = flow(stack, workload.replySize(size), 1, !leads)) {
+            Flow incoming = leads ? replies : data;
+            control.sendName(stack.endpoint().address());
+            Peer peer = stack.peers().insert(control.receiveName());
+            Traffic traffic = new Traffic(stack.endpoint(), stack.queue(), peer, leads ? data : replies, incoming);
+            traffic.postReceives();
+            control.write(new byte[1]);
+            control.awaitByte();
+
+            double nanosPerRound = new Spells(traffic, control, this, stack::close).measure();
+            incoming.checkPayload(PAYLOAD);
+            return workload.figure(size, nanosPerRound);
+        }
+    }
+
+    /** Pages are placed near the CPU that first touches them. */
+    private Flow flow(RdmStack stack, int size, int perRound, boolean outgoing) {
+        return Affinity.pinned(cpu, () -> {
+            Flow flow = new Flow(stack.buffers(), allocate, size, perRound);
+            flow.fill(outgoing ? PAYLOAD : UNTOUCHED);
+            return flow;
+        });
+    }
+}

@@ -1,0 +1,154 @@
+package org.fabric.shell.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import org.fabric.api.Completion;
+import org.fabric.api.CompletionHandler;
+import org.fabric.api.CompletionQueue;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
+
+/**
+ * The measured code, step for step that of {@code ofi_bench.c}. It allocates nothing, and reads neither a clock nor the
+ * control connection: if the peer dies, another thread closes the endpoint.
+ */
+final class Traffic implements CompletionHandler {
+    private static final long TAG = 1;
+
+    /** Set in the stamps of a spell's final round. */
+    private static final long LAST = Long.MIN_VALUE;
+
+    /** Two rounds of receives are posted at a time. */
+    private static final int MAX_RECEIVES = 2 * Flow.WINDOW;
+
+    private final RdmEndpoint endpoint;
+    private final CompletionQueue queue;
+    private final Peer peer;
+    private final Flow outgoing;
+    private final Flow incoming;
+    private final boolean inject;
+    private final Ticket[] tickets = new Ticket[MAX_RECEIVES];
+    private long sendsPosted;
+    private long sendsDone;
+    private long receivesPosted;
+    private long receivesDone;
+    private long rounds;
+    private long last;
+
+    Traffic(RdmEndpoint endpoint, CompletionQueue queue, Peer peer, Flow outgoing, Flow incoming) {
+        this.endpoint = endpoint;
+        this.queue = queue;
+        this.peer = peer;
+        this.outgoing = outgoing;
+        this.incoming = incoming;
+        inject = outgoing.size <= endpoint.info().injectSize();
+        Arrays.setAll(tickets, i -> new Ticket());
+    }
+
+    void lead(int count) {
+        for (int i = 0; i < count; i++) {
+            sendRound();
+            postReceives();
+            awaitRound();
+        }
+    }
+
+    /** Leads the round that ends the follower's {@link #follow()}. */
+    void leadLast() {
+        last = LAST;
+        lead(1);
+        finish();
+    }
+
+    void follow() {
+        while (last == 0) {
+            followRound();
+        }
+        finish();
+    }
+
+    private void followRound() {
+        awaitRound();
+        sendRound();
+        postReceives();
+    }
+
+    private void finish() {
+        while (sendsDone < sendsPosted) {
+            progress();
+        }
+        last = 0;
+    }
+
+    private void sendRound() {
+        for (int i = 0; i < outgoing.perRound; i++) {
+            int offset = Flow.offset(sendsPosted);
+            outgoing.putStamp(offset, sendsPosted++ | last);
+            while (!send(offset)) {
+                progress();
+            }
+            if (inject) {
+                sendsDone++;
+            }
+        }
+    }
+
+    private boolean send(int offset) {
+        return inject
+                ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, outgoing.size)
+                : endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, outgoing.size, null);
+    }
+
+    /** Called after sending, and so off the critical path. */
+    void postReceives() {
+        for (long target = (rounds + 2) * incoming.perRound; receivesPosted < target; receivesPosted++) {
+            Ticket ticket = tickets[(int) receivesPosted & (MAX_RECEIVES - 1)];
+            ticket.sequence = receivesPosted;
+            while (!endpoint.receiveTagged(TAG, incoming.buffer, Flow.offset(receivesPosted), incoming.size, ticket)) {
+                progress();
+            }
+        }
+    }
+
+    private void awaitRound() {
+        long target = ++rounds * incoming.perRound;
+        while (receivesDone < target) {
+            progress();
+        }
+    }
+
+    void progress() {
+        queue.poll(this, Flow.WINDOW);
+    }
+
+    @Override
+    public void onCompletion(Completion completion) {
+        completion.throwIfFailed();
+        if (completion.kind() == Completion.Kind.SEND) {
+            sendsDone++;
+            return;
+        }
+        long sequence = ((Ticket) requireNonNull(completion.context())).sequence;
+        long stamp = incoming.stamp(Flow.offset(sequence));
+        if ((stamp & ~LAST) != sequence || completion.length() != incoming.size) {
+            throw damaged(sequence, stamp & ~LAST, completion.length());
+        }
+        last |= stamp & LAST;
+        receivesDone++;
+    }
+
+    private FabricException damaged(long sequence, long stamp, long length) {
+        return new FabricException(
+                ErrorCode.CHECKSUM,
+                "expected message %d of %d bytes, but got message %d of %d bytes"
+                        .formatted(sequence, incoming.size, stamp, length));
+    }
+
+    /** The context of a receive. It is reused, where a boxed number would be allocated. */
+    private static final class Ticket {
+        long sequence;
+    }
+}

@@ -1,0 +1,104 @@
+package org.fabric.shell.launch;
+
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.apache.felix.service.command.CommandProcessor;
+import org.apache.felix.service.command.CommandSession;
+import org.apache.felix.service.command.Converter;
+import org.fabric.api.Symbols;
+import org.fabric.shell.tool.Tool;
+import org.osgi.framework.BundleContext;
+import org.osgi.framework.InvalidSyntaxException;
+import org.slf4j.LoggerFactory;
+
+/** Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. */
+final class Main implements Callable<Integer> {
+    static final String NAME = "fabric";
+
+    private static final String ARGUMENTS = "launcher.arguments";
+    private static final int NO_SUCH_COMMAND = 127;
+    private static final String USAGE = """
+            Usage: fabric [COMMAND [ARGUMENT...]]
+            Runs one Gogo command and exits with its status. With no command, opens Gogo.
+
+              fi_info       list what the providers offer
+              getinfo       rank the offers, and say why each has its place
+              fi_pingpong   exchange messages with another process
+              fi_bench      measure latency and bandwidth
+              fi_strerror   print the text of an error number
+              help          list all of Gogo's commands
+
+            Each fabric command has --help. JAVA_HOME, JAVA_OPTS and FI_LOG_LEVEL apply.
+            Bundles in deploy/ are loaded, updated and removed as their files change.
+            """;
+
+    private final BundleContext context;
+
+    Main(BundleContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public Integer call() throws InvalidSyntaxException {
+        List<String> words = List.of(
+                (String[]) context.getAllServiceReferences(null, "(" + ARGUMENTS + "=*)")[0].getProperty(ARGUMENTS));
+        if (words.equals(List.of("--help")) || words.equals(List.of("-h"))) {
+            System.out.print(USAGE);
+            return 0;
+        }
+        // Gogo has replaced System.out and its kin by streams that lead back to the session's.
+        try (CommandSession session = context.getService(context.getServiceReference(CommandProcessor.class))
+                .createSession(
+                        new FileInputStream(FileDescriptor.in),
+                        new FileOutputStream(FileDescriptor.out),
+                        new FileOutputStream(FileDescriptor.err))) {
+            return words.isEmpty() ? interact(session) : run(session, words);
+        } catch (Exception e) {
+            return Tool.report(NAME, e, System.err);
+        }
+    }
+
+    private static int interact(CommandSession session) throws Exception {
+        session.execute("gosh --login --noshutdown");
+        return status(session);
+    }
+
+    private static int run(CommandSession session, List<String> words) throws Exception {
+        String command = words.get(0);
+        Set<String> known = commands(session);
+        if (!known.contains(command.substring(command.indexOf(':') + 1))) {
+            System.err.printf(
+                    "%s: '%s' is not a command; did you mean %s?%n",
+                    NAME, command, Symbols.nearest(command, known).orElse("--help"));
+            return NO_SUCH_COMMAND;
+        }
+        LoggerFactory.getLogger(Main.class).info("running {} on Java {}", words, Runtime.version());
+        // As variables, the words are not parsed again: spaces, $ and | keep their plain meaning.
+        StringBuilder line = new StringBuilder(command);
+        for (int i = 1; i < words.size(); i++) {
+            session.put("word" + i, words.get(i));
+            line.append(" $word").append(i);
+        }
+        Object result = session.execute(line);
+        if (result != null) {
+            System.out.println(session.format(result, Converter.INSPECT));
+        }
+        return status(session);
+    }
+
+    /** Returns the names of all commands, without their scopes. */
+    private static Set<String> commands(CommandSession session) {
+        return ((Collection<?>) session.get(".commands"))
+                .stream().map(name -> name.toString().replaceFirst(".*:", "")).collect(Collectors.toSet());
+    }
+
+    private static int status(CommandSession session) {
+        return session.get(Tool.STATUS) instanceof Integer status ? status : 0;
+    }
+}

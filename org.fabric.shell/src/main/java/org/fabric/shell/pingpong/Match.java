@@ -1,0 +1,37 @@
+package org.fabric.shell.pingpong;
+
+import java.util.List;
+import org.fabric.shell.pair.ControlChannel;
+
+/** What both sides must agree on, and its playing once they have met. The client sends first. */
+record Match(Sizes sizes, int iterations, boolean checked) {
+    void play(Link link, ControlChannel control, boolean client, ResultTable table) throws InterruptedException {
+        List<Integer> possible = sizes.upTo(link.info().maxMessageSize());
+        int largest = possible.stream().reduce(0, Math::max);
+        try (Messenger messenger = new Messenger(link, control, largest, checked)) {
+            Rounds rounds = new Rounds(control, client, messenger::progress);
+            messenger.listen();
+            for (int size : possible) {
+                rounds.begin();
+                long start = System.nanoTime();
+                for (int i = 0; i < iterations; i++) {
+                    roundTrip(messenger, client, size);
+                }
+                long elapsed = System.nanoTime() - start;
+                rounds.end(iterations);
+                table.add(size, iterations, elapsed);
+            }
+            messenger.finish();
+        }
+    }
+
+    private static void roundTrip(Messenger messenger, boolean client, int size) throws InterruptedException {
+        if (client) {
+            messenger.send(size);
+            messenger.receive(size);
+        } else {
+            messenger.receive(size);
+            messenger.send(size);
+        }
+    }
+}
