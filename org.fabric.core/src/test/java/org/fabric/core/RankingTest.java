@@ -82,6 +82,18 @@ class RankingTest {
     }
 
     @Test
+    void wantingBothKindsOfReachDoesNotFavourLocalOnly() {
+        assertRanked(
+                wanting(MSG, LOCAL_COMM, REMOTE_COMM),
+                provider("z", 1, offer("z", MSG, LOCAL_COMM, REMOTE_COMM)),
+                provider(
+                        "a",
+                        2,
+                        offer("a", MSG, LOCAL_COMM, REMOTE_COMM).domainCaps(Set.of(DomainCapability.LOCAL_COMM))),
+                "reach: other hosts against this host only");
+    }
+
+    @Test
     void thenTheHigherRanking() {
         assertRanked(
                 wanting(MSG),
