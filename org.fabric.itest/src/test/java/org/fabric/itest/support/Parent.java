@@ -10,10 +10,12 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The test, as a {@link ChildJvm} sees it. The standard streams carry the lines between the two, so in a child
@@ -41,6 +43,11 @@ public final class Parent {
     /** Returns a line if one has come, for a child that must keep polling a queue. */
     public static Optional<String> poll() {
         return Optional.ofNullable(LINES.poll());
+    }
+
+    /** Returns a line if one comes in time. */
+    public static Optional<String> poll(Duration timeout) throws InterruptedException {
+        return Optional.ofNullable(LINES.poll(timeout.toNanos(), TimeUnit.NANOSECONDS));
     }
 
     /** Runs the class named first, and exits with 0 when its {@code main} returns or with 1 when it throws. */

@@ -1,0 +1,100 @@
+package org.fabric.itest.conformance;
+
+import static org.fabric.api.ErrorCode.INVALID_ARGUMENT;
+import static org.fabric.itest.conformance.Payloads.concat;
+import static org.fabric.itest.conformance.Payloads.largest;
+import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Refusals.assertClosed;
+import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.fabric.api.Buffer;
+import org.fabric.api.Buffers;
+import org.fabric.api.Completion.Kind;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.TransmitFlags;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The buffers that a domain hands out. */
+class BufferIT {
+    @Conformance
+    void numbersAreLittleEndianAndNeedNoAlignment(Node node, Memory memory) {
+        Buffer buffer = node.buffer(memory, 14);
+        buffer.putLong(1, 0x0807_0605_0403_0201L);
+        buffer.putInt(9, 0x0C0B_0A09);
+        buffer.putByte(13, (byte) 13);
+        byte[] bytes = new byte[14];
+        buffer.get(0, bytes);
+
+        assertArrayEquals(new byte[] {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, bytes);
+        assertEquals(0x0605_0403, buffer.getInt(3));
+        assertEquals(0x0C0B_0A09_0807_0605L, buffer.getLong(5));
+        assertEquals(memory != Memory.HEAP, buffer.isDirect());
+    }
+
+    @Conformance
+    void accessOutsideOrAfterCloseIsRefused(Node node, Memory memory) {
+        Buffer buffer = node.buffer(memory, 16);
+        assertRefused(INVALID_ARGUMENT, () -> buffer.getByte(16));
+        assertRefused(INVALID_ARGUMENT, () -> buffer.putInt(13, 0));
+        assertRefused(INVALID_ARGUMENT, () -> buffer.getLong(-1));
+        assertRefused(INVALID_ARGUMENT, () -> buffer.putLong(1L << 32, 0));
+        assertRefused(INVALID_ARGUMENT, () -> buffer.put(1, new byte[16]));
+
+        buffer.close();
+        buffer.close();
+        assertClosed(() -> buffer.getByte(0));
+        assertClosed(() -> buffer.put(0, new byte[16]));
+    }
+
+    @Conformance
+    void wrapperSeesOnlyTheRemainingBytesAndMovesNothing(Node node, Messaging messaging) throws Exception {
+        Port port = node.loopback();
+        for (ByteBuffer bytes : List.of(ByteBuffer.allocate(40).slice(5, 30), ByteBuffer.allocateDirect(30))) {
+            Buffer buffer = node.domain.buffers().wrap(bytes.position(10).limit(18));
+            bytes.clear();
+            Operation receive = port.start(
+                    Kind.RECEIVE,
+                    context -> messaging.receive(port.endpoint, null, buffer.span(), ReceiveFlags.NONE, context));
+            port.send(messaging, payload(8)).succeeds();
+
+            assertEquals(0, receive.succeeds().offset());
+            assertEquals(ByteBuffer.wrap(concat(List.of(new byte[10], payload(8), new byte[12]))), bytes);
+        }
+    }
+
+    @Conformance
+    void mappedRangeIsTheFilesOwnBytes(Node node, @TempDir Path directory) throws Exception {
+        Path file = Files.write(directory.resolve("file"), new byte[10_000]);
+        Buffers buffers = node.domain.buffers();
+        try (Buffer buffer = buffers.map(file, 5001, 8)) {
+            buffer.put(0, payload(8));
+            assertArrayEquals(payload(8), Arrays.copyOfRange(Files.readAllBytes(file), 5001, 5009));
+        }
+
+        assertRefused(() -> buffers.map(file, 5001, 5000));
+        assertRefused(() -> buffers.map(directory.resolve("absent"), 0, 1));
+    }
+
+    @Conformance
+    void bufferThatTheApplicationDropsStaysAliveForItsSend(Node node, Messaging messaging) throws Exception {
+        Port port = node.loopback();
+        byte[] message = payload(largest(node.info));
+        Operation send = port.start(Kind.SEND, context -> {
+            Buffer dropped = node.domain.buffers().allocate(message.length);
+            dropped.put(0, message);
+            return messaging.send(port.endpoint, port.peer, dropped.span(), TransmitFlags.NONE, 0, context);
+        });
+        System.gc();
+        node.progress(Node.MOMENT);
+
+        port.receive(messaging, message.length).delivers(message);
+        send.succeeds();
+    }
+}

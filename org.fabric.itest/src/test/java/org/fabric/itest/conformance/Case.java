@@ -1,0 +1,72 @@
+package org.fabric.itest.conformance;
+
+import java.lang.reflect.Method;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.fabric.api.Capability;
+import org.fabric.api.EndpointType;
+import org.fabric.api.Info;
+import org.fabric.api.Ordering;
+
+/**
+ * One run of a {@link Conformance} test on an entry.
+ *
+ * @param choices a constant for each enum parameter, and a {@link Pair.Placement} for a pair, in their order
+ * @param needs the capabilities that the run covers
+ */
+record Case(List<Object> choices, Set<Capability> needs) {
+    /** Returns the runs of a test that an entry chooses; this is the only place where a test is left out. */
+    static List<Case> of(Method test, Info entry) {
+        List<Conformance> demands = Stream.of(test, test.getDeclaringClass())
+                .map(element -> element.getAnnotation(Conformance.class))
+                .filter(Objects::nonNull)
+                .toList();
+        boolean suits = entry.endpointType() == EndpointType.RDM
+                && demands.stream()
+                        .flatMap(demand -> Stream.of(demand.given()))
+                        .allMatch(trait -> trait.holdsFor(entry));
+        if (!suits) {
+            return List.of();
+        }
+        Set<Capability> needs =
+                demands.stream().flatMap(demand -> Stream.of(demand.needs())).collect(Collectors.toSet());
+        Stream<Case> cases = Stream.of(new Case(List.of(), needs));
+        for (Class<?> type : test.getParameterTypes()) {
+            if (isChosen(type)) {
+                cases = cases.flatMap(partial -> choices(type, entry).map(choice -> partial.with(choice, entry)));
+            }
+        }
+        return cases.filter(run -> entry.caps().containsAll(run.needs)).toList();
+    }
+
+    static boolean isChosen(Class<?> parameter) {
+        return parameter.isEnum() || parameter == Pair.class;
+    }
+
+    private static Stream<?> choices(Class<?> parameter, Info entry) {
+        if (parameter == Pair.class) {
+            return Stream.of(Pair.Placement.values());
+        }
+        return parameter == Ordering.class ? entry.orderings().stream() : Stream.of(parameter.getEnumConstants());
+    }
+
+    private Case with(Object choice, Info entry) {
+        Set<Capability> adjusted = new HashSet<>(needs);
+        if (choice instanceof Variant variant) {
+            variant.adjust(adjusted, entry);
+        }
+        return new Case(Stream.concat(choices.stream(), Stream.of(choice)).toList(), adjusted);
+    }
+
+    <T> T choice(Class<T> type) {
+        return choices.stream()
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst()
+                .orElseThrow();
+    }
+}

@@ -1,0 +1,179 @@
+package org.fabric.itest.conformance;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.fabric.api.Buffer;
+import org.fabric.api.Capability;
+import org.fabric.api.CompletionQueue;
+import org.fabric.api.Domain;
+import org.fabric.api.Fabric;
+import org.fabric.api.Info;
+import org.fabric.api.Threading;
+
+/** An open domain of the entry under test, with everything that a test makes in it. */
+final class Node implements AutoCloseable {
+    /** How long anything may take before the test fails. */
+    static final Duration PATIENCE = Duration.ofSeconds(20);
+
+    /** How long a test watches for something that must not happen. */
+    static final Duration MOMENT = Duration.ofMillis(5);
+
+    final Entry entry;
+    final Setup setup;
+    final Info info;
+    final Fabric fabric;
+    final Domain domain;
+
+    private final Runnable watchdog;
+    private final CompletionQueue idle;
+    private final List<Inbox> inboxes = new ArrayList<>();
+    private final List<Buffer> buffers = new ArrayList<>();
+    private final List<Node> others = new ArrayList<>();
+
+    /** The watchdog runs during waits, and throws if there is no point in waiting on. */
+    Node(Entry entry, Setup setup, Runnable watchdog) {
+        this.entry = entry;
+        this.setup = setup;
+        this.watchdog = watchdog;
+        info = setup.caps.isEmpty() && setup.threading == Threading.SAFE
+                ? entry.info()
+                : Entry.REGISTRY.select(entry.hints()
+                        .caps(setup.caps)
+                        .threading(setup.threading)
+                        .build());
+        fabric = openFabric(info, setup.settings);
+        domain = fabric.openDomain(info);
+        idle = domain.openCompletionQueue(1);
+    }
+
+    /** Opens a second domain, which closes with this one and makes no progress with it. */
+    Node another(Setup other) {
+        Node node = new Node(entry, other, watchdog);
+        others.add(node);
+        return node;
+    }
+
+    Port open() {
+        return open(setup);
+    }
+
+    Port open(Setup portSetup) {
+        return new Port(this, portSetup, domain.openAddressVector(), inbox(portSetup.capacity));
+    }
+
+    /** Opens a port whose peer is itself. */
+    Port loopback() {
+        return loopback(setup);
+    }
+
+    Port loopback(Setup portSetup) {
+        Port port = open(portSetup);
+        port.connect(port.endpoint.address());
+        return port;
+    }
+
+    /** Opens a port, and makes it and the given one each other's peer. */
+    Port partnerOf(Port other) {
+        Port port = open();
+        port.connect(other.endpoint.address());
+        other.connect(port.endpoint.address());
+        return port;
+    }
+
+    Inbox inbox(int capacity) {
+        Inbox inbox = new Inbox(this, domain.openCompletionQueue(capacity));
+        inboxes.add(inbox);
+        return inbox;
+    }
+
+    Buffer buffer(Memory memory, long size) {
+        Buffer buffer = memory.make(domain.buffers(), size);
+        buffers.add(buffer);
+        return buffer;
+    }
+
+    Block block(int length) {
+        return block(setup.memory, length);
+    }
+
+    Block block(Memory memory, int length) {
+        return new Block(buffer(memory, length + 2L * Block.GUARD));
+    }
+
+    Block block(byte[] contents) {
+        return block(contents.length).fill(contents);
+    }
+
+    /** Frees memory early, in a test that goes through a lot of it. */
+    void closeBuffersBut(Buffer kept) {
+        buffers.stream().filter(buffer -> buffer != kept).forEach(Buffer::close);
+        buffers.removeIf(buffer -> buffer != kept);
+    }
+
+    boolean has(Capability capability) {
+        return info.caps().contains(capability);
+    }
+
+    /** Advances the domain for a time, and reads no port's completions. */
+    void progress(Duration time) throws InterruptedException {
+        long end = System.nanoTime() + time.toNanos();
+        do {
+            idle.await(
+                    completion -> fail("a queue with no endpoint got " + Outcome.of(completion)),
+                    Duration.ofNanos(Math.max(0, end - System.nanoTime())));
+        } while (System.nanoTime() - end < 0);
+    }
+
+    /** Repeats a sleeping step until the condition holds. */
+    void waitFor(Object what, Condition condition, Step step) throws InterruptedException {
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (!condition.holds()) {
+            watchdog.run();
+            assertTrue(System.nanoTime() - deadline < 0, () -> "waited in vain for " + what);
+            step.run();
+        }
+    }
+
+    /** Advances the domain until a condition holds that no completion announces. */
+    void progressUntil(Object what, Condition condition) throws InterruptedException {
+        waitFor(what, condition, () -> progress(Duration.ofNanos(200_000)));
+    }
+
+    /** Fails on any completion that the test did not ask for, and so on every operation that ended twice. */
+    void assertAllRead() {
+        inboxes.forEach(Inbox::assertEmpty);
+        others.forEach(Node::assertAllRead);
+    }
+
+    @Override
+    public void close() {
+        others.forEach(Node::close);
+        fabric.close();
+        buffers.forEach(Buffer::close);
+    }
+
+    /** A fabric keeps the settings that it was opened with, so the properties are needed only for this call. */
+    private static synchronized Fabric openFabric(Info info, Map<String, String> settings) {
+        Map<String, String> before = new HashMap<>();
+        settings.forEach((name, value) -> before.put(name, System.setProperty(name, value)));
+        try {
+            return Entry.REGISTRY.openFabric(info);
+        } finally {
+            before.forEach((name, value) -> System.getProperties().compute(name, (key, ours) -> value));
+        }
+    }
+
+    interface Condition {
+        boolean holds() throws InterruptedException;
+    }
+
+    interface Step {
+        void run() throws InterruptedException;
+    }
+}

@@ -1,0 +1,67 @@
+package org.fabric.itest.conformance;
+
+import static org.fabric.api.ErrorCode.TRUNCATED;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import org.fabric.api.Completion;
+import org.fabric.api.Completion.Kind;
+import org.fabric.api.Endpoint;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+
+/** A copy of a {@link Completion}. */
+record Outcome(
+        Kind kind,
+        Endpoint endpoint,
+        Object context,
+        Peer peer,
+        long length,
+        long lostLength,
+        long offset,
+        boolean isTagged,
+        long tag,
+        boolean hasData,
+        long data,
+        boolean releasesBuffer,
+        ErrorCode error,
+        String errorMessage) {
+    /** Also checks what holds for every completion. */
+    static Outcome of(Completion view) {
+        Outcome outcome = new Outcome(
+                view.kind(),
+                view.endpoint(),
+                view.context(),
+                view.peer(),
+                view.length(),
+                view.lostLength(),
+                view.offset(),
+                view.isTagged(),
+                view.tag(),
+                view.hasData(),
+                view.data(),
+                view.releasesBuffer(),
+                view.error(),
+                view.errorMessage());
+        assertEquals(view.failed(), !outcome.errorMessage.isEmpty(), () -> "text comes with errors alone: " + outcome);
+        assertEquals(
+                outcome.error == TRUNCATED, outcome.lostLength != 0, () -> "truncation alone loses bytes: " + outcome);
+        assertTrue(outcome.hasData || outcome.data == 0, () -> "data that nobody sent: " + outcome);
+        return outcome;
+    }
+
+    /** Checks the kind, and the error or (with null) the success. */
+    Outcome is(Kind expectedKind, ErrorCode expectedError) {
+        assertEquals(expectedError, error, this::toString);
+        assertEquals(expectedKind, kind, this::toString);
+        return this;
+    }
+
+    /** Checks the remote completion data, of which an entry carries only the low bytes. */
+    Outcome carries(long sent) {
+        int bytes = endpoint.info().remoteDataSize();
+        assertTrue(hasData, () -> "no remote data: " + this);
+        assertEquals(bytes >= Long.BYTES ? sent : sent & ((1L << Byte.SIZE * bytes) - 1), data, this::toString);
+        return this;
+    }
+}

@@ -1,0 +1,115 @@
+package org.fabric.itest.conformance;
+
+import static org.fabric.api.Capability.DIRECTED_RECV;
+import static org.fabric.api.Capability.RECV;
+import static org.fabric.api.Capability.SEND;
+import static org.fabric.api.Capability.TAGGED;
+import static org.fabric.api.ErrorCode.PEER_GONE;
+import static org.fabric.itest.conformance.Payloads.largest;
+import static org.fabric.itest.conformance.Payloads.payload;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.List;
+import org.fabric.api.Address;
+import org.fabric.api.Completion.Kind;
+import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.RemoteRegion;
+import org.fabric.api.TaggedOperations.PeekAction;
+
+/** Peers that have closed. Those that are killed or paused belong to the fault tests. */
+class PeerFailureIT {
+    @Conformance(needs = DIRECTED_RECV)
+    void everyOperationWithAnEndpointThatIsNotThereFailsOnTheQueue(Node node, Call call) throws Exception {
+        Port port = node.open(new Setup().selective());
+        node.partnerOf(port).endpoint.close();
+        Block block = node.block(8);
+        RemoteRegion region = new RemoteRegion(0, 1, 8);
+
+        for (int attempt = 0; attempt < 2; attempt++) {
+            Object context = new Object();
+            port.inbox.retry(
+                    call, () -> call.make(port.endpoint, port.peer, block.buffer, Block.GUARD, 8, region, context));
+            Outcome outcome = port.inbox.take(call.injects() ? null : context);
+            assertNotNull(outcome.error(), outcome::toString);
+            assertSame(port.peer, outcome.peer());
+        }
+    }
+
+    @Conformance(needs = DIRECTED_RECV)
+    void closingFailsWhatInvolvesThePeerAndNothingElse(Pair pair, Messaging messaging) throws Exception {
+        pair.run(
+                survivor -> {
+                    survivor.send(messaging, payload(8)).succeeds();
+                    Operation send = survivor.send(messaging, payload(largest(survivor.info)));
+                    Operation directed = survivor.receiveFrom(survivor.peer, messaging, 8);
+                    Operation open = survivor.receive(messaging, 8);
+                    survivor.settle();
+
+                    send.fails(PEER_GONE);
+                    directed.fails(PEER_GONE);
+                    survivor.send(messaging, payload(8)).fails(PEER_GONE);
+                    survivor.receiveFrom(survivor.peer, messaging, 8).fails(PEER_GONE);
+                    open.cancel();
+                    survivor.connect(survivor.endpoint.address());
+                    survivor.assertUsable(messaging);
+                },
+                leaver -> {
+                    leaver.receive(messaging, 8).delivers(payload(8));
+                    leaver.settle();
+                    leaver.endpoint.close();
+                });
+    }
+
+    @Conformance(needs = {TAGGED, SEND, RECV, DIRECTED_RECV})
+    void whatAPeerHadSentOutlastsIt(Pair pair) throws Exception {
+        pair.run(
+                survivor -> {
+                    survivor.receiveFrom(survivor.peer, Messaging.TAGGED, 8).fails(PEER_GONE);
+
+                    survivor.peek(survivor.peer, 1, 0, PeekAction.LEAVE).succeeds();
+                    Block block = survivor.node.block(100);
+                    survivor.start(
+                                    Kind.RECEIVE,
+                                    block,
+                                    context -> survivor.endpoint.receiveTagged(
+                                            survivor.peer, 1, 0, List.of(block.span), ReceiveFlags.NONE, context))
+                            .delivers(payload(100));
+                    survivor.peek(survivor.peer, 1, 0, PeekAction.LEAVE).fails(PEER_GONE);
+                },
+                leaver -> {
+                    leaver.sendTagged(1, payload(100)).succeeds();
+                    leaver.endpoint.close();
+                });
+    }
+
+    @Conformance
+    void failedPeerStaysFailedAndInsertionReachesItsSuccessor(Node node, Messaging messaging) throws Exception {
+        Port port = node.open();
+        Port first = node.partnerOf(port);
+        Address address = first.endpoint.address();
+        Peer failed = port.peer;
+        port.send(messaging, payload(8)).succeeds();
+        Operation stranded = port.send(messaging, payload(largest(node.info)));
+        first.endpoint.close();
+        assertNotNull(stranded.ends().error());
+
+        RdmEndpoint successor = node.domain.openRdmEndpoint(
+                node.info.toBuilder().source(address).build(), first.peers, first.inbox.queue);
+        Block block = node.block(9);
+        assertTrue(messaging.receive(successor, null, block.span, ReceiveFlags.NONE, block));
+        assertNotNull(port.send(messaging, payload(8)).ends().error());
+
+        assertNotSame(failed, port.connect(address));
+        assertSame(port.peer, port.peers.lookup(address).orElseThrow());
+        port.peers.remove(failed);
+        assertSame(port.peer, port.peers.lookup(address).orElseThrow());
+        port.send(messaging, payload(9)).succeeds();
+        first.inbox.take(block).is(Kind.RECEIVE, null);
+        block.assertHolds(payload(9));
+    }
+}

@@ -1,0 +1,225 @@
+package org.fabric.itest.conformance;
+
+import static org.fabric.api.Capability.RMA_EVENT;
+import static org.fabric.api.ErrorCode.NO_MESSAGE;
+import static org.fabric.itest.conformance.Payloads.payload;
+
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
+import org.fabric.api.Access;
+import org.fabric.api.Address;
+import org.fabric.api.AddressVector;
+import org.fabric.api.AtomicOp;
+import org.fabric.api.CompareOp;
+import org.fabric.api.Completion.Kind;
+import org.fabric.api.Counter;
+import org.fabric.api.Counter.Event;
+import org.fabric.api.Datatype;
+import org.fabric.api.EndpointOptions;
+import org.fabric.api.Info;
+import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.RemoteRegion;
+import org.fabric.api.Span;
+import org.fabric.api.TaggedOperations.PeekAction;
+import org.fabric.api.TransmitFlags;
+
+/**
+ * An endpoint with its vector and queues, and a peer that operations go to. Its operations wait out back-pressure; tests
+ * of the calls themselves use {@link #endpoint}.
+ */
+class Port {
+    final Node node;
+    final Info info;
+    final AddressVector peers;
+    final Inbox inbox;
+    final Inbox receiveInbox;
+    final Map<Event, Counter> counters = new EnumMap<>(Event.class);
+    final RdmEndpoint endpoint;
+    Peer peer;
+
+    Port(Node node, Setup setup, AddressVector peers, Inbox inbox) {
+        this.node = node;
+        this.peers = peers;
+        this.inbox = inbox;
+        info = node.info;
+        receiveInbox = setup.receiveQueue ? node.inbox(setup.capacity) : inbox;
+        EndpointOptions options = EndpointOptions.defaults().withMinMultiReceive(setup.minMultiReceive);
+        options = setup.receiveQueue ? options.withReceiveQueue(receiveInbox.queue) : options;
+        options = setup.selective ? options.withSelectiveCompletion() : options;
+        for (Event event : Event.values()) {
+            boolean remote = event == Event.REMOTE_READ || event == Event.REMOTE_WRITE;
+            if (setup.counted && (!remote || node.has(RMA_EVENT))) {
+                counters.put(event, node.domain.openCounter());
+                options = options.withCounter(event, counters.get(event));
+            }
+        }
+        endpoint = node.domain.openRdmEndpoint(info, peers, inbox.queue, options);
+    }
+
+    Peer connect(Address address) {
+        peer = peers.insert(address);
+        return peer;
+    }
+
+    Operation start(Kind kind, Predicate<Object> call) throws InterruptedException {
+        return start(kind, null, call);
+    }
+
+    Operation start(Kind kind, Block block, Predicate<Object> call) throws InterruptedException {
+        return new Operation(this, kind, block).start(call);
+    }
+
+    Operation send(Messaging messaging, byte[] message) throws InterruptedException {
+        return send(messaging, node.block(message), TransmitFlags.NONE, 0);
+    }
+
+    Operation send(Messaging messaging, Block block, TransmitFlags flags, long data) throws InterruptedException {
+        return start(Kind.SEND, block, context -> messaging.send(endpoint, peer, block.span, flags, data, context));
+    }
+
+    /** Sends messages one behind the other. */
+    List<Operation> sendAll(Messaging messaging, List<byte[]> messages) throws InterruptedException {
+        List<Operation> sends = new ArrayList<>();
+        for (byte[] message : messages) {
+            sends.add(send(messaging, message));
+        }
+        return sends;
+    }
+
+    Operation sendTagged(long tag, byte[] message) throws InterruptedException {
+        Block block = node.block(message);
+        return start(
+                Kind.SEND,
+                block,
+                context -> endpoint.sendTagged(peer, tag, block.buffer, Block.GUARD, block.length, context));
+    }
+
+    /** Injects a message, and at once spoils the memory that it came from. */
+    void inject(Messaging messaging, byte[] message) throws InterruptedException {
+        Block block = node.block(message);
+        inbox.retry("an inject", () -> messaging.inject(endpoint, peer, block.span));
+        block.clear();
+    }
+
+    Operation receive(Messaging messaging, int capacity) throws InterruptedException {
+        return receive(messaging, null, node.block(capacity), ReceiveFlags.NONE);
+    }
+
+    Operation receiveFrom(Peer source, Messaging messaging, int capacity) throws InterruptedException {
+        return receive(messaging, source, node.block(capacity), ReceiveFlags.NONE);
+    }
+
+    Operation receive(Messaging messaging, Peer source, Block block, ReceiveFlags flags) throws InterruptedException {
+        return start(Kind.RECEIVE, block, context -> messaging.receive(endpoint, source, block.span, flags, context));
+    }
+
+    /** Posts a receive for each capacity. */
+    List<Operation> receiveAll(Messaging messaging, List<Integer> capacities) throws InterruptedException {
+        List<Operation> receives = new ArrayList<>();
+        for (int capacity : capacities) {
+            receives.add(receive(messaging, capacity));
+        }
+        return receives;
+    }
+
+    Operation receiveTagged(long tag, long ignore, int capacity) throws InterruptedException {
+        Block block = node.block(capacity);
+        return start(
+                Kind.RECEIVE,
+                block,
+                context -> endpoint.receiveTagged(
+                        null, tag, ignore, block.buffer, Block.GUARD, capacity, ReceiveFlags.NONE, context));
+    }
+
+    Operation peek(Peer source, long tag, long ignore, PeekAction action) throws InterruptedException {
+        return start(Kind.PEEK, context -> endpoint.peek(source, tag, ignore, action, context));
+    }
+
+    /** Waits until a message with this tag is waiting, and returns the peek that found it. */
+    Outcome awaitMessage(long tag) throws InterruptedException {
+        AtomicReference<Outcome> last = new AtomicReference<>();
+        node.progressUntil("a message with tag " + tag, () -> {
+            last.set(peek(null, tag, 0, PeekAction.LEAVE).ends());
+            return last.get().error() != NO_MESSAGE;
+        });
+        return last.get().is(Kind.PEEK, null);
+    }
+
+    /** Writes with delivery-complete, so that the bytes are in the region when it succeeds. */
+    Operation write(byte[] bytes, RemoteRegion region, long offset) throws InterruptedException {
+        return write(node.block(bytes), region, offset, TransmitFlags.DELIVERY_COMPLETE, 0);
+    }
+
+    Operation write(Block block, RemoteRegion region, long offset, TransmitFlags flags, long data)
+            throws InterruptedException {
+        return start(
+                Kind.WRITE,
+                block,
+                context -> endpoint.write(
+                        peer, block.buffer, Block.GUARD, block.length, region, offset, flags, data, context));
+    }
+
+    Operation read(int length, RemoteRegion region, long offset) throws InterruptedException {
+        Block block = node.block(length);
+        return start(
+                Kind.READ,
+                block,
+                context -> endpoint.read(peer, block.buffer, Block.GUARD, length, region, offset, context));
+    }
+
+    /** Starts a plain atomic, with delivery-complete. */
+    Operation atomic(AtomicOp op, Datatype type, byte[] operand, RemoteRegion region, long offset)
+            throws InterruptedException {
+        Span operands = node.block(operand).span;
+        return start(
+                Kind.ATOMIC,
+                context -> endpoint.atomic(
+                        peer, op, type, operands, region, offset, TransmitFlags.DELIVERY_COMPLETE, context));
+    }
+
+    /** Starts a fetching atomic, whose block takes the result. */
+    Operation fetch(AtomicOp op, Datatype type, byte[] operand, RemoteRegion region, long offset)
+            throws InterruptedException {
+        Span operands = node.block(operand).span;
+        Block result = node.block(operand.length);
+        return start(
+                Kind.ATOMIC,
+                result,
+                context -> endpoint.fetchAtomic(
+                        peer, op, type, operands, result.span, region, offset, TransmitFlags.NONE, context));
+    }
+
+    /** Starts a comparing atomic, whose block takes the result. */
+    Operation compare(CompareOp op, Datatype type, byte[] operand, byte[] compare, RemoteRegion region, long offset)
+            throws InterruptedException {
+        Span operands = node.block(operand).span;
+        Span compares = node.block(compare).span;
+        Block result = node.block(operand.length);
+        return start(
+                Kind.ATOMIC,
+                result,
+                context -> endpoint.compareAtomic(
+                        peer, op, type, operands, compares, result.span, region, offset, TransmitFlags.NONE, context));
+    }
+
+    /** Registers a block for peers to read and write. */
+    RemoteRegion expose(Block block) {
+        return node.domain
+                .register(block.span, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
+                .remote();
+    }
+
+    /** Checks that a port whose peer is itself still carries a message. */
+    void assertUsable(Messaging messaging) throws InterruptedException {
+        Operation receive = receive(messaging, 100);
+        send(messaging, payload(100)).succeeds();
+        receive.delivers(payload(100));
+    }
+}

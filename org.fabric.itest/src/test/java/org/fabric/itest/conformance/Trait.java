@@ -1,0 +1,30 @@
+package org.fabric.itest.conformance;
+
+import java.util.function.Predicate;
+import org.fabric.api.Info;
+import org.fabric.api.Ordering;
+import org.fabric.api.Threading;
+
+/** What a test can need of an entry's attributes. */
+enum Trait {
+    /** Messages from one sender match in the order that they were sent. */
+    ORDERED(info -> info.orderings().contains(Ordering.SEND_AFTER_SEND)),
+    INJECTS(info -> info.injectSize() > 0),
+    CARRIES_DATA(info -> info.remoteDataSize() > 0),
+    GATHERS(info -> info.spanLimit() > 1),
+    THREAD_SAFE(info -> info.threading() == Threading.SAFE),
+    /** A message can be longer than any Java array. */
+    UNLIMITED(info -> info.maxMessageSize() > 1L << 31),
+    /** The limit on messages is one that a test can exceed. */
+    LIMITED(info -> info.maxMessageSize() <= 1L << 32);
+
+    private final Predicate<Info> test;
+
+    Trait(Predicate<Info> test) {
+        this.test = test;
+    }
+
+    boolean holdsFor(Info info) {
+        return test.test(info);
+    }
+}
