@@ -10,7 +10,7 @@ import java.util.concurrent.Callable;
 import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
-import org.fabric.shell.tool.Tool;
+import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.bundle.Header;
 import org.osgi.framework.BundleActivator;
 import org.osgi.framework.BundleContext;
@@ -51,7 +51,8 @@ public final class Distribution implements BundleActivator {
     @SuppressWarnings("JdkObsolete") // OSGi takes a Dictionary.
     public void start(BundleContext context) {
         if (hosts(context)) {
-            context.registerService(Callable.class, prepare(context), new Hashtable<>(Map.of("main.thread", "true")));
+            context.registerService(
+                    Callable.class, new Main(context, setLogLevel()), new Hashtable<>(Map.of("main.thread", "true")));
         }
     }
 
@@ -60,8 +61,8 @@ public final class Distribution implements BundleActivator {
         // The framework unregisters the service.
     }
 
-    /** Returns what bnd's launcher is to run once every bundle has started. Its result is the exit status. */
-    private static Callable<Integer> prepare(BundleContext context) {
+    /** Returns the error to end the run with, if the level is not valid. */
+    private static @Nullable FabricException setLogLevel() {
         try {
             String level = switch (Settings.system().get(LOG_LEVEL)) {
                 case "warn" -> "warn";
@@ -69,10 +70,10 @@ public final class Distribution implements BundleActivator {
                 default -> "info";
             };
             System.getProperties().putIfAbsent(SLF4J_LEVEL, level);
-            return new Main(context);
+            return null;
         } catch (FabricException e) {
             System.getProperties().putIfAbsent(SLF4J_LEVEL, "warn");
-            return () -> Tool.report(Main.NAME, e, System.err);
+            return e;
         }
     }
 }

@@ -11,13 +11,18 @@ import java.util.stream.Collectors;
 import org.apache.felix.service.command.CommandProcessor;
 import org.apache.felix.service.command.CommandSession;
 import org.apache.felix.service.command.Converter;
+import org.fabric.api.FabricException;
 import org.fabric.api.Symbols;
 import org.fabric.shell.tool.Tool;
+import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.InvalidSyntaxException;
 import org.slf4j.LoggerFactory;
 
-/** Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. */
+/**
+ * Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. bnd's launcher calls it once every
+ * bundle has started, and exits with its result.
+ */
 final class Main implements Callable<Integer> {
     static final String NAME = "fabric";
 
@@ -39,13 +44,18 @@ final class Main implements Callable<Integer> {
             """;
 
     private final BundleContext context;
+    private final @Nullable FabricException startFailure;
 
-    Main(BundleContext context) {
+    Main(BundleContext context, @Nullable FabricException startFailure) {
         this.context = context;
+        this.startFailure = startFailure;
     }
 
     @Override
     public Integer call() throws InvalidSyntaxException {
+        if (startFailure != null) {
+            return Tool.report(NAME, startFailure, System.err);
+        }
         List<String> words = List.of(
                 (String[]) context.getAllServiceReferences(null, "(" + ARGUMENTS + "=*)")[0].getProperty(ARGUMENTS));
         if (words.equals(List.of("--help")) || words.equals(List.of("-h"))) {
