@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** What may be done with a {@link MemoryRegion}, as listed in fi_mr(3). Local use of a buffer never needs a right. */
 public enum Access implements Flag {
     /** Takes the result of a local read or fetch. */

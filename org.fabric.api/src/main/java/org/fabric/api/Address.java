@@ -68,7 +68,8 @@ public final class Address {
                 try {
                     return new Address(format, AddressText.parse(format, parts.group(2)));
                 } catch (IllegalArgumentException e) {
-                    throw FabricException.invalid("cannot parse the address '%s': %s", stripped, String.valueOf(e.getMessage()));
+                    throw FabricException.invalid(
+                            "cannot parse the address '%s': %s", stripped, String.valueOf(e.getMessage()));
                 }
             }
         }

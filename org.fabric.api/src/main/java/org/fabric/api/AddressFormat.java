@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** The layout of the bytes of an {@link Address}, as listed in fi_getinfo(3). */
 public enum AddressFormat implements Symbolic {
     /** Any {@code struct sockaddr}. In hints, it matches each of the socket formats. */

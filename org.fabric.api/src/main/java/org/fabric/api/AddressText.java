@@ -19,7 +19,8 @@ import java.util.stream.IntStream;
  */
 final class AddressText {
     private static final Pattern IPV4 = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3}):(\\d{1,5})");
-    private static final Pattern IPV6 = Pattern.compile("\\[(\\p{XDigit}*:[\\p{XDigit}:]*)(?:%(\\d{1,9}))?]:(\\d{1,5})");
+    private static final Pattern IPV6 =
+            Pattern.compile("\\[(\\p{XDigit}*:[\\p{XDigit}:]*)(?:%(\\d{1,9}))?]:(\\d{1,5})");
     private static final Pattern HEX = Pattern.compile("(?:\\p{XDigit}{2})++");
     private static final int IPV4_LENGTH = 16;
     private static final int IPV6_LENGTH = 28;
@@ -29,16 +30,20 @@ final class AddressText {
     static byte[] parse(AddressFormat format, String text) {
         var ipv4 = IPV4.matcher(text);
         if (format == AddressFormat.SOCKADDR_IN && ipv4.matches()) {
-            ByteBuffer bytes = start(IPV4_LENGTH, 2, ipv4.group(5));
+            byte[] bytes = start(IPV4_LENGTH, 2, ipv4.group(5)).array();
             for (int i = 1; i <= 4; i++) {
-                bytes.put((byte) number(ipv4.group(i), 255));
+                bytes[3 + i] = (byte) number(ipv4.group(i), 255);
             }
-            return bytes.array();
+            return bytes;
         }
         var ipv6 = IPV6.matcher(text);
         if (format == AddressFormat.SOCKADDR_IN6 && ipv6.matches()) {
             int scope = ipv6.group(2) == null ? 0 : Integer.parseInt(ipv6.group(2));
-            return start(IPV6_LENGTH, 10, ipv6.group(3)).putInt(0).put(ipv6(ipv6.group(1))).putInt(Integer.reverseBytes(scope)).array();
+            return start(IPV6_LENGTH, 10, ipv6.group(3))
+                    .putInt(0)
+                    .put(ipv6(ipv6.group(1)))
+                    .putInt(Integer.reverseBytes(scope))
+                    .array();
         }
         if (HEX.matcher(text).matches()) {
             return HexFormat.of().parseHex(text);
@@ -57,12 +62,15 @@ final class AddressText {
         String hex = HexFormat.of().formatHex(bytes);
         String host;
         if (format == AddressFormat.SOCKADDR_IN && bytes.length == IPV4_LENGTH) {
-            host = IntStream.range(4, 8).mapToObj(i -> Integer.toString(bytes[i] & 0xff)).collect(Collectors.joining("."));
+            host = IntStream.range(4, 8)
+                    .mapToObj(i -> Integer.toString(bytes[i] & 0xff))
+                    .collect(Collectors.joining("."));
         } else if (format == AddressFormat.SOCKADDR_IN6 && bytes.length == IPV6_LENGTH) {
             int scope = Integer.reverseBytes(view.getInt(24));
             host = IntStream.range(0, 8)
                     .mapToObj(i -> Integer.toHexString(view.getChar(8 + 2 * i)))
-                    .collect(Collectors.joining(":", "[", scope > 0 && scope < 1_000_000_000 ? "%" + scope + "]" : "]"));
+                    .collect(
+                            Collectors.joining(":", "[", scope > 0 && scope < 1_000_000_000 ? "%" + scope + "]" : "]"));
         } else {
             return hex;
         }
@@ -71,7 +79,9 @@ final class AddressText {
     }
 
     private static ByteBuffer start(int length, int family, String port) {
-        return ByteBuffer.allocate(length).putShort(Short.reverseBytes((short) family)).putShort((short) number(port, 65_535));
+        return ByteBuffer.allocate(length)
+                .putShort(Short.reverseBytes((short) family))
+                .putShort((short) number(port, 65_535));
     }
 
     private static byte[] ipv6(String literal) {
@@ -79,7 +89,9 @@ final class AddressText {
             // The brackets make the JDK parse a literal, and never ask a name server.
             byte[] bytes = InetAddress.getAllByName("[" + literal + "]")[0].getAddress();
             // The JDK shortens an IPv4-mapped address to four bytes.
-            return bytes.length == 4 ? ByteBuffer.allocate(16).putInt(8, 0xffff).put(12, bytes).array() : bytes;
+            return bytes.length == 4
+                    ? ByteBuffer.allocate(16).putInt(8, 0xffff).put(12, bytes).array()
+                    : bytes;
         } catch (UnknownHostException e) {
             throw new IllegalArgumentException(literal + " is not an IPv6 address", e);
         }

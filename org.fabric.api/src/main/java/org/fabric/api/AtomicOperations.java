@@ -15,11 +15,38 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface AtomicOperations {
     /** Applies an operation to each element. */
-    boolean atomic(Peer peer, AtomicOp op, Datatype type, Span operand, RemoteRegion region, long regionOffset, TransmitFlags flags, @Nullable Object context);
+    boolean atomic(
+            Peer peer,
+            AtomicOp op,
+            Datatype type,
+            Span operand,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            @Nullable Object context);
 
     /** Applies an operation to each element, and puts the earlier values in {@code result}. */
-    boolean fetchAtomic(Peer peer, AtomicOp op, Datatype type, Span operand, Span result, RemoteRegion region, long regionOffset, TransmitFlags flags, @Nullable Object context);
+    boolean fetchAtomic(
+            Peer peer,
+            AtomicOp op,
+            Datatype type,
+            Span operand,
+            Span result,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            @Nullable Object context);
 
     /** Replaces each element for which the comparison holds, and puts all the earlier values in {@code result}. */
-    boolean compareAtomic(Peer peer, CompareOp op, Datatype type, Span operand, Span compare, Span result, RemoteRegion region, long regionOffset, TransmitFlags flags, @Nullable Object context);
+    boolean compareAtomic(
+            Peer peer,
+            CompareOp op,
+            Datatype type,
+            Span operand,
+            Span compare,
+            Span result,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            @Nullable Object context);
 }

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** A call on a closed object, or with a closed buffer. Its code is {@link ErrorCode#BAD_STATE}. */
 public final class ClosedException extends FabricException {
     private static final long serialVersionUID = 1;

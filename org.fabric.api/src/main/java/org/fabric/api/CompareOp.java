@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** When a comparing atomic replaces a target element with its operand, as listed in fi_atomic(3). */
 public enum CompareOp implements Symbolic {
     /** If {@code compare == target}. */

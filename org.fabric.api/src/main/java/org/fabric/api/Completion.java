@@ -13,13 +13,15 @@ public interface Completion {
     Endpoint endpoint();
 
     /** Returns the object given with the operation; null for injects, and for what the application did not start. */
-    @Nullable Object context();
+    @Nullable
+    Object context();
 
     /**
      * Returns the other side: the target of what this endpoint started, the source that a receive named or, with
      * {@link Capability#SOURCE}, the sender. It is null for a sender that is not in the address vector.
      */
-    @Nullable Peer peer();
+    @Nullable
+    Peer peer();
 
     /** Returns the bytes transferred: for a receive, those placed in the buffer; for a peek, the message's length. */
     long length();
@@ -51,7 +53,8 @@ public interface Completion {
     }
 
     /** Returns the error, or null after a success. */
-    @Nullable ErrorCode error();
+    @Nullable
+    ErrorCode error();
 
     /** Returns the cause of the error with its numbers, or empty text after a success. */
     String errorMessage();

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** The type of the elements of an atomic operation, as listed in fi_atomic(3). Elements are little-endian. */
 public enum Datatype implements Symbolic {
     /** A signed 8-bit integer. */

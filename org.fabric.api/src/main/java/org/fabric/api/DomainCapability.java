@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** A feature of a whole domain, as listed in fi_domain(3). Each is also a {@link Capability} of the entry. */
 public enum DomainCapability implements Flag {
     /** Address vectors take ids that the application chooses. */

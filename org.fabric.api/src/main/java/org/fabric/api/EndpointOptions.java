@@ -1,6 +1,7 @@
 package org.fabric.api;
 
 import static java.util.Objects.requireNonNull;
+
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -15,7 +16,11 @@ public final class EndpointOptions {
     private final boolean selectiveCompletion;
     private final long minMultiReceive;
 
-    private EndpointOptions(@Nullable CompletionQueue receiveQueue, Map<Counter.Event, Counter> counters, boolean selectiveCompletion, long minMultiReceive) {
+    private EndpointOptions(
+            @Nullable CompletionQueue receiveQueue,
+            Map<Counter.Event, Counter> counters,
+            boolean selectiveCompletion,
+            long minMultiReceive) {
         this.receiveQueue = receiveQueue;
         this.counters = counters;
         this.selectiveCompletion = selectiveCompletion;

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** The kind of service that an endpoint gives, as listed in fi_endpoint(3). */
 public enum EndpointType implements Symbolic {
     /** Reliable, and connected to one peer. */

@@ -20,7 +20,10 @@ public record Explanation(List<Match> matches, List<Rejection> rejections, List<
 
     /** Returns one line for each rejection and absence, each starting with its provider's name. */
     public List<String> reasons() {
-        return Stream.concat(rejections.stream().map(Rejection::toString), absences.stream().map(Absence::toString)).toList();
+        return Stream.concat(
+                        rejections.stream().map(Rejection::toString),
+                        absences.stream().map(Absence::toString))
+                .toList();
     }
 
     /**

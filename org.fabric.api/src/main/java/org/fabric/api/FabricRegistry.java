@@ -37,7 +37,8 @@ public interface FabricRegistry {
     static FabricRegistry load() {
         return ServiceLoader.load(FabricRegistry.class)
                 .findFirst()
-                .or(() -> ServiceLoader.load(FabricRegistry.class, FabricRegistry.class.getClassLoader()).findFirst())
+                .or(() -> ServiceLoader.load(FabricRegistry.class, FabricRegistry.class.getClassLoader())
+                        .findFirst())
                 .orElseThrow(() -> new FabricException(
                         ErrorCode.NOT_FOUND,
                         "no FabricRegistry: put org.fabric.core on the class path or, in OSGi, look up the service"));

@@ -1,6 +1,7 @@
 package org.fabric.api;
 
 import static java.util.Objects.requireNonNull;
+
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
@@ -209,9 +210,32 @@ public final class Hints {
         return fields().hashCode();
     }
 
-
     private List<Object> fields() {
-        return List.of(provider(), fabricName(), domainName(), endpointType(), caps, preferredCaps, domainCaps, modes, registrationModes, orderings, threading, addressFormat(), source(), destination(), sourceNode(), sourceService(), destinationNode(), destinationService(), maxMessageSize, injectSize, transmitQueueSize, receiveQueueSize, spanLimit, remoteDataSize);
+        return List.of(
+                provider(),
+                fabricName(),
+                domainName(),
+                endpointType(),
+                caps,
+                preferredCaps,
+                domainCaps,
+                modes,
+                registrationModes,
+                orderings,
+                threading,
+                addressFormat(),
+                source(),
+                destination(),
+                sourceNode(),
+                sourceService(),
+                destinationNode(),
+                destinationService(),
+                maxMessageSize,
+                injectSize,
+                transmitQueueSize,
+                receiveQueueSize,
+                spanLimit,
+                remoteDataSize);
     }
 
     /** Collects the fields; each method sets the one of the same name. */
@@ -224,7 +248,13 @@ public final class Hints {
         private Set<Capability> preferredCaps = Set.of();
         private Set<DomainCapability> domainCaps = Set.of();
         private Set<Mode> modes = Sets.copy(Mode.class, EnumSet.allOf(Mode.class));
-        private Set<RegistrationMode> registrationModes = Sets.copy(RegistrationMode.class, EnumSet.of(RegistrationMode.LOCAL, RegistrationMode.VIRTUAL_ADDRESS, RegistrationMode.ALLOCATED, RegistrationMode.PROVIDER_KEY));
+        private Set<RegistrationMode> registrationModes = Sets.copy(
+                RegistrationMode.class,
+                EnumSet.of(
+                        RegistrationMode.LOCAL,
+                        RegistrationMode.VIRTUAL_ADDRESS,
+                        RegistrationMode.ALLOCATED,
+                        RegistrationMode.PROVIDER_KEY));
         private Set<Ordering> orderings = Set.of();
         private Threading threading = Threading.SAFE;
         private @Nullable AddressFormat addressFormat;

@@ -1,6 +1,7 @@
 package org.fabric.api;
 
 import static java.util.Objects.requireNonNull;
+
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -189,7 +190,28 @@ public final class Info {
     }
 
     private List<Object> fields() {
-        return List.of(provider, fabricName, domainName, endpointType, protocol, protocolVersion, caps, domainCaps, modes, registrationModes, orderings, threading, addressFormat, source(), destination(), maxMessageSize, injectSize, transmitQueueSize, receiveQueueSize, spanLimit, remoteDataSize);
+        return List.of(
+                provider,
+                fabricName,
+                domainName,
+                endpointType,
+                protocol,
+                protocolVersion,
+                caps,
+                domainCaps,
+                modes,
+                registrationModes,
+                orderings,
+                threading,
+                addressFormat,
+                source(),
+                destination(),
+                maxMessageSize,
+                injectSize,
+                transmitQueueSize,
+                receiveQueueSize,
+                spanLimit,
+                remoteDataSize);
     }
 
     /** Collects the fields; each method sets the one of the same name. */

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** Checks of the numbers in the value types. */
 final class Limits {
     private Limits() {}

@@ -22,7 +22,14 @@ public interface MessageOperations {
     }
 
     /** Sends a message; {@code data} goes with it if the flags have {@link TransmitFlag#REMOTE_DATA}. */
-    boolean send(Peer peer, Buffer buffer, long offset, long length, TransmitFlags flags, long data, @Nullable Object context);
+    boolean send(
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context);
 
     /** Sends up to {@link Info#spanLimit()} spans as one message. The list is not kept. */
     boolean send(Peer peer, List<Span> spans, TransmitFlags flags, long data, @Nullable Object context);
@@ -39,7 +46,13 @@ public interface MessageOperations {
     }
 
     /** Posts a receive. {@link ReceiveFlag#MULTI_RECV} needs {@link Capability#MULTI_RECV}. */
-    boolean receive(@Nullable Peer source, Buffer buffer, long offset, long length, ReceiveFlags flags, @Nullable Object context);
+    boolean receive(
+            @Nullable Peer source,
+            Buffer buffer,
+            long offset,
+            long length,
+            ReceiveFlags flags,
+            @Nullable Object context);
 
     /** Posts a receive that fills up to {@link Info#spanLimit()} spans in turn. It cannot be a multi-receive. */
     boolean receive(@Nullable Peer source, List<Span> spans, ReceiveFlags flags, @Nullable Object context);

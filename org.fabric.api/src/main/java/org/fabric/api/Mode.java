@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** A demand that a provider makes of the layer above it, as listed in fi_getinfo(3). This API meets all of them itself, so {@link Hints} tolerate all by default. */
 public enum Mode implements Flag {
     /** Each operation needs a large scratch area. */

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** What an endpoint speaks on the wire, as listed in fi_endpoint(3). */
 public enum Protocol implements Symbolic {
     /** A protocol for which libfabric has no number. */

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /**
  * A provider that the registry knows, whether or not it offers anything.
  *

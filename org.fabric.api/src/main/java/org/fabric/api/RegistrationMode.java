@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** A demand that a provider makes about memory registration, as listed in fi_mr(3). */
 public enum RegistrationMode implements Flag {
     /** Local buffers are registered too; the library does this when needed. */

@@ -33,6 +33,11 @@ public record RemoteRegion(long base, long key, long length) {
 
     /** Returns the base, key and length as little-endian numbers, to be sent to a peer. */
     public byte[] toBytes() {
-        return ByteBuffer.allocate(BYTES).order(ByteOrder.LITTLE_ENDIAN).putLong(base).putLong(key).putLong(length).array();
+        return ByteBuffer.allocate(BYTES)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(base)
+                .putLong(key)
+                .putLong(length)
+                .array();
     }
 }

@@ -21,7 +21,13 @@ public final class Setting<T> {
     private final String expected;
     private final Function<String, Optional<T>> parser;
 
-    private Setting(String name, String type, T defaultValue, String help, String expected, Function<String, Optional<T>> parser) {
+    private Setting(
+            String name,
+            String type,
+            T defaultValue,
+            String help,
+            String expected,
+            Function<String, Optional<T>> parser) {
         this.name = name;
         this.type = type;
         this.defaultValue = defaultValue;
@@ -38,14 +44,24 @@ public final class Setting<T> {
     /** Declares a setting that takes one of some words, in any letter case. */
     public static Setting<String> choice(String name, String defaultValue, List<String> choices, String help) {
         List<String> words = List.copyOf(choices);
-        return new Setting<>(name, "String", defaultValue, help, "one of " + String.join(", ", words),
+        return new Setting<>(
+                name,
+                "String",
+                defaultValue,
+                help,
+                "one of " + String.join(", ", words),
                 text -> words.stream().filter(text::equalsIgnoreCase).findFirst());
     }
 
     /** Declares a setting that is on or off. */
     public static Setting<Boolean> bool(String name, boolean defaultValue, String help) {
         String words = "0/1, on/off, true/false, yes/no";
-        return new Setting<>(name, "Boolean (" + words + ")", defaultValue, help, "one of " + words,
+        return new Setting<>(
+                name,
+                "Boolean (" + words + ")",
+                defaultValue,
+                help,
+                "one of " + words,
                 text -> switch (text.toLowerCase(Locale.ROOT)) {
                     case "1", "on", "true", "yes" -> Optional.of(true);
                     case "0", "off", "false", "no" -> Optional.of(false);
@@ -55,14 +71,24 @@ public final class Setting<T> {
 
     /** Declares a setting that takes a decimal number from {@code min} to {@code max}, both included. */
     public static Setting<Integer> integer(String name, int defaultValue, int min, int max, String help) {
-        return new Setting<>(name, "Integer", defaultValue, help, "a whole number from " + min + " to " + max,
+        return new Setting<>(
+                name,
+                "Integer",
+                defaultValue,
+                help,
+                "a whole number from " + min + " to " + max,
                 text -> Optional.of(Integer.parseInt(text)).filter(value -> value >= min && value <= max));
     }
 
     /** Declares a setting that takes a number of bytes, with an optional {@code k}, {@code m} or {@code g} for powers of 1024. */
     public static Setting<Long> size(String name, long defaultValue, long min, long max, String help) {
         String range = max == Long.MAX_VALUE ? "of at least " + min : "from " + min + " to " + max;
-        return new Setting<>(name, "size_t", defaultValue, help, "a number of bytes " + range + ", with an optional k, m or g",
+        return new Setting<>(
+                name,
+                "size_t",
+                defaultValue,
+                help,
+                "a number of bytes " + range + ", with an optional k, m or g",
                 text -> parseSize(text).filter(value -> value >= min && value <= max));
     }
 
@@ -107,7 +133,8 @@ public final class Setting<T> {
         } catch (NumberFormatException | ArithmeticException e) {
             value = Optional.empty();
         }
-        return value.orElseThrow(() -> FabricException.invalid("%s='%s' is not valid: expected %s", name, text, expected));
+        return value.orElseThrow(
+                () -> FabricException.invalid("%s='%s' is not valid: expected %s", name, text, expected));
     }
 
     @Override

@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /**
  * A range of a buffer. Make spans once and reuse them, and the calls that take them allocate nothing.
  *
@@ -26,6 +25,7 @@ public record Span(Buffer buffer, long offset, long length) {
     }
 
     private static FabricException outside(long offset, long length, long size) {
-        return FabricException.invalid("the range of %d bytes at offset %d is outside the buffer of %d bytes", length, offset, size);
+        return FabricException.invalid(
+                "the range of %d bytes at offset %d is outside the buffer of %d bytes", length, offset, size);
     }
 }

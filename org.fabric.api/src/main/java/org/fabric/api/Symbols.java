@@ -62,7 +62,9 @@ public final class Symbols {
     /** Returns the candidate that takes the fewest edits to reach from a misspelt name, ignoring letter case. */
     public static Optional<String> nearest(String name, Collection<String> candidates) {
         String wanted = name.toUpperCase(Locale.ROOT);
-        return candidates.stream().sorted().min(Comparator.comparingInt(c -> distance(wanted, c.toUpperCase(Locale.ROOT))));
+        return candidates.stream()
+                .sorted()
+                .min(Comparator.comparingInt(c -> distance(wanted, c.toUpperCase(Locale.ROOT))));
     }
 
     /** Returns the name of a type as prose, with its article: "an endpoint type". */
@@ -73,7 +75,9 @@ public final class Symbols {
 
     private static boolean isNamed(Symbolic constant, String name) {
         String symbol = constant.symbol();
-        return symbol.equals(name) || symbol.equals("FI_" + name) || bare(symbol).equals(name);
+        return symbol.equals(name)
+                || symbol.equals("FI_" + name)
+                || bare(symbol).equals(name);
     }
 
     private static String bare(String symbol) {

@@ -17,7 +17,15 @@ public interface TaggedOperations {
     }
 
     /** Sends a message; {@code data} goes with it if the flags have {@link TransmitFlag#REMOTE_DATA}. */
-    boolean sendTagged(Peer peer, long tag, Buffer buffer, long offset, long length, TransmitFlags flags, long data, @Nullable Object context);
+    boolean sendTagged(
+            Peer peer,
+            long tag,
+            Buffer buffer,
+            long offset,
+            long length,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context);
 
     /** Sends up to {@link Info#spanLimit()} spans as one message. The list is not kept. */
     boolean sendTagged(Peer peer, long tag, List<Span> spans, TransmitFlags flags, long data, @Nullable Object context);
@@ -34,10 +42,24 @@ public interface TaggedOperations {
     }
 
     /** Posts a receive. {@link ReceiveFlag#MULTI_RECV} needs {@link Capability#TAGGED_MULTI_RECV}. */
-    boolean receiveTagged(@Nullable Peer source, long tag, long ignore, Buffer buffer, long offset, long length, ReceiveFlags flags, @Nullable Object context);
+    boolean receiveTagged(
+            @Nullable Peer source,
+            long tag,
+            long ignore,
+            Buffer buffer,
+            long offset,
+            long length,
+            ReceiveFlags flags,
+            @Nullable Object context);
 
     /** Posts a receive that fills up to {@link Info#spanLimit()} spans in turn. It cannot be a multi-receive. */
-    boolean receiveTagged(@Nullable Peer source, long tag, long ignore, List<Span> spans, ReceiveFlags flags, @Nullable Object context);
+    boolean receiveTagged(
+            @Nullable Peer source,
+            long tag,
+            long ignore,
+            List<Span> spans,
+            ReceiveFlags flags,
+            @Nullable Object context);
 
     /**
      * Looks for the waiting message that such a receive would take. The completion gives its length, tag, data and

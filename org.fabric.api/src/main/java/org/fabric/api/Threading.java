@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** Who serialises the calls on a domain and on the objects opened from it, as listed in fi_domain(3). */
 public enum Threading implements Symbolic {
     /** The library does: any thread may call anything at any time. */

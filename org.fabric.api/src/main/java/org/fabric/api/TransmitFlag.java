@@ -1,6 +1,5 @@
 package org.fabric.api;
 
-
 /** An option of one send, write, read or atomic; see {@link TransmitFlags}. */
 public enum TransmitFlag implements Flag {
     /** Carries the call's {@code data} to the peer's completion. For sends and writes only. */
