@@ -1,0 +1,150 @@
+package org.fabric.util.address;
+
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.fabric.api.Address;
+import org.fabric.api.AddressVector;
+import org.fabric.api.Capability;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.api.Peer;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Resource;
+import org.jspecify.annotations.Nullable;
+
+/** An address vector of any size. Methods that are not in the API need the engine's lock held. */
+public final class ToolkitAddressVector extends Resource implements AddressVector {
+    private final Info info;
+    private final Map<Address, PeerEntry> byAddress = new HashMap<>();
+    private final BitSet indices = new BitSet();
+    private final Set<Listener> listeners = new LinkedHashSet<>();
+
+    /** An endpoint that uses the vector. */
+    public interface Listener {
+        void inserted(PeerEntry peer);
+
+        void removed(PeerEntry peer);
+    }
+
+    public ToolkitAddressVector(Engine engine, Info info) {
+        super(engine, "address vector");
+        this.info = info;
+    }
+
+    public void addListener(Listener listener) {
+        listeners.add(listener);
+    }
+
+    public void removeListener(Listener listener) {
+        listeners.remove(listener);
+    }
+
+    /** Returns the entry that an address was last inserted as. */
+    public @Nullable PeerEntry find(Address address) {
+        return byAddress.get(address);
+    }
+
+    /** Returns a peer that the application passed in as an entry, or throws if it is not in this vector. */
+    public PeerEntry entry(Peer peer) {
+        if (peer instanceof PeerEntry entry && entry.isIn(this)) {
+            return entry;
+        }
+        boolean removed = peer instanceof PeerEntry entry && entry.isRemoved();
+        throw FabricException.invalid(
+                "the peer %s %s", String.valueOf(peer), removed ? "was removed" : "is not in this address vector");
+    }
+
+    @Override
+    public PeerEntry insert(Address address) {
+        engine.lock();
+        try {
+            checkOpen();
+            if (address.format() != info.addressFormat()) {
+                throw FabricException.invalid(
+                        "%s is of format %s, and %s takes addresses of format %s",
+                        address,
+                        address.format().symbol(),
+                        info.provider(),
+                        info.addressFormat().symbol());
+            }
+            // Whether the address stands for the same endpoint as before depends on deaths that may be unnoticed yet.
+            engine.checkDescriptors();
+            PeerEntry known = byAddress.get(address);
+            return known != null && !known.hasFailed() ? known : add(address);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public Peer insert(Address address, long id) {
+        if (!info.caps().contains(Capability.AV_USER_ID)) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED, "choosing a peer's id needs FI_AV_USER_ID; ask for it in the hints");
+        }
+        engine.lock();
+        try {
+            PeerEntry entry = insert(address);
+            entry.setId(id);
+            return entry;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public Optional<Peer> lookup(Address address) {
+        engine.lock();
+        try {
+            checkOpen();
+            return Optional.ofNullable(byAddress.get(address));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public void remove(Peer peer) {
+        engine.lock();
+        try {
+            checkOpen();
+            PeerEntry entry = entry(peer);
+            entry.markRemoved();
+            byAddress.remove(entry.address(), entry);
+            indices.clear(entry.index());
+            listeners.forEach(listener -> listener.removed(entry));
+            engine.wakeWaiters();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public int size() {
+        engine.lock();
+        try {
+            checkOpen();
+            return indices.cardinality();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    protected void release(String reason) {
+        byAddress.clear();
+    }
+
+    private PeerEntry add(Address address) {
+        PeerEntry entry = new PeerEntry(this, address, indices.nextClearBit(0));
+        indices.set(entry.index());
+        byAddress.put(address, entry);
+        listeners.forEach(listener -> listener.inserted(entry));
+        return entry;
+    }
+}

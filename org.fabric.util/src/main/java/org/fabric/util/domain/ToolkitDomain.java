@@ -1,0 +1,151 @@
+package org.fabric.util.domain;
+
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.fabric.api.Access;
+import org.fabric.api.AddressVector;
+import org.fabric.api.AtomicOp;
+import org.fabric.api.Buffers;
+import org.fabric.api.Capability;
+import org.fabric.api.CompareOp;
+import org.fabric.api.CompletionQueue;
+import org.fabric.api.Counter;
+import org.fabric.api.Datatype;
+import org.fabric.api.Domain;
+import org.fabric.api.EndpointOptions;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.api.MemoryRegion;
+import org.fabric.api.RdmEndpoint;
+import org.fabric.api.Span;
+import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.endpoint.Bindings;
+import org.fabric.util.endpoint.ToolkitRdmEndpoint;
+import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffers;
+import org.fabric.util.memory.Regions;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Resource;
+import org.fabric.util.queue.ToolkitCompletionQueue;
+import org.fabric.util.queue.ToolkitCounter;
+
+/** A domain: the engine, and the root of everything that is opened on it. */
+final class ToolkitDomain extends Resource implements Domain {
+    private final Info info;
+    private final Device device;
+    private final Consumer<ToolkitDomain> onRelease;
+    private final BufferGate gate;
+    private final Regions regions;
+
+    ToolkitDomain(Engine engine, Info info, Device device, Consumer<ToolkitDomain> onRelease) {
+        super(engine, "domain");
+        this.info = info;
+        this.device = device;
+        this.onRelease = onRelease;
+        gate = new BufferGate(engine);
+        regions = new Regions(engine, gate);
+    }
+
+    @Override
+    public Info info() {
+        return info;
+    }
+
+    @Override
+    public Buffers buffers() {
+        return HostBuffers.INSTANCE;
+    }
+
+    @Override
+    public CompletionQueue openCompletionQueue(int capacity) {
+        return open(() -> new ToolkitCompletionQueue(engine, capacity));
+    }
+
+    @Override
+    public AddressVector openAddressVector() {
+        return open(() -> new ToolkitAddressVector(engine, info));
+    }
+
+    @Override
+    public Counter openCounter() {
+        return open(() -> new ToolkitCounter(engine));
+    }
+
+    @Override
+    public RdmEndpoint openRdmEndpoint(
+            Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        return open(() -> ToolkitRdmEndpoint.open(engine, bind(wanted, peers, queue, options), device::openTransport));
+    }
+
+    @Override
+    public MemoryRegion register(Span memory, Set<Access> access) {
+        return open(() -> regions.register(memory, access));
+    }
+
+    @Override
+    public int maxAtomicCount(AtomicOp op, Datatype type) {
+        return op == AtomicOp.READ ? 0 : maxCount(op.code(), type);
+    }
+
+    @Override
+    public int maxFetchCount(AtomicOp op, Datatype type) {
+        return maxCount(op.code(), type);
+    }
+
+    @Override
+    public int maxCompareCount(CompareOp op, Datatype type) {
+        return maxCount(op.code(), type);
+    }
+
+    @Override
+    protected void release(String reason) {
+        gate.close();
+        device.close();
+        engine.close();
+        onRelease.accept(this);
+    }
+
+    private int maxCount(int operationCode, Datatype type) {
+        return Atomic.of(operationCode, type.code()) == null ? 0 : device.maxAtomicBytes() / type.size();
+    }
+
+    private Bindings bind(Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        Entries.checkWithin(wanted, device.offer());
+        Map<Counter.Event, ToolkitCounter> counters = new EnumMap<>(Counter.Event.class);
+        options.counters().forEach((event, counter) -> counters.put(event, sibling(counter, ToolkitCounter.class)));
+        boolean countsPeers =
+                counters.containsKey(Counter.Event.REMOTE_READ) || counters.containsKey(Counter.Event.REMOTE_WRITE);
+        if (countsPeers && !wanted.caps().contains(Capability.RMA_EVENT)) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED,
+                    "counting the accesses of peers needs FI_RMA_EVENT; ask for it in the hints");
+        }
+        return new Bindings(
+                wanted,
+                gate,
+                regions,
+                sibling(peers, ToolkitAddressVector.class),
+                sibling(queue, ToolkitCompletionQueue.class),
+                sibling(options.receiveQueue().orElse(queue), ToolkitCompletionQueue.class),
+                counters,
+                options,
+                device.maxAtomicBytes());
+    }
+
+    private <T extends Resource> T open(Supplier<T> factory) {
+        engine.lock();
+        try {
+            checkOpen();
+            T resource = factory.get();
+            resource.dependOn(this);
+            return resource;
+        } finally {
+            engine.unlock();
+        }
+    }
+}

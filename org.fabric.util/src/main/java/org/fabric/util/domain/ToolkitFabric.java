@@ -1,0 +1,76 @@
+package org.fabric.util.domain;
+
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.fabric.api.ClosedException;
+import org.fabric.api.Domain;
+import org.fabric.api.Fabric;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.settings.ToolkitSettings;
+import org.jspecify.annotations.Nullable;
+
+/** A fabric: the domains of one provider and network. Its monitor is never held while a domain's lock is taken. */
+final class ToolkitFabric implements Fabric {
+    private final Info info;
+    private final ToolkitSettings settings;
+    private final Function<Info, Device> devices;
+    private final Consumer<Fabric> onClose;
+    private final Set<ToolkitDomain> domains = new LinkedHashSet<>();
+    private @Nullable String closeReason;
+
+    ToolkitFabric(Info info, ToolkitSettings settings, Function<Info, Device> devices, Consumer<Fabric> onClose) {
+        this.info = info;
+        this.settings = settings;
+        this.devices = devices;
+        this.onClose = onClose;
+    }
+
+    @Override
+    public synchronized Domain openDomain(Info wanted) {
+        if (closeReason != null) {
+            throw new ClosedException("the fabric is closed: " + closeReason);
+        }
+        if (!wanted.provider().equals(info.provider()) || !wanted.fabricName().equals(info.fabricName())) {
+            throw FabricException.invalid(
+                    "%s is of fabric %s, and this is fabric %s of provider %s",
+                    wanted, wanted.fabricName(), info.fabricName(), info.provider());
+        }
+        Device device = devices.apply(wanted);
+        try {
+            Entries.checkWithin(wanted, device.offer());
+            ToolkitDomain domain =
+                    new ToolkitDomain(new Engine(wanted.threading(), settings), wanted, device, this::forget);
+            domains.add(domain);
+            return domain;
+        } catch (RuntimeException e) {
+            device.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public void close() {
+        close("the fabric was closed");
+    }
+
+    void close(String reason) {
+        List<ToolkitDomain> open;
+        synchronized (this) {
+            if (closeReason == null) {
+                closeReason = reason;
+            }
+            open = List.copyOf(domains);
+        }
+        open.forEach(domain -> domain.close(reason));
+        onClose.accept(this);
+    }
+
+    private synchronized void forget(ToolkitDomain domain) {
+        domains.remove(domain);
+    }
+}

@@ -1,0 +1,24 @@
+package org.fabric.util.endpoint;
+
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+
+/**
+ * Why an operation ends in error. Unlike an exception it holds no stack, and so keeps no provider's classes loaded.
+ *
+ * @param code libfabric's code
+ * @param message the cause, the numbers and the cure
+ */
+public record Failure(ErrorCode code, String message) {
+    /** Returns the failure of an operation that this side gave up. */
+    public static Failure canceled(String reason) {
+        return new Failure(ErrorCode.CANCELED, "canceled: " + reason);
+    }
+
+    /** Returns the failure of an operation whose peer has closed or died, or never was there. */
+    public static Failure peerGone(Address peer, String detail) {
+        return new Failure(
+                ErrorCode.PEER_GONE,
+                "peer gone: " + peer + " " + detail + "; insert its address again to reach a successor");
+    }
+}

@@ -1,0 +1,267 @@
+package org.fabric.util.endpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import org.fabric.api.Completion;
+import org.fabric.api.Endpoint;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.fabric.util.match.Matcher;
+import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Payload;
+import org.fabric.util.memory.Region;
+import org.fabric.util.queue.QueueEntry;
+import org.fabric.util.queue.ToolkitCounter;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation, from the call that starts it to the handler that reads its completion; then it is reused. A transport
+ * reads what it is to do through the methods of {@link Completion} and those added here.
+ */
+public final class Operation extends QueueEntry implements Admission {
+    static final int TAGGED = 1;
+    static final int HAS_DATA = 1 << 1;
+    /** A success goes to the queue. */
+    static final int REPORTED = 1 << 2;
+
+    static final int COPY_NOW = 1 << 3;
+    static final int DELIVERY = 1 << 4;
+    static final int FETCHES = 1 << 5;
+    /** It counts against the endpoint's limit of transmits. */
+    static final int TRANSMIT = 1 << 6;
+    /** It counts against the endpoint's limit of receives. */
+    static final int RECEIVE = 1 << 7;
+    /** It is a peer's access, whose failure is the peer's to report. */
+    static final int SERVED = 1 << 8;
+    /** It waits in a matcher. */
+    static final int POSTED = 1 << 9;
+
+    static final int MULTI = 1 << 10;
+    /** A multi-receive that takes no more messages, but whose last ones are still arriving. */
+    static final int RETIRED = 1 << 11;
+
+    static final int RELEASES = 1 << 12;
+    static final int PENDING = 1 << 13;
+
+    final Payload payload = new Payload();
+    final Payload compare = new Payload();
+    final Payload result = new Payload();
+    final Matcher.Receive<Operation> place = new Matcher.Receive<>(this);
+    private final Operations owner;
+
+    int flags;
+    Kind kind = Kind.SEND;
+
+    @Nullable
+    ToolkitCounter counter;
+
+    @Nullable
+    Object context;
+
+    @Nullable
+    Peer peer;
+
+    long tag;
+    long data;
+    long length;
+    long lostLength;
+    long offset;
+
+    @Nullable
+    Failure failure;
+
+    @Nullable
+    Carrier carrier;
+
+    // Receives.
+    @Nullable
+    Source source;
+
+    long sequence;
+
+    @Nullable
+    Operation multiReceive;
+
+    int unfinishedMessages;
+
+    // Reads, writes and atomics.
+    long key;
+    long remoteAddress;
+
+    @Nullable
+    Atomic atomic;
+
+    @Nullable
+    Region region;
+
+    Operation(Operations owner) {
+        this.owner = owner;
+    }
+
+    /** Returns the memory to send from or to fill; for an atomic, the operands. */
+    public Payload payload() {
+        return payload;
+    }
+
+    /** Returns the values of a comparing atomic. */
+    public Payload compare() {
+        return compare;
+    }
+
+    /** Returns where the earlier values go, if this is an atomic that {@link #fetches()}. */
+    public Payload result() {
+        return result;
+    }
+
+    public Atomic atomic() {
+        return requireNonNull(atomic);
+    }
+
+    public boolean fetches() {
+        return has(FETCHES);
+    }
+
+    public long key() {
+        return key;
+    }
+
+    public long remoteAddress() {
+        return remoteAddress;
+    }
+
+    /** Returns whether the source memory must be copied before {@link Route#post} returns, or else refused. */
+    public boolean mustCopyNow() {
+        return has(COPY_NOW);
+    }
+
+    /** Returns whether success must wait until the peer has processed the operation. */
+    public boolean wantsDelivery() {
+        return has(DELIVERY);
+    }
+
+    /** Says who must be told if the operation's memory goes away. A transport that keeps an operation must call it. */
+    public void carriedBy(Carrier holder) {
+        carrier = holder;
+    }
+
+    /** Says that the source memory has been copied, so that closing it no longer affects the operation. */
+    public void sourceCopied() {
+        payload.clear();
+        compare.clear();
+    }
+
+    @Override
+    public Kind kind() {
+        return kind;
+    }
+
+    @Override
+    public Endpoint endpoint() {
+        return owner.endpoint();
+    }
+
+    @Override
+    public @Nullable Object context() {
+        return context;
+    }
+
+    @Override
+    public @Nullable Peer peer() {
+        return peer;
+    }
+
+    @Override
+    public long length() {
+        return length;
+    }
+
+    @Override
+    public long lostLength() {
+        return lostLength;
+    }
+
+    @Override
+    public long offset() {
+        return offset;
+    }
+
+    @Override
+    public boolean isTagged() {
+        return has(TAGGED);
+    }
+
+    @Override
+    public long tag() {
+        return tag;
+    }
+
+    @Override
+    public boolean hasData() {
+        return has(HAS_DATA);
+    }
+
+    @Override
+    public long data() {
+        return data;
+    }
+
+    @Override
+    public boolean releasesBuffer() {
+        return has(RELEASES);
+    }
+
+    @Override
+    public @Nullable ErrorCode error() {
+        return failure == null ? null : failure.code();
+    }
+
+    @Override
+    public String errorMessage() {
+        return failure == null ? "" : failure.message();
+    }
+
+    @Override
+    public String toString() {
+        return kind + " of " + length + " bytes" + (isTagged() ? " with tag " + tag : "")
+                + (failure == null ? "" : ": " + failure.message());
+    }
+
+    @Override
+    protected void recycle() {
+        context = null;
+        peer = null;
+        failure = null;
+        owner.recycle(this);
+    }
+
+    boolean has(int flag) {
+        return (flags & flag) != 0;
+    }
+
+    boolean uses(HostBuffer buffer) {
+        return payload.uses(buffer) || compare.uses(buffer) || result.uses(buffer);
+    }
+
+    /** Takes on what a message says about itself. */
+    void describe(Envelope message) {
+        flags |= (message.tagged ? TAGGED : 0) | (message.hasData ? HAS_DATA : 0);
+        tag = message.tag;
+        data = message.data;
+        length = message.length;
+    }
+
+    /** Lets go of everything that a completion does not show. */
+    void detach() {
+        flags &= ~PENDING;
+        payload.clear();
+        carrier = null;
+        source = null;
+        if (kind == Kind.ATOMIC) {
+            compare.clear();
+            result.clear();
+        }
+        region = null;
+        multiReceive = null;
+    }
+}

@@ -1,0 +1,200 @@
+package org.fabric.util.endpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Predicate;
+import org.fabric.api.Completion;
+import org.fabric.api.Endpoint;
+import org.fabric.util.queue.ToolkitCompletionQueue;
+import org.fabric.util.queue.ToolkitCounter;
+import org.jspecify.annotations.Nullable;
+
+/** The operations of one endpoint: their pool, their limits, and the one place where each ends. */
+final class Operations {
+    private final Endpoint endpoint;
+    private final ToolkitCompletionQueue transmitQueue;
+    private final ToolkitCompletionQueue receiveQueue;
+    private final int transmitLimit;
+    private final int receiveLimit;
+
+    private final List<Operation> all = new ArrayList<>();
+    private final ArrayDeque<Operation> free = new ArrayDeque<>();
+
+    private int transmits;
+    private int receives;
+    private boolean refused;
+    private boolean refusedAtLimit;
+    private long refusals;
+    private long errors;
+
+    Operations(Endpoint endpoint, Bindings bindings) {
+        this.endpoint = endpoint;
+        transmitQueue = bindings.transmitQueue();
+        receiveQueue = bindings.receiveQueue();
+        transmitLimit = bindings.info().transmitQueueSize();
+        receiveLimit = bindings.info().receiveQueueSize();
+    }
+
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    boolean canTransmit() {
+        return transmitQueue.admits() && belowLimit(transmits, transmitLimit);
+    }
+
+    boolean canReceive() {
+        return receiveQueue.admits() && belowLimit(receives, receiveLimit);
+    }
+
+    boolean isReceiveQueueFull() {
+        return receiveQueue.isFull();
+    }
+
+    /** Counts a refusal, and returns the false that tells the application of it. */
+    boolean refuse() {
+        refusals++;
+        refused = true;
+        return false;
+    }
+
+    /** Ends the waits on both queues, if an operation has been refused since this last did. */
+    void easeIfRefused() {
+        if (refused) {
+            refused = false;
+            refusedAtLimit = false;
+            transmitQueue.ease();
+            receiveQueue.ease();
+        }
+    }
+
+    Operation start(Completion.Kind kind, int flags, @Nullable ToolkitCounter counter, @Nullable Object context) {
+        Operation operation = free.pollLast();
+        if (operation == null) {
+            operation = new Operation(this);
+            all.add(operation);
+        }
+        operation.kind = kind;
+        operation.flags = flags | Operation.PENDING;
+        operation.counter = counter;
+        operation.context = context;
+        operation.tag = 0;
+        operation.data = 0;
+        operation.length = 0;
+        operation.lostLength = 0;
+        operation.offset = 0;
+        hold(operation, 1);
+        return operation;
+    }
+
+    /** Takes back an operation that was refused after all. */
+    void withdraw(Operation operation) {
+        hold(operation, -1);
+        operation.detach();
+        operation.recycle();
+    }
+
+    /** Ends an operation of which nothing was transferred. */
+    void fail(Operation operation, Failure failure) {
+        operation.failure = failure;
+        operation.length = 0;
+        operation.lostLength = 0;
+        end(operation);
+    }
+
+    /** Ends an operation, in error if it has a failure. */
+    void end(Operation operation) {
+        if (!operation.has(Operation.PENDING)) {
+            throw new IllegalStateException("the " + operation + " has ended already");
+        }
+        Operation multiReceive = operation.multiReceive;
+        hold(operation, -1);
+        operation.detach();
+        boolean last =
+                multiReceive != null && --multiReceive.unfinishedMessages == 0 && multiReceive.has(Operation.RETIRED);
+        if (last && !requireNonNull(multiReceive).has(Operation.REPORTED)) {
+            operation.flags |= Operation.RELEASES;
+        }
+        report(operation);
+        if (last) {
+            end(requireNonNull(multiReceive));
+        }
+        if (refusedAtLimit) {
+            easeIfRefused();
+        }
+    }
+
+    /** Returns the pending operations that meet a condition; receives come in the order in which they were posted. */
+    List<Operation> pending(Predicate<Operation> condition) {
+        return all.stream()
+                .filter(operation -> operation.has(Operation.PENDING) && condition.test(operation))
+                .sorted(Comparator.comparingLong(operation -> operation.sequence))
+                .toList();
+    }
+
+    /** Returns the oldest receive that waits with this context. */
+    @Nullable
+    Operation posted(Object context) {
+        Operation oldest = null;
+        for (int i = 0; i < all.size(); i++) {
+            Operation operation = all.get(i);
+            if (operation.has(Operation.POSTED)
+                    && operation.context == context
+                    && (oldest == null || operation.sequence < oldest.sequence)) {
+                oldest = operation;
+            }
+        }
+        return oldest;
+    }
+
+    void recycle(Operation operation) {
+        free.addLast(operation);
+    }
+
+    void statistics(ObjLongConsumer<String> sink) {
+        sink.accept("pending.transmits", transmits);
+        sink.accept("pending.receives", receives);
+        sink.accept("refusals", refusals);
+        sink.accept("errors", errors);
+    }
+
+    private boolean belowLimit(int count, int limit) {
+        if (count < limit) {
+            return true;
+        }
+        refusedAtLimit = true;
+        return false;
+    }
+
+    private void hold(Operation operation, int change) {
+        if (operation.has(Operation.TRANSMIT)) {
+            transmits += change;
+        } else if (operation.has(Operation.RECEIVE)) {
+            receives += change;
+        }
+    }
+
+    private void report(Operation operation) {
+        boolean success = operation.failure == null;
+        if (!success && operation.has(Operation.SERVED)) {
+            operation.recycle();
+            return;
+        }
+        if (!success) {
+            errors++;
+        }
+        if (operation.counter != null) {
+            operation.counter.count(success);
+        }
+        if (success && !operation.has(Operation.REPORTED)) {
+            operation.recycle();
+        } else {
+            (operation.has(Operation.TRANSMIT) ? transmitQueue : receiveQueue).add(operation);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package org.fabric.util.endpoint;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.util.progress.Engine;
+
+/** The transports of one endpoint: its provider's own, and those that peer providers add. */
+final class Paths {
+    private final Engine engine;
+    private final List<Transport> transports = new ArrayList<>();
+
+    Paths(Engine engine) {
+        this.engine = engine;
+    }
+
+    void add(Transport transport) {
+        transports.add(transport);
+        engine.add(transport);
+    }
+
+    void close(Transport transport, Failure why) {
+        if (transports.remove(transport)) {
+            engine.remove(transport);
+            transport.close(why);
+        }
+    }
+
+    void closeAll(Failure why) {
+        List.copyOf(transports).forEach(transport -> close(transport, why));
+    }
+
+    /** The endpoint's own transport chooses every route, those of its peer paths too. */
+    Route route(Source source) {
+        return transports.get(0).route(source);
+    }
+
+    boolean reaches(Address address) {
+        return transports.stream().anyMatch(transport -> transport.reaches(address));
+    }
+
+    boolean isFlushed() {
+        return transports.stream().allMatch(Transport::isFlushed);
+    }
+
+    void statistics(ObjLongConsumer<String> sink) {
+        transports.forEach(transport -> transport.statistics(sink));
+    }
+}

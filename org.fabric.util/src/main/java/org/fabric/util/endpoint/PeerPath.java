@@ -1,0 +1,53 @@
+package org.fabric.util.endpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.function.Consumer;
+import org.fabric.api.Address;
+import org.fabric.api.PeerTransport;
+import org.fabric.util.progress.Resource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A peer provider's transport on another provider's endpoint. It closes with that endpoint at the latest, and the owner's
+ * transport gets its routes here.
+ */
+public final class PeerPath extends Resource implements PeerTransport {
+    private final TransportHost host;
+    private final Consumer<PeerPath> onRelease;
+    private @Nullable Transport transport;
+
+    PeerPath(TransportHost host, Transport transport, Consumer<PeerPath> onRelease) {
+        super(host.engine(), "peer path");
+        this.host = host;
+        this.transport = transport;
+        this.onRelease = onRelease;
+    }
+
+    @Override
+    public boolean reaches(Address address) {
+        engine.lock();
+        try {
+            return transport != null && transport.reaches(address);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** Returns the route to a source by this path, or null if the path does not lead there. The lock must be held. */
+    public @Nullable Route route(Source source) {
+        return transport != null && transport.reaches(source.address()) ? transport.route(source) : null;
+    }
+
+    @Override
+    protected boolean isFlushed() {
+        return transport == null || transport.isFlushed();
+    }
+
+    @Override
+    protected void release(String reason) {
+        host.detach(requireNonNull(transport), Failure.canceled(reason));
+        transport = null;
+        onRelease.accept(this);
+    }
+}

@@ -1,0 +1,62 @@
+package org.fabric.util.endpoint;
+
+import java.util.Set;
+import org.fabric.api.Capability;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Flag;
+import org.fabric.api.Symbols;
+
+/** The capabilities of an endpoint, in the form that the data path checks in one instruction. */
+final class Rights {
+    static final long SEND = of(Capability.MSG, Capability.SEND);
+    static final long SEND_TAGGED = of(Capability.TAGGED, Capability.SEND);
+    static final long RECEIVE = of(Capability.MSG, Capability.RECV);
+    static final long RECEIVE_TAGGED = of(Capability.TAGGED, Capability.RECV);
+    static final long DIRECTED = of(Capability.DIRECTED_RECV);
+    static final long DIRECTED_TAGGED = of(Capability.TAGGED_DIRECTED_RECV);
+    static final long MULTI = of(Capability.MULTI_RECV);
+    static final long MULTI_TAGGED = of(Capability.TAGGED_MULTI_RECV);
+    static final long SOURCE = of(Capability.SOURCE);
+    static final long RMA = of(Capability.RMA);
+    static final long ATOMIC = of(Capability.ATOMIC);
+    static final long READ = of(Capability.READ);
+    static final long WRITE = of(Capability.WRITE);
+    static final long REMOTE_READ = of(Capability.REMOTE_READ);
+    static final long REMOTE_WRITE = of(Capability.REMOTE_WRITE);
+
+    private final long held;
+
+    Rights(Set<Capability> caps) {
+        long bits = Flag.toBits(caps);
+        // As in fi_getinfo(3), naming no direction means all of them.
+        bits |= allIfNone(bits, of(Capability.SEND, Capability.RECV));
+        bits |= allIfNone(bits, READ | WRITE | REMOTE_READ | REMOTE_WRITE);
+        held = (bits & DIRECTED) != 0 ? bits | DIRECTED_TAGGED : bits;
+    }
+
+    boolean has(long wanted) {
+        return (wanted & ~held) == 0;
+    }
+
+    void require(long wanted) {
+        if (!has(wanted)) {
+            throw lacking(wanted);
+        }
+    }
+
+    private FabricException lacking(long wanted) {
+        String missing = Symbols.format(Flag.fromBits(Capability.class, wanted & ~held));
+        return new FabricException(
+                ErrorCode.NOT_SUPPORTED,
+                "this call needs " + missing + ", which the endpoint was opened without; ask for it in the hints");
+    }
+
+    private static long allIfNone(long bits, long group) {
+        return (bits & group) == 0 ? group : 0;
+    }
+
+    private static long of(Capability... caps) {
+        return Flag.toBits(Set.of(caps));
+    }
+}

@@ -1,0 +1,57 @@
+package org.fabric.util.endpoint;
+
+import org.fabric.api.Address;
+import org.fabric.util.address.PeerEntry;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Another endpoint, as this one knows it. A source is one incarnation: an endpoint that takes over an address is a new
+ * one. It exists whether or not the application has inserted its address, so messages keep their sender and their order
+ * across an insertion.
+ */
+public final class Source {
+    private final Address address;
+    long incarnation;
+
+    @Nullable
+    PeerEntry peer;
+
+    @Nullable
+    Failure failure;
+
+    /** The route once it has made contact, and until the source fails. */
+    @Nullable
+    Route route;
+
+    int waitingMessages;
+
+    Source(Address address) {
+        this.address = address;
+    }
+
+    public Address address() {
+        return address;
+    }
+
+    /** Returns the transport's number for this incarnation, or 0 before first contact. */
+    public long incarnation() {
+        return incarnation;
+    }
+
+    /** Records the incarnation that first contact found. */
+    public void identify(long found) {
+        incarnation = found;
+        if (peer != null) {
+            peer.identify(found);
+        }
+    }
+
+    public boolean hasFailed() {
+        return failure != null;
+    }
+
+    @Override
+    public String toString() {
+        return address.toString();
+    }
+}

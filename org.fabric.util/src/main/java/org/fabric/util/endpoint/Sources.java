@@ -1,0 +1,166 @@
+package org.fabric.util.endpoint;
+
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.fabric.api.Address;
+import org.fabric.api.Peer;
+import org.fabric.util.address.PeerEntry;
+import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
+
+/** Ties the sources of one endpoint to the peers of its address vector, as either comes and goes. */
+final class Sources implements ToolkitAddressVector.Listener {
+    private final Engine engine;
+    private final ToolkitAddressVector vector;
+    private final Paths paths;
+    private final Consumer<Source> onRemoval;
+
+    /** The latest source at each address, while it is alive, inserted, or has messages waiting. */
+    private final Map<Address, Source> byAddress = new HashMap<>();
+
+    private @Nullable Source[] byIndex = new Source[16];
+
+    Sources(Engine engine, ToolkitAddressVector vector, Paths paths, Consumer<Source> onRemoval) {
+        this.engine = engine;
+        this.vector = vector;
+        this.paths = paths;
+        this.onRemoval = onRemoval;
+    }
+
+    /** Returns the source of a peer that the application names. */
+    Source of(Peer peer) {
+        PeerEntry entry = vector.entry(peer);
+        Source source = bound(entry);
+        return source != null ? source : firstUse(entry);
+    }
+
+    /** Makes contact if that has not happened. Returns false to refuse; otherwise the source has a route or has failed. */
+    boolean reach(Source source) {
+        if (source.route != null || source.failure != null) {
+            return true;
+        }
+        Route route = paths.route(source);
+        if (!route.connect()) {
+            return false;
+        }
+        source.route = source.failure == null ? route : null;
+        return true;
+    }
+
+    /** Returns the source of an endpoint that has made contact. */
+    Source from(Address address, long incarnation) {
+        Source source = byAddress.get(address);
+        if (source == null || source.hasFailed() || (source.incarnation != 0 && source.incarnation != incarnation)) {
+            source = new Source(address);
+            byAddress.put(address, source);
+            PeerEntry entry = vector.find(address);
+            if (entry != null && bound(entry) == null && standsFor(entry, incarnation)) {
+                bind(source, entry);
+            }
+        }
+        source.identify(incarnation);
+        return source;
+    }
+
+    void fail(Source source, Failure failure) {
+        source.failure = failure;
+        source.route = null;
+        if (source.peer != null) {
+            source.peer.markFailed();
+        }
+        forgetIfDone(source);
+    }
+
+    /** Drops a dead stranger once nothing of it is left to receive. */
+    void forgetIfDone(Source source) {
+        if (source.failure != null && source.peer == null && source.waitingMessages == 0) {
+            byAddress.remove(source.address(), source);
+        }
+    }
+
+    /** Makes every source ask for its route again. */
+    void dropRoutes() {
+        Stream.concat(byAddress.values().stream(), Stream.of(byIndex))
+                .filter(Objects::nonNull)
+                .forEach(source -> source.route = null);
+    }
+
+    @Override
+    public void inserted(PeerEntry entry) {
+        Source source = byAddress.get(entry.address());
+        if (source == null) {
+            return;
+        }
+        // What a dead stranger left is the new peer's, unless a successor has the address by now.
+        if (source.hasFailed() && (source.peer != null || paths.reaches(entry.address()))) {
+            byAddress.remove(entry.address());
+        } else if (source.incarnation == 0 && source.peer != null) {
+            // It stays with the failed peer that it was made for.
+            byAddress.remove(entry.address());
+        } else {
+            unbind(source);
+            bind(source, entry);
+        }
+    }
+
+    @Override
+    public void removed(PeerEntry entry) {
+        Source source = bound(entry);
+        if (source != null) {
+            onRemoval.accept(source);
+            unbind(source);
+            if (source.hasFailed() || source.incarnation == 0) {
+                byAddress.remove(source.address(), source);
+            }
+        }
+    }
+
+    private Source firstUse(PeerEntry entry) {
+        // What the peer sent before another endpoint saw it die may still be at the door.
+        engine.checkDescriptors();
+        Source source = bound(entry);
+        if (source == null) {
+            source = new Source(entry.address());
+            source.incarnation = entry.incarnation();
+            bind(source, entry);
+            if (entry.hasFailed()) {
+                source.failure = Failure.peerGone(entry.address(), "has failed");
+            } else {
+                byAddress.putIfAbsent(entry.address(), source);
+            }
+        }
+        return source;
+    }
+
+    private static boolean standsFor(PeerEntry entry, long incarnation) {
+        return entry.incarnation() == incarnation || (entry.incarnation() == 0 && !entry.hasFailed());
+    }
+
+    private @Nullable Source bound(PeerEntry entry) {
+        return entry.index() < byIndex.length ? byIndex[entry.index()] : null;
+    }
+
+    private void bind(Source source, PeerEntry entry) {
+        if (entry.index() >= byIndex.length) {
+            byIndex = Arrays.copyOf(byIndex, 2 * entry.index());
+        }
+        byIndex[entry.index()] = source;
+        source.peer = entry;
+        entry.identify(source.incarnation);
+        if (source.hasFailed()) {
+            entry.markFailed();
+        }
+    }
+
+    private void unbind(Source source) {
+        if (source.peer != null) {
+            byIndex[source.peer.index()] = null;
+            source.peer = null;
+        }
+    }
+}

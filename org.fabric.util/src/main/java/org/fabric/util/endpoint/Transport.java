@@ -1,0 +1,29 @@
+package org.fabric.util.endpoint;
+
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.util.progress.Driver;
+
+/** How an endpoint's bytes travel: the part of an endpoint that a provider writes. */
+public interface Transport extends Driver {
+    /** Returns the address that it answers to. */
+    Address address();
+
+    /** Is called once the host knows its address. An owner opens its peer paths here. */
+    default void start() {}
+
+    /** Returns whether a live endpoint has this address, where that can be told at once; otherwise false. */
+    boolean reaches(Address address);
+
+    /** Returns the route to a source that has not failed. */
+    Route route(Source source);
+
+    /** Returns whether everything that it has accepted, and every reply that it owes, has left. */
+    boolean isFlushed();
+
+    /** Reports its diagnostic numbers, under names that start with its provider's. */
+    void statistics(ObjLongConsumer<String> sink);
+
+    /** Fails every operation that it carries, withdraws its announced messages, and frees what it holds. */
+    void close(Failure why);
+}

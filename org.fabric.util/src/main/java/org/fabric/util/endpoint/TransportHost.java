@@ -1,0 +1,232 @@
+package org.fabric.util.endpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.fabric.api.Address;
+import org.fabric.api.Completion;
+import org.fabric.api.Info;
+import org.fabric.api.PeerOwner;
+import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Region;
+import org.fabric.util.memory.Regions;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An endpoint as its transports see it: its own, and those of peer providers. All of them deliver into the one matcher,
+ * end operations on the same queues, and serve the same regions. Unless a method says otherwise, the engine's lock must
+ * be held.
+ */
+public final class TransportHost implements PeerOwner {
+    final Operations operations;
+    final Paths paths;
+    final Transmitter transmitter;
+    final Receiver receiver;
+
+    private final ToolkitRdmEndpoint endpoint;
+    private final Engine engine;
+    private final Bindings bindings;
+    private final Sources sources;
+    private final Inbox inbox;
+    private final Target target;
+    private final BufferGate.Listener onBufferClosed = this::bufferClosed;
+    private final Regions.Listener onRegionClosed = this::regionClosed;
+    private volatile @Nullable Address address;
+
+    TransportHost(ToolkitRdmEndpoint endpoint, Engine engine, Bindings bindings) {
+        this.endpoint = endpoint;
+        this.engine = engine;
+        this.bindings = bindings;
+        Rights rights = new Rights(bindings.info().caps());
+        operations = new Operations(endpoint, bindings);
+        paths = new Paths(engine);
+        sources = new Sources(engine, bindings.vector(), paths, this::peerRemoved);
+        inbox = new Inbox(
+                operations, sources, rights, bindings, engine.settings().unexpectedLimit());
+        transmitter = new Transmitter(operations, sources, rights, bindings);
+        receiver = new Receiver(operations, sources, inbox, rights, bindings);
+        target = new Target(operations, rights, bindings);
+    }
+
+    @Override
+    public Info info() {
+        return bindings.info();
+    }
+
+    /** Returns the endpoint's address, which is known from {@link Transport#start()} on. */
+    @Override
+    public Address address() {
+        return requireNonNull(address);
+    }
+
+    public Engine engine() {
+        return engine;
+    }
+
+    /** Returns the source for an endpoint that has made contact; {@code incarnation} tells it from others at its address. */
+    public Source source(Address from, long incarnation) {
+        return sources.from(from, incarnation);
+    }
+
+    /**
+     * Takes a whole message, copying it before it returns.
+     *
+     * @param last whether its sender has gone, so that it must be taken now, whatever the limits
+     * @return false if there is no room; offer it again later, and no other message of that source before it
+     */
+    public boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last) {
+        return inbox.deliver(source, envelope, bytes, index, last);
+    }
+
+    /** Takes a message whose bytes are fetched once a receive wants them. It answers as {@link #deliver} does. */
+    public boolean announce(Source source, Envelope envelope, Rendezvous rendezvous) {
+        return inbox.announce(source, envelope, rendezvous);
+    }
+
+    /** Takes back an announced message, if no receive has started it. */
+    public void withdraw(Rendezvous rendezvous, Failure why) {
+        inbox.withdraw(rendezvous, why);
+    }
+
+    /** Returns whether a peer's write with remote data must wait, because its completion would find the queue full. */
+    public boolean isQueueFull() {
+        return operations.isReceiveQueueFull();
+    }
+
+    /** Checks a peer's read. The operation's payload is the memory to send back. */
+    public Admission admitRead(long key, long remoteAddress, long length) {
+        return target.read(key, remoteAddress, length);
+    }
+
+    /** Checks a peer's write, whose length and data are in the envelope. The operation's payload is the memory to fill. */
+    public Admission admitWrite(Source source, long key, long remoteAddress, Envelope envelope) {
+        return target.write(source, key, remoteAddress, envelope);
+    }
+
+    /** Checks a peer's atomic. The operation's payload is the memory to apply it to. */
+    public Admission admitAtomic(long key, long remoteAddress, long length, Atomic atomic, boolean fetches) {
+        return target.atomic(key, remoteAddress, length, atomic, fetches);
+    }
+
+    /** Ends an operation whose transfer succeeded. The transport must forget it. */
+    public void complete(Operation operation) {
+        operations.end(operation);
+    }
+
+    /** Ends an operation in error. The transport must forget it. */
+    public void fail(Operation operation, Failure why) {
+        operations.fail(operation, why);
+    }
+
+    /**
+     * Marks a source as failed, and ends the receives that wait for it. Deliver what it had fully sent, and end the
+     * operations on its route, first.
+     */
+    public void fail(Source source, Failure why) {
+        if (!source.hasFailed()) {
+            abortReceivesFrom(source, why);
+            sources.fail(source, why);
+            eased();
+        }
+    }
+
+    /** Reports an error that belongs to no pending operation. */
+    public void fault(@Nullable Source source, Failure what) {
+        Operation fault = operations.start(Completion.Kind.FAULT, Operation.TRANSMIT, null, null);
+        fault.peer = source == null ? null : source.peer;
+        operations.fail(fault, what);
+        engine.wakeWaiters();
+    }
+
+    /** Says that a route which refused may now accept. */
+    public void eased() {
+        operations.easeIfRefused();
+        engine.wakeWaiters();
+    }
+
+    /**
+     * Adds a peer provider's transport to this endpoint. It takes the lock itself.
+     *
+     * @param onRelease is told, under the lock, when the path has closed
+     */
+    public PeerPath attach(Function<TransportHost, Transport> factory, Consumer<PeerPath> onRelease) {
+        engine.lock();
+        try {
+            endpoint.checkOpen();
+            Transport transport = factory.apply(this);
+            paths.add(transport);
+            PeerPath path = new PeerPath(this, transport, onRelease);
+            path.dependOn(endpoint);
+            return path;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    void open(Transport own) {
+        address = own.address();
+        paths.add(own);
+        bindings.vector().addListener(sources);
+        bindings.gate().add(onBufferClosed);
+        bindings.regions().addListener(onRegionClosed);
+    }
+
+    void detach(Transport transport, Failure why) {
+        paths.close(transport, why);
+        sources.dropRoutes();
+        eased();
+    }
+
+    void close(Failure why) {
+        bindings.vector().removeListener(sources);
+        bindings.gate().remove(onBufferClosed);
+        bindings.regions().removeListener(onRegionClosed);
+        paths.closeAll(why);
+        sources.dropRoutes();
+        abort(operation -> true, why);
+        receiver.clear();
+    }
+
+    Map<String, Long> statistics() {
+        Map<String, Long> numbers = new TreeMap<>();
+        operations.statistics(numbers::put);
+        inbox.statistics(numbers::put);
+        paths.statistics(numbers::put);
+        return Collections.unmodifiableMap(numbers);
+    }
+
+    private void bufferClosed(HostBuffer buffer) {
+        abort(operation -> operation.uses(buffer), Failure.canceled("its buffer was closed"));
+    }
+
+    private void regionClosed(Region region) {
+        abort(operation -> region.equals(operation.region), Failure.canceled("the region was closed"));
+    }
+
+    private void peerRemoved(Source source) {
+        abortReceivesFrom(source, Failure.canceled("the peer " + source + " was removed"));
+    }
+
+    private void abortReceivesFrom(Source source, Failure why) {
+        abort(operation -> operation.has(Operation.POSTED) && source.equals(operation.source), why);
+    }
+
+    private void abort(Predicate<Operation> condition, Failure why) {
+        for (Operation operation : operations.pending(condition)) {
+            if (operation.has(Operation.POSTED)) {
+                inbox.cancel(operation, why);
+            } else if (operation.carrier != null) {
+                operation.carrier.abandon(why);
+            }
+        }
+    }
+}

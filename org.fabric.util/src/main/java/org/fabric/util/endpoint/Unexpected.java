@@ -1,0 +1,28 @@
+package org.fabric.util.endpoint;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.match.Matcher;
+import org.jspecify.annotations.Nullable;
+
+/** A message that waits for a receive: its bytes, or the rendezvous that will fetch them. */
+final class Unexpected {
+    final Matcher.Message<Unexpected> place = new Matcher.Message<>(this);
+    final Envelope envelope = new Envelope();
+    final ByteBuffer bytes;
+
+    @Nullable
+    Source source;
+
+    @Nullable
+    Rendezvous rendezvous;
+
+    boolean claimed;
+
+    /** Why a claimed message can no longer be fetched. */
+    @Nullable
+    Failure failure;
+
+    Unexpected(int capacity) {
+        bytes = ByteBuffer.allocate(capacity);
+    }
+}

@@ -1,0 +1,142 @@
+package org.fabric.util.libc;
+
+import com.kenai.jffi.CallContext;
+import com.kenai.jffi.CallingConvention;
+import com.kenai.jffi.Invoker;
+import com.kenai.jffi.LastError;
+import com.kenai.jffi.Library;
+import com.kenai.jffi.Type;
+import java.util.Collections;
+import jnr.ffi.LibraryLoader;
+
+/** The C library. Pointers are plain numbers, so that no call on the data path allocates. */
+public final class Libc {
+    private static final String SONAME = "libc.so.6";
+    private static final int RLIMIT_NOFILE = 7;
+
+    static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
+
+    static final Calls C = LibraryLoader.create(Calls.class)
+            .map("memfdCreate", "memfd_create")
+            .map("epollCreate1", "epoll_create1")
+            .map("epollCtl", "epoll_ctl")
+            .map("epollWait", "epoll_wait")
+            .failImmediately()
+            .load(SONAME);
+
+    // JNR-FFI's x86-64 stubs pass garbage as a sixth argument, so these two go through the layer below it.
+    private static final Library LIBRARY = Library.getCachedInstance(SONAME, Library.LAZY | Library.LOCAL);
+    private static final long MMAP = LIBRARY.getSymbolAddress("mmap");
+    private static final long PROCESS_VM_READV = LIBRARY.getSymbolAddress("process_vm_readv");
+    private static final CallContext SIX_WORDS = CallContext.getCallContext(
+            Type.SINT64, Collections.nCopies(6, Type.SINT64).toArray(Type[]::new), CallingConvention.DEFAULT, true);
+
+    private Libc() {}
+
+    /** Returns the effective user of this process. */
+    public static int userId() {
+        return C.geteuid();
+    }
+
+    /** Returns an unpredictable number that is not zero. */
+    public static long random() {
+        long[] value = {0};
+        while (value[0] == 0) {
+            Errno.check(C.getrandom(value, Long.BYTES, 0), "get random bytes");
+        }
+        return value[0];
+    }
+
+    /** Closes a descriptor. Linux frees it whatever the call reports. */
+    public static void close(int descriptor) {
+        C.close(descriptor);
+    }
+
+    static long descriptorLimit() {
+        long[] softAndHard = new long[2];
+        C.getrlimit(RLIMIT_NOFILE, softAndHard);
+        return softAndHard[0];
+    }
+
+    static int errno() {
+        return LastError.getInstance().get();
+    }
+
+    static long mmap(long address, long length, int protection, int flags, int descriptor, long offset) {
+        return Invoker.getInstance().invokeN6(SIX_WORDS, MMAP, address, length, protection, flags, descriptor, offset);
+    }
+
+    static long processVmReadv(int process, long local, int localCount, long remote, int remoteCount) {
+        return Invoker.getInstance()
+                .invokeN6(SIX_WORDS, PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0);
+    }
+
+    /** The functions of up to five arguments. It is public only because JNR-FFI implements it in another class loader. */
+    public interface Calls {
+        int open(byte[] path, int flags, int mode);
+
+        int close(int descriptor);
+
+        long read(int descriptor, long buffer, long length);
+
+        long write(int descriptor, long buffer, long length);
+
+        long pwrite(int descriptor, byte[] bytes, long length, long offset);
+
+        long pread(int descriptor, byte[] bytes, long length, long offset);
+
+        long lseek(int descriptor, long offset, int whence);
+
+        int flock(int descriptor, int operation);
+
+        int fcntl(int descriptor, int command, long argument);
+
+        int memfdCreate(String name, int flags);
+
+        int ftruncate(int descriptor, long length);
+
+        int fallocate(int descriptor, int mode, long offset, long length);
+
+        int munmap(long address, long length);
+
+        int socket(int domain, int type, int protocol);
+
+        int bind(int socket, byte[] address, int length);
+
+        int listen(int socket, int backlog);
+
+        int accept4(int socket, long address, long length, int flags);
+
+        int connect(int socket, byte[] address, int length);
+
+        int getsockopt(int socket, int level, int name, int[] value, int[] length);
+
+        long send(int socket, long buffer, long length, int flags);
+
+        long recv(int socket, long buffer, long length, int flags);
+
+        long sendmsg(int socket, long message, int flags);
+
+        long recvmsg(int socket, long message, int flags);
+
+        int epollCreate1(int flags);
+
+        int epollCtl(int epoll, int operation, int descriptor, long event);
+
+        int epollWait(int epoll, long events, int maxEvents, int timeoutMillis);
+
+        int eventfd(int initial, int flags);
+
+        int ppoll(long descriptors, long count, long timeout, long signalMask);
+
+        int geteuid();
+
+        long getrandom(long[] target, long length, int flags);
+
+        int getrlimit(int resource, long[] limits);
+
+        long syscall(long number, long first, long second, long third);
+
+        String strerror(int errno);
+    }
+}

@@ -1,0 +1,126 @@
+package org.fabric.util.libc;
+
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.util.Arrays;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+
+/** An open file by its descriptor, for what the JDK's channels cannot do: seals, {@code flock}, passing and large maps. */
+public final class NativeFile implements AutoCloseable {
+    static final int O_RDWR = 0x2;
+    static final int O_CREAT = 0x40;
+    static final int O_CLOEXEC = 0x80000;
+    static final int MFD_CLOEXEC_SEALABLE = 0x3;
+    static final int F_ADD_SEALS = 1033;
+    static final int F_GET_SEALS = 1034;
+    static final int F_SEAL_SEAL = 0x1;
+    static final int F_SEAL_SHRINK = 0x2;
+    static final int F_SEAL_GROW = 0x4;
+    static final int LOCK_EXCLUSIVE_NOW = 0x6;
+    static final int SEEK_END = 2;
+    private static final int OWNER_ONLY = 0x180;
+
+    private final String name;
+    private int descriptor;
+
+    NativeFile(int descriptor, String name) {
+        this.descriptor = descriptor;
+        this.name = name;
+    }
+
+    /** Opens an existing file for reading and writing. */
+    public static NativeFile open(Path path) {
+        return open(path, O_RDWR);
+    }
+
+    private static NativeFile open(Path path, int flags) {
+        int descriptor = Libc.C.open(terminated(path), flags | O_CLOEXEC, OWNER_ONLY);
+        return new NativeFile(Errno.check(descriptor, "open " + path), path.toString());
+    }
+
+    /** Opens a file for reading and writing, and creates it for its owner alone if it is missing. */
+    public static NativeFile openOrCreate(Path path) {
+        return open(path, O_RDWR | O_CREAT);
+    }
+
+    /**
+     * Creates a nameless file in memory whose size can never change, so that whoever maps it cannot be made to fault.
+     *
+     * @param committed how many of its first bytes get their pages now, where a lack of memory is still an error
+     */
+    public static NativeFile sealedMemory(String label, long size, long committed) {
+        String action = "create " + size + " bytes of shared memory";
+        NativeFile file =
+                new NativeFile(Errno.check(Libc.C.memfdCreate(label, MFD_CLOEXEC_SEALABLE), action), "shared memory");
+        try {
+            Errno.check(Libc.C.ftruncate(file.descriptor, size), action);
+            long result;
+            do {
+                result = Errno.orNegated(Libc.C.fallocate(file.descriptor, 0, 0, committed));
+            } while (result == -Errno.EINTR);
+            if (result < 0) {
+                throw Errno.exception((int) -result, action);
+            }
+            Errno.check(Libc.C.fcntl(file.descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL), action);
+            return file;
+        } catch (FabricException e) {
+            file.close();
+            throw e;
+        }
+    }
+
+    /** Returns a path as the kernel takes it, in the encoding that the JDK uses for file names. */
+    static byte[] terminated(Path path) {
+        return (path + "\0").getBytes(Charset.forName(System.getProperty("native.encoding", "UTF-8")));
+    }
+
+    /** Returns whether the file is sealed against shrinking. */
+    public boolean cannotShrink() {
+        int seals = Libc.C.fcntl(descriptor, F_GET_SEALS, 0);
+        return seals >= 0 && (seals & F_SEAL_SHRINK) != 0;
+    }
+
+    public long size() {
+        return Errno.check(Libc.C.lseek(descriptor, 0, SEEK_END), "get the size of " + name);
+    }
+
+    /** Takes the file's exclusive lock if it is free. The kernel drops it when the file is closed or the process dies. */
+    public boolean tryLock() {
+        long result = Errno.orNegated(Libc.C.flock(descriptor, LOCK_EXCLUSIVE_NOW));
+        if (result < 0 && result != -Errno.EAGAIN) {
+            throw Errno.exception((int) -result, "lock " + name);
+        }
+        return result == 0;
+    }
+
+    /** Returns the first bytes of the file, up to a limit. */
+    public byte[] read(int limit) {
+        byte[] bytes = new byte[limit];
+        return Arrays.copyOf(bytes, (int) Errno.check(Libc.C.pread(descriptor, bytes, limit, 0), "read " + name));
+    }
+
+    /** Overwrites the first bytes of the file. */
+    public void write(byte[] bytes) {
+        if (Errno.check(Libc.C.pwrite(descriptor, bytes, bytes.length, 0), "write " + name) < bytes.length) {
+            throw new FabricException(ErrorCode.NO_SPACE, "cannot write " + bytes.length + " bytes to " + name);
+        }
+    }
+
+    int descriptor() {
+        return descriptor;
+    }
+
+    @Override
+    public void close() {
+        if (descriptor >= 0) {
+            Libc.close(descriptor);
+            descriptor = -1;
+        }
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

@@ -1,0 +1,53 @@
+package org.fabric.util.libc;
+
+import com.kenai.jffi.MemoryIO;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** Mapping and unmapping. The caller answers for never touching a view after its pages are unmapped. */
+public final class Pages {
+    /** A multiple of the page size of every supported system, and so a valid alignment for file offsets. */
+    public static final int ALIGNMENT = 64 * 1024;
+
+    static final int PROT_READ_WRITE = 0x3;
+    static final int MAP_SHARED = 0x1;
+    static final int MAP_PRIVATE = 0x2;
+    static final int MAP_FIXED = 0x10;
+    static final int MAP_ANONYMOUS = 0x20;
+    static final int MAP_NORESERVE = 0x4000;
+
+    private Pages() {}
+
+    /** Maps zeroed private memory, and returns its address. */
+    public static long allocate(long size) {
+        return Errno.check(
+                Libc.mmap(0, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), "allocate " + size + " bytes");
+    }
+
+    /** Maps part of a file for reading and writing, and returns its address. */
+    public static long map(NativeFile file, long offset, long size) {
+        return Errno.check(
+                Libc.mmap(0, size, PROT_READ_WRITE, MAP_SHARED, file.descriptor(), offset),
+                "map " + size + " bytes of " + file);
+    }
+
+    /** Frees the memory or file behind a range but keeps the range valid, so that a late access sees zeros and no fault. */
+    public static void blank(long address, long size) {
+        // If this fails, the pages go when they are unmapped.
+        Libc.mmap(address, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    }
+
+    public static void unmap(long address, long size) {
+        Libc.C.munmap(address, size);
+    }
+
+    /** Returns a bounds-checked, little-endian view of mapped memory. */
+    public static ByteBuffer view(long address, int size) {
+        return MemoryIO.getInstance().newDirectByteBuffer(address, size).order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    /** Returns the address of index 0 of a direct buffer. */
+    public static long addressOf(ByteBuffer direct) {
+        return MemoryIO.getInstance().getDirectBufferAddress(direct);
+    }
+}

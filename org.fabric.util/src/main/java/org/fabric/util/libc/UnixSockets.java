@@ -1,0 +1,164 @@
+package org.fabric.util.libc;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Non-blocking UNIX-domain sockets that keep packet boundaries and can pass a file. An instance is the scratch memory
+ * for the calls, so it is not thread-safe. Where an error is an ordinary outcome, it is returned as a negated
+ * {@link Errno}.
+ */
+public final class UnixSockets {
+    /** The most bytes in a packet. */
+    public static final int MAX_PACKET = 1024;
+
+    /** The most bytes in the path of a socket. */
+    public static final int MAX_PATH = 107;
+
+    static final int AF_UNIX = 1;
+    static final int SOCK_SEQPACKET = 5;
+    static final int SOCK_NONBLOCK_CLOEXEC = 0x80800;
+    static final int SOL_SOCKET = 1;
+    static final int SO_PEERCRED = 17;
+    static final int SCM_RIGHTS = 1;
+    static final int MSG_CTRUNC = 0x8;
+    static final int MSG_NOSIGNAL = 0x4000;
+    static final int MSG_CMSG_CLOEXEC = 0x40000000;
+
+    static final int MSGHDR_IOV = 16;
+    static final int MSGHDR_IOVLEN = 24;
+    static final int MSGHDR_CONTROL = 32;
+    static final int MSGHDR_CONTROLLEN = 40;
+    static final int MSGHDR_FLAGS = 48;
+    static final int MSGHDR_SIZE = 56;
+    static final int CMSG_LEVEL = 8;
+    static final int CMSG_TYPE = 12;
+    static final int CMSG_DATA = 16;
+
+    // The block holds a msghdr, its iovec, a control message with room for one descriptor, and the packet.
+    private static final int IOVEC = MSGHDR_SIZE;
+    private static final int CONTROL = IOVEC + 16;
+    private static final int CONTROL_LENGTH = CMSG_DATA + Integer.BYTES;
+    private static final int PACKET = CONTROL + 24;
+
+    private final NativeBlock block = new NativeBlock(PACKET + MAX_PACKET);
+
+    /** The process at the other end of a socket, as of when it connected or listened. Its id is 0 if it is not visible. */
+    public record Credentials(int process, int user) {}
+
+    /**
+     * What {@link #receiveWithFile} found.
+     *
+     * @param bytes the packet; empty if the other end has gone
+     * @param file the file that came with it
+     * @param fileLost whether a file was sent that could not be taken, for lack of descriptors or as one of several
+     */
+    @SuppressWarnings("ArrayRecordComponent") // It is read once, and never compared.
+    public record Packet(byte[] bytes, @Nullable NativeFile file, boolean fileLost) {}
+
+    /** Returns a socket that listens at a path which does not exist yet. */
+    public static int listen(Path path) {
+        byte[] address = address(path);
+        int socket = create();
+        if (Libc.C.bind(socket, address, address.length) != 0 || Libc.C.listen(socket, Integer.MAX_VALUE) != 0) {
+            int errno = Libc.errno();
+            Libc.close(socket);
+            throw Errno.exception(errno, "listen at " + path);
+        }
+        return socket;
+    }
+
+    /** Returns a connected socket, or the error. The listener need not have accepted it yet. */
+    public static int connect(Path path) {
+        byte[] address = address(path);
+        int socket = create();
+        int result = (int) Errno.orNegated(Libc.C.connect(socket, address, address.length));
+        if (result < 0) {
+            Libc.close(socket);
+            return result;
+        }
+        return socket;
+    }
+
+    /** Returns the next connection, or the error. */
+    public static int accept(int listener) {
+        return (int) Errno.orNegated(Libc.C.accept4(listener, 0, 0, SOCK_NONBLOCK_CLOEXEC));
+    }
+
+    public static Credentials credentials(int socket) {
+        int[] fields = new int[3];
+        Errno.check(
+                Libc.C.getsockopt(socket, SOL_SOCKET, SO_PEERCRED, fields, new int[] {12}), "identify a socket's peer");
+        return new Credentials(fields[0], fields[1]);
+    }
+
+    /** Returns whether a socket can have this path. */
+    public static boolean fits(Path path) {
+        return NativeFile.terminated(path).length <= MAX_PATH + 1;
+    }
+
+    /** Sends a packet, and returns its length or the error. */
+    public int send(int socket, byte[] packet) {
+        block.bytes.put(PACKET, packet);
+        return (int) Errno.orNegated(Libc.C.send(socket, block.address + PACKET, packet.length, MSG_NOSIGNAL));
+    }
+
+    /** Sends a packet with a file, and returns its length or the error. */
+    public int send(int socket, byte[] packet, NativeFile file) {
+        block.bytes.put(PACKET, packet);
+        block.bytes
+                .putLong(CONTROL, CONTROL_LENGTH)
+                .putInt(CONTROL + CMSG_LEVEL, SOL_SOCKET)
+                .putInt(CONTROL + CMSG_TYPE, SCM_RIGHTS);
+        block.bytes.putInt(CONTROL + CMSG_DATA, file.descriptor());
+        return (int) Errno.orNegated(Libc.C.sendmsg(socket, header(packet.length), MSG_NOSIGNAL));
+    }
+
+    /** Takes a packet and drops any file with it. Returns its length, 0 if the other end has gone, or the error. */
+    public int receive(int socket) {
+        return (int) Errno.orNegated(Libc.C.recv(socket, block.address + PACKET, MAX_PACKET, 0));
+    }
+
+    /** Returns the bytes of the packet that was just received. */
+    public byte[] received(int length) {
+        byte[] bytes = new byte[length];
+        block.bytes.get(PACKET, bytes);
+        return bytes;
+    }
+
+    /** Takes a packet with its file, or returns null if none has come yet. */
+    public @Nullable Packet receiveWithFile(int socket) {
+        long length = Errno.orNegated(Libc.C.recvmsg(socket, header(MAX_PACKET), MSG_CMSG_CLOEXEC));
+        if (length < 0) {
+            return length == -Errno.EAGAIN ? null : new Packet(new byte[0], null, false);
+        }
+        ByteBuffer bytes = block.bytes;
+        boolean hasFile = bytes.getLong(MSGHDR_CONTROLLEN) >= CONTROL_LENGTH
+                && bytes.getInt(CONTROL + CMSG_LEVEL) == SOL_SOCKET
+                && bytes.getInt(CONTROL + CMSG_TYPE) == SCM_RIGHTS;
+        NativeFile file = hasFile ? new NativeFile(bytes.getInt(CONTROL + CMSG_DATA), "a peer's shared memory") : null;
+        return new Packet(received((int) length), file, (bytes.getInt(MSGHDR_FLAGS) & MSG_CTRUNC) != 0);
+    }
+
+    private long header(int packetLength) {
+        block.bytes.putLong(MSGHDR_IOV, block.address + IOVEC).putLong(MSGHDR_IOVLEN, 1);
+        block.bytes.putLong(MSGHDR_CONTROL, block.address + CONTROL).putLong(MSGHDR_CONTROLLEN, CONTROL_LENGTH);
+        block.bytes.putLong(IOVEC, block.address + PACKET).putLong(IOVEC + 8, packetLength);
+        return block.address;
+    }
+
+    private static int create() {
+        return Errno.check(Libc.C.socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK_CLOEXEC, 0), "create a socket");
+    }
+
+    private static byte[] address(Path path) {
+        byte[] name = NativeFile.terminated(path);
+        return ByteBuffer.allocate(Short.BYTES + name.length)
+                .order(ByteOrder.nativeOrder())
+                .putShort((short) AF_UNIX)
+                .put(name)
+                .array();
+    }
+}

@@ -1,0 +1,104 @@
+package org.fabric.util.match;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** A hash table from a source and a tag to the {@link Line} of the items that have them. Empty lines are reused. */
+final class LineTable<T> {
+    private static final long GOLDEN = 0x9e3779b97f4a7c15L;
+
+    // Peers choose the tags, and must not be able to choose collisions.
+    private final long seed = ThreadLocalRandom.current().nextLong();
+    private @Nullable Line<T>[] buckets = newBuckets(64);
+    private @Nullable Line<T> spare;
+    private int lines;
+
+    @Nullable
+    T first(@Nullable Object source, long tag) {
+        Line<T> line = find(hash(source, tag), source, tag);
+        return line == null ? null : requireNonNull(line.head).item;
+    }
+
+    void append(Node<T> node, @Nullable Object source, long tag) {
+        int hash = hash(source, tag);
+        Line<T> line = find(hash, source, tag);
+        (line == null ? open(hash, source, tag) : line).append(node);
+    }
+
+    void remove(Node<T> node) {
+        Line<T> line = requireNonNull(node.line);
+        line.remove(node);
+        if (line.head == null) {
+            retire(line);
+        }
+    }
+
+    private @Nullable Line<T> find(int hash, @Nullable Object source, long tag) {
+        Line<T> line = buckets[hash & (buckets.length - 1)];
+        while (line != null && (line.tag != tag || line.source != source)) {
+            line = line.chain;
+        }
+        return line;
+    }
+
+    private Line<T> open(int hash, @Nullable Object source, long tag) {
+        if (++lines > buckets.length / 2) {
+            grow();
+        }
+        Line<T> line = spare == null ? new Line<>() : spare;
+        spare = line.chain;
+        line.source = source;
+        line.tag = tag;
+        line.hash = hash;
+        link(line);
+        return line;
+    }
+
+    private void link(Line<T> line) {
+        int bucket = line.hash & (buckets.length - 1);
+        line.chain = buckets[bucket];
+        buckets[bucket] = line;
+    }
+
+    private void retire(Line<T> line) {
+        int bucket = line.hash & (buckets.length - 1);
+        Line<T> before = requireNonNull(buckets[bucket]);
+        if (before == line) {
+            buckets[bucket] = line.chain;
+        } else {
+            while (before.chain != line) {
+                before = requireNonNull(before.chain);
+            }
+            before.chain = line.chain;
+        }
+        lines--;
+        line.source = null;
+        line.chain = spare;
+        spare = line;
+    }
+
+    private void grow() {
+        @Nullable Line<T>[] old = buckets;
+        buckets = newBuckets(2 * old.length);
+        for (Line<T> first : old) {
+            Line<T> line = first;
+            while (line != null) {
+                Line<T> next = line.chain;
+                link(line);
+                line = next;
+            }
+        }
+    }
+
+    private int hash(@Nullable Object source, long tag) {
+        long mixed = ((tag ^ seed) + (source == null ? 0 : System.identityHashCode(source) * GOLDEN)) * GOLDEN;
+        return (int) (((mixed ^ (mixed >>> 32)) * GOLDEN) >>> 32);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <T> @Nullable Line<T>[] newBuckets(int count) {
+        return (Line<T>[]) new Line<?>[count];
+    }
+}

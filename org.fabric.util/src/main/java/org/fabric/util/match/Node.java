@@ -1,0 +1,21 @@
+package org.fabric.util.match;
+
+import org.jspecify.annotations.Nullable;
+
+/** An item's place in one {@link Line}. */
+final class Node<T> {
+    final T item;
+
+    @Nullable
+    Line<T> line;
+
+    @Nullable
+    Node<T> previous;
+
+    @Nullable
+    Node<T> next;
+
+    Node(T item) {
+        this.item = item;
+    }
+}

@@ -1,0 +1,45 @@
+package org.fabric.util.memory;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** Little-endian access to byte buffers of any kind, without the virtual calls of {@link ByteBuffer}'s own methods. */
+public final class Bytes {
+    /** Views a {@link ByteBuffer} as {@code long}s at a byte index, in any access mode. */
+    public static final VarHandle LONG = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+    /** Views a {@link ByteBuffer} as {@code int}s at a byte index, in any access mode. */
+    public static final VarHandle INT = MethodHandles.byteBufferViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+    private Bytes() {}
+
+    public static long getLong(ByteBuffer bytes, int index) {
+        return (long) LONG.get(bytes, index);
+    }
+
+    public static void putLong(ByteBuffer bytes, int index, long value) {
+        LONG.set(bytes, index, value);
+    }
+
+    public static int getInt(ByteBuffer bytes, int index) {
+        return (int) INT.get(bytes, index);
+    }
+
+    public static void putInt(ByteBuffer bytes, int index, int value) {
+        INT.set(bytes, index, value);
+    }
+
+    /** Copies between ranges that do not overlap. */
+    public static void copy(ByteBuffer from, int fromIndex, ByteBuffer to, int toIndex, int length) {
+        if (length >= Long.BYTES && length <= 2 * Long.BYTES) {
+            // Two words, which may overlap, cost less than the call to the JDK's bulk copy.
+            int last = length - Long.BYTES;
+            putLong(to, toIndex, getLong(from, fromIndex));
+            putLong(to, toIndex + last, getLong(from, fromIndex + last));
+        } else {
+            to.put(toIndex, from, fromIndex, length);
+        }
+    }
+}

@@ -1,0 +1,234 @@
+package org.fabric.util.memory;
+
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.fabric.api.Buffer;
+import org.fabric.api.ClosedException;
+import org.fabric.api.FabricException;
+import org.fabric.api.Span;
+import org.fabric.util.libc.Pages;
+
+/**
+ * The one implementation of {@link Buffer}. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen through
+ * several windows. Each reaches a word into the next, so that no number straddles two.
+ *
+ * <p>Transfers do not count references. Instead the buffer knows the domains that have used it, and {@link #close()}
+ * visits each under its lock: after that no copy is running, and none will start.
+ */
+public final class HostBuffer implements Buffer {
+    private static final int WINDOW_BITS = 30;
+    private static final long WINDOW = 1L << WINDOW_BITS;
+    private static final BufferGate[] NO_USERS = {};
+
+    private final ByteBuffer[] windows;
+    private final ByteBuffer first;
+    private final long size;
+    private final long address;
+    private final boolean readOnly;
+    private final Runnable free;
+    private final Object closing = new Object();
+    private volatile BufferGate[] users = NO_USERS;
+    private volatile boolean closed;
+
+    /** Makes the window of a given length at an offset. */
+    interface WindowSource {
+        ByteBuffer window(long offset, int length);
+    }
+
+    HostBuffer(long size, WindowSource source, Runnable free) {
+        this.size = size;
+        this.free = free;
+        windows = new ByteBuffer[(int) (size >>> WINDOW_BITS) + 1];
+        Arrays.setAll(windows, i -> source.window(i * WINDOW, (int) Math.min(WINDOW + Long.BYTES, size - i * WINDOW)));
+        first = windows[0];
+        readOnly = first.isReadOnly();
+        address = first.isDirect() ? Pages.addressOf(first) : 0;
+    }
+
+    /** Returns the native address of the first byte, or 0 for heap memory. */
+    public long address() {
+        return address;
+    }
+
+    /** Copies out. For transports: the range was checked when its operation was accepted. */
+    public void copyTo(long offset, ByteBuffer to, int index, int length) {
+        if (offset + length <= WINDOW) {
+            Bytes.copy(first, (int) offset, to, index, length);
+        } else {
+            copyAcrossWindows(offset, to, index, length, false);
+        }
+    }
+
+    /** Copies in. For transports: the range was checked when its operation was accepted. */
+    public void copyFrom(long offset, ByteBuffer from, int index, int length) {
+        if (offset + length <= WINDOW) {
+            Bytes.copy(from, index, first, (int) offset, length);
+        } else {
+            copyAcrossWindows(offset, from, index, length, true);
+        }
+    }
+
+    private void copyAcrossWindows(long offset, ByteBuffer other, int index, int length, boolean in) {
+        int done = 0;
+        while (done < length) {
+            long at = offset + done;
+            int part = (int) Math.min(length - done, WINDOW - index(at));
+            if (in) {
+                Bytes.copy(other, index + done, window(at), index(at), part);
+            } else {
+                Bytes.copy(window(at), index(at), other, index + done, part);
+            }
+            done += part;
+        }
+    }
+
+    @Override
+    public long size() {
+        return size;
+    }
+
+    @Override
+    public boolean isDirect() {
+        return first.isDirect();
+    }
+
+    @Override
+    public boolean isReadOnly() {
+        return readOnly;
+    }
+
+    @Override
+    public byte getByte(long offset) {
+        checkAccess(offset, Byte.BYTES, false);
+        return (byte) unlessClosed(window(offset).get(index(offset)));
+    }
+
+    @Override
+    public void putByte(long offset, byte value) {
+        checkAccess(offset, Byte.BYTES, true);
+        window(offset).put(index(offset), value);
+    }
+
+    @Override
+    public int getInt(long offset) {
+        checkAccess(offset, Integer.BYTES, false);
+        return (int) unlessClosed(Bytes.getInt(window(offset), index(offset)));
+    }
+
+    @Override
+    public void putInt(long offset, int value) {
+        checkAccess(offset, Integer.BYTES, true);
+        Bytes.putInt(window(offset), index(offset), value);
+    }
+
+    @Override
+    public long getLong(long offset) {
+        checkAccess(offset, Long.BYTES, false);
+        return unlessClosed(Bytes.getLong(window(offset), index(offset)));
+    }
+
+    @Override
+    public void putLong(long offset, long value) {
+        checkAccess(offset, Long.BYTES, true);
+        Bytes.putLong(window(offset), index(offset), value);
+    }
+
+    @Override
+    public void get(long offset, byte[] target, int targetOffset, int length) {
+        Span.check(targetOffset, length, target.length);
+        checkAccess(offset, length, false);
+        if (offset + length <= WINDOW) {
+            first.get((int) offset, target, targetOffset, length);
+        } else {
+            copyAcrossWindows(offset, ByteBuffer.wrap(target), targetOffset, length, false);
+        }
+        unlessClosed(0);
+    }
+
+    @Override
+    public void put(long offset, byte[] source, int sourceOffset, int length) {
+        Span.check(sourceOffset, length, source.length);
+        checkAccess(offset, length, true);
+        if (offset + length <= WINDOW) {
+            first.put((int) offset, source, sourceOffset, length);
+        } else {
+            copyAcrossWindows(offset, ByteBuffer.wrap(source), sourceOffset, length, true);
+        }
+    }
+
+    @Override
+    public void close() {
+        // A second closer waits, since the owner may free the memory as soon as any close has returned.
+        synchronized (closing) {
+            BufferGate[] formerUsers;
+            synchronized (this) {
+                if (closed) {
+                    return;
+                }
+                closed = true;
+                formerUsers = users;
+                users = NO_USERS;
+            }
+            for (BufferGate user : formerUsers) {
+                user.evict(this);
+            }
+            free.run();
+        }
+    }
+
+    @Override
+    public String toString() {
+        return (isDirect() ? "direct" : "heap") + " buffer of " + size + " bytes";
+    }
+
+    ByteBuffer window(long offset) {
+        return windows[(int) (offset >>> WINDOW_BITS)];
+    }
+
+    static int index(long offset) {
+        return (int) (offset & (WINDOW - 1));
+    }
+
+    /** Records that a domain uses this buffer, or throws if the buffer is closed. */
+    void enlist(BufferGate user) {
+        for (BufferGate known : users) {
+            if (known.equals(user)) {
+                return;
+            }
+        }
+        addUser(user);
+    }
+
+    private synchronized void addUser(BufferGate user) {
+        checkOpen();
+        users = Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
+                .toArray(BufferGate[]::new);
+    }
+
+    void checkRange(long offset, long length, boolean write) {
+        Span.check(offset, length, size);
+        if (write && readOnly) {
+            throw FabricException.invalid("the %s is read-only", this);
+        }
+    }
+
+    private void checkAccess(long offset, long length, boolean write) {
+        checkOpen();
+        checkRange(offset, length, write);
+    }
+
+    /** A read that races with {@link #close()} may see blanked pages, and must not pass them off as data. */
+    private long unlessClosed(long value) {
+        VarHandle.loadLoadFence();
+        checkOpen();
+        return value;
+    }
+
+    private void checkOpen() {
+        if (closed) {
+            throw new ClosedException("the " + this + " is closed");
+        }
+    }
+}

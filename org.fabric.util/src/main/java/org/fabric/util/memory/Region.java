@@ -1,0 +1,57 @@
+package org.fabric.util.memory;
+
+import java.util.Collections;
+import java.util.Set;
+import org.fabric.api.Access;
+import org.fabric.api.MemoryRegion;
+import org.fabric.api.RemoteRegion;
+import org.fabric.api.Span;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Resource;
+
+/** A registered range of a buffer. */
+public final class Region extends Resource implements MemoryRegion {
+    private final Regions table;
+    private final Span memory;
+    private final Set<Access> access;
+    private final RemoteRegion remote;
+
+    Region(Engine engine, Regions table, Span memory, Set<Access> access, long key) {
+        super(engine, "memory region");
+        this.table = table;
+        this.memory = memory;
+        this.access = Collections.unmodifiableSet(access);
+        this.remote = new RemoteRegion(0, key, memory.length());
+    }
+
+    @Override
+    public Span memory() {
+        return memory;
+    }
+
+    @Override
+    public Set<Access> access() {
+        return access;
+    }
+
+    @Override
+    public RemoteRegion remote() {
+        return remote;
+    }
+
+    /** Returns whether a range that a peer names lies inside the region. */
+    public boolean contains(long address, long length) {
+        long offset = address - remote.base();
+        return (offset | length) >= 0 && length <= remote.length() - offset;
+    }
+
+    /** Points a payload at a range for which {@link #contains} holds. */
+    public void select(long address, long length, Payload payload) {
+        payload.set((HostBuffer) memory.buffer(), memory.offset() + address - remote.base(), length);
+    }
+
+    @Override
+    protected void release(String reason) {
+        table.remove(this);
+    }
+}

@@ -1,0 +1,22 @@
+package org.fabric.util.progress;
+
+/** Something that an {@link Engine} advances. Every method is called with the engine's lock held, and must not block. */
+public interface Driver {
+    /** From {@link #prepareToSleep()}: only a descriptor or another thread need end the sleep. */
+    long FOREVER = Long.MAX_VALUE;
+
+    /** Does a bounded amount of work, and returns more than 0 if there was any. */
+    int progress();
+
+    /**
+     * Arranges that whatever gives this driver new work makes one of its watched descriptors ready.
+     *
+     * @return the nanoseconds until its next deadline, {@link #FOREVER} if it has none, or 0 if it found work
+     */
+    long prepareToSleep();
+
+    /** Does what is due by the clock, and answers as {@link #progress()}. It is called every 100 microseconds of polling at the least, and after each sleep. */
+    default int tick(long nanoTime) {
+        return 0;
+    }
+}

@@ -1,0 +1,209 @@
+package org.fabric.util.progress;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.fabric.api.Threading;
+import org.fabric.util.settings.ToolkitSettings;
+
+/**
+ * The one lock, progress loop and wait of a domain. Everything opened from the domain is guarded by the lock, and all
+ * methods but {@link #lock()} need it held. Application code never runs under it.
+ *
+ * <p>One waiter at a time, the leader, sleeps on the descriptors; others park until it wakes. A thread that changes
+ * anything that a waiter may care about calls {@link #wakeWaiters()}, and the waiters then look for themselves.
+ */
+public final class Engine {
+    // A look at the descriptors is a system call, so it is rare while messages flow.
+    private static final long BUSY_CHECK_NANOS = 100_000;
+    private static final long IDLE_CHECK_NANOS = 5_000;
+
+    private final DomainLock lock;
+    private final Descriptors descriptors = new Descriptors();
+    private final List<Thread> followers = new ArrayList<>();
+    private final ToolkitSettings settings;
+    private Driver[] drivers = {};
+
+    private boolean lastPassWorked;
+    private boolean workedSinceCheck;
+    private long lastCheckNanos = System.nanoTime();
+    private long lastWorkNanos = lastCheckNanos;
+
+    private boolean leaderAsleep;
+    private boolean wakeNeeded;
+    private boolean closed;
+
+    /** Creates an engine, which holds two descriptors until it is closed. */
+    public Engine(Threading threading, ToolkitSettings settings) {
+        this.lock = new DomainLock(threading == Threading.DOMAIN ? 16 : 1024);
+        this.settings = settings;
+    }
+
+    public ToolkitSettings settings() {
+        return settings;
+    }
+
+    /** Takes the lock, which is reentrant. */
+    public void lock() {
+        lock.lock();
+    }
+
+    public void unlock() {
+        lock.unlock();
+    }
+
+    public void add(Driver driver) {
+        drivers = Stream.concat(Stream.of(drivers), Stream.of(driver)).toArray(Driver[]::new);
+        wakeWaiters();
+    }
+
+    public void remove(Driver driver) {
+        drivers = Stream.of(drivers).filter(other -> !other.equals(driver)).toArray(Driver[]::new);
+    }
+
+    /** Runs a handler, under the lock, while a descriptor has input or has hung up. It may also run for no reason. */
+    public void watch(int descriptor, Runnable handler) {
+        descriptors.watch(descriptor, handler);
+    }
+
+    /** Stops watching a descriptor. Call it before the descriptor is closed. */
+    public void unwatch(int descriptor) {
+        descriptors.unwatch(descriptor);
+    }
+
+    /** Advances every driver once, and looks at the descriptors if that is due. */
+    public void progress() {
+        int work = 0;
+        for (Driver driver : drivers) {
+            work += driver.progress();
+        }
+        boolean worked = work > 0;
+        // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
+        boolean urgent = worked && !lastPassWorked;
+        lastPassWorked = worked;
+        if (worked) {
+            workedSinceCheck = true;
+            wakeWaiters();
+        }
+        if (!urgent && System.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+            checkDescriptors();
+        }
+    }
+
+    /** Handles the ready descriptors now, so that arrivals and deaths up to this moment are known. */
+    public void checkDescriptors() {
+        if (closed) {
+            return;
+        }
+        boolean handled = descriptors.dispatch();
+        long now = System.nanoTime();
+        for (Driver driver : drivers) {
+            handled |= driver.tick(now) > 0;
+        }
+        if (handled) {
+            lastPassWorked = true;
+            wakeWaiters();
+        }
+        if (handled || workedSinceCheck) {
+            lastWorkNanos = now;
+        }
+        workedSinceCheck = false;
+        lastCheckNanos = now;
+    }
+
+    /**
+     * Passes time between two rounds of a wait: not at all while there is traffic, and asleep once there has been none
+     * for a while. It lets go of the lock meanwhile, which must be held just once.
+     *
+     * @return false if the wait's time has run out
+     */
+    public boolean idle(long startNanos, long timeoutNanos) throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        long now = System.nanoTime();
+        long waited = now - startNanos;
+        if (closed || waited >= timeoutNanos) {
+            return false;
+        }
+        if (workedSinceCheck) {
+            lastWorkNanos = now;
+        }
+        if (lastPassWorked || Math.min(waited, now - lastWorkNanos) < settings.spinNanos()) {
+            yieldLock();
+        } else if (leaderAsleep) {
+            follow(timeoutNanos - waited);
+        } else {
+            lead(timeoutNanos - waited);
+        }
+        return true;
+    }
+
+    /** Makes every sleeping waiter look again. It costs one load if there is none. */
+    public void wakeWaiters() {
+        if (wakeNeeded) {
+            wakeNeeded = false;
+            descriptors.wake();
+        }
+    }
+
+    /** Frees the descriptors once no waiter sleeps on them. The lock must be held just once. */
+    public void close() {
+        closed = true;
+        while (leaderAsleep) {
+            wakeWaiters();
+            unlock();
+            LockSupport.parkNanos(10_000);
+            lock();
+        }
+        descriptors.close();
+    }
+
+    /** Returns a time-out in nanoseconds, with one that is too long for that taken as for ever. */
+    public static long nanos(Duration timeout) {
+        return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+    }
+
+    private void yieldLock() {
+        unlock();
+        Thread.onSpinWait();
+        lock();
+    }
+
+    private void lead(long maxNanos) {
+        long nanos = maxNanos;
+        for (int i = 0; i < drivers.length && nanos > 0; i++) {
+            nanos = Math.min(nanos, drivers[i].prepareToSleep());
+        }
+        if (nanos <= 0) {
+            workedSinceCheck = true;
+            checkDescriptors();
+            return;
+        }
+        leaderAsleep = true;
+        wakeNeeded = true;
+        unlock();
+        try {
+            descriptors.sleep(nanos);
+        } finally {
+            lock();
+            leaderAsleep = false;
+            wakeNeeded = false;
+            for (int i = 0; i < followers.size(); i++) {
+                LockSupport.unpark(followers.get(i));
+            }
+        }
+        checkDescriptors();
+    }
+
+    private void follow(long maxNanos) {
+        followers.add(Thread.currentThread());
+        unlock();
+        LockSupport.parkNanos(this, maxNanos);
+        lock();
+        followers.remove(Thread.currentThread());
+    }
+}

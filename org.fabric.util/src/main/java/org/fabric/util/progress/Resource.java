@@ -1,0 +1,137 @@
+package org.fabric.util.progress;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.fabric.api.ClosedException;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An object of a domain that can be closed, and that closes what depends on it.
+ *
+ * <p>Closing has three steps, each over all the dependents together: refuse new calls, linger until accepted work is
+ * flushed, and release. Any number of threads may take these steps at once.
+ */
+public abstract class Resource implements AutoCloseable {
+    protected final Engine engine;
+
+    private final String name;
+    private final Set<Resource> dependents = new LinkedHashSet<>();
+    private final List<Resource> dependencies = new ArrayList<>();
+    private @Nullable String closeReason;
+    private boolean released;
+
+    /** Creates a resource that errors call "the {@code name}". */
+    protected Resource(Engine engine, String name) {
+        this.engine = engine;
+        this.name = name;
+    }
+
+    /** Makes this close no later than another resource. The lock must be held. */
+    public final void dependOn(Resource other) {
+        other.dependents.add(this);
+        dependencies.add(other);
+    }
+
+    /** Throws if closing has begun. The lock must be held. */
+    public final void checkOpen() {
+        if (closeReason != null) {
+            throw closedException();
+        }
+    }
+
+    /**
+     * Returns an object that the application passed in, as the toolkit's type.
+     *
+     * @throws FabricException if it is closed or of another domain
+     */
+    public final <T extends Resource> T sibling(Object object, Class<T> type) {
+        if (!type.isInstance(requireNonNull(object))
+                || !type.cast(object).engine.equals(engine)) {
+            String what = object instanceof Resource resource ? resource.name : object.toString();
+            throw new FabricException(ErrorCode.WRONG_DOMAIN, "the " + what + " was opened from another domain");
+        }
+        T resource = type.cast(object);
+        resource.checkOpen();
+        return resource;
+    }
+
+    @Override
+    public final void close() {
+        close("the " + name + " was closed");
+    }
+
+    /** Closes, giving a reason that the errors of pending operations and of later calls will quote. */
+    public final void close(String reason) {
+        engine.lock();
+        try {
+            refuseCalls(reason);
+            linger();
+            releaseAll();
+            engine.wakeWaiters();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** Returns whether nothing that was accepted is still worth waiting for. */
+    protected boolean isFlushed() {
+        return true;
+    }
+
+    /** Ends what is pending and frees what is held. It is called once, under the lock, after the dependents'. */
+    protected abstract void release(String reason);
+
+    protected final boolean isReleased() {
+        return released;
+    }
+
+    protected final ClosedException closedException() {
+        String own = "the " + name + " was closed";
+        return new ClosedException("the " + name + " is closed" + (own.equals(closeReason) ? "" : ": " + closeReason));
+    }
+
+    private void refuseCalls(String reason) {
+        if (closeReason == null) {
+            closeReason = reason;
+            dependents.forEach(dependent -> dependent.refuseCalls(reason));
+        }
+    }
+
+    /** The wait is bounded and guards accepted messages, so an interrupt does not cut it short. */
+    private void linger() {
+        long start = System.nanoTime();
+        boolean interrupted = false;
+        boolean inTime = true;
+        while (inTime && !allFlushed()) {
+            engine.progress();
+            try {
+                inTime = allFlushed() || engine.idle(start, engine.settings().lingerNanos());
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private boolean allFlushed() {
+        return released || (isFlushed() && dependents.stream().allMatch(Resource::allFlushed));
+    }
+
+    private void releaseAll() {
+        if (!released) {
+            released = true;
+            List.copyOf(dependents).forEach(Resource::releaseAll);
+            dependencies.forEach(dependency -> dependency.dependents.remove(this));
+            dependencies.clear();
+            release(requireNonNull(closeReason));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+/** A domain's lock, its progress loop, sleeping waits, and the order of closing. For providers' use. */
+@Export
+@Version("1.0.0")
+@NullMarked
+package org.fabric.util.progress;
+
+import org.jspecify.annotations.NullMarked;
+import org.osgi.annotation.bundle.Export;
+import org.osgi.annotation.versioning.Version;

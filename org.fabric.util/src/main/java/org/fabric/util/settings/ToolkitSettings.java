@@ -1,0 +1,50 @@
+package org.fabric.util.settings;
+
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.fabric.api.FabricProvider;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+
+/**
+ * The toolkit's settings, as they stood when a fabric was opened.
+ *
+ * @param unexpectedLimit the bytes that an endpoint may hold for messages that no receive has taken yet
+ * @param lingerNanos how long a close may wait for accepted transmits
+ * @param spinNanos how long a wait polls before it sleeps
+ */
+public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinNanos) {
+    private static final Setting<Long> UNEXPECTED_LIMIT = Setting.size(
+            "FI_UNEXPECTED_LIMIT",
+            64 << 20,
+            0,
+            Long.MAX_VALUE,
+            "Bytes that an endpoint may hold for messages that have no receive yet. Beyond it, their senders are held back.");
+    private static final Setting<Integer> LINGER = Setting.integer(
+            "FI_LINGER_MS",
+            1000,
+            0,
+            Integer.MAX_VALUE,
+            "Milliseconds that closing an endpoint may wait for the transmits that it has accepted.");
+    private static final Setting<Integer> SPIN = Setting.integer(
+            "FI_WAIT_SPIN_US",
+            50,
+            0,
+            Integer.MAX_VALUE,
+            "Microseconds without traffic after which a wait stops polling and sleeps.");
+
+    /** Returns the toolkit's declarations followed by a provider's own, for {@link FabricProvider#settings()}. */
+    public static List<Setting<?>> declaredWith(Setting<?>... own) {
+        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, LINGER, SPIN), Stream.of(own))
+                .toList();
+    }
+
+    /** Reads the values that apply now. */
+    public static ToolkitSettings from(Settings settings) {
+        return new ToolkitSettings(
+                settings.get(UNEXPECTED_LIMIT),
+                TimeUnit.MILLISECONDS.toNanos(settings.get(LINGER)),
+                TimeUnit.MICROSECONDS.toNanos(settings.get(SPIN)));
+    }
+}
