@@ -1,0 +1,105 @@
+package org.fabric.prov.shm;
+
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import org.fabric.util.libc.Membarrier;
+
+/** The channels that are polled. Quiet ones are parked, so that a poll costs the same however many peers there are. */
+final class ActiveChannels {
+    private static final long SWEEP_NANOS = 10_000_000;
+
+    /** Polling this many quiet rings costs less than it would to wake them. */
+    private static final int FREE_TO_POLL = 4;
+
+    private Channel[] channels = new Channel[8];
+    private int count;
+    private long lastSweepNanos = System.nanoTime();
+
+    void add(Channel channel) {
+        channel.active = true;
+        channel.workedSinceSweep = true;
+        if (!channel.listed) {
+            channel.listed = true;
+            if (count == channels.length) {
+                channels = Arrays.copyOf(channels, 2 * count);
+            }
+            channels[count++] = channel;
+        }
+    }
+
+    int size() {
+        return count;
+    }
+
+    int poll() {
+        int work = 0;
+        // Polling one channel can add or close others.
+        for (int i = 0; i < count; i++) {
+            Channel channel = channels[i];
+            if (channel.active) {
+                work += channel.poll();
+            }
+        }
+        return work;
+    }
+
+    /** Parks the channels that have had nothing to do for a while, and returns the work that it found in doing so. */
+    int sweep(long nanoTime) {
+        if (nanoTime - lastSweepNanos < SWEEP_NANOS) {
+            return 0;
+        }
+        lastSweepNanos = nanoTime;
+        int work = count > FREE_TO_POLL ? park(false) : 0;
+        compact();
+        return work;
+    }
+
+    /** Parks every channel, and returns the work that it found in doing so. */
+    int parkAll() {
+        int work = park(true);
+        compact();
+        return work;
+    }
+
+    private int park(boolean all) {
+        int candidates = count;
+        boolean fenceOthers = false;
+        for (int i = 0; i < candidates; i++) {
+            Channel channel = channels[i];
+            if (all) {
+                channel.workedSinceSweep = false;
+            }
+            if (channel.active && !channel.workedSinceSweep && channel.isListening()) {
+                fenceOthers |= channel.doorbell.park();
+            }
+        }
+        if (fenceOthers) {
+            Membarrier.fenceProcesses();
+        }
+        VarHandle.fullFence();
+        int work = 0;
+        for (int i = 0; i < candidates; i++) {
+            Channel channel = channels[i];
+            if (channel.active && !channel.workedSinceSweep) {
+                int found = channel.poll();
+                channel.active &= found > 0 || channel.isHeldBack();
+                work += found;
+            }
+        }
+        return work;
+    }
+
+    private void compact() {
+        int kept = 0;
+        for (int i = 0; i < count; i++) {
+            Channel channel = channels[i];
+            channel.listed = channel.active;
+            channel.workedSinceSweep = false;
+            if (channel.active) {
+                channels[kept++] = channel;
+            }
+        }
+        Arrays.fill(channels, kept, count, null);
+        count = kept;
+    }
+}

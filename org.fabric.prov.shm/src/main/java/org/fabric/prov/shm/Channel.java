@@ -1,0 +1,115 @@
+package org.fabric.prov.shm;
+
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
+
+/** One end of a socket and its segment. Requests flow one way on it, and replies the other. */
+abstract sealed class Channel permits Inbound, Outbound {
+    /** The most frames that one poll takes from a ring, so that no peer can keep the others waiting. */
+    static final int BATCH = 64;
+
+    final ShmTransport transport;
+    final TransportHost host;
+    final Link link;
+    final Segment segment;
+    final Doorbell doorbell;
+    private final int socket;
+
+    // The state that ActiveChannels keeps.
+    boolean active;
+    boolean listed;
+    boolean workedSinceSweep;
+
+    private boolean closed;
+
+    /** Takes over the socket and the segment. */
+    Channel(Link link, int socket, Segment segment, boolean sender) {
+        this.link = link;
+        this.socket = socket;
+        this.segment = segment;
+        transport = link.transport;
+        host = transport.host;
+        doorbell = new Doorbell(segment.memory, sender, transport.sockets, socket, transport.statistics);
+    }
+
+    /** Does a bounded amount of work, and returns how much. */
+    abstract int advance();
+
+    /** Returns whether anything is awaited from the other side. */
+    abstract boolean isListening();
+
+    /** Returns whether it has work that waits for this side, and so must be polled although no doorbell will ring. */
+    abstract boolean isHeldBack();
+
+    abstract boolean isFlushed();
+
+    /** Takes what the other side finished before it went. */
+    abstract void drain();
+
+    /** Fails every operation on the channel. */
+    abstract void failAll(Failure why);
+
+    /** Returns what a packet other than a doorbell means. */
+    Failure interpret(byte[] packet) {
+        return new Violation("a stray packet on the socket", packet.length).by(link.source);
+    }
+
+    /** Starts to watch the socket. If that throws, the caller still owns the socket and the segment. */
+    final void open() {
+        host.engine().watch(socket, this::readSocket);
+        transport.statistics.channels++;
+    }
+
+    final int poll() {
+        int work;
+        try {
+            work = advance();
+        } catch (Violation violation) {
+            link.end(violation.by(link.source));
+            return 1;
+        }
+        if (work > 0) {
+            workedSinceSweep = true;
+            doorbell.served(work);
+        }
+        return work;
+    }
+
+    /** Has the channel polled again. */
+    final void activate() {
+        if (!closed) {
+            doorbell.unpark();
+            transport.activeChannels.add(this);
+        }
+    }
+
+    final void close(Failure why) {
+        failAll(why);
+        closed = true;
+        active = false;
+        transport.statistics.channels--;
+        host.engine().unwatch(socket);
+        Libc.close(socket);
+        segment.unmap();
+    }
+
+    private void readSocket() {
+        for (int i = 0; i < BATCH; i++) {
+            int result = transport.sockets.receive(socket);
+            if (result == -Errno.EAGAIN) {
+                break;
+            }
+            // A reset is reported once, ahead of the last packets and the end of the stream.
+            if (!Doorbell.isRing(result) && result != -Errno.ECONNRESET) {
+                link.end(
+                        result > 0
+                                ? interpret(transport.sockets.received(result))
+                                : Failure.peerGone(link.source.address(), "has closed or died"));
+                return;
+            }
+        }
+        activate();
+    }
+}

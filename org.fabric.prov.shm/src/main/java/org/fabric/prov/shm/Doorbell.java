@@ -1,0 +1,99 @@
+package org.fabric.prov.shm;
+
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import org.fabric.util.libc.Membarrier;
+import org.fabric.util.libc.UnixSockets;
+import org.fabric.util.memory.Bytes;
+
+/**
+ * How one side of a channel stops polling without missing anything. Each side has an attention word. One that stops
+ * sets its word to {@code PARKED} and looks at the rings once more; one that has published looks at the other's word, and
+ * sends a byte on the socket if it is parked.
+ *
+ * <p>Both need a store-load fence between their two steps, and a fence after each frame would halve the message rate.
+ * So a side that has taken many frames in a row declares itself {@code STREAMING}: the other then leaves its fence out,
+ * and this one runs it for both, by {@link Membarrier}, when it parks. That disturbs other cores, but only once in
+ * {@value #STREAM_AFTER} frames at most.
+ */
+final class Doorbell {
+    static final int AWAKE = 0;
+    static final int STREAMING = 1;
+    static final int PARKED = 2;
+
+    private static final int STREAM_AFTER = 1024;
+    private static final byte[] RING = {1};
+
+    private final ByteBuffer memory;
+    private final int ours;
+    private final int theirs;
+    private final UnixSockets sockets;
+    private final int socket;
+    private final Statistics statistics;
+
+    private int declared = AWAKE;
+    private int streak;
+
+    Doorbell(ByteBuffer memory, boolean sender, UnixSockets sockets, int socket, Statistics statistics) {
+        this.memory = memory;
+        this.sockets = sockets;
+        this.socket = socket;
+        this.statistics = statistics;
+        ours = sender ? Segment.SENDER_ATTENTION : Segment.RECEIVER_ATTENTION;
+        theirs = sender ? Segment.RECEIVER_ATTENTION : Segment.SENDER_ATTENTION;
+    }
+
+    static boolean isRing(int packetLength) {
+        return packetLength == RING.length;
+    }
+
+    /** Makes sure that the other side sees what has been published. */
+    void ring() {
+        if (Membarrier.AVAILABLE && (int) Bytes.INT.getOpaque(memory, theirs) == STREAMING) {
+            return;
+        }
+        VarHandle.fullFence();
+        int attention = (int) Bytes.INT.getVolatile(memory, theirs);
+        if (attention != AWAKE && attention != STREAMING) {
+            wake(attention);
+        }
+    }
+
+    /** Notes that polling found work. */
+    void served(int frames) {
+        if (declared != STREAMING) {
+            unpark();
+            streak += frames;
+            if (streak >= STREAM_AFTER && Membarrier.AVAILABLE) {
+                declare(STREAMING);
+            }
+        }
+    }
+
+    /** Asks to be rung, and returns whether the fence that must follow has to reach the other process too. */
+    boolean park() {
+        boolean wasStreaming = declared == STREAMING;
+        streak = 0;
+        declare(PARKED);
+        return wasStreaming;
+    }
+
+    void unpark() {
+        if (declared == PARKED) {
+            declare(AWAKE);
+        }
+    }
+
+    private void declare(int attention) {
+        declared = attention;
+        Bytes.INT.setRelease(memory, ours, attention);
+    }
+
+    private void wake(int attention) {
+        if (Bytes.INT.compareAndSet(memory, theirs, attention, AWAKE)) {
+            statistics.doorbells++;
+            // A full socket holds rings enough, and a dead one reports itself.
+            sockets.send(socket, RING);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+package org.fabric.prov.shm;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.endpoint.Admission;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.libc.ProcessMemory;
+import org.fabric.util.memory.Atomic;
+
+/**
+ * The receiving end of a channel. It serves requests strictly in turn. One that cannot be served yet stays in the ring,
+ * which holds back that sender and no other.
+ */
+final class Inbound extends Channel {
+    private final ByteBuffer memory;
+    private final RingReader requests;
+    private final Replies replies;
+    private final Transfers transfers;
+    private final Envelope envelope = new Envelope();
+    private boolean heldBack;
+    private boolean senderGone;
+
+    Inbound(Link link, int socket, Segment segment, ProcessMemory.Identity sender) {
+        super(link, socket, segment, false);
+        memory = segment.memory;
+        requests = new RingReader(memory, Segment.REQUESTS, doorbell);
+        replies = new Replies(segment, doorbell);
+        transfers = new Transfers(this, replies, new DirectCopy(transport, segment, link.source, sender));
+    }
+
+    @Override
+    int advance() {
+        int work = serveRequests(BATCH);
+        return transfers.isIdle() ? work : work + transfers.advance();
+    }
+
+    @Override
+    boolean isListening() {
+        return true;
+    }
+
+    @Override
+    boolean isHeldBack() {
+        return heldBack;
+    }
+
+    @Override
+    boolean isFlushed() {
+        return transfers.isIdle();
+    }
+
+    @Override
+    void drain() {
+        senderGone = true;
+        transfers.drain();
+        serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
+    }
+
+    @Override
+    void failAll(Failure why) {
+        transfers.failAll(why);
+    }
+
+    private int serveRequests(int limit) {
+        int count = 0;
+        heldBack = false;
+        while (count < limit && !transfers.blocksRequests() && requests.next()) {
+            if (!(requests.type() == Frame.MESSAGE ? message() : serveLongFrame())) {
+                heldBack = true;
+                break;
+            }
+            requests.consume();
+            count++;
+        }
+        return count;
+    }
+
+    private boolean message() {
+        int length = requests.length() - Frame.SHORT;
+        Violation.unless(length <= Frame.MAX_EAGER, "an oversized message", length);
+        boolean wantsReply = requests.has(Frame.WANTS_REPLY);
+        if ((wantsReply && !canReply())
+                || !host.deliver(link.source, envelope(length), memory, requests.at() + Frame.SHORT, senderGone)) {
+            return false;
+        }
+        transport.statistics.receivedEager++;
+        if (wantsReply) {
+            replies.done(id(), Frame.OK);
+        }
+        return true;
+    }
+
+    private boolean serveLongFrame() {
+        long length = requests.getLong(Frame.LENGTH);
+        Violation.unless(length >= 0 && requests.length() >= Frame.LONG, "an impossible length", length);
+        return switch (requests.type()) {
+            case Frame.MESSAGE_OFFER -> senderGone || messageOffer(length);
+            case Frame.WRITE -> write(length);
+            case Frame.WRITE_OFFER -> !senderGone && writeOffer(length);
+            case Frame.READ -> senderGone || read(length);
+            case Frame.ATOMIC -> atomic(length);
+            default -> throw new Violation("an unknown type of request", requests.type());
+        };
+    }
+
+    private boolean messageOffer(long length) {
+        Violation.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
+        Transfer transfer = offered();
+        if (host.announce(link.source, envelope(length), transfer)) {
+            return true;
+        }
+        transfers.release(transfer);
+        return false;
+    }
+
+    private boolean write(long length) {
+        Violation.unless(length == requests.length() - Frame.LONG, "a write of the wrong length", length);
+        if (!canReply() || !canReport()) {
+            return false;
+        }
+        Admission admission = admitWrite(length);
+        if (admission instanceof Operation write) {
+            write.payload().copyFrom(0, memory, requests.at() + Frame.LONG, (int) length);
+            host.complete(write);
+        }
+        replies.done(id(), status(admission));
+        return true;
+    }
+
+    private boolean writeOffer(long length) {
+        if (!canReport()) {
+            return false;
+        }
+        transfers.startWrite(offered(), admitWrite(length));
+        return true;
+    }
+
+    private boolean read(long length) {
+        transfers.startRead(
+                transfers.take(id(), 0, 0),
+                host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
+        return true;
+    }
+
+    private boolean atomic(long length) {
+        Atomic atomic = Frame.atomic(requests.getInt(Frame.ATOMIC_OP));
+        boolean whole = length > 0
+                && length <= Frame.MAX_ATOMIC
+                && length % atomic.type().size() == 0;
+        Violation.unless(
+                whole && requests.length() == Frame.LONG + length * (atomic.compares() ? 2 : 1),
+                "an atomic of the wrong length",
+                length);
+        boolean fetches = requests.has(Frame.FETCHES);
+        int resultAt = replies.claimResult(fetches ? (int) length : 0);
+        if (resultAt == RingWriter.FULL && !senderGone) {
+            return false;
+        }
+        Admission admission = host.admitAtomic(
+                requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length, atomic, fetches);
+        int fetched = 0;
+        if (admission instanceof Operation target) {
+            fetched = fetches && !senderGone ? (int) length : 0;
+            atomic.apply(target.payload(), memory, requests.at() + Frame.LONG, fetched > 0 ? memory : null, resultAt);
+            host.complete(target);
+        }
+        replies.done(id(), status(admission), fetched);
+        return true;
+    }
+
+    private Admission admitWrite(long length) {
+        return host.admitWrite(
+                link.source, requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), envelope(length));
+    }
+
+    private Transfer offered() {
+        return transfers.take(id(), requests.getLong(Frame.SENDER_ADDRESS), requests.getLong(Frame.EPOCH));
+    }
+
+    private Envelope envelope(long length) {
+        return envelope.set(
+                requests.has(Frame.TAGGED),
+                requests.getLong(Frame.TAG),
+                requests.has(Frame.HAS_DATA),
+                requests.getLong(Frame.DATA),
+                length);
+    }
+
+    private int id() {
+        return requests.getInt(Frame.ID);
+    }
+
+    private boolean canReply() {
+        return senderGone || replies.hasRoom();
+    }
+
+    private boolean canReport() {
+        return senderGone || !requests.has(Frame.HAS_DATA) || !host.isQueueFull();
+    }
+
+    private static int status(Admission admission) {
+        return admission instanceof Denial denial ? Frame.status(denial) : Frame.OK;
+    }
+}

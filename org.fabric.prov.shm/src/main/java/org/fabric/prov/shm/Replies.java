@@ -1,0 +1,66 @@
+package org.fabric.prov.shm;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.memory.Bytes;
+import org.fabric.util.memory.Payload;
+
+/** Writes into the reply ring. Each method returns false, and writes nothing, if the ring is full. */
+final class Replies {
+    private final ByteBuffer memory;
+    private final RingWriter ring;
+    private final Doorbell doorbell;
+
+    Replies(Segment segment, Doorbell doorbell) {
+        this.doorbell = doorbell;
+        memory = segment.memory;
+        ring = new RingWriter(memory, Segment.REPLIES);
+    }
+
+    /** Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}. */
+    int claimResult(int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        return at == RingWriter.FULL ? at : at + Frame.SHORT;
+    }
+
+    boolean hasRoom() {
+        return ring.hasRoom(Frame.LINE);
+    }
+
+    boolean done(int id, int status) {
+        return done(id, status, 0);
+    }
+
+    boolean done(int id, int status, int resultLength) {
+        int at = ring.claim(Frame.SHORT + resultLength);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        Bytes.putInt(memory, at + Frame.STATUS, status);
+        return publish(at, Frame.DONE, id, Frame.SHORT + resultLength);
+    }
+
+    boolean pull(int id, long length) {
+        int at = ring.claim(Frame.LONG);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        Bytes.putLong(memory, at + Frame.LENGTH, length);
+        return publish(at, Frame.PULL, id, Frame.LONG);
+    }
+
+    boolean readPiece(int id, Payload from, long position, int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        from.copyTo(position, memory, at + Frame.SHORT, length);
+        return publish(at, Frame.READ_PIECE, id, Frame.SHORT + length);
+    }
+
+    private boolean publish(int at, int type, int id, int length) {
+        Bytes.putInt(memory, at + Frame.ID, id);
+        ring.publish(type, 0, length);
+        doorbell.ring();
+        return true;
+    }
+}

@@ -1,0 +1,121 @@
+package org.fabric.prov.shm;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.memory.Bytes;
+import org.fabric.util.memory.HostBuffer;
+
+/** Writes operations into the request ring. */
+final class RequestEncoder {
+    private final ByteBuffer memory;
+    private final RingWriter ring;
+    private final Statistics statistics;
+    private final boolean lendsMemory;
+
+    RequestEncoder(Segment segment, Statistics statistics, boolean lendsMemory) {
+        this.statistics = statistics;
+        this.lendsMemory = lendsMemory;
+        memory = segment.memory;
+        ring = new RingWriter(memory, Segment.REQUESTS);
+    }
+
+    static int typeOf(Operation operation) {
+        boolean eager = operation.length() <= Frame.MAX_EAGER;
+        return switch (operation.kind()) {
+            case SEND -> eager ? Frame.MESSAGE : Frame.MESSAGE_OFFER;
+            case WRITE -> eager ? Frame.WRITE : Frame.WRITE_OFFER;
+            case READ -> Frame.READ;
+            case ATOMIC -> Frame.ATOMIC;
+            default -> throw new IllegalArgumentException(operation + " is not a transmit");
+        };
+    }
+
+    boolean hasRoomForAny() {
+        return ring.hasRoom(Frame.LONG + Frame.MAX_EAGER);
+    }
+
+    boolean hasRoomFor(Operation operation) {
+        long carried = operation.length() <= Frame.MAX_EAGER
+                ? operation.length() + operation.compare().length()
+                : 0;
+        return ring.hasRoom(Frame.LONG + (int) carried);
+    }
+
+    boolean hasWritten() {
+        return !ring.isUnused();
+    }
+
+    boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        buffer.copyTo(offset, memory, at + Frame.SHORT, length);
+        publishMessage(at, flags(tagged, hasData), tag, data, length);
+        return true;
+    }
+
+    /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
+    boolean message(Operation send, int id) {
+        int length = (int) send.length();
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        send.payload().copyTo(0, memory, at + Frame.SHORT, length);
+        Bytes.putInt(memory, at + Frame.ID, id);
+        publishMessage(
+                at,
+                flags(send.isTagged(), send.hasData()) | (id < 0 ? 0 : Frame.WANTS_REPLY),
+                send.tag(),
+                send.data(),
+                length);
+        return true;
+    }
+
+    /** Writes a request of any type but {@link Frame#MESSAGE}. */
+    boolean request(Operation operation, int type, int id, long epoch) {
+        boolean carries = type == Frame.WRITE || type == Frame.ATOMIC;
+        int carried = carries ? (int) operation.length() : 0;
+        int compared = (int) operation.compare().length();
+        int at = ring.claim(Frame.LONG + carried + compared);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        Bytes.putLong(memory, at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
+        Bytes.putLong(memory, at + Frame.DATA, operation.data());
+        Bytes.putInt(memory, at + Frame.ID, id);
+        Bytes.putLong(memory, at + Frame.LENGTH, operation.length());
+        Bytes.putLong(memory, at + Frame.REGION_ADDRESS, operation.remoteAddress());
+        if (carries) {
+            operation.payload().copyTo(0, memory, at + Frame.LONG, carried);
+            operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
+        } else if (type != Frame.READ) {
+            Bytes.putLong(
+                    memory,
+                    at + Frame.SENDER_ADDRESS,
+                    lendsMemory ? operation.payload().address() : 0);
+            Bytes.putLong(memory, at + Frame.EPOCH, epoch);
+            statistics.sentRendezvous++;
+        }
+        if (type == Frame.ATOMIC) {
+            Bytes.putInt(memory, at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
+        }
+        ring.publish(
+                type,
+                flags(operation.isTagged(), operation.hasData()) | (operation.fetches() ? Frame.FETCHES : 0),
+                Frame.LONG + carried + compared);
+        return true;
+    }
+
+    private void publishMessage(int at, int flags, long tag, long data, int length) {
+        Bytes.putLong(memory, at + Frame.TAG, tag);
+        Bytes.putLong(memory, at + Frame.DATA, data);
+        ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
+        statistics.sentEager++;
+    }
+
+    private static int flags(boolean tagged, boolean hasData) {
+        return (tagged ? Frame.TAGGED : 0) | (hasData ? Frame.HAS_DATA : 0);
+    }
+}

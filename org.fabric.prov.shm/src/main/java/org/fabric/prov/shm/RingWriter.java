@@ -1,0 +1,75 @@
+package org.fabric.prov.shm;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.memory.Bytes;
+
+/** The producing end of a ring: {@link #claim}, fill, {@link #publish}. */
+final class RingWriter {
+    static final int FULL = -1;
+
+    private final ByteBuffer memory;
+    private final int start;
+    private final int capacity;
+    private final int consumedAt;
+    private long position;
+
+    /** The reader's last known progress. It is read again only when it does not suffice, as that is a cache miss. */
+    private long consumed;
+
+    /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. */
+    private long dirtyUntil;
+
+    RingWriter(ByteBuffer memory, Segment.Ring ring) {
+        this.memory = memory;
+        start = ring.start();
+        capacity = ring.capacity();
+        consumedAt = ring.consumedAt();
+    }
+
+    /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It reserves nothing. */
+    int claim(int length) {
+        if (!hasRoom(length)) {
+            return FULL;
+        }
+        int toEnd = capacity - offset(position);
+        if (length > toEnd) {
+            publish(Frame.PADDING, 0, toEnd);
+        }
+        return start + offset(position);
+    }
+
+    boolean hasRoom(int length) {
+        int toEnd = capacity - offset(position);
+        // The line after the frame must be free too, since publishing may clear it.
+        long end = position + (length > toEnd ? toEnd : 0) + Frame.span(length) + Frame.LINE;
+        return end - consumed <= capacity || end - refresh() <= capacity;
+    }
+
+    /** Makes the claimed frame visible to the reader. */
+    void publish(int type, int flags, int length) {
+        long next = position + Frame.span(length);
+        if (next < dirtyUntil) {
+            Bytes.putLong(memory, start + offset(next), 0);
+        }
+        if (length > Frame.LINE) {
+            dirtyUntil = next + capacity;
+        }
+        Bytes.LONG.setRelease(memory, start + offset(position), Frame.header(position, type, flags, length));
+        position = next;
+    }
+
+    boolean isUnused() {
+        return position == 0;
+    }
+
+    private long refresh() {
+        long reported = (long) Bytes.LONG.getAcquire(memory, consumedAt);
+        Violation.unless(reported >= consumed && reported <= position, "an impossible ring position", reported);
+        consumed = reported;
+        return reported;
+    }
+
+    private int offset(long streamPosition) {
+        return (int) streamPosition & (capacity - 1);
+    }
+}

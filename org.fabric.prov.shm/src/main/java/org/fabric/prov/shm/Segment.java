@@ -1,0 +1,101 @@
+package org.fabric.prov.shm;
+
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
+import org.fabric.util.memory.Bytes;
+
+/**
+ * The shared memory of one channel. The sender creates it. Words that different sides write are 128 bytes apart, as
+ * processors fetch cache lines in pairs.
+ *
+ * <pre>
+ *       0  cookie                   sender     proves a process id to the receiver
+ *       8  loan epoch               sender     changes when it takes back memory that it has offered
+ *     128  sender's attention       both       see Doorbell
+ *     256  receiver's attention     both
+ *     384  requests consumed        receiver
+ *     512  replies consumed         sender
+ *     640  bulk consumed            receiver
+ *   4 KiB  request ring    32 KiB   sender     messages, offers, writes, reads and atomics, in order
+ *  36 KiB  reply ring      64 KiB   receiver   never held back, so that a stalled request blocks no answer
+ * 100 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
+ * </pre>
+ *
+ * Only the first 36 KiB get their pages at once; a pair that exchanges small messages never touches the rest.
+ */
+final class Segment {
+    /** The version of this layout, of the frames, and of the packets on the socket. */
+    static final int VERSION = 1;
+
+    static final int SENDER_ATTENTION = 128;
+    static final int RECEIVER_ATTENTION = 256;
+    static final Ring REQUESTS = new Ring(4 << 10, 32 << 10, 384);
+    static final Ring REPLIES = new Ring(REQUESTS.end(), 64 << 10, 512);
+    static final Ring BULK = new Ring(REPLIES.end(), 256 << 10, 640);
+    static final int SIZE = BULK.end();
+
+    private static final int COOKIE = 0;
+    private static final int EPOCH = 8;
+
+    final ByteBuffer memory;
+    private final long address;
+
+    /** Where a ring lies, and where its reader says how far it has come. The capacity is a power of two. */
+    record Ring(int start, int capacity, int consumedAt) {
+        int end() {
+            return start + capacity;
+        }
+    }
+
+    private Segment(NativeFile file) {
+        address = Pages.map(file, 0, SIZE);
+        memory = Pages.view(address, SIZE);
+    }
+
+    static NativeFile createFile() {
+        return NativeFile.sealedMemory("fabric-shm", SIZE, REQUESTS.end());
+    }
+
+    /**
+     * Maps a file, which may be a stranger's.
+     *
+     * @throws FabricException if touching it could fault
+     */
+    static Segment map(NativeFile file) {
+        if (!file.cannotShrink() || file.size() != SIZE) {
+            throw new FabricException(
+                    ErrorCode.PROTOCOL_ERROR, "its shared memory is not a sealed file of " + SIZE + " bytes");
+        }
+        return new Segment(file);
+    }
+
+    /** Writes a new cookie, and returns the hello that introduces this segment. */
+    Hello introduce(Address sender, long incarnation, long target) {
+        long cookie = Libc.random();
+        Bytes.putLong(memory, COOKIE, cookie);
+        return new Hello(incarnation, target, address + COOKIE, cookie, sender);
+    }
+
+    /** Returns the loan epoch, read after everything that came before. */
+    long epoch() {
+        VarHandle.loadLoadFence();
+        return (long) Bytes.LONG.getAcquire(memory, EPOCH);
+    }
+
+    void setEpoch(long epoch) {
+        Bytes.LONG.setVolatile(memory, EPOCH, epoch);
+        VarHandle.fullFence();
+    }
+
+    void unmap() {
+        // Should any code still use the view, it gets an exception and not a fault.
+        memory.limit(0);
+        Pages.unmap(address, SIZE);
+    }
+}

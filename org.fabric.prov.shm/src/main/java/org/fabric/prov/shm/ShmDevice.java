@@ -1,0 +1,50 @@
+package org.fabric.prov.shm;
+
+import java.util.HexFormat;
+import org.fabric.api.Address;
+import org.fabric.api.AddressFormat;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.util.domain.Device;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.libc.Libc;
+
+/** shm's part of a domain. Making one reclaims the names that killed processes have left. */
+final class ShmDevice implements Device {
+    private final ShmSettings settings;
+    private final NameDirectory names;
+
+    ShmDevice(ShmSettings settings) {
+        this.settings = settings;
+        names = new NameDirectory(settings.directory());
+        names.sweep();
+    }
+
+    @Override
+    public Info offer() {
+        return ShmOffer.ENTRY;
+    }
+
+    @Override
+    public int maxAtomicBytes() {
+        return Frame.MAX_ATOMIC;
+    }
+
+    @Override
+    public Transport openTransport(TransportHost host) {
+        Address address = host.info().source().orElseGet(ShmDevice::uniqueAddress);
+        if (address.format() != AddressFormat.STRING) {
+            throw FabricException.invalid("%s is not an address of shm, such as %sserver", address, ShmOffer.SCHEME);
+        }
+        return openTransport(host, address);
+    }
+
+    Transport openTransport(TransportHost host, Address address) {
+        return new ShmTransport(host, names, address, settings.directCopy());
+    }
+
+    private static Address uniqueAddress() {
+        return Address.parse(ShmOffer.SCHEME + HexFormat.of().toHexDigits(Libc.random()));
+    }
+}

@@ -1,0 +1,69 @@
+package org.fabric.prov.shm;
+
+import aQute.bnd.annotation.Resolution;
+import aQute.bnd.annotation.spi.ServiceProvider;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.function.Function;
+import org.fabric.api.FabricProvider;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.Offers;
+import org.fabric.api.PeerOwner;
+import org.fabric.api.PeerTransport;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+import org.fabric.util.domain.Device;
+import org.fabric.util.domain.ToolkitProvider;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+
+/** The {@code shm} provider. */
+@Component(
+        service = FabricProvider.class,
+        immediate = true,
+        property = "service.ranking:Integer=" + ShmProvider.RANKING)
+@ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
+public final class ShmProvider extends ToolkitProvider {
+    static final int RANKING = 200;
+
+    /** For Declarative Services and {@link ServiceLoader}. */
+    public ShmProvider() {}
+
+    @Override
+    public String name() {
+        return ShmOffer.ENTRY.provider();
+    }
+
+    @Override
+    public int ranking() {
+        return RANKING;
+    }
+
+    @Override
+    public List<Setting<?>> settings() {
+        return ShmSettings.DECLARED;
+    }
+
+    @Override
+    public Offers offers(Hints hints, Settings settings) {
+        return ShmOffer.resolve(hints);
+    }
+
+    @Override
+    public PeerTransport openPeer(PeerOwner owner, Settings settings) {
+        ShmDevice device = new ShmDevice(ShmSettings.from(settings));
+        return attach(owner, host -> device.openTransport(host, owner.address()));
+    }
+
+    @Override
+    protected Function<Info, Device> devices(Settings settings) {
+        ShmSettings values = ShmSettings.from(settings);
+        return info -> new ShmDevice(values);
+    }
+
+    @Deactivate
+    void deactivate() {
+        stop();
+    }
+}

@@ -1,0 +1,37 @@
+package org.fabric.prov.shm;
+
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.List;
+import org.fabric.api.FabricException;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.settings.ToolkitSettings;
+
+/**
+ * The settings of shm, as they stood when a fabric was opened.
+ *
+ * @param directory where endpoints have their names
+ * @param directCopy whether {@code process_vm_readv} may be used, in either direction
+ */
+record ShmSettings(Path directory, boolean directCopy) {
+    static final Setting<String> DIRECTORY = Setting.text(
+            "FI_SHM_DIR",
+            "/tmp/fabric-shm-%u",
+            "Directory in which shm endpoints find each other; %u stands for the user id. It must be private to the user.");
+    static final Setting<Boolean> DISABLE_CMA = Setting.bool(
+            "FI_SHM_DISABLE_CMA",
+            false,
+            "Copy large transfers through shared memory, and never with process_vm_readv.");
+    static final List<Setting<?>> DECLARED = ToolkitSettings.declaredWith(DIRECTORY, DISABLE_CMA);
+
+    static ShmSettings from(Settings settings) {
+        String directory = settings.get(DIRECTORY).replace("%u", Integer.toUnsignedString(Libc.userId()));
+        try {
+            return new ShmSettings(Path.of(directory).toAbsolutePath(), !settings.get(DISABLE_CMA));
+        } catch (InvalidPathException e) {
+            throw FabricException.invalid("%s='%s' is not a path: %s", DIRECTORY, directory, e.getReason());
+        }
+    }
+}

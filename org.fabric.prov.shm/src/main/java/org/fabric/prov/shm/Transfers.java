@@ -1,0 +1,261 @@
+package org.fabric.prov.shm;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import org.fabric.util.endpoint.Admission;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.TransportHost;
+import org.jspecify.annotations.Nullable;
+
+/** Moves the large transfers of one inbound channel, a bounded piece at a time. */
+final class Transfers {
+    private static final int BYTES_PER_POLL = 1 << 20;
+
+    private final Inbound channel;
+    private final TransportHost host;
+    private final Statistics statistics;
+    private final Replies replies;
+    private final DirectCopy directCopy;
+    private final RingReader bulk;
+
+    private final List<Transfer> all = new ArrayList<>();
+    private final ArrayDeque<Transfer> free = new ArrayDeque<>();
+
+    /** Those whose next step is ours. */
+    private final ArrayDeque<Transfer> ready = new ArrayDeque<>();
+
+    /** Those that were pulled, in the order in which their pieces come. */
+    private final ArrayDeque<Transfer> streaming = new ArrayDeque<>();
+
+    /** The write or read that later requests must not overtake. */
+    private @Nullable Transfer access;
+
+    private long budget;
+
+    Transfers(Inbound channel, Replies replies, DirectCopy directCopy) {
+        this.channel = channel;
+        this.replies = replies;
+        this.directCopy = directCopy;
+        host = channel.host;
+        statistics = channel.transport.statistics;
+        bulk = new RingReader(channel.segment.memory, Segment.BULK, channel.doorbell);
+    }
+
+    boolean isIdle() {
+        return ready.isEmpty() && streaming.isEmpty();
+    }
+
+    boolean blocksRequests() {
+        return access != null;
+    }
+
+    Transfer take(int id, long senderAddress, long epoch) {
+        Transfer transfer = free.pollLast();
+        if (transfer == null) {
+            Violation.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
+            transfer = new Transfer(this);
+            all.add(transfer);
+        }
+        transfer.stage = Transfer.Stage.ANNOUNCED;
+        transfer.id = id;
+        transfer.senderAddress = senderAddress;
+        transfer.epoch = epoch;
+        transfer.status = Frame.OK;
+        return transfer;
+    }
+
+    void release(Transfer transfer) {
+        transfer.stage = Transfer.Stage.FREE;
+        free.addLast(transfer);
+    }
+
+    void startWrite(Transfer transfer, Admission admission) {
+        startAccess(transfer, admission, Transfer.Stage.COPYING);
+    }
+
+    void startRead(Transfer transfer, Admission admission) {
+        startAccess(transfer, admission, Transfer.Stage.READING);
+    }
+
+    void begin(Transfer transfer, Operation operation, Transfer.Stage stage) {
+        transfer.operation = operation;
+        transfer.length = operation.length();
+        transfer.done = 0;
+        operation.carriedBy(transfer);
+        schedule(transfer, stage);
+    }
+
+    void answer(Transfer transfer, int status) {
+        transfer.status = status;
+        schedule(transfer, Transfer.Stage.ANSWERING);
+    }
+
+    /** Pieces that are on their way are still taken, and dropped. */
+    void abandon(Transfer transfer, Failure why) {
+        if (transfer == access) {
+            transfer.status = Frame.status(Denial.UNKNOWN_KEY);
+        }
+        if (transfer.stage != Transfer.Stage.STREAMING) {
+            transfer.stage = Transfer.Stage.ANSWERING;
+        }
+        end(transfer, why);
+        channel.activate();
+    }
+
+    int advance() {
+        int work = takePieces();
+        budget = BYTES_PER_POLL;
+        while (!ready.isEmpty() && budget > 0 && step(ready.getFirst())) {
+            work++;
+        }
+        return work;
+    }
+
+    void drain() {
+        int batches = Segment.BULK.capacity() / Frame.LINE / Channel.BATCH;
+        while (batches > 0 && takePieces() > 0) {
+            batches--;
+        }
+        // A read changes nothing, so what was sent behind it still stands.
+        if (access != null && access.stage == Transfer.Stage.READING) {
+            access = null;
+        }
+    }
+
+    void failAll(Failure why) {
+        for (Transfer transfer : all) {
+            host.withdraw(transfer, why);
+            end(transfer, why);
+        }
+    }
+
+    private void startAccess(Transfer transfer, Admission admission, Transfer.Stage stage) {
+        if (admission instanceof Denial denial) {
+            answer(transfer, Frame.status(denial));
+        } else {
+            access = transfer;
+            begin(transfer, (Operation) admission, stage);
+        }
+    }
+
+    private void schedule(Transfer transfer, Transfer.Stage stage) {
+        transfer.stage = stage;
+        ready.addLast(transfer);
+        channel.activate();
+    }
+
+    /** Takes the next step of the oldest ready transfer, unless the reply ring is full. */
+    private boolean step(Transfer transfer) {
+        switch (transfer.stage) {
+            case COPYING -> copy(transfer, requireNonNull(transfer.operation));
+            case READING -> {
+                return read(transfer, requireNonNull(transfer.operation));
+            }
+            case PULLING -> {
+                if (!replies.pull(transfer.id, transfer.length)) {
+                    return false;
+                }
+                transfer.stage = Transfer.Stage.STREAMING;
+                streaming.addLast(ready.removeFirst());
+            }
+            default -> {
+                if (!replies.done(transfer.id, transfer.status)) {
+                    return false;
+                }
+                release(ready.removeFirst());
+            }
+        }
+        return true;
+    }
+
+    private void copy(Transfer transfer, Operation operation) {
+        long length = Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
+        if (length > 0 && !directCopy.copy(transfer, operation.payload().address(), length)) {
+            transfer.done = 0;
+            transfer.stage = Transfer.Stage.PULLING;
+            return;
+        }
+        transfer.done += length;
+        if (transfer.done < transfer.length) {
+            budget = 0;
+            return;
+        }
+        statistics.receivedDirect += length > 0 ? 1 : 0;
+        finish(transfer);
+        // The sender waits for this reply, so it goes out before the budget can end the poll.
+        if (replies.done(transfer.id, transfer.status)) {
+            release(ready.removeFirst());
+        }
+        budget -= length;
+    }
+
+    private boolean read(Transfer transfer, Operation operation) {
+        int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_READ_PIECE);
+        if (length > 0 && !replies.readPiece(transfer.id, operation.payload(), transfer.done, length)) {
+            return false;
+        }
+        transfer.done += length;
+        budget -= length;
+        if (transfer.done == transfer.length) {
+            finish(transfer);
+        }
+        return true;
+    }
+
+    private int takePieces() {
+        int count = 0;
+        for (; count < Channel.BATCH && !streaming.isEmpty() && bulk.next(); count++) {
+            Transfer transfer = streaming.getFirst();
+            if (bulk.type() == Frame.ABORT) {
+                end(transfer, Failure.canceled(channel.link.source + " closed the buffer that it was sending from"));
+                schedule(streaming.removeFirst(), Transfer.Stage.ANSWERING);
+            } else {
+                takePiece(transfer);
+            }
+            bulk.consume();
+        }
+        return count;
+    }
+
+    private void takePiece(Transfer transfer) {
+        int length = bulk.length() - Frame.LONG;
+        Violation.unless(
+                bulk.type() == Frame.PIECE && length > 0 && length <= transfer.length - transfer.done,
+                "bytes that were not pulled",
+                length);
+        if (transfer.operation != null) {
+            transfer.operation
+                    .payload()
+                    .copyFrom(transfer.done, channel.segment.memory, bulk.at() + Frame.LONG, length);
+        }
+        transfer.done += length;
+        if (transfer.done == transfer.length) {
+            statistics.receivedStreamed++;
+            finish(transfer);
+            ready.addLast(streaming.removeFirst());
+        }
+    }
+
+    private void finish(Transfer transfer) {
+        transfer.stage = Transfer.Stage.ANSWERING;
+        end(transfer, null);
+    }
+
+    private void end(Transfer transfer, @Nullable Failure failure) {
+        Operation operation = transfer.operation;
+        transfer.operation = null;
+        if (transfer == access) {
+            access = null;
+        }
+        if (operation != null && failure == null) {
+            host.complete(operation);
+        } else if (operation != null) {
+            host.fail(operation, requireNonNull(failure));
+        }
+    }
+}
