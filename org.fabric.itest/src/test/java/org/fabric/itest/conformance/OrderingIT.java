@@ -91,7 +91,7 @@ class OrderingIT {
             List<Race> races = new ArrayList<>();
             for (Action earlier : Action.named(words.get(words.size() - 1), family, info)) {
                 for (Action later : Action.named(words.get(words.size() - 3), family, info)) {
-                    Stream.of(TAIL, 5000, largest(info)).forEach(length -> races.add(new Race(earlier, later, length)));
+                    Stream.of(TAIL, 5000, largest(info) / TAIL * TAIL).forEach(length -> races.add(new Race(earlier, later, length)));
                 }
             }
             return races;
