@@ -11,6 +11,7 @@ import static org.fabric.api.ErrorCode.MESSAGE_TOO_LONG;
 import static org.fabric.itest.conformance.Payloads.concat;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
@@ -28,9 +29,11 @@ import org.fabric.api.Access;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
+import org.fabric.api.Completion.Kind;
 import org.fabric.api.Datatype;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
+import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
 
 /** Atomic operations, against {@link AtomicModel}. */
@@ -185,9 +188,7 @@ class AtomicIT {
             if (size > 1 && (atomic.op == AtomicOp.SUM || atomic.op == CompareOp.SWAP_IF_EQUAL)) {
                 Block target = node.block(Memory.ALLOCATED, 32);
                 RemoteRegion odd = node.domain
-                        .register(
-                                target.buffer.span(Block.GUARD + 1, 31),
-                                Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
+                        .register(target.buffer.span(Block.GUARD + 1, 31), Port.REMOTE_RIGHTS)
                         .remote();
 
                 atomic.start(port, payload(size), Block.blank(size), port.expose(target), size / 2)
@@ -232,6 +233,28 @@ class AtomicIT {
                     guest.meet();
                     guest.tell(drawTickets(guest, region));
                 });
+    }
+
+    /** There are enough of them to outrun the path. */
+    @Conformance(given = INJECTS)
+    void injectFlagFreesTheOperandAtOnce(Node node) throws Exception {
+        Port port = node.loopback();
+        AtomicModel model = new AtomicModel(Datatype.UINT64);
+        Block sum = node.block(model.encode(0));
+        RemoteRegion region = port.expose(sum);
+        Block operand = node.block(8);
+        TransmitFlags flags = TransmitFlags.of(TransmitFlag.INJECT, TransmitFlag.DELIVERY_COMPLETE);
+        List<Operation> additions = new ArrayList<>();
+        for (int amount = 1; amount <= 1000; amount++) {
+            operand.fill(model.encode(amount));
+            additions.add(port.start(
+                    Kind.ATOMIC,
+                    context -> port.endpoint.atomic(
+                            port.peer, AtomicOp.SUM, Datatype.UINT64, operand.span, region, 0, flags, context)));
+        }
+
+        Operation.allSucceed(additions);
+        sum.assertHolds(model.encode(1000 * 1001 / 2));
     }
 
     private static long[] drawTickets(Port port, RemoteRegion region) throws InterruptedException {

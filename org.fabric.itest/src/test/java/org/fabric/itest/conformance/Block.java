@@ -2,6 +2,7 @@ package org.fabric.itest.conformance;
 
 import static org.junit.jupiter.api.Assertions.fail;
 
+import java.time.Duration;
 import java.util.Arrays;
 import org.fabric.api.Buffer;
 import org.fabric.api.Span;
@@ -61,6 +62,16 @@ final class Block {
             fail("a block of %d bytes that should hold %d from offset %d has 0x%02x in place of 0x%02x at offset %d"
                     .formatted(length, bytes.length, offset, actual[at], expected[at], at - GUARD));
         }
+    }
+
+    /** Advances the domain in the smallest steps until a transfer has begun to fill the block with these bytes. */
+    void awaitStartOf(byte[] start, Node node) throws InterruptedException {
+        byte[] actual = new byte[start.length];
+        node.waitFor("a transfer to begin", () -> Arrays.equals(start, actual), () -> {
+            Thread.sleep(1);
+            node.progress(Duration.ZERO);
+            buffer.get(GUARD, actual);
+        });
     }
 
     void assertUntouched() {

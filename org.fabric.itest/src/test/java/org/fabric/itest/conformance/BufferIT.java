@@ -97,4 +97,22 @@ class BufferIT {
         port.receive(messaging, message.length).delivers(message);
         send.succeeds();
     }
+
+    /** New memory tends to get the address of what was just freed, where a cached registration would be stale. */
+    @Conformance
+    void freedMemoryIsNotMistakenForItsSuccessor(Pair pair, Memory memory) throws Exception {
+        Pair.Script exchange = side -> {
+            for (int round = 0; round < 4; round++) {
+                byte[] message = payload(round, largest(side.info));
+                Operation receive = side.receive(Messaging.any(side.info), message.length);
+                Operation send = side.send(Messaging.any(side.info), message);
+                receive.delivers(message);
+                send.succeeds();
+                receive.block.buffer.close();
+                send.block.buffer.close();
+                side.meet();
+            }
+        };
+        pair.run(new Setup().memory(memory), exchange, exchange);
+    }
 }

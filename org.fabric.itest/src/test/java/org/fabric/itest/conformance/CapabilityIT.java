@@ -53,7 +53,7 @@ class CapabilityIT {
         narrow.assertAllRead();
         port.inbox.retry(wanted, () -> wanted.make(port.endpoint, wanted.peerOf(port), buffer, 0, 8, region, null));
         port.endpoint.close();
-        port.inbox.queue.poll(completion -> {});
+        port.inbox.queue.poll(Inbox.IGNORE);
     }
 
     @Conformance

@@ -1,21 +1,28 @@
 package org.fabric.itest.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.Capability.READ;
+import static org.fabric.api.Capability.REMOTE_READ;
+import static org.fabric.api.Capability.REMOTE_WRITE;
+import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.TAGGED;
+import static org.fabric.api.Capability.WRITE;
 import static org.fabric.api.ErrorCode.CANCELED;
+import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.fabric.api.Address;
 import org.fabric.api.Buffer;
-import org.fabric.api.CompletionHandler;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlags;
@@ -25,8 +32,6 @@ import org.fabric.api.TransmitFlags;
 
 /** What closing ends, and what it leaves. */
 class CloseIT {
-    private static final CompletionHandler IGNORE = completion -> {};
-
     /** Everything that takes an endpoint with it. */
     enum Closer {
         ENDPOINT(port -> port.endpoint),
@@ -180,5 +185,84 @@ class CloseIT {
                         receiver.receive(messaging, 8).delivers(payload(8));
                     }
                 });
+    }
+
+    @Conformance(given = THREAD_SAFE)
+    void lingeringEndpointAlreadyRefusesNewOperations(Node node, Messaging messaging) throws Exception {
+        Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()))
+                .open();
+        Port receiver = node.partnerOf(port);
+        byte[] message = payload(largest(node.info));
+        Operation send = port.send(messaging, message);
+        Waiter<Void> closing = new Waiter<>(() -> {
+            port.endpoint.close();
+            return null;
+        });
+
+        assertClosed(() -> node.progressUntil("the close", () -> port.endpoint.cancel(send)));
+        assertClosed(() -> port.receive(messaging, 8));
+        receiver.receive(messaging, message.length).delivers(message);
+        closing.result();
+        send.succeeds();
+    }
+
+    /** One after another, they would linger for longer than a test has. */
+    @Conformance
+    void endpointsOfADomainLingerTogether(Node node) throws Exception {
+        Node closing = node.another(new Setup().setting("FI_LINGER_MS", 500));
+        Address deaf = node.open().endpoint.address();
+        Block large = node.block(largest(node.info));
+        List<Operation> sends = new ArrayList<>();
+        for (int i = 0; i < 128; i++) {
+            Port port = closing.open();
+            port.connect(deaf);
+            sends.add(port.send(Messaging.any(node.info), large, TransmitFlags.NONE, 0));
+        }
+
+        closing.domain.close();
+        for (Operation send : sends) {
+            send.fails(CANCELED);
+        }
+    }
+
+    @Conformance(given = ORDERED)
+    void receiveWhoseBufferClosesHalfWayDisturbsNothingElse(Pair pair, Memory memory) throws Exception {
+        pair.run(
+                new Setup().memory(memory),
+                sender -> {
+                    List<Operation> sends = sender.sendAll(
+                            Messaging.any(sender.info),
+                            List.of(payload(1, largest(sender.info)), payload(2, largest(sender.info))));
+                    sends.get(0).ends();
+                    sends.get(1).succeeds();
+                },
+                receiver -> {
+                    int length = largest(receiver.info);
+                    Operation receive = receiver.receive(Messaging.any(receiver.info), length);
+                    receive.block.awaitStartOf(payload(1, 8), receiver.node);
+                    receive.block.buffer.close();
+
+                    assertThat(receive.ends().error()).isIn(CANCELED, null);
+                    receiver.receive(Messaging.any(receiver.info), length).delivers(payload(2, length));
+                });
+    }
+
+    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
+    void readOrWriteWhoseBufferClosesDisturbsNothingElse(Pair pair, Memory memory) throws Exception {
+        pair.run(
+                new Setup().memory(memory),
+                initiator -> {
+                    RemoteRegion region = initiator.hearRegion();
+                    byte[] contents = payload(largest(initiator.info));
+                    for (Operation doomed : List.of(
+                            initiator.read(contents.length, region, 0),
+                            initiator.write(contents, region, 0),
+                            initiator.read(8, region, 0))) {
+                        doomed.block.buffer.close();
+                        assertThat(doomed.ends().error()).isIn(CANCELED, null);
+                    }
+                    initiator.read(contents.length, region, 0).delivers(contents);
+                },
+                target -> target.share(payload(largest(target.info))));
     }
 }

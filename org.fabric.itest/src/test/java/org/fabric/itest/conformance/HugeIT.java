@@ -18,9 +18,7 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.LongStream;
-import org.fabric.api.Access;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.ReceiveFlags;
@@ -97,7 +95,7 @@ class HugeIT {
                     Buffer file = target.node.buffer(Memory.MAPPED, 5 * GIB);
                     target.share(target.node
                             .domain
-                            .register(file, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
+                            .register(file, Port.REMOTE_RIGHTS)
                             .remote());
                     target.meet();
                     for (long offset : offsets) {

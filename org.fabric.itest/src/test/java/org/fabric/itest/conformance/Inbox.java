@@ -12,6 +12,8 @@ import org.fabric.api.CompletionQueue;
 
 /** A completion queue, and the completions that were read from it but that the test has not taken yet. */
 final class Inbox {
+    static final CompletionHandler IGNORE = completion -> {};
+
     /** Long, so that a wait ends because the provider wakes it, and not because it tries again. */
     private static final Duration SLEEP = Duration.ofSeconds(2);
 

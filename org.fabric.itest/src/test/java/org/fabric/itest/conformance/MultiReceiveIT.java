@@ -19,7 +19,10 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.fabric.api.Completion.Kind;
+import org.fabric.api.Counter;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.Info;
 import org.fabric.api.ReceiveFlags;
@@ -133,6 +136,39 @@ class MultiReceiveIT {
         other.delivers(payload(8));
         Operation.allSucceed(wanted.sendAll(messaging, Payloads.of(List.of(100, 101))));
         assertPacked(buffer, List.of(100, 101)).forEach(outcome -> assertSame(port.peer, outcome.peer()));
+    }
+
+    @Conformance(needs = DIRECTED_RECV)
+    void bufferIsReleasedWhenItsSourceOrItsMemoryGoes(Node node, Messaging messaging) throws Exception {
+        Port port = node.open();
+        Port sender = node.partnerOf(port);
+        List<Consumer<Operation>> causes =
+                List.of(buffer -> buffer.block.buffer.close(), buffer -> port.peers.remove(port.peer));
+        for (Consumer<Operation> cause : causes) {
+            Operation buffer = port.receive(messaging, port.peer, node.block(1000), ReceiveFlags.MULTI_RECV);
+            sender.send(messaging, payload(10)).succeeds();
+            buffer.delivers(payload(10));
+
+            cause.accept(buffer);
+            assertTrue(buffer.ends().is(Kind.RELEASE, CANCELED).releasesBuffer());
+        }
+    }
+
+    @Conformance
+    void fullQueueHoldsMessagesBackAndLosesNone(Pair pair, Messaging messaging) throws Exception {
+        List<Integer> lengths = IntStream.range(100, 200).boxed().toList();
+        pair.run(
+                new Setup().capacity(2).counted(),
+                sender -> Arrival.EXPECTED.sendAll(sender, messaging, Payloads.of(lengths)),
+                receiver -> {
+                    int total = lengths.stream().mapToInt(length -> length).sum();
+                    Operation buffer = Arrival.EXPECTED.receiving(receiver, () -> post(receiver, messaging, total));
+                    Counter received = receiver.counters.get(Event.RECEIVE);
+                    assertTrue(received.await(2, Node.PATIENCE));
+
+                    assertFalse(received.await(lengths.size(), Node.MOMENT.multipliedBy(5)));
+                    assertPacked(buffer, lengths);
+                });
     }
 
     @Conformance

@@ -91,7 +91,8 @@ class OrderingIT {
             List<Race> races = new ArrayList<>();
             for (Action earlier : Action.named(words.get(words.size() - 1), family, info)) {
                 for (Action later : Action.named(words.get(words.size() - 3), family, info)) {
-                    Stream.of(TAIL, 5000, largest(info) / TAIL * TAIL).forEach(length -> races.add(new Race(earlier, later, length)));
+                    Stream.of(TAIL, 5000, largest(info) / TAIL * TAIL)
+                            .forEach(length -> races.add(new Race(earlier, later, length)));
                 }
             }
             return races;
@@ -104,7 +105,7 @@ class OrderingIT {
             second.succeeds();
             side.meet();
             first.succeeds();
-            side.settle();
+            finish(side);
             if (earlier.reads() && later.reads()) {
                 assertTrue(last(first.block) <= last(second.block), this::toString);
             } else if (earlier.reads()) {
@@ -131,9 +132,18 @@ class OrderingIT {
                 assertFalse(side.endpoint.cancel(first), () -> "the message has not matched yet: " + this);
                 first.delivers(filled(length, 1));
             }
-            side.settle();
+            finish(side);
             if (later.writes()) {
                 assertEquals(2, last(block), this::toString);
+            }
+        }
+
+        /** A write that was overtaken may land after its own completion. */
+        private void finish(Side side) throws InterruptedException {
+            if (earlier.writes() && later.writes()) {
+                side.settle();
+            } else {
+                side.meet();
             }
         }
 

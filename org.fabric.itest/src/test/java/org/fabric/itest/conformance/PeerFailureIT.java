@@ -4,6 +4,7 @@ import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.TAGGED;
+import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
@@ -16,7 +17,6 @@ import java.util.List;
 import org.fabric.api.Address;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.Peer;
-import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TaggedOperations.PeekAction;
@@ -98,10 +98,7 @@ class PeerFailureIT {
         first.endpoint.close();
         assertNotNull(stranded.ends().error());
 
-        RdmEndpoint successor = node.domain.openRdmEndpoint(
-                node.info.toBuilder().source(address).build(), first.peers, first.inbox.queue);
-        Block block = node.block(9);
-        assertTrue(messaging.receive(successor, null, block.span, ReceiveFlags.NONE, block));
+        Operation receive = node.open(new Setup().address(address)).receive(messaging, 9);
         assertNotNull(port.send(messaging, payload(8)).ends().error());
 
         assertNotSame(failed, port.connect(address));
@@ -109,7 +106,74 @@ class PeerFailureIT {
         port.peers.remove(failed);
         assertSame(port.peer, port.peers.lookup(address).orElseThrow());
         port.send(messaging, payload(9)).succeeds();
-        first.inbox.take(block).is(Kind.RECEIVE, null);
-        block.assertHolds(payload(9));
+        receive.delivers(payload(9));
+    }
+
+    @Conformance(needs = {TAGGED, SEND, RECV})
+    void claimOnAMessageThatLeftWithItsSenderEndsInError(Pair pair) throws Exception {
+        pair.run(
+                new Setup().setting("FI_LINGER_MS", 0),
+                survivor -> {
+                    survivor.awaitMessage(1);
+                    Operation claim = survivor.peek(null, 1, 0, PeekAction.CLAIM);
+                    Block block = survivor.node.block((int) claim.succeeds().length());
+                    survivor.meet();
+                    survivor.meet();
+
+                    claim.start(context ->
+                            survivor.endpoint.receiveClaimed(block.buffer, Block.GUARD, block.length, context));
+                    claim.ends().is(Kind.RECEIVE, PEER_GONE);
+                },
+                leaver -> {
+                    Operation send = leaver.sendTagged(1, payload(largest(leaver.info)));
+                    leaver.meet();
+                    leaver.endpoint.close();
+                    send.fails(CANCELED);
+                    leaver.meet();
+                });
+    }
+
+    @Conformance(needs = DIRECTED_RECV)
+    void peerFailsForEveryEndpointOfItsVector(Node node, Messaging messaging) throws Exception {
+        Port port = node.open();
+        Port leaver = node.partnerOf(port);
+        Port sibling = new Port(node, node.setup, port.peers, port.inbox);
+        sibling.peer = port.peer;
+        Operation directed = port.receiveFrom(port.peer, messaging, 8);
+        node.progress(Node.MOMENT);
+
+        leaver.endpoint.close();
+        assertNotNull(directed.ends().error());
+        assertNotNull(sibling.send(messaging, payload(8)).ends().error());
+    }
+
+    @Conformance
+    void clientsComeAndGoUnderOneAddress(Pair pair, Messaging messaging) throws Exception {
+        int clients = 5;
+        pair.run(
+                server -> {
+                    for (int client = 0; client < clients; client++) {
+                        Address address = server.hearAddress();
+                        server.receive(messaging, 100).delivers(payload(client, 100));
+                        server.connect(address);
+                        server.send(messaging, payload(~client, 100)).succeeds();
+                        server.meet();
+                        server.peers.remove(server.peer);
+                    }
+                },
+                side -> {
+                    Address address = null;
+                    for (int client = 0; client < clients; client++) {
+                        Port port = side.node.open(new Setup().address(address));
+                        assertTrue(address == null || address.equals(port.endpoint.address()));
+                        address = port.endpoint.address();
+                        port.connect(side.peer.address());
+                        side.introduce(port);
+                        port.send(messaging, payload(client, 100)).succeeds();
+                        port.receive(messaging, 100).delivers(payload(~client, 100));
+                        port.endpoint.close();
+                        side.meet();
+                    }
+                });
     }
 }

@@ -35,6 +35,8 @@ import org.fabric.api.TransmitFlags;
  * of the calls themselves use {@link #endpoint}.
  */
 class Port {
+    static final Set<Access> REMOTE_RIGHTS = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);
+
     final Node node;
     final Info info;
     final AddressVector peers;
@@ -48,7 +50,9 @@ class Port {
         this.node = node;
         this.peers = peers;
         this.inbox = inbox;
-        info = node.info;
+        info = setup.address == null
+                ? node.info
+                : node.info.toBuilder().source(setup.address).build();
         receiveInbox = setup.receiveQueue ? node.inbox(setup.capacity) : inbox;
         EndpointOptions options = EndpointOptions.defaults().withMinMultiReceive(setup.minMultiReceive);
         options = setup.receiveQueue ? options.withReceiveQueue(receiveInbox.queue) : options;
@@ -211,9 +215,7 @@ class Port {
 
     /** Registers a block for peers to read and write. */
     RemoteRegion expose(Block block) {
-        return node.domain
-                .register(block.span, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
-                .remote();
+        return node.domain.register(block.span, REMOTE_RIGHTS).remote();
     }
 
     /** Checks that a port whose peer is itself still carries a message. */

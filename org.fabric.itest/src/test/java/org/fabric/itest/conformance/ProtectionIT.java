@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -11,13 +12,16 @@ import static org.fabric.api.ErrorCode.INVALID_ARGUMENT;
 import static org.fabric.api.ErrorCode.KEY_REJECTED;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
@@ -35,8 +39,6 @@ import org.fabric.api.TransmitFlags;
 
 /** Accesses that the target must refuse, changing no byte at either end. */
 class ProtectionIT {
-    private static final Set<Access> BOTH = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);
-
     enum Attempt implements Variant {
         RMA_WRITE(RMA, Access.REMOTE_WRITE),
         RMA_READ(RMA, Access.REMOTE_READ),
@@ -162,7 +164,7 @@ class ProtectionIT {
     void refusedWriteIsReportedEvenIfNobodyWaitsForIt(Node node) throws Exception {
         Port port = node.loopback(new Setup().selective());
         Block block = node.block(8);
-        MemoryRegion region = node.domain.register(block.span, BOTH);
+        MemoryRegion region = node.domain.register(block.span, Port.REMOTE_RIGHTS);
         RemoteRegion remote = region.remote();
         region.close();
         Buffer source = node.block(payload(8)).buffer;
@@ -196,17 +198,45 @@ class ProtectionIT {
                 },
                 target -> {
                     Block block = target.node.block(Memory.DIRECT, largest(target.info));
-                    MemoryRegion region = target.node.domain.register(block.span, BOTH);
+                    MemoryRegion region = target.node.domain.register(block.span, Port.REMOTE_RIGHTS);
                     target.share(region.remote());
-                    byte first = payload(block.length)[0];
-                    target.node.waitFor(
-                            "a write to begin",
-                            () -> block.buffer.getByte(Block.GUARD) == first,
-                            () -> target.node.progress(Duration.ZERO));
+                    block.awaitStartOf(prefix(payload(block.length), 8), target.node);
                     region.close();
                     block.clear();
                     target.meet();
                     block.assertUntouched();
+                });
+    }
+
+    @Conformance(needs = {RMA, READ, REMOTE_READ})
+    void nothingIsReadOnceCloseHasReturned(Pair pair) throws Exception {
+        pair.run(
+                initiator -> {
+                    RemoteRegion region = initiator.hearRegion();
+                    initiator.read(8, region, 0).succeeds();
+                    Operation read = initiator.read((int) region.length(), region, 0);
+                    initiator.tell("reading");
+                    // Not reading its replies keeps the access under way, on providers where that is possible.
+                    Thread.sleep(4 * Node.MOMENT.toMillis());
+                    assertThat(read.ends().error()).isIn(KEY_REJECTED, null);
+                    assertEquals(
+                            -1,
+                            new String(read.block.contents(), StandardCharsets.ISO_8859_1).indexOf(1),
+                            "a byte from after the close");
+                    initiator.meet();
+                    initiator.read(8, region, 0).fails(KEY_REJECTED);
+                },
+                target -> {
+                    byte[] contents = new byte[largest(target.info)];
+                    Block block = target.node.block(contents);
+                    MemoryRegion region = target.node.domain.register(block.span, Port.REMOTE_RIGHTS);
+                    target.share(region.remote());
+                    target.hear(String.class);
+                    target.node.progress(Duration.ZERO);
+                    region.close();
+                    Arrays.fill(contents, (byte) 1);
+                    block.fill(contents);
+                    target.meet();
                 });
     }
 

@@ -6,6 +6,7 @@ import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.WRITE;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.INVALID_ARGUMENT;
+import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
@@ -19,7 +20,6 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -38,8 +38,6 @@ import org.fabric.api.TransmitFlags;
 
 /** Reading a completion queue, and the back-pressure of full queues. */
 class QueueIT {
-    private static final CompletionHandler IGNORE = completion -> {};
-
     @Conformance
     void capacityIsAtLeastOne(Node node) {
         assertRefused(INVALID_ARGUMENT, () -> node.domain.openCompletionQueue(0));
@@ -169,12 +167,13 @@ class QueueIT {
                 target -> {
                     target.share(new byte[8]);
                     List<Long> seen = new ArrayList<>();
-                    target.node.waitFor("the writes", () -> seen.size() >= count, () -> {
-                        target.node.progress(Duration.ofMillis(1));
-                        target.inbox.queue.poll(completion -> seen.add(Outcome.of(completion)
-                                .is(Kind.REMOTE_WRITE, null)
-                                .data()));
-                    });
+                    CompletionHandler note = completion -> seen.add(
+                            Outcome.of(completion).is(Kind.REMOTE_WRITE, null).data());
+                    target.node.progress(Node.MOMENT.multipliedBy(10));
+                    assertThat(target.inbox.queue.poll(note, count)).isLessThan(count);
+                    while (seen.size() < count) {
+                        target.inbox.queue.await(note, Node.PATIENCE);
+                    }
                     assertThat(seen)
                             .containsExactlyInAnyOrderElementsOf(
                                     LongStream.range(0, count).boxed().toList());

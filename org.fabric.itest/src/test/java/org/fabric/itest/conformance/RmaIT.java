@@ -22,10 +22,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.fabric.api.Access;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.MemoryRegion;
 import org.fabric.api.RemoteRegion;
@@ -179,14 +177,14 @@ class RmaIT {
     void regionsOfOneBufferAreIndependent(Node node) throws Exception {
         Port port = node.loopback();
         Block block = node.block(200);
-        Set<Access> rights = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);
         List<MemoryRegion> regions = IntStream.range(0, 100)
-                .mapToObj(start -> node.domain.register(block.buffer.span(Block.GUARD + start, 100), rights))
+                .mapToObj(
+                        start -> node.domain.register(block.buffer.span(Block.GUARD + start, 100), Port.REMOTE_RIGHTS))
                 .toList();
         assertThat(regions).map(region -> region.remote().key()).doesNotHaveDuplicates();
         MemoryRegion last = regions.get(99);
         assertEquals(block.buffer.span(Block.GUARD + 99, 100), last.memory());
-        assertEquals(rights, last.access());
+        assertEquals(Port.REMOTE_RIGHTS, last.access());
         assertEquals(100, last.remote().length());
 
         regions.subList(1, 99).forEach(MemoryRegion::close);

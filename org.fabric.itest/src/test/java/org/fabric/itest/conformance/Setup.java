@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import org.fabric.api.Address;
 import org.fabric.api.Capability;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.Threading;
@@ -16,6 +17,7 @@ final class Setup implements Serializable {
     Memory memory = Memory.DIRECT;
     int capacity = 4096;
     long minMultiReceive = EndpointOptions.defaults().minMultiReceive();
+    transient Address address;
     boolean selective;
     boolean counted;
     boolean receiveQueue;
@@ -49,6 +51,12 @@ final class Setup implements Serializable {
 
     Setup minMultiReceive(long bytes) {
         minMultiReceive = bytes;
+        return this;
+    }
+
+    /** Names a port that the calling side opens; null leaves that to the provider. */
+    Setup address(Address value) {
+        address = value;
         return this;
     }
 

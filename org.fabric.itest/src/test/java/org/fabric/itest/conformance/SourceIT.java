@@ -5,6 +5,7 @@ import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import java.util.Arrays;
@@ -131,6 +132,30 @@ class SourceIT {
                     int length = (int) hello.succeeds().length();
                     server.connect(Address.of(server.info.addressFormat(), prefix(hello.block.contents(), length)));
                     server.send(messaging, payload(8)).succeeds();
+                });
+    }
+
+    @Conformance(needs = DIRECTED_RECV)
+    void senderThatClosedBeforeItsInsertionStillOwnsItsMessage(Pair pair, Messaging messaging) throws Exception {
+        pair.run(
+                sender -> {
+                    Port brief = secondSender(sender);
+                    brief.send(messaging, payload(8)).succeeds();
+                    brief.endpoint.close();
+                    sender.settle();
+                },
+                receiver -> {
+                    Address address = receiver.hearAddress();
+                    receiver.settle();
+                    Peer gone = receiver.peers.insert(address);
+
+                    assertSame(
+                            gone,
+                            receiver.receiveFrom(gone, messaging, 8)
+                                    .delivers(payload(8))
+                                    .peer());
+                    assertNotNull(
+                            receiver.receiveFrom(gone, messaging, 8).ends().error());
                 });
     }
 

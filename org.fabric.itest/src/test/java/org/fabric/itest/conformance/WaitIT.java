@@ -1,6 +1,7 @@
 package org.fabric.itest.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
@@ -16,15 +17,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
-import org.fabric.api.CompletionHandler;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
 
 /** What ends a wait. */
 class WaitIT {
-    private static final CompletionHandler IGNORE = completion -> {};
-
     /** What a thread can wait on. */
     enum Signal {
         QUEUE,
