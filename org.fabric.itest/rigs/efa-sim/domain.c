@@ -1,0 +1,260 @@
+/* Protection domains and what they hold: memory regions and address handles. */
+#include "sim.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#undef ibv_reg_mr	/* verbs.h hides the exported function behind a macro */
+
+/*
+ * An lkey is a table index plus a generation and fits the 24 bits of a hardware
+ * descriptor.  The rkey has one more bit, so using one for the other fails.
+ */
+enum { GENERATIONS = (1 << 24) / MAX_MR, RKEY_BIT = 1 << 24 };
+
+struct sim_mr {
+	struct ibv_mr ibv;
+	uint64_t iova;
+	unsigned access;
+};
+
+static struct sim_mr *mr_table[MAX_MR];
+static size_t pinned_bytes;
+static unsigned ah_users[MAX_AH];
+
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	struct sim_pd *pd = calloc(1, sizeof *pd);
+
+	if (!pd)
+		return NULL;
+	pd->ibv.context = context;
+	return &pd->ibv;
+}
+
+int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	bool busy;
+
+	pthread_mutex_lock(&device_lock);
+	busy = pd_of(pd)->users;
+	pthread_mutex_unlock(&device_lock);
+	if (busy)
+		return EBUSY;
+	free(pd_of(pd));
+	return 0;
+}
+
+/* Stands in for pinning: fails for memory that is unmapped or wrongly protected. */
+static bool fault_in(void *address, size_t length, bool writable)
+{
+#ifdef MADV_POPULATE_WRITE
+	size_t lead = (uintptr_t)address % sysconf(_SC_PAGESIZE);
+	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+	bool kernel_can = !madvise(NULL, 0, advice);
+
+	if (kernel_can)
+		return !madvise((char *)address - lead, length + lead, advice);
+#endif
+	return true;
+}
+
+/* The kernel charges each region for all the pages it touches, even if others share them. */
+static size_t charge_for(const struct ibv_mr *mr)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+
+	return ((uintptr_t)mr->addr % page + mr->length + page - 1) / page * page;
+}
+
+static bool may_pin(const struct ibv_mr *mr)
+{
+	struct rlimit limit;
+
+	return !config.enforce_memlock || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	       pinned_bytes + charge_for(mr) <= limit.rlim_cur;
+}
+
+static bool assign_keys(struct sim_mr *mr)
+{
+	static uint32_t counter;
+
+	for (unsigned tried = 0; tried < MAX_MR; tried++) {
+		uint32_t key = ++counter % (GENERATIONS * MAX_MR);
+
+		if (!mr_table[key % MAX_MR]) {
+			mr_table[key % MAX_MR] = mr;
+			mr->ibv.lkey = key;
+			mr->ibv.rkey = key | RKEY_BIT;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
+				uint64_t iova, unsigned access)
+{
+	unsigned supported = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE;
+	struct sim_mr *mr;
+	bool assigned;
+
+	if (config.caps & EFADV_DEVICE_ATTR_CAPS_RDMA_READ)
+		supported |= IBV_ACCESS_REMOTE_READ;
+	if (config.caps & DV_CAP_RDMA_WRITE)
+		supported |= IBV_ACCESS_REMOTE_WRITE;
+	if (access & ~supported)
+		return fail(EOPNOTSUPP);
+	if (!length || length > UINTPTR_MAX - (uintptr_t)address ||
+	    ((access & IBV_ACCESS_REMOTE_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
+		return fail(EINVAL);
+	if (!fault_in(address, length, access & IBV_ACCESS_LOCAL_WRITE))
+		return fail(EFAULT);
+
+	mr = malloc(sizeof *mr);
+	if (!mr)
+		return NULL;
+	*mr = (struct sim_mr){
+		.ibv = { .context = pd->context, .pd = pd, .addr = address, .length = length },
+		.iova = iova,
+		.access = access,
+	};
+	pthread_mutex_lock(&device_lock);
+	assigned = may_pin(&mr->ibv) && assign_keys(mr);
+	if (assigned) {
+		pinned_bytes += charge_for(&mr->ibv);
+		pd_of(pd)->users++;
+	}
+	pthread_mutex_unlock(&device_lock);
+	if (!assigned) {
+		free(mr);
+		return fail(ENOMEM);
+	}
+	return &mr->ibv;
+}
+
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int access)
+{
+	return ibv_reg_mr_iova2(pd, address, length, (uintptr_t)address, access);
+}
+
+int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	pthread_mutex_lock(&device_lock);
+	mr_table[mr->lkey % MAX_MR] = NULL;
+	pinned_bytes -= charge_for(mr);
+	pd_of(mr->pd)->users--;
+	pthread_mutex_unlock(&device_lock);
+	free(OWNER(mr, struct sim_mr, ibv));
+	return 0;
+}
+
+/* An empty range is valid whatever its key; `memory` then points at nothing useful. */
+static bool translate(struct ibv_pd *pd, uint32_t lkey, uint64_t address,
+		      uint64_t length, unsigned access, uint8_t **memory)
+{
+	static uint8_t nothing;
+	const struct sim_mr *mr = mr_table[lkey % MAX_MR];
+
+	*memory = &nothing;
+	if (!length)
+		return true;
+	if (!mr || mr->ibv.lkey != lkey || mr->ibv.pd != pd || (access & ~mr->access))
+		return false;
+	if (address < mr->iova || length > mr->ibv.length ||
+	    address - mr->iova > mr->ibv.length - length)
+		return false;
+	*memory = (uint8_t *)mr->ibv.addr + (address - mr->iova);
+	return true;
+}
+
+bool mr_local(struct ibv_pd *pd, const struct ibv_sge *sge, unsigned access,
+	      uint8_t **memory)
+{
+	return translate(pd, sge->lkey, sge->addr, sge->length, access, memory);
+}
+
+bool mr_remote(struct ibv_pd *pd, uint32_t rkey, uint64_t address,
+	       uint64_t length, unsigned access, uint8_t **memory)
+{
+	return translate(pd, rkey ^ RKEY_BIT, address, length, access, memory);
+}
+
+const union ibv_gid *ah_gid(struct ibv_pd *pd, uint16_t number)
+{
+	struct sim_ah *ah;
+
+	LIST_FOREACH(ah, &pd_of(pd)->ahs, link)
+		if (ah->number == number)
+			return &ah->gid;
+	return NULL;
+}
+
+uint16_t ah_number(struct ibv_pd *pd, const union ibv_gid *gid)
+{
+	struct sim_ah *ah;
+
+	LIST_FOREACH(ah, &pd_of(pd)->ahs, link)
+		if (!memcmp(&ah->gid, gid, sizeof *gid))
+			return ah->number;
+	return UNKNOWN_AHN;
+}
+
+/* Handles for the same GID in the same domain share one number. */
+struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	static const union ibv_gid zero;
+	struct sim_ah *ah;
+	uint16_t number;
+
+	if (attr->port_num != 1 || !attr->is_global ||
+	    !memcmp(&attr->grh.dgid, &zero, sizeof zero))
+		return fail(EINVAL);
+	ah = malloc(sizeof *ah);
+	if (!ah)
+		return NULL;
+
+	pthread_mutex_lock(&device_lock);
+	number = ah_number(pd, &attr->grh.dgid);
+	for (unsigned i = 0; number == UNKNOWN_AHN && i < MAX_AH; i++)
+		if (!ah_users[i])
+			number = i;
+	if (number != UNKNOWN_AHN) {
+		*ah = (struct sim_ah){
+			.ibv = { .context = pd->context, .pd = pd },
+			.gid = attr->grh.dgid,
+			.number = number,
+		};
+		LIST_INSERT_HEAD(&pd_of(pd)->ahs, ah, link);
+		ah_users[number]++;
+		pd_of(pd)->users++;
+	}
+	pthread_mutex_unlock(&device_lock);
+	if (number == UNKNOWN_AHN) {
+		free(ah);
+		return fail(ENOMEM);
+	}
+	return &ah->ibv;
+}
+
+int ibv_destroy_ah(struct ibv_ah *handle)
+{
+	struct sim_ah *ah = OWNER(handle, struct sim_ah, ibv);
+
+	pthread_mutex_lock(&device_lock);
+	LIST_REMOVE(ah, link);
+	ah_users[ah->number]--;
+	pd_of(handle->pd)->users--;
+	pthread_mutex_unlock(&device_lock);
+	free(ah);
+	return 0;
+}
+
+int efadv_query_ah(struct ibv_ah *handle, struct efadv_ah_attr *attr, uint32_t size)
+{
+	if (!HOLDS(struct efadv_ah_attr, ahn, size))
+		return EINVAL;
+	memset(attr, 0, size);
+	attr->ahn = OWNER(handle, struct sim_ah, ibv)->number;
+	return 0;
+}
