@@ -1,0 +1,123 @@
+package org.fabric.prov.shm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Which way large transfers go, and what happens when their memory is taken away. */
+class LargeTransferTest {
+    private static final int LARGE = 3 << 20;
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void theSizeChoosesBetweenTheRingAndOneCopy() {
+        try (Station sender = Station.on(directory);
+                Station receiver = Station.on(directory)) {
+            sender.sendTo(receiver, Frame.MAX_EAGER);
+            sender.sendTo(receiver, Frame.MAX_EAGER + 1);
+            sender.sendTo(receiver, LARGE);
+            assertThat(sender.endpoint.statistics())
+                    .containsEntry("shm.sent.eager", 1L)
+                    .containsEntry("shm.sent.rendezvous", 2L);
+            assertThat(receiver.statistic("shm.received.eager")).isOne();
+            // A sandbox may forbid the single copy, but then it must show.
+            assertThat(receiver.statistic("shm.received.direct") + receiver.statistic("shm.direct.fallbacks"))
+                    .isEqualTo(2);
+            assertThat(receiver.statistic("shm.received.streamed"))
+                    .isEqualTo(receiver.statistic("shm.direct.fallbacks"));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1,0", "0,1"})
+    void eitherSideCanTurnTheSingleCopyOff(String atSender, String atReceiver) {
+        try (Station sender = Station.on(directory, "FI_SHM_DISABLE_CMA", atSender);
+                Station receiver = Station.on(directory, "FI_SHM_DISABLE_CMA", atReceiver)) {
+            sender.sendTo(receiver, LARGE);
+            assertThat(receiver.endpoint.statistics())
+                    .containsEntry("shm.received.streamed", 1L)
+                    .containsEntry("shm.received.direct", 0L);
+        }
+    }
+
+    @Test
+    void memoryThatTheSenderTookBackIsNeverDeliveredAndItsOtherOffersStand() {
+        try (Station sender = Station.on(directory);
+                Station receiver = Station.on(directory)) {
+            ByteBuffer memory = ByteBuffer.allocateDirect(LARGE);
+            Buffer recalled = sender.domain.buffers().wrap(memory);
+            Peer peer = sender.insert(receiver);
+            assertThat(sender.endpoint.send(peer, recalled, 0, LARGE, "recalled"))
+                    .isTrue();
+            assertThat(sender.endpoint.send(peer, sender.direct(Station.randomBytes(LARGE)), 0, LARGE, "kept"))
+                    .isTrue();
+            recalled.close();
+            memory.put(0, (byte) 1);
+            assertThat(sender.await("recalled").error()).isEqualTo(ErrorCode.CANCELED);
+
+            Buffer first = receiver.direct(new byte[LARGE]);
+            Buffer second = receiver.direct(new byte[LARGE]);
+            assertThat(receiver.endpoint.receive(first, 0, LARGE, "first")).isTrue();
+            assertThat(receiver.endpoint.receive(second, 0, LARGE, "second")).isTrue();
+            assertThat(receiver.await("first", sender).message()).contains("closed the buffer");
+            assertThat(first.getByte(0)).isZero();
+            assertThat(receiver.await("second", sender).error()).isNull();
+            assertThat(Station.contentOf(second)).isEqualTo(Station.randomBytes(LARGE));
+            assertThat(sender.await("kept", receiver).error()).isNull();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "1"})
+    void aReceiveWhoseBufferClosesHalfWayIsNotWrittenAgain(String disableCma) {
+        try (Station sender = Station.on(directory, "FI_SHM_DISABLE_CMA", disableCma);
+                Station receiver = Station.on(directory)) {
+            byte[] ones = new byte[LARGE];
+            Arrays.fill(ones, (byte) 1);
+            ByteBuffer memory = ByteBuffer.allocateDirect(LARGE);
+            Buffer target = receiver.domain.buffers().wrap(memory);
+            assertThat(receiver.endpoint.receive(target, 0, LARGE, "receive")).isTrue();
+            assertThat(sender.endpoint.send(sender.insert(receiver), sender.direct(ones), 0, LARGE, "send"))
+                    .isTrue();
+            receiver.pollUntil(() -> memory.get(0) == 1, sender);
+            target.close();
+            assertThat(receiver.await("receive").error()).isEqualTo(ErrorCode.CANCELED);
+            assertThat(sender.await("send", receiver).error()).isNull();
+            assertThat(memory.get(LARGE - 1)).isZero();
+            sender.sendTo(receiver, LARGE);
+        }
+    }
+
+    @Test
+    void quietChannelsAreParkedAndWakeAgain() {
+        try (Station receiver = Station.on(directory)) {
+            List<Station> senders =
+                    Stream.generate(() -> Station.on(directory)).limit(12).toList();
+            try {
+                senders.forEach(sender -> sender.sendTo(receiver, 8));
+                receiver.pollUntil(() -> receiver.statistic("shm.channels.active") <= 4);
+                senders.forEach(sender -> sender.sendTo(receiver, 8));
+                assertThat(senders.stream()
+                                .mapToLong(sender -> sender.statistic("shm.doorbells"))
+                                .sum())
+                        .isGreaterThanOrEqualTo(8);
+            } finally {
+                senders.forEach(Station::close);
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package org.fabric.util.libc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Our constants and offsets against what a C compiler finds in the system's headers. */
+class LayoutTest {
+    private static final String HEADERS =
+            "errno.h fcntl.h linux/membarrier.h poll.h stddef.h sys/epoll.h sys/eventfd.h sys/file.h sys/mman.h sys/resource.h sys/socket.h sys/syscall.h sys/un.h time.h unistd.h";
+
+    private final StringBuilder source = new StringBuilder("#define _GNU_SOURCE\n");
+
+    @Test
+    void constantsAndOffsetsAreThoseOfTheHeaders(@TempDir Path directory) throws Exception {
+        Rigs.require(
+                Stream.of(System.getenv("PATH").split(":")).anyMatch(dir -> Files.isExecutable(Path.of(dir, "gcc"))),
+                "gcc");
+        Stream.of(HEADERS.split(" ")).forEach(header -> source.append("#include <" + header + ">\n"));
+        errors();
+        files();
+        waiting();
+        sockets();
+        Path file = Files.writeString(directory.resolve("layout.c"), source);
+        Process gcc = new ProcessBuilder("gcc", "-fsyntax-only", file.toString())
+                .redirectErrorStream(true)
+                .start();
+        String output = new String(gcc.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+        assertThat(gcc.waitFor()).as(output).isZero();
+    }
+
+    private void errors() throws IllegalAccessException {
+        for (var field : Errno.class.getFields()) {
+            equal(field.getInt(null), field.getName());
+        }
+    }
+
+    private void files() {
+        equal(Libc.RLIMIT_NOFILE, "RLIMIT_NOFILE");
+        equal(Pages.PROT_READ_WRITE, "PROT_READ | PROT_WRITE");
+        equal(Pages.MAP_SHARED, "MAP_SHARED");
+        equal(Pages.MAP_PRIVATE, "MAP_PRIVATE");
+        equal(Pages.MAP_FIXED, "MAP_FIXED");
+        equal(Pages.MAP_ANONYMOUS, "MAP_ANONYMOUS");
+        equal(Pages.MAP_NORESERVE, "MAP_NORESERVE");
+        equal(NativeFile.O_RDWR, "O_RDWR");
+        equal(NativeFile.O_CREAT, "O_CREAT");
+        equal(NativeFile.O_CLOEXEC, "O_CLOEXEC & EPOLL_CLOEXEC & EFD_CLOEXEC");
+        equal(NativeFile.MFD_CLOEXEC_SEALABLE, "MFD_CLOEXEC | MFD_ALLOW_SEALING");
+        equal(NativeFile.F_ADD_SEALS, "F_ADD_SEALS");
+        equal(NativeFile.F_GET_SEALS, "F_GET_SEALS");
+        equal(NativeFile.F_SEAL_SEAL, "F_SEAL_SEAL");
+        equal(NativeFile.F_SEAL_SHRINK, "F_SEAL_SHRINK");
+        equal(NativeFile.F_SEAL_GROW, "F_SEAL_GROW");
+        equal(NativeFile.LOCK_EXCLUSIVE_NOW, "LOCK_EX | LOCK_NB");
+        equal(NativeFile.SEEK_END, "SEEK_END");
+    }
+
+    private void waiting() {
+        equal(Membarrier.SYSCALL, "SYS_membarrier");
+        equal(Membarrier.GLOBAL_EXPEDITED, "MEMBARRIER_CMD_GLOBAL_EXPEDITED");
+        equal(Membarrier.REGISTER_GLOBAL_EXPEDITED, "MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED");
+        equal(Membarrier.PRIVATE_EXPEDITED, "MEMBARRIER_CMD_PRIVATE_EXPEDITED");
+        equal(Membarrier.REGISTER_PRIVATE_EXPEDITED, "MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED");
+        equal(Epoll.EVENT_SIZE, "sizeof(struct epoll_event)");
+        equal(Epoll.EVENT_DATA, "offsetof(struct epoll_event, data)");
+        equal(Epoll.EPOLLIN, "EPOLLIN");
+        equal(Epoll.CTL_ADD, "EPOLL_CTL_ADD");
+        equal(Epoll.CTL_DEL, "EPOLL_CTL_DEL");
+        equal(Sleeper.POLLFD_SIZE, "sizeof(struct pollfd)");
+        equal(Sleeper.POLLFD_EVENTS, "offsetof(struct pollfd, events)");
+        equal(Sleeper.POLLFD_REVENTS, "offsetof(struct pollfd, revents)");
+        equal(Sleeper.POLLIN, "POLLIN");
+        equal(Sleeper.EFD_NONBLOCK, "EFD_NONBLOCK");
+        equal(8, "offsetof(struct timespec, tv_nsec)");
+    }
+
+    private void sockets() {
+        equal(UnixSockets.MAX_PATH + 1, "sizeof(((struct sockaddr_un *) 0)->sun_path)");
+        equal(Short.BYTES, "offsetof(struct sockaddr_un, sun_path)");
+        equal(UnixSockets.AF_UNIX, "AF_UNIX");
+        equal(UnixSockets.SOCK_SEQPACKET, "SOCK_SEQPACKET");
+        equal(UnixSockets.SOCK_NONBLOCK_CLOEXEC, "SOCK_NONBLOCK | SOCK_CLOEXEC");
+        equal(UnixSockets.SOL_SOCKET, "SOL_SOCKET");
+        equal(UnixSockets.SO_PEERCRED, "SO_PEERCRED");
+        equal(UnixSockets.SCM_RIGHTS, "SCM_RIGHTS");
+        equal(UnixSockets.MSG_CTRUNC, "MSG_CTRUNC");
+        equal(UnixSockets.MSG_NOSIGNAL, "MSG_NOSIGNAL");
+        equal(UnixSockets.MSG_CMSG_CLOEXEC, "MSG_CMSG_CLOEXEC");
+        equal(UnixSockets.MSGHDR_IOV, "offsetof(struct msghdr, msg_iov)");
+        equal(UnixSockets.MSGHDR_IOVLEN, "offsetof(struct msghdr, msg_iovlen)");
+        equal(UnixSockets.MSGHDR_CONTROL, "offsetof(struct msghdr, msg_control)");
+        equal(UnixSockets.MSGHDR_CONTROLLEN, "offsetof(struct msghdr, msg_controllen)");
+        equal(UnixSockets.MSGHDR_FLAGS, "offsetof(struct msghdr, msg_flags)");
+        equal(UnixSockets.MSGHDR_SIZE, "sizeof(struct msghdr)");
+        equal(UnixSockets.CMSG_LEVEL, "offsetof(struct cmsghdr, cmsg_level)");
+        equal(UnixSockets.CMSG_TYPE, "offsetof(struct cmsghdr, cmsg_type)");
+        equal(UnixSockets.CMSG_DATA, "CMSG_LEN(0)");
+        equal(16, "sizeof(struct iovec)");
+        equal(8, "offsetof(struct iovec, iov_len)");
+        equal(12, "sizeof(struct ucred)");
+        equal(4, "offsetof(struct ucred, uid)");
+    }
+
+    private void equal(long ours, String theirs) {
+        source.append("_Static_assert((" + theirs + ") == " + ours + ", \"" + theirs + "\");\n");
+    }
+}

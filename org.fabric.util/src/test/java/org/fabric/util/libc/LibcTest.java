@@ -1,0 +1,58 @@
+package org.fabric.util.libc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.lang.ref.Reference;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LibcTest {
+    @Test
+    void plainCallsTakeTheGeneratedPathThatDoesNotAllocate() {
+        assertThat(Libc.C.getClass().getName()).contains("$jnr$ffi$");
+    }
+
+    @Test
+    void theSixthArgumentOfMmapArrives(@TempDir Path directory) throws IOException {
+        byte[] content = new byte[2 * Pages.ALIGNMENT];
+        content[Pages.ALIGNMENT] = 7;
+        try (NativeFile file = NativeFile.open(Files.write(directory.resolve("file"), content))) {
+            long address = Pages.map(file, Pages.ALIGNMENT, 1);
+            assertThat(Pages.view(address, 1).get(0)).isEqualTo((byte) 7);
+            Pages.unmap(address, 1);
+        }
+    }
+
+    @Test
+    void aCopyFromAProcessNeedsItsCookie() {
+        NativeBlock from = new NativeBlock(16);
+        NativeBlock to = new NativeBlock(8);
+        from.bytes.putLong(0, 1234).putLong(8, 5678);
+        int self = (int) ProcessHandle.current().pid();
+        ProcessMemory memory = new ProcessMemory();
+        int result = memory.read(new ProcessMemory.Identity(self, from.address, 1234), from.address + 8, to.address, 8);
+        Rigs.require(
+                result != ErrorCode.NOT_PERMITTED.code() && result != ErrorCode.NOT_IMPLEMENTED.code(),
+                "permission to call process_vm_readv");
+        assertThat(result).isZero();
+        assertThat(to.bytes.getLong(0)).isEqualTo(5678);
+        assertThat(memory.read(new ProcessMemory.Identity(self, from.address, 1), from.address + 8, to.address, 8))
+                .isEqualTo(ProcessMemory.MISMATCH);
+        assertThat(memory.read(new ProcessMemory.Identity(self, from.address, 1234), 8, to.address, 8))
+                .isNotZero();
+        Reference.reachabilityFence(from);
+        Reference.reachabilityFence(to);
+    }
+
+    @Test
+    void aLackOfDescriptorsGivesTheLimit() {
+        FabricException error = Errno.exception(Errno.EMFILE, "open it");
+        assertThat(error.code()).isEqualTo(ErrorCode.TOO_MANY_FILES);
+        assertThat(error).hasMessageContainingAll("cannot open it", Long.toString(Libc.descriptorLimit()), "ulimit -n");
+    }
+}

@@ -1,0 +1,126 @@
+package org.fabric.util.match;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.LongStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+
+/** The matcher against two plain lists that are searched from the front. */
+class MatcherTest {
+    private static final List<Object> SOURCES = List.of(new Object(), new Object(), new Object());
+    private static final long[] MASKS = {0, 0, 0, 1, 6, 0xff, Long.MIN_VALUE, -1};
+
+    @Property(seed = "10362", tries = 300)
+    void agreesWithNaiveLists(@ForAll long seed, @ForAll @IntRange(min = 1, max = 400) int tags) {
+        Model model = new Model(new Random(seed), tags);
+        for (int step = 0; step < 2000; step++) {
+            // Phases that favour one side let both queues grow long, and the tables with them.
+            int receiveShare = step / 500 % 2 == 0 ? 70 : 20;
+            int choice = model.random.nextInt(100);
+            if (choice < receiveShare) {
+                model.receive();
+            } else if (choice < 90) {
+                model.arrive();
+            } else {
+                model.cancel();
+            }
+        }
+    }
+
+    @Property(seed = "7", tries = 3)
+    void findsEachOfManyExactTags(@ForAll long first) {
+        Matcher<Item, Item> matcher = new Matcher<>();
+        List<Item> items = LongStream.range(0, 10_000)
+                .mapToObj(i -> new Item(null, first + (i << 32), 0))
+                .toList();
+        items.forEach(item -> matcher.post(item.asReceive, null, item.tag, 0));
+        for (Item item : items) {
+            assertThat(matcher.findReceive(SOURCES.get(0), item.tag)).isSameAs(item);
+            matcher.remove(item.asReceive);
+            assertThat(matcher.findReceive(SOURCES.get(0), item.tag)).isNull();
+        }
+    }
+
+    private static final class Item {
+        final Matcher.Receive<Item> asReceive = new Matcher.Receive<>(this);
+        final Matcher.Message<Item> asMessage = new Matcher.Message<>(this);
+        final Object source;
+        final long tag;
+        final long ignore;
+
+        Item(Object source, long tag, long ignore) {
+            this.source = source;
+            this.tag = tag;
+            this.ignore = ignore;
+        }
+
+        boolean accepts(Item message) {
+            return (message.tag & ~ignore) == (tag & ~ignore) && (source == null || source.equals(message.source));
+        }
+    }
+
+    private static final class Model {
+        final Random random;
+        private final int tags;
+        private final Matcher<Item, Item> matcher = new Matcher<>();
+        private final List<Item> receives = new ArrayList<>();
+        private final List<Item> messages = new ArrayList<>();
+
+        Model(Random random, int tags) {
+            this.random = random;
+            this.tags = tags;
+        }
+
+        void receive() {
+            Item receive = new Item(random.nextBoolean() ? null : source(), tag(), MASKS[random.nextInt(MASKS.length)]);
+            Item expected =
+                    messages.stream().filter(receive::accepts).findFirst().orElse(null);
+            assertThat(matcher.findMessage(receive.source, receive.tag, receive.ignore))
+                    .isSameAs(expected);
+            if (expected == null) {
+                receives.add(receive);
+                matcher.post(receive.asReceive, receive.source, receive.tag, receive.ignore);
+            } else {
+                messages.remove(expected);
+                matcher.remove(expected.asMessage);
+            }
+        }
+
+        void arrive() {
+            Item message = new Item(source(), tag(), 0);
+            Item expected = receives.stream()
+                    .filter(receive -> receive.accepts(message))
+                    .findFirst()
+                    .orElse(null);
+            assertThat(matcher.findReceive(message.source, message.tag)).isSameAs(expected);
+            if (expected == null) {
+                messages.add(message);
+                matcher.hold(message.asMessage, message.source, message.tag);
+            } else {
+                receives.remove(expected);
+                matcher.remove(expected.asReceive);
+            }
+        }
+
+        void cancel() {
+            if (random.nextBoolean() && !receives.isEmpty()) {
+                matcher.remove(receives.remove(random.nextInt(receives.size())).asReceive);
+            } else if (!messages.isEmpty()) {
+                matcher.remove(messages.remove(random.nextInt(messages.size())).asMessage);
+            }
+        }
+
+        private Object source() {
+            return SOURCES.get(random.nextInt(SOURCES.size()));
+        }
+
+        private long tag() {
+            return random.nextInt(tags) | (random.nextInt(8) == 0 ? Long.MIN_VALUE : 0);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package org.fabric.util.memory;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import org.fabric.api.Buffer;
+import org.fabric.api.Buffers;
+import org.fabric.api.ClosedException;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class HostBufferTest {
+    private static final long GIB = 1L << 30;
+    private final Buffers buffers = HostBuffers.INSTANCE;
+
+    @ParameterizedTest
+    @ValueSource(longs = {GIB, 2 * GIB, 4 * GIB})
+    void numbersAndArraysCrossTheEdgeOfAWindow(long edge) {
+        try (Buffer buffer = buffers.allocate(edge + 64)) {
+            byte[] bytes = new byte[40];
+            new Random(edge).nextBytes(bytes);
+            buffer.put(edge - 20, bytes);
+            ByteBuffer expected = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+            for (int i = 0; i <= 32; i++) {
+                assertThat(buffer.getLong(edge - 20 + i)).isEqualTo(expected.getLong(i));
+                assertThat(buffer.getByte(edge - 20 + i)).isEqualTo(bytes[i]);
+            }
+            buffer.putInt(edge - 2, 0x01020304);
+            byte[] read = new byte[40];
+            buffer.get(edge - 20, read);
+            assertThat(ByteBuffer.wrap(read)).isEqualTo(expected.putInt(18, 0x01020304));
+        }
+    }
+
+    @Test
+    void copiesOfEverySmallLengthTouchTheirRangeAlone() {
+        for (int length = 0; length <= 40; length++) {
+            byte[] from = new byte[48];
+            new Random(length).nextBytes(from);
+            byte[] expected = new byte[48];
+            System.arraycopy(from, 1, expected, 3, length);
+            ByteBuffer to = ByteBuffer.allocateDirect(48);
+            Bytes.copy(ByteBuffer.wrap(from), 1, to, 3, length);
+            assertThat(to).isEqualTo(ByteBuffer.wrap(expected));
+        }
+    }
+
+    @Test
+    void aMappingNeedsNoAlignedOffset(@TempDir Path directory) throws IOException {
+        Path file = Files.write(directory.resolve("data"), new byte[200_000]);
+        try (Buffer buffer = buffers.map(file, 70_001, 5)) {
+            buffer.putByte(4, (byte) 9);
+        }
+        assertThat(Files.readAllBytes(file)[70_005]).isEqualTo((byte) 9);
+        assertThatThrownBy(() -> buffers.map(file, 199_999, 2)).hasMessageContaining("200000");
+        assertThatThrownBy(() -> buffers.map(directory.resolve("absent"), 0, 1)).hasMessageContaining("absent");
+    }
+
+    @Test
+    void moreMemoryThanThereIsNamesTheSize() {
+        assertThatThrownBy(() -> buffers.allocate(1L << 60))
+                .isInstanceOfSatisfying(
+                        FabricException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.NO_MEMORY))
+                .hasMessageContaining(Long.toString(1L << 60));
+    }
+
+    @Test
+    void aReadThatRacesWithCloseGetsItsDataOrAnError() throws Exception {
+        for (int round = 0; round < 300; round++) {
+            Buffer buffer = buffers.allocate(4096);
+            buffer.putLong(0, 42);
+            CompletableFuture<Void> closing = CompletableFuture.runAsync(buffer::close);
+            assertThatThrownBy(() -> {
+                        while (buffer.getLong(0) == 42) {
+                            Thread.onSpinWait();
+                        }
+                    })
+                    .isInstanceOf(ClosedException.class);
+            closing.get();
+        }
+    }
+
+    @Test
+    void aDroppedBufferIsUnmapped(@TempDir Path directory) throws Exception {
+        Path file = Files.write(directory.resolve("dropped"), new byte[4096]);
+        Buffer buffer = buffers.map(file, 0, 4096);
+        assertThat(Files.readString(Path.of("/proc/self/maps"))).contains(file.toString());
+        Reference.reachabilityFence(buffer);
+        buffer = null;
+        for (int i = 0; i < 200 && Files.readString(Path.of("/proc/self/maps")).contains(file.toString()); i++) {
+            System.gc();
+            Thread.sleep(10);
+        }
+        assertThat(Files.readString(Path.of("/proc/self/maps"))).doesNotContain(file.toString());
+    }
+}

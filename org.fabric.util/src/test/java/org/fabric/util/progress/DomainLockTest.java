@@ -1,0 +1,65 @@
+package org.fabric.util.progress;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+
+class DomainLockTest {
+    private long guarded;
+
+    /** A fresh lock each round, since revocations soon stop a lock from being biased. */
+    @Test
+    void excludesOthersWhileBiasesAreGrantedAndRevoked() throws Exception {
+        ExecutorService threads = Executors.newFixedThreadPool(3);
+        try {
+            for (int round = 0; round < 200; round++) {
+                DomainLock lock = new DomainLock(1);
+                guarded = 0;
+                List<Future<?>> workers = new ArrayList<>();
+                for (int i = 0; i < 3; i++) {
+                    workers.add(threads.submit(() -> increment(lock, 10_000)));
+                }
+                for (Future<?> worker : workers) {
+                    worker.get();
+                }
+                assertThat(guarded).isEqualTo(30_000);
+            }
+        } finally {
+            threads.shutdownNow();
+        }
+    }
+
+    @Test
+    void theOwnerOfABiasReentersWhileAnotherThreadWaitsToRevokeIt() throws Exception {
+        DomainLock lock = new DomainLock(1);
+        increment(lock, 2);
+        lock.lock();
+        Thread other = new Thread(() -> increment(lock, 1));
+        other.start();
+        while (other.getState() != Thread.State.TIMED_WAITING && other.getState() != Thread.State.WAITING) {
+            assertThat(other.isAlive()).isTrue();
+            Thread.yield();
+        }
+        increment(lock, 1);
+        assertThat(guarded).isEqualTo(3);
+        lock.unlock();
+        other.join();
+        assertThat(guarded).isEqualTo(4);
+    }
+
+    private void increment(DomainLock lock, int times) {
+        for (int i = 0; i < times; i++) {
+            lock.lock();
+            long before = guarded;
+            lock.lock();
+            lock.unlock();
+            guarded = before + 1;
+            lock.unlock();
+        }
+    }
+}
