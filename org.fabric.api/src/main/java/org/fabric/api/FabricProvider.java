@@ -42,6 +42,11 @@ public interface FabricProvider {
     Fabric openFabric(Info info, Settings settings);
 
     /**
+     * Introduces the other providers on a plain class path, where there is no service registry in which an owner could find its peer. It is called once, before the first query.
+     */
+    default void usePeers(List<FabricProvider> others) {}
+
+    /**
      * Starts to carry part of the traffic of another provider's endpoint, as in fi_peer(3). Only providers that offer
      * {@link Capability#PEER} can.
      *

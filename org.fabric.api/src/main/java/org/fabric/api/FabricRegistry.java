@@ -64,6 +64,14 @@ public interface FabricRegistry {
      */
     Fabric openFabric(Info info);
 
+    /**
+     * Opens a reliable unconnected endpoint on the best entry, with a fabric, domain, queue and address vector of its own. If that entry's device has run out of room ({@link ErrorCode#NO_MEMORY} or {@link ErrorCode#NO_SPACE}), it moves on to the next match of the same provider, but never to another provider, whose endpoints could not reach the first one's.
+     *
+     * @param hints what the entry must have; the endpoint type is taken as {@link EndpointType#RDM}
+     * @throws FabricException if nothing matches, or with the reason of each device if none has room
+     */
+    EndpointStack openRdmEndpoint(Hints hints, int queueCapacity);
+
     /** Returns the providers that {@code FI_PROVIDER} admits, by falling ranking and then by name. */
     List<ProviderInfo> providers();
 

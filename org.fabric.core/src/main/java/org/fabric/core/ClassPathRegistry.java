@@ -5,6 +5,7 @@ import aQute.bnd.annotation.spi.ServiceProvider;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
@@ -29,6 +30,19 @@ public final class ClassPathRegistry extends Registry {
         Stream.of(Thread.currentThread().getContextClassLoader(), FabricProvider.class.getClassLoader())
                 .distinct()
                 .forEach(loader -> load(ServiceLoader.load(FabricProvider.class, loader)));
+        List<FabricProvider> all =
+                byClass.values().stream().map(Catalog.Registration::service).toList();
+        all.forEach(provider -> introduce(provider, all));
+    }
+
+    private void introduce(FabricProvider provider, List<FabricProvider> all) {
+        try {
+            provider.usePeers(
+                    all.stream().filter(other -> !other.equals(provider)).toList());
+        } catch (RuntimeException | LinkageError e) {
+            byClass.remove(provider.getClass());
+            unloadable.add(ProviderFailure.of(e).report(provider.getClass().getName()));
+        }
     }
 
     private void load(ServiceLoader<FabricProvider> loader) {

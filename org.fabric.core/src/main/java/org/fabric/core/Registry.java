@@ -5,6 +5,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.fabric.api.EndpointStack;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Explanation;
 import org.fabric.api.Explanation.Match;
@@ -29,9 +31,27 @@ abstract class Registry implements FabricRegistry {
 
     @Override
     public Info select(Hints hints) {
+        return findSome(hints).get(0);
+    }
+
+    @Override
+    public EndpointStack openRdmEndpoint(Hints hints, int queueCapacity) {
+        List<Info> matches =
+                findSome(hints.toBuilder().endpointType(EndpointType.RDM).build());
+        String provider = matches.get(0).provider();
+        return OpenStack.open(
+                this,
+                matches.stream()
+                        .filter(match -> match.provider().equals(provider))
+                        .toList(),
+                queueCapacity);
+    }
+
+    /** Returns the matches, or throws with the reasons if there are none. */
+    private List<Info> findSome(Hints hints) {
         Explanation explanation = explain(hints);
         if (!explanation.matches().isEmpty()) {
-            return explanation.matches().get(0).info();
+            return explanation.matches().stream().map(Match::info).toList();
         }
         List<String> reasons = explanation.reasons();
         throw new FabricException(

@@ -1,11 +1,26 @@
 package org.fabric.util.domain;
 
+import java.util.Set;
+import org.fabric.api.Access;
 import org.fabric.api.Info;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Registration;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
 
 /** A provider's part of a domain. Its methods are called with the domain's lock held. */
-public interface Device {
+public interface Device extends Registration.Factory {
+    /** Joins its domain, before any other call but {@link #offer()}. */
+    default void open(Engine engine, BufferGate gate) {}
+
+    @Override
+    default @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> access) {
+        return null;
+    }
+
     /** Returns the entry with everything that the domain can do; an application's entry may ask for no more. */
     Info offer();
 

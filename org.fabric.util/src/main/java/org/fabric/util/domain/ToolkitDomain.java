@@ -48,7 +48,16 @@ final class ToolkitDomain extends Resource implements Domain {
         this.device = device;
         this.onRelease = onRelease;
         gate = new BufferGate(engine);
-        regions = new Regions(engine, gate);
+        regions = new Regions(engine, gate, device);
+    }
+
+    void openDevice() {
+        engine.lock();
+        try {
+            device.open(engine, gate);
+        } finally {
+            engine.unlock();
+        }
     }
 
     @Override

@@ -14,7 +14,7 @@ import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.jspecify.annotations.Nullable;
 
-/** A fabric: the domains of one provider and network. Its monitor is never held while a domain's lock is taken. */
+/** A fabric: the domains of one provider and network. Its monitor is never held while waiting for a domain's lock. */
 final class ToolkitFabric implements Fabric {
     private final Info info;
     private final ToolkitSettings settings;
@@ -41,16 +41,23 @@ final class ToolkitFabric implements Fabric {
                     wanted, wanted.fabricName(), info.fabricName(), info.provider());
         }
         Device device = devices.apply(wanted);
+        ToolkitDomain domain;
         try {
             Entries.checkWithin(wanted, device.offer());
-            ToolkitDomain domain =
-                    new ToolkitDomain(new Engine(wanted.threading(), settings), wanted, device, this::forget);
-            domains.add(domain);
-            return domain;
+            domain = new ToolkitDomain(new Engine(wanted.threading(), settings), wanted, device, this::forget);
         } catch (RuntimeException e) {
             device.close();
             throw e;
         }
+        // No other thread knows the domain yet, so its lock is free.
+        try {
+            domain.openDevice();
+        } catch (RuntimeException e) {
+            domain.close();
+            throw e;
+        }
+        domains.add(domain);
+        return domain;
     }
 
     @Override

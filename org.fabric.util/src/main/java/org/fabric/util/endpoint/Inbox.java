@@ -107,6 +107,9 @@ final class Inbox {
         } else {
             receive.flags |= Operation.POSTED;
             matcher.post(receive.place, source, receive.tag, ignore);
+            if (source != null) {
+                source.addWaiter();
+            }
         }
     }
 
@@ -234,6 +237,9 @@ final class Inbox {
     private void unpost(Operation receive) {
         receive.flags &= ~Operation.POSTED;
         matcher(receive.isTagged()).remove(receive.place);
+        if (receive.source != null) {
+            receive.source.removeWaiter();
+        }
     }
 
     private Unexpected hold(Source source, Envelope envelope, int length) {

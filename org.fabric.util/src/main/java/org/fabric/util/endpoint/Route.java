@@ -19,4 +19,7 @@ public interface Route {
 
     /** Takes a send, write, read or atomic, which it must end through its host, or returns false to refuse. */
     boolean post(Operation operation);
+
+    /** Says that the source has become {@linkplain Source#isAwaited() awaited}. A route that must probe to notice a death starts to. */
+    default void awaited() {}
 }

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class Source {
     private final Address address;
     long incarnation;
+    boolean inContact;
 
     @Nullable
     PeerEntry peer;
@@ -24,6 +25,7 @@ public final class Source {
     Route route;
 
     int waitingMessages;
+    private int waiters;
 
     Source(Address address) {
         this.address = address;
@@ -44,6 +46,21 @@ public final class Source {
         if (peer != null) {
             peer.identify(found);
         }
+    }
+
+    /** Returns whether something here waits for this source, although no operation is on its route. */
+    public boolean isAwaited() {
+        return waiters > 0;
+    }
+
+    void addWaiter() {
+        if (waiters++ == 0 && route != null) {
+            route.awaited();
+        }
+    }
+
+    void removeWaiter() {
+        waiters--;
     }
 
     public boolean hasFailed() {

@@ -48,14 +48,22 @@ final class Sources implements ToolkitAddressVector.Listener {
         if (!route.connect()) {
             return false;
         }
-        source.route = source.failure == null ? route : null;
+        source.inContact = true;
+        if (source.failure == null) {
+            source.route = route;
+            if (source.isAwaited()) {
+                route.awaited();
+            }
+        }
         return true;
     }
 
     /** Returns the source of an endpoint that has made contact. */
     Source from(Address address, long incarnation) {
         Source source = byAddress.get(address);
-        if (source == null || source.hasFailed() || (source.incarnation != 0 && source.incarnation != incarnation)) {
+        if (source == null
+                || source.hasFailed()
+                || (incarnation != 0 && source.incarnation != 0 && source.incarnation != incarnation)) {
             source = new Source(address);
             byAddress.put(address, source);
             PeerEntry entry = vector.find(address);
@@ -63,7 +71,10 @@ final class Sources implements ToolkitAddressVector.Listener {
                 bind(source, entry);
             }
         }
-        source.identify(incarnation);
+        source.inContact = true;
+        if (incarnation != 0) {
+            source.identify(incarnation);
+        }
         return source;
     }
 
@@ -99,7 +110,7 @@ final class Sources implements ToolkitAddressVector.Listener {
         // What a dead stranger left is the new peer's, unless a successor has the address by now.
         if (source.hasFailed() && (source.peer != null || paths.reaches(entry.address()))) {
             byAddress.remove(entry.address());
-        } else if (source.incarnation == 0 && source.peer != null) {
+        } else if (!source.inContact && source.peer != null) {
             // It stays with the failed peer that it was made for.
             byAddress.remove(entry.address());
         } else {
@@ -114,7 +125,7 @@ final class Sources implements ToolkitAddressVector.Listener {
         if (source != null) {
             onRemoval.accept(source);
             unbind(source);
-            if (source.hasFailed() || source.incarnation == 0) {
+            if (source.hasFailed() || !source.inContact) {
                 byAddress.remove(source.address(), source);
             }
         }
@@ -138,7 +149,7 @@ final class Sources implements ToolkitAddressVector.Listener {
     }
 
     private static boolean standsFor(PeerEntry entry, long incarnation) {
-        return entry.incarnation() == incarnation || (entry.incarnation() == 0 && !entry.hasFailed());
+        return (incarnation == 0 || entry.incarnation() == 0) ? !entry.hasFailed() : entry.incarnation() == incarnation;
     }
 
     private @Nullable Source bound(PeerEntry entry) {

@@ -77,6 +77,11 @@ public final class TransportHost implements PeerOwner {
         return sources.from(from, incarnation);
     }
 
+    /** Returns the source for an endpoint that has made contact, where no two endpoints ever have the same address. */
+    public Source source(Address from) {
+        return sources.from(from, 0);
+    }
+
     /**
      * Takes a whole message, copying it before it returns.
      *

@@ -12,7 +12,7 @@ import jnr.ffi.LibraryLoader;
 /** The C library. Pointers are plain numbers, so that no call on the data path allocates. */
 public final class Libc {
     private static final String SONAME = "libc.so.6";
-    private static final int RLIMIT_NOFILE = 7;
+    static final int RLIMIT_NOFILE = 7;
 
     static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
 

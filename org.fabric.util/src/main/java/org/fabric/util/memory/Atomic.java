@@ -85,7 +85,7 @@ public final class Atomic {
             long operand = load(in, inIndex + at);
             long compare = compares() ? load(in, inIndex + length + at) : 0;
             long offset = target.offset() + at;
-            long before = update(target.buffer().window(offset), HostBuffer.index(offset), operand, compare);
+            long before = update(target.buffer(0).window(offset), HostBuffer.index(offset), operand, compare);
             if (out != null) {
                 store(out, outIndex + at, before);
             }

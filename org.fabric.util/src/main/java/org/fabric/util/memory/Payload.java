@@ -94,6 +94,26 @@ public final class Payload {
         return buffer == null || buffer.address() == 0 ? 0 : buffer.address() + offset;
     }
 
+    /** Returns how many ranges it has. */
+    public int rangeCount() {
+        return buffer != null ? 1 : spanCount;
+    }
+
+    /** Returns the buffer of one range. */
+    public HostBuffer buffer(int range) {
+        return buffer != null ? buffer : (HostBuffer) spans[range].buffer();
+    }
+
+    /** Returns where one range starts in its buffer. */
+    public long offset(int range) {
+        return buffer != null ? offset : spans[range].offset();
+    }
+
+    /** Returns the bytes of one range. */
+    public long length(int range) {
+        return buffer != null ? length : spans[range].length();
+    }
+
     public boolean uses(HostBuffer other) {
         for (int i = 0; i < spanCount; i++) {
             if (other.equals(spans[i].buffer())) {
@@ -121,10 +141,6 @@ public final class Payload {
         } else {
             copySpans(position, from, index, count, true);
         }
-    }
-
-    HostBuffer buffer() {
-        return requireNonNull(buffer);
     }
 
     private void copySpans(long position, ByteBuffer other, int index, int count, boolean in) {

@@ -8,6 +8,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
+import org.jspecify.annotations.Nullable;
 
 /** A registered range of a buffer. */
 public final class Region extends Resource implements MemoryRegion {
@@ -15,13 +16,21 @@ public final class Region extends Resource implements MemoryRegion {
     private final Span memory;
     private final Set<Access> access;
     private final RemoteRegion remote;
+    private @Nullable Registration registration;
 
-    Region(Engine engine, Regions table, Span memory, Set<Access> access, long key) {
+    Region(
+            Engine engine,
+            Regions table,
+            Span memory,
+            Set<Access> access,
+            RemoteRegion remote,
+            @Nullable Registration registration) {
         super(engine, "memory region");
         this.table = table;
         this.memory = memory;
         this.access = Collections.unmodifiableSet(access);
-        this.remote = new RemoteRegion(0, key, memory.length());
+        this.remote = remote;
+        this.registration = registration;
     }
 
     @Override
@@ -53,5 +62,10 @@ public final class Region extends Resource implements MemoryRegion {
     @Override
     protected void release(String reason) {
         table.remove(this);
+        if (registration != null) {
+            registration.close();
+            // A region that the application keeps must not keep the provider loaded.
+            registration = null;
+        }
     }
 }

@@ -9,6 +9,7 @@ import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.Domain;
 import org.fabric.api.FabricException;
+import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.progress.Engine;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class Regions {
     private final Engine engine;
     private final BufferGate gate;
+    private final Registration.Factory device;
     private final List<Region> byKey = new ArrayList<>();
     private final Set<Listener> listeners = new LinkedHashSet<>();
 
@@ -27,13 +29,14 @@ public final class Regions {
         void regionClosed(Region region);
     }
 
-    public Regions(Engine engine, BufferGate gate) {
+    public Regions(Engine engine, BufferGate gate, Registration.Factory device) {
+        this.device = device;
         this.engine = engine;
         this.gate = gate;
         gate.add(this::bufferClosed);
     }
 
-    /** Registers memory under a random key, as {@link Domain#register(Span, Set)} specifies. */
+    /** Registers memory, as {@link Domain#register(Span, Set)} specifies. */
     public Region register(Span memory, Set<Access> rights) {
         Set<Access> access = EnumSet.noneOf(Access.class);
         access.addAll(rights);
@@ -44,15 +47,21 @@ public final class Regions {
             throw FabricException.invalid(
                     "peers cannot be given access to a %s; use Buffers.allocate or a direct ByteBuffer", buffer);
         }
+        Registration registration = device.register(buffer, memory.offset(), memory.length(), access);
+        RemoteRegion remote = registration == null
+                ? new RemoteRegion(0, unusedKey(), memory.length())
+                : new RemoteRegion(registration.base(), registration.key(), memory.length());
+        Region region = new Region(engine, this, memory, access, remote, registration);
+        byKey.add(-indexOf(remote.key()) - 1, region);
+        return region;
+    }
+
+    private long unusedKey() {
         long key;
-        int index;
         do {
             key = Libc.random();
-            index = indexOf(key);
-        } while (index >= 0);
-        Region region = new Region(engine, this, memory, access, key);
-        byKey.add(-index - 1, region);
-        return region;
+        } while (indexOf(key) >= 0);
+        return key;
     }
 
     public @Nullable Region find(long key) {
