@@ -11,6 +11,7 @@ struct config config = {
 	.max_rdma = MAX_RDMA,
 	.max_send_wr = MAX_SEND_WR,
 	.max_recv_descriptors = MAX_RECV_DESCRIPTORS,
+	.yield = 1,
 	.timeout_ms = 10000,
 	.trace_fd = -1,
 };
@@ -104,6 +105,7 @@ bool config_load(void)
 	       read_depth("EFA_SIM_MAX_SQ", MAX_SEND_WR, &config.max_send_wr) &&
 	       read_depth("EFA_SIM_MAX_RQ", MAX_RECV_DESCRIPTORS, &config.max_recv_descriptors) &&
 	       read_number("EFA_SIM_MEMLOCK", 0, 1, &config.enforce_memlock) &&
+	       read_number("EFA_SIM_YIELD", 0, 1, &config.yield) &&
 	       read_number("EFA_SIM_TIMEOUT_MS", 1, INT_MAX, &config.timeout_ms) &&
 	       read_number("EFA_SIM_REORDER", 0, UINT_MAX, &config.seed) &&
 	       read_rdma_level() && open_trace();

@@ -86,6 +86,7 @@ struct config {
 	unsigned max_send_wr;
 	unsigned max_recv_descriptors;
 	unsigned enforce_memlock;
+	unsigned yield;
 	unsigned timeout_ms;
 	uint32_t caps;
 	uint32_t part_id;
