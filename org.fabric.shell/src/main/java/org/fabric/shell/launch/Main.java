@@ -16,12 +16,14 @@ import org.fabric.api.Symbols;
 import org.fabric.shell.tool.Tool;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
+import org.osgi.framework.Constants;
 import org.osgi.framework.InvalidSyntaxException;
+import org.osgi.framework.startlevel.FrameworkStartLevel;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. bnd's launcher calls it once every
- * bundle has started, and exits with its result.
+ * Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. bnd's launcher calls it, and
+ * exits with its result.
  */
 final class Main implements Callable<Integer> {
     static final String NAME = "fabric";
@@ -52,7 +54,8 @@ final class Main implements Callable<Integer> {
     }
 
     @Override
-    public Integer call() throws InvalidSyntaxException {
+    public Integer call() throws InvalidSyntaxException, InterruptedException {
+        awaitBundles();
         if (startFailure != null) {
             return Tool.report(NAME, startFailure, System.err);
         }
@@ -74,7 +77,18 @@ final class Main implements Callable<Integer> {
         }
     }
 
+    /** The launcher does not wait for the start level, which it raises past that of every bundle of the distribution. */
+    private void awaitBundles() throws InterruptedException {
+        FrameworkStartLevel levels =
+                context.getBundle(Constants.SYSTEM_BUNDLE_ID).adapt(FrameworkStartLevel.class);
+        while (levels.getStartLevel() < levels.getInitialBundleStartLevel()) {
+            Thread.sleep(2);
+        }
+    }
+
     private static int interact(CommandSession session) throws Exception {
+        // Gogo's own exit insists on a status.
+        session.execute("exit = { system:exit ${1:-0} }");
         session.execute("gosh --login --noshutdown");
         return status(session);
     }
