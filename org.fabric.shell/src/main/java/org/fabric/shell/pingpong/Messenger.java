@@ -17,8 +17,10 @@ final class Messenger implements AutoCloseable {
     private static final TransmitFlags ARRIVED = TransmitFlags.of(TransmitFlag.TRANSMIT_COMPLETE);
     private static final long NOTHING = -1;
 
+    private static final long SPIN_NANOS = 20_000;
+
     /** Long enough that no transfer of a usual size includes a wake-up. */
-    private static final long SPIN_NANOS = Duration.ofMillis(2).toNanos();
+    private static final long AWAKE_NANOS = Duration.ofMillis(2).toNanos();
 
     /** Also how long a message may trail behind the control connection. */
     private static final Duration NAP = Duration.ofMillis(250);
@@ -112,13 +114,18 @@ final class Messenger implements AutoCloseable {
         return ControlChannel.violation("sent a message of " + length + " bytes, " + fault);
     }
 
+    @SuppressWarnings("ThreadPriorityCheck") // The yield serves speed alone.
     private void await(BooleanSupplier done, String what) throws InterruptedException {
         if (done.getAsBoolean()) {
             return;
         }
         long start = System.nanoTime();
         do {
-            if (System.nanoTime() - start < SPIN_NANOS) {
+            long waited = System.nanoTime() - start;
+            if (waited < SPIN_NANOS) {
+                progress();
+            } else if (waited < AWAKE_NANOS) {
+                Thread.yield(); // The peer may be waiting for this very CPU.
                 progress();
             } else {
                 nap(start, what);

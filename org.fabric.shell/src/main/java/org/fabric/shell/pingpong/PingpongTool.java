@@ -50,7 +50,7 @@ public final class PingpongTool extends Tool {
         } else if (options.server == null) {
             side.server();
         } else {
-            side.client(new InetSocketAddress(Sockets.resolve(options.server, options.ipv6), options.serverPort()));
+            side.client(new InetSocketAddress(Sockets.resolve(options.server, options.ipv6), side.serverPort));
         }
         return 0;
     }
@@ -59,6 +59,7 @@ public final class PingpongTool extends Tool {
     private final class Side {
         private final Match match = options.match();
         private final Duration timeout = options.timeout();
+        private final int serverPort = options.serverPort();
         private final InetSocketAddress local = new InetSocketAddress(localAddress(), options.localPort());
         private final Hints hints = withEndpointType(options.hints());
         private final Info info = select(hints);

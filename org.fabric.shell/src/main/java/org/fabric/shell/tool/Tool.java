@@ -56,7 +56,7 @@ public abstract class Tool {
         try {
             parser.parseArgs(arguments.toArray(String[]::new));
             if (help) {
-                parser.usage(out, Ansi.OFF);
+                parser.setSeparator(" ").usage(out, Ansi.OFF);
                 return 0;
             }
             return run(out, err);
