@@ -1,0 +1,102 @@
+package org.fabric.itest.shell;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.util.List;
+import org.fabric.itest.shell.Terminal.Result;
+import org.fabric.itest.support.Rig;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class InfoIT {
+    @RegisterExtension
+    final Terminal terminal = new Terminal();
+
+    @Test
+    void commaAndBarAgreeAtTheCommandLineAndInGogo() throws Exception {
+        String entry = terminal.run("fi_info -p shm -v -c FI_MSG,FI_TAGGED").clean();
+        assertThat(entry).contains("\n    caps: [ FI_MSG, FI_TAGGED, ");
+        assertThat(terminal.run("fi_info -p shm -v -c FI_MSG|FI_TAGGED").clean())
+                .isEqualTo(entry);
+
+        String session = terminal.gogo(
+                        "fi_info -p shm -v -c FI_MSG,FI_TAGGED", "fi_info -p shm -v -c 'FI_MSG|FI_TAGGED'")
+                .clean();
+        assertThat(session).contains("g! " + entry + "g! " + entry + "g! ");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '#', textBlock = """
+            fi_info -m FI_PEER                       # 22  # FI_PEER is a capability, not a mode
+            getinfo --prefer FI_TAGED                # 22  # did you mean FI_TAGGED?
+            fi_info -n fi_sockaddr_in://1.2.3.999:1  # 22  # cannot parse the address
+            fi_info --frobnicate                     # 1   # --frobnicate
+            fi_inof                                  # 127 # did you mean fi_info?
+            """)
+    void badInputGetsOneLine(String line, int status, String cause) throws Exception {
+        Result result = terminal.run(line);
+        result.assertOneLine(status, cause);
+        assertThat(result.out()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FI_LOG_LEVEL, fi_strerror 1", "FI_UNEXPECTED_LIMIT, fi_pingpong -p shm --pair"})
+    void badSettingGetsOneLine(String setting, String line) throws Exception {
+        terminal.environment.put(setting, "loud");
+        terminal.run(line).assertOneLine(22, setting + "='loud'");
+    }
+
+    @Test
+    void misspeltProviderGetsTheNearest() throws Exception {
+        Result result = terminal.run("fi_info -p smh");
+        assertThat(result.status()).isEqualTo(61);
+        assertThat(result.out()).isEmpty();
+        assertThat(result.err()).containsPattern("smh: .*did you mean shm");
+    }
+
+    @Test
+    void providerSettingFilters() throws Exception {
+        terminal.environment.put("FI_PROVIDER", "SHM");
+        assertThat(terminal.run("fi_info").clean()).startsWith("provider: shm\n");
+
+        terminal.environment.put("FI_PROVIDER", "^shm");
+        Result result = terminal.run("getinfo -p shm");
+        assertThat(result.status()).isEqualTo(61);
+        assertThat(result.out()).containsPattern("shm .*FI_PROVIDER");
+    }
+
+    @Test
+    void jsonParses() throws Exception {
+        String jq = Rig.program("jq").toString();
+        Files.writeString(
+                terminal.directory.resolve("info"),
+                terminal.run("fi_info -p shm --json").clean());
+        Files.writeString(
+                terminal.directory.resolve("ranks"),
+                terminal.run("getinfo -p shm --json").clean());
+        terminal.launcher = List.of(jq, "-r");
+        assertThat(terminal.run(".[0].fi_fabric_attr.prov_name info").clean()).isEqualTo("shm\n");
+        assertThat(terminal.run(".matches[0].rank ranks").clean()).isEqualTo("1\n");
+    }
+
+    @Test
+    void failureLeavesGogoUsableAndSetsTheStatus() throws Exception {
+        Result result =
+                terminal.gogo("fi_info -m FI_PEER || echo refused with $status", "fi_strerror 0411 && echo done");
+        result.assertOneLine(0, "not a mode");
+        assertThat(result.out()).contains("refused with 22\n", "Truncation error\ndone\n");
+    }
+
+    @Test
+    void logsGoToStandardError() throws Exception {
+        terminal.environment.put("FI_LOG_LEVEL", "Info");
+        Result result = terminal.run("fi_strerror 265");
+        assertThat(result.out()).isEqualTo("Truncation error\n");
+        assertThat(result.err())
+                .contains("INFO", "on Java " + Runtime.version())
+                .doesNotContain("DEBUG");
+    }
+}
