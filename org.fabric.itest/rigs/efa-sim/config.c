@@ -14,6 +14,7 @@ struct config config = {
 	.yield = 1,
 	.timeout_ms = 10000,
 	.trace_fd = -1,
+	.ledger_fd = -1,
 };
 
 static bool reject(const char *name, const char *problem)
@@ -80,14 +81,14 @@ static bool read_rdma_level(void)
 	return reject("EFA_SIM_RDMA", "expected none, read, write or unsolicited");
 }
 
-static bool open_trace(void)
+static bool open_log(const char *name, int *fd)
 {
-	const char *path = setting("EFA_SIM_TRACE");
+	const char *path = setting(name);
 
 	if (!path)
 		return true;
-	config.trace_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-	return config.trace_fd >= 0 || reject("EFA_SIM_TRACE", strerror(errno));
+	*fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	return *fd >= 0 || reject(name, strerror(errno));
 }
 
 bool config_load(void)
@@ -108,5 +109,6 @@ bool config_load(void)
 	       read_number("EFA_SIM_YIELD", 0, 1, &config.yield) &&
 	       read_number("EFA_SIM_TIMEOUT_MS", 1, INT_MAX, &config.timeout_ms) &&
 	       read_number("EFA_SIM_REORDER", 0, UINT_MAX, &config.seed) &&
-	       read_rdma_level() && open_trace();
+	       read_rdma_level() && open_log("EFA_SIM_TRACE", &config.trace_fd) &&
+	       open_log("EFA_SIM_LEDGER", &config.ledger_fd);
 }

@@ -10,6 +10,12 @@ pthread_mutex_t device_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sim_device devices[MAX_DEVICES];
 static unsigned device_count;
 
+void ledger_note(const char *event, const void *address, size_t length)
+{
+	if (config.ledger_fd >= 0)
+		dprintf(config.ledger_fd, "%s %zu %zu\n", event, (size_t)address, length);
+}
+
 /* fe80::/64, then 56 bits of the FNV-1a hash of the host name, then the index. */
 static union ibv_gid make_gid(const char *host, unsigned index)
 {
@@ -207,11 +213,13 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,
 	};
+	ledger_note("+context", &verbs->context, 0);
 	return &verbs->context;
 }
 
 int ibv_close_device(struct ibv_context *context)
 {
+	ledger_note("-context", context, 0);
 	free(OWNER(context, struct verbs_context, context));
 	return 0;
 }

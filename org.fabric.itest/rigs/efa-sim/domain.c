@@ -29,6 +29,7 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	if (!pd)
 		return NULL;
 	pd->ibv.context = context;
+	ledger_note("+pd", pd, 0);
 	return &pd->ibv;
 }
 
@@ -41,6 +42,7 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 	pthread_mutex_unlock(&device_lock);
 	if (busy)
 		return EBUSY;
+	ledger_note("-pd", pd, 0);
 	free(pd_of(pd));
 	return 0;
 }
@@ -130,6 +132,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
 		free(mr);
 		return fail(ENOMEM);
 	}
+	ledger_note("+mr", address, length);
 	return &mr->ibv;
 }
 
@@ -145,6 +148,7 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 	pinned_bytes -= charge_for(mr);
 	pd_of(mr->pd)->users--;
 	pthread_mutex_unlock(&device_lock);
+	ledger_note("-mr", mr->addr, mr->length);
 	free(OWNER(mr, struct sim_mr, ibv));
 	return 0;
 }
@@ -234,6 +238,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		free(ah);
 		return fail(ENOMEM);
 	}
+	ledger_note("+ah", ah, 0);
 	return &ah->ibv;
 }
 
@@ -246,6 +251,7 @@ int ibv_destroy_ah(struct ibv_ah *handle)
 	ah_users[ah->number]--;
 	pd_of(handle->pd)->users--;
 	pthread_mutex_unlock(&device_lock);
+	ledger_note("-ah", ah, 0);
 	free(ah);
 	return 0;
 }

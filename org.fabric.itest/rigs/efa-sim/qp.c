@@ -147,6 +147,7 @@ static struct ibv_qp *create(struct ibv_context *context,
 	cq_attach(attr->recv_cq);
 	pthread_mutex_unlock(&device_lock);
 	attr->cap = qp->cap;
+	ledger_note("+qp", qp, 0);
 	return &qp->ibv;
 }
 
@@ -298,6 +299,7 @@ int ibv_destroy_qp(struct ibv_qp *handle)
 	cq_detach(handle->recv_cq, qp);
 	pd_of(handle->pd)->users--;
 	pthread_mutex_unlock(&device_lock);
+	ledger_note("-qp", qp, 0);
 	release(qp);
 	return 0;
 }

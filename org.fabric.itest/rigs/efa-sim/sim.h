@@ -92,7 +92,7 @@ struct config {
 	uint32_t part_id;
 	bool reorder;
 	unsigned seed;
-	int trace_fd;
+	int trace_fd, ledger_fd;
 };
 
 struct sim_device {
@@ -235,8 +235,9 @@ static inline uint32_t power_of_two_at_least(uint32_t value)
 extern struct config config;
 bool config_load(void);
 
-/* device.c */
+/* device.c: `event` is + or - and the kind of object, such as "+qp" */
 extern pthread_mutex_t device_lock;
+void ledger_note(const char *event, const void *address, size_t length);
 
 /* directory.c: functions returning a descriptor give -1 and errno on failure */
 int directory_open(void);
