@@ -2,6 +2,7 @@
 #include "sim.h"
 
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 /* struct efadv_qp_init_attr as far as it matters; older headers lack `flags`. */
@@ -84,6 +85,9 @@ static int go_online(struct sim_qp *qp)
 	qp->listen_fd = directory_listen(gid, qp->ibv.qp_num);
 	if (qp->listen_fd < 0)
 		return errno;
+	qp->doorbell_fd = eventfd(0, EFD_CLOEXEC);
+	if (qp->doorbell_fd < 0)
+		return errno;
 	qp->random_state = config.seed + qp->ibv.qp_num;
 	return start_threads(qp);
 }
@@ -97,7 +101,8 @@ static void release(struct sim_qp *qp)
 	}
 	if (qp->number_fd >= 0)
 		close(qp->number_fd);
-	pthread_cond_destroy(&qp->sends_changed);
+	if (qp->doorbell_fd >= 0)
+		close(qp->doorbell_fd);
 	free(qp->recvs);
 	free(qp);
 }
@@ -128,11 +133,10 @@ static struct ibv_qp *create(struct ibv_context *context,
 	qp->signal_all = attr->sq_sig_all;
 	qp->unsolicited = unsolicited;
 	qp->rnr_retry = RNR_RETRY_FOREVER;
-	qp->number_fd = qp->listen_fd = -1;
+	qp->number_fd = qp->listen_fd = qp->doorbell_fd = -1;
 	TAILQ_INIT(&qp->batch);
 	TAILQ_INIT(&qp->sends);
 	pthread_mutex_init(&qp->batch_lock, NULL);
-	pthread_cond_init(&qp->sends_changed, NULL);
 	if (qp->extended)
 		post_install_builders(&qp->ex, attr->send_ops_flags);
 
@@ -289,7 +293,7 @@ int ibv_destroy_qp(struct ibv_qp *handle)
 
 	pthread_mutex_lock(&device_lock);
 	qp->closing = true;
-	pthread_cond_signal(&qp->sends_changed);
+	requester_wake(qp);
 	pthread_mutex_unlock(&device_lock);
 	pthread_join(qp->requester, NULL);
 	stop_responder(qp);

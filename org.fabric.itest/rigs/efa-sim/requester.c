@@ -1,34 +1,42 @@
 /*
- * The sending half of a QP.  It takes the work request that is due first,
- * carries it to the destination QP, waits for the verdict and writes the
- * completion.  Reordering and RNR retries are both just later due times.
+ * The sending half of a QP.  A work request that is due joins the line of its
+ * destination.  Each line has one segment in flight, so a silent destination
+ * holds up no other.  Reordering and RNR retries are both just later due times.
  */
 #include "sim.h"
 
 #include <endian.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <time.h>
 
 enum {
-	REORDER_SPAN_NS = 500 * 1000,
-	RNR_DELAY_NS = 1000 * 1000,
-	NS_PER_SECOND = 1000 * 1000 * 1000,
-	CONNECTIONS = 16,	/* open sockets kept per QP */
+	NS_PER_MS = 1000 * 1000,
+	NS_PER_SECOND = 1000 * NS_PER_MS,
+	REORDER_SPAN_NS = NS_PER_MS / 2,
+	RNR_DELAY_NS = NS_PER_MS,
+	CLOSING_PATIENCE_MS = 300,
+	KEPT_LINES = 16,	/* more are opened only while all of these are busy */
 	TRACED_BYTES = 96,
 };
 
-struct connection {
+/* The first request of a line is in flight. */
+struct line {
 	union ibv_gid gid;
 	uint32_t qpn;
 	int fd;
+	struct send_list waiting;
+	uint64_t sent_ns;
+	uint8_t head[TRACED_BYTES];
 };
 
 struct requester {
 	struct sim_qp *qp;
-	struct connection connections[CONNECTIONS];
-	unsigned next_victim;
-	union ibv_gid destination;
+	struct line **lines;
+	struct pollfd *watched;	/* one for each line, then the doorbell */
+	size_t line_count, next_victim;
 	struct request request;
 	struct reply reply;
 };
@@ -39,6 +47,22 @@ static uint64_t now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		perror("efa-sim: requester");
+		abort();
+	}
+	return memory;
+}
+
+void requester_wake(struct sim_qp *qp)
+{
+	if (qp->requester_sleeps)
+		eventfd_write(qp->doorbell_fd, 1);
+	qp->requester_sleeps = false;
 }
 
 static void schedule(struct sim_qp *qp, struct send_wr *wr, uint64_t delay_ns)
@@ -52,7 +76,6 @@ static void schedule(struct sim_qp *qp, struct send_wr *wr, uint64_t delay_ns)
 		TAILQ_INSERT_AFTER(&qp->sends, earlier, wr, link);
 	else
 		TAILQ_INSERT_HEAD(&qp->sends, wr, link);
-	pthread_cond_signal(&qp->sends_changed);
 }
 
 void requester_submit(struct sim_qp *qp, struct send_wr *wr)
@@ -62,92 +85,55 @@ void requester_submit(struct sim_qp *qp, struct send_wr *wr)
 	qp->send_slots_used++;
 	wr->sequence = qp->sends_posted++;
 	schedule(qp, wr, shuffle ? rand_r(&qp->random_state) % REORDER_SPAN_NS : 0);
+	requester_wake(qp);
 }
 
-/* Returns NULL once the QP is closing and nothing is left. */
-static struct send_wr *await_work(struct sim_qp *qp)
+/* Lines and their sockets. */
+
+static void disconnect(struct line *line)
 {
-	for (;;) {
-		struct send_wr *wr = TAILQ_FIRST(&qp->sends);
+	if (line->fd >= 0)
+		close(line->fd);
+	line->fd = -1;
+}
 
-		if (wr && (qp->closing || wr->due_ns <= now_ns())) {
-			TAILQ_REMOVE(&qp->sends, wr, link);
-			return wr;
-		}
-		if (qp->closing)
-			return NULL;
-		if (wr) {
-			struct timespec due = { wr->due_ns / NS_PER_SECOND,
-						wr->due_ns % NS_PER_SECOND };
+static struct line *spare_line(struct requester *self)
+{
+	struct line *line;
 
-			pthread_cond_clockwait(&qp->sends_changed, &device_lock,
-					       CLOCK_MONOTONIC, &due);
-		} else {
-			pthread_cond_wait(&qp->sends_changed, &device_lock);
+	for (size_t i = 0; self->line_count >= KEPT_LINES && i < self->line_count; i++) {
+		line = self->lines[self->next_victim++ % self->line_count];
+		if (TAILQ_EMPTY(&line->waiting)) {
+			disconnect(line);
+			return line;
 		}
 	}
+	line = checked(calloc(1, sizeof *line));
+	line->fd = -1;
+	TAILQ_INIT(&line->waiting);
+	self->lines = checked(reallocarray(self->lines, self->line_count + 1, sizeof line));
+	self->watched = checked(reallocarray(self->watched, self->line_count + 2, sizeof *self->watched));
+	return self->lines[self->line_count++] = line;
 }
 
-/* Talking to the destination; device_lock is not held. */
-
-static void disconnect(struct connection *connection)
+static struct line *line_to(struct requester *self, const union ibv_gid *gid, uint32_t qpn)
 {
-	if (connection->fd >= 0)
-		close(connection->fd);
-	connection->fd = -1;
-}
+	struct line *line;
 
-static struct connection *connection_to(struct requester *self, uint32_t qpn)
-{
-	struct connection *connection;
-
-	for (size_t i = 0; i < CONNECTIONS; i++) {
-		connection = &self->connections[i];
-		if (connection->qpn == qpn &&
-		    !memcmp(&connection->gid, &self->destination, sizeof connection->gid))
-			return connection;
+	for (size_t i = 0; i < self->line_count; i++) {
+		line = self->lines[i];
+		if (line->qpn == qpn && !memcmp(&line->gid, gid, sizeof *gid))
+			return line;
 	}
-	connection = &self->connections[self->next_victim++ % CONNECTIONS];
-	disconnect(connection);
-	connection->gid = self->destination;
-	connection->qpn = qpn;
-	return connection;
+	line = spare_line(self);
+	line->gid = *gid;
+	line->qpn = qpn;
+	return line;
 }
 
-/* An open socket may lead to a QP that has gone and whose number has a new owner. */
-static bool transmit(struct connection *connection, const struct request *request)
+static enum status broken(struct line *line, int error)
 {
-	size_t size = offsetof(struct request, data) +
-		      (request->op == OP_READ ? 0 : request->length);
-
-	if (connection->fd >= 0 && send(connection->fd, request, size, MSG_NOSIGNAL) >= 0)
-		return true;
-	disconnect(connection);
-	connection->fd = directory_connect(&connection->gid, connection->qpn);
-	return connection->fd >= 0 && send(connection->fd, request, size, MSG_NOSIGNAL) >= 0;
-}
-
-static bool await_reply(struct connection *connection, struct reply *reply)
-{
-	ssize_t size;
-
-	do
-		size = recv(connection->fd, reply, sizeof *reply, 0);
-	while (size < 0 && errno == EINTR);
-	if (size == 0)
-		errno = ECONNRESET;
-	return size > 0;
-}
-
-static enum status exchange(struct requester *self, uint32_t qpn)
-{
-	struct connection *connection = connection_to(self, qpn);
-	int error;
-
-	if (transmit(connection, &self->request) && await_reply(connection, &self->reply))
-		return self->reply.status;
-	error = errno;
-	disconnect(connection);
+	disconnect(line);
 	switch (error) {
 	case EAGAIN:
 		return ST_UNRESPONSIVE;
@@ -155,15 +141,35 @@ static enum status exchange(struct requester *self, uint32_t qpn)
 	case ECONNREFUSED:
 	case ECONNRESET:
 	case EPIPE:
-		return directory_has_device(&self->destination) ? ST_REMOTE_BAD_QPN :
-								  ST_UNREACHABLE;
+		return directory_has_device(&line->gid) ? ST_REMOTE_BAD_QPN : ST_UNREACHABLE;
 	default:
-		fprintf(stderr, "efa-sim: cannot reach QP %u: %s\n", qpn, strerror(error));
+		fprintf(stderr, "efa-sim: cannot reach QP %u: %s\n", line->qpn, strerror(error));
 		return ST_INTERNAL;
 	}
 }
 
-/* Executing a work request; device_lock is held except around exchange(). */
+/* An open socket may lead to a QP that has gone and whose number has a new owner. */
+static enum status transmit(struct line *line, const struct request *request)
+{
+	size_t size = offsetof(struct request, data) +
+		      (request->op == OP_READ ? 0 : request->length);
+
+	line->sent_ns = now_ns();
+	if (line->fd >= 0 && send(line->fd, request, size, MSG_NOSIGNAL) >= 0)
+		return ST_OK;
+	disconnect(line);
+	line->fd = directory_connect(&line->gid, line->qpn);
+	if (line->fd >= 0 && send(line->fd, request, size, MSG_NOSIGNAL) >= 0)
+		return ST_OK;
+	return broken(line, errno);
+}
+
+/* Segments; device_lock is held except around the socket calls. */
+
+static uint32_t segment_length(const struct send_wr *wr)
+{
+	return wr->length - wr->done < SEGMENT_SIZE ? wr->length - wr->done : SEGMENT_SIZE;
+}
 
 static bool gather(struct ibv_pd *pd, const struct send_wr *wr, uint8_t *data)
 {
@@ -179,52 +185,21 @@ static bool gather(struct ibv_pd *pd, const struct send_wr *wr, uint8_t *data)
 	return true;
 }
 
-static enum status transfer_segment(struct requester *self, struct send_wr *wr)
+static enum status send_segment(struct requester *self, struct line *line, struct send_wr *wr)
 {
 	struct ibv_pd *pd = self->qp->ibv.pd;
 	struct request *request = &self->request;
 	unsigned access = wr->op == OP_READ ? IBV_ACCESS_LOCAL_WRITE : 0;
-	uint64_t left = wr->length - wr->done;
 	enum status status;
 	uint8_t *memory;
 
-	request->offset = wr->done;
-	request->length = left < SEGMENT_SIZE ? left : SEGMENT_SIZE;
-	if (wr->op == OP_SEND ? !gather(pd, wr, request->data) :
-				!mr_local(pd, &wr->sge[0], access, &memory))
-		return ST_INVALID_LKEY;
-	if (wr->op == OP_WRITE)
-		memcpy(request->data, memory + wr->done, request->length);
-
-	pthread_mutex_unlock(&device_lock);
-	status = exchange(self, wr->qpn);
-	pthread_mutex_lock(&device_lock);
-	if (self->qp->ibv.qp_type == IBV_QPT_UD)
-		status = ST_OK;	/* datagrams are not acknowledged */
-	if (status != ST_OK)
-		return status;
-
-	if (wr->op == OP_READ) {
-		/* The region may have been deregistered while the lock was free. */
-		if (!mr_local(pd, &wr->sge[0], access, &memory))
-			return ST_INVALID_LKEY;
-		memcpy(memory + wr->done, self->reply.data, request->length);
-	}
-	wr->done += request->length;
-	return ST_OK;
-}
-
-static enum status transfer(struct requester *self, struct send_wr *wr)
-{
-	const union ibv_gid *destination = ah_gid(self->qp->ibv.pd, wr->ahn);
-	struct request *request = &self->request;
-	enum status status;
-
-	self->destination = destination ? *destination : (union ibv_gid){ 0 };
-	if (!destination)
+	if (!ah_gid(pd, wr->ahn))
 		return ST_INVALID_AH;
 	if (wr->length > (wr->op == OP_SEND ? MAX_MESSAGE : config.max_rdma))
 		return ST_BAD_LENGTH;
+	if (wr->op == OP_SEND ? !gather(pd, wr, request->data) :
+				!mr_local(pd, &wr->sge[0], access, &memory))
+		return ST_INVALID_LKEY;
 	request->op = wr->op;
 	request->has_imm = wr->has_imm;
 	request->imm = wr->imm;
@@ -232,25 +207,58 @@ static enum status transfer(struct requester *self, struct send_wr *wr)
 	request->rkey = wr->rkey;
 	request->remote_address = wr->remote_address;
 	request->total = wr->length;
-	do
-		status = transfer_segment(self, wr);
-	while (status == ST_OK && wr->done < wr->length);
+	request->offset = wr->done;
+	request->length = segment_length(wr);
+	if (wr->op == OP_WRITE)
+		memcpy(request->data, memory + wr->done, request->length);
+	memcpy(line->head, request->data, sizeof line->head);
+
+	pthread_mutex_unlock(&device_lock);
+	status = transmit(line, request);
+	pthread_mutex_lock(&device_lock);
 	return status;
 }
 
-static void trace(const struct requester *self, const struct send_wr *wr, enum status status)
+static enum status take_reply(struct requester *self, struct line *line, struct send_wr *wr)
+{
+	enum status status;
+	uint8_t *memory;
+	ssize_t size;
+
+	pthread_mutex_unlock(&device_lock);
+	size = recv(line->fd, &self->reply, sizeof self->reply, MSG_DONTWAIT);
+	status = size > 0 ? self->reply.status : broken(line, size ? errno : ECONNRESET);
+	pthread_mutex_lock(&device_lock);
+	if (status != ST_OK)
+		return status;
+
+	if (wr->op == OP_READ) {
+		/* The region may have been deregistered meanwhile. */
+		if (!mr_local(self->qp->ibv.pd, &wr->sge[0], IBV_ACCESS_LOCAL_WRITE, &memory))
+			return ST_INVALID_LKEY;
+		memcpy(memory + wr->done, self->reply.data, segment_length(wr));
+	}
+	wr->done += segment_length(wr);
+	return ST_OK;
+}
+
+/* Work requests. */
+
+static void trace(const struct requester *self, const struct line *line,
+		  const struct send_wr *wr, enum status status)
 {
 	static const char *const names[] = { "send", "read", "write" };
-	bool sent = wr->op == OP_SEND && (status == ST_OK || status >= ST_REMOTE_BAD_ADDRESS);
+	bool sent = wr->op == OP_SEND && status != ST_UNRESPONSIVE &&
+		    (status == ST_OK || status >= ST_REMOTE_BAD_ADDRESS);
 	char head[2 * TRACED_BYTES + 1] = "";
 
 	for (size_t i = 0; sent && i < wr->length && i < TRACED_BYTES; i++)
-		sprintf(head + 2 * i, "%02x", self->request.data[i]);
+		sprintf(head + 2 * i, "%02x", line->head[i]);
 	dprintf(config.trace_fd,
 		"from=%016" PRIx64 ":%u to=%016" PRIx64 ":%u seq=%" PRIu64
 		" op=%s%s length=%" PRIu64 " status=%d data=%s\n",
 		be64toh(self->request.source_gid.global.interface_id), self->qp->ibv.qp_num,
-		be64toh(self->destination.global.interface_id), wr->qpn, wr->sequence,
+		be64toh(line->gid.global.interface_id), wr->qpn, wr->sequence,
 		names[wr->op], wr->has_imm ? "+imm" : "", wr->length, status, head);
 }
 
@@ -261,8 +269,20 @@ static bool may_retry(const struct sim_qp *qp, struct send_wr *wr)
 }
 
 /* libefa reports a finished RDMA read as IBV_WC_SEND, and no length for any of these. */
-static void complete(struct sim_qp *qp, struct send_wr *wr, enum status status)
+static void finish_first(struct requester *self, struct line *line, enum status status)
 {
+	struct send_wr *wr = TAILQ_FIRST(&line->waiting);
+	struct sim_qp *qp = self->qp;
+
+	TAILQ_REMOVE(&line->waiting, wr, link);
+	if (qp->ibv.qp_type == IBV_QPT_UD && status >= ST_REMOTE_BAD_ADDRESS)
+		status = ST_OK;	/* datagrams are not acknowledged */
+	if (status == ST_REMOTE_RNR && may_retry(qp, wr)) {
+		schedule(qp, wr, RNR_DELAY_NS);
+		return;
+	}
+	if (config.trace_fd >= 0)
+		trace(self, line, wr, status);
 	cq_push(qp->ibv.send_cq, &(struct completion){
 		.qp = qp,
 		.slots_used = &qp->send_slots_used,
@@ -273,41 +293,118 @@ static void complete(struct sim_qp *qp, struct send_wr *wr, enum status status)
 	free(wr);
 }
 
+/* Puts a segment in flight, unless no request is left that can be sent. */
+static void advance(struct requester *self, struct line *line)
+{
+	struct send_wr *wr;
+	enum status status;
+
+	while ((wr = TAILQ_FIRST(&line->waiting)) && (status = send_segment(self, line, wr)) != ST_OK)
+		finish_first(self, line, status);
+}
+
+static void start_due_requests(struct requester *self)
+{
+	struct sim_qp *qp = self->qp;
+	uint64_t now = now_ns();
+	struct send_wr *wr;
+
+	while ((wr = TAILQ_FIRST(&qp->sends)) && (qp->closing || wr->due_ns <= now)) {
+		const union ibv_gid *gid = ah_gid(qp->ibv.pd, wr->ahn);
+		struct line *line = line_to(self, gid ? gid : &(union ibv_gid){ 0 }, wr->qpn);
+
+		TAILQ_REMOVE(&qp->sends, wr, link);
+		TAILQ_INSERT_TAIL(&line->waiting, wr, link);
+		if (TAILQ_FIRST(&line->waiting) == wr)
+			advance(self, line);
+	}
+}
+
 /*
  * Hardware sends within microseconds, and programs that close right after
  * their last send rely on it.  So a closing QP still tries each request once,
- * unless that means waiting again for a peer that does not answer.
+ * but does not wait long for a destination that is silent.
  */
+static uint64_t deadline_of(const struct requester *self, const struct line *line)
+{
+	bool hurried = self->qp->closing && config.timeout_ms > CLOSING_PATIENCE_MS;
+
+	return line->sent_ns + (uint64_t)(hurried ? CLOSING_PATIENCE_MS : config.timeout_ms) * NS_PER_MS;
+}
+
+static void serve(struct requester *self, struct line *line, bool readable, uint64_t polled_ns)
+{
+	struct send_wr *wr = TAILQ_FIRST(&line->waiting);
+
+	if (readable) {
+		enum status status = take_reply(self, line, wr);
+
+		if (status != ST_OK || wr->done == wr->length)
+			finish_first(self, line, status);
+		advance(self, line);
+	} else if (wr && polled_ns >= deadline_of(self, line)) {
+		disconnect(line);
+		while (!TAILQ_EMPTY(&line->waiting))
+			finish_first(self, line, ST_UNRESPONSIVE);
+	}
+}
+
+/* Sleeps until there is something to do.  Returns false once the QP is closing and nothing is left. */
+static bool await_work(struct requester *self, uint64_t now)
+{
+	struct sim_qp *qp = self->qp;
+	struct send_wr *next = TAILQ_FIRST(&qp->sends);
+	uint64_t until = !next ? UINT64_MAX : qp->closing ? now : next->due_ns, left;
+	eventfd_t rings;
+
+	for (size_t i = 0; i < self->line_count; i++) {
+		struct line *line = self->lines[i];
+		bool busy = !TAILQ_EMPTY(&line->waiting);
+
+		self->watched[i] = (struct pollfd){ .fd = busy ? line->fd : -1, .events = POLLIN };
+		if (busy && deadline_of(self, line) < until)
+			until = deadline_of(self, line);
+	}
+	if (qp->closing && until == UINT64_MAX)
+		return false;
+	self->watched[self->line_count] = (struct pollfd){ .fd = qp->doorbell_fd, .events = POLLIN };
+	left = until > now ? until - now : 0;
+
+	qp->requester_sleeps = true;
+	pthread_mutex_unlock(&device_lock);
+	ppoll(self->watched, self->line_count + 1,
+	      until == UINT64_MAX ? NULL : &(struct timespec){ left / NS_PER_SECOND, left % NS_PER_SECOND }, NULL);
+	if (self->watched[self->line_count].revents)
+		eventfd_read(qp->doorbell_fd, &rings);
+	pthread_mutex_lock(&device_lock);
+	qp->requester_sleeps = false;
+	return true;
+}
+
 void *requester_main(void *argument)
 {
 	struct sim_qp *qp = argument;
-	struct requester self = { .qp = qp };
-	bool abandon = false;
-	struct send_wr *wr;
+	struct requester self = { .qp = qp, .watched = checked(malloc(sizeof *self.watched)) };
 
-	for (size_t i = 0; i < CONNECTIONS; i++)
-		self.connections[i].fd = -1;
 	self.request.qp_type = qp->ibv.qp_type;
 	self.request.unsolicited = qp->unsolicited;
 	self.request.source_qpn = qp->ibv.qp_num;
 	self.request.source_gid = device_of(qp->ibv.context)->gid;
 
+	/* Silence is judged by the time before a poll, so a pause of this process is not held against a peer. */
 	pthread_mutex_lock(&device_lock);
-	while ((wr = await_work(qp))) {
-		enum status status = abandon ? ST_UNRESPONSIVE : transfer(&self, wr);
-
-		if (status == ST_REMOTE_RNR && may_retry(qp, wr)) {
-			schedule(qp, wr, RNR_DELAY_NS);
-			continue;
-		}
-		if (config.trace_fd >= 0 && !abandon)
-			trace(&self, wr, status);
-		complete(qp, wr, status);
-		abandon = qp->closing && status == ST_UNRESPONSIVE;
+	for (uint64_t now = now_ns(); await_work(&self, now); now = now_ns()) {
+		for (size_t i = 0; i < self.line_count; i++)
+			serve(&self, self.lines[i], self.watched[i].revents, now);
+		start_due_requests(&self);
 	}
 	pthread_mutex_unlock(&device_lock);
 
-	for (size_t i = 0; i < CONNECTIONS; i++)
-		disconnect(&self.connections[i]);
+	for (size_t i = 0; i < self.line_count; i++) {
+		disconnect(self.lines[i]);
+		free(self.lines[i]);
+	}
+	free(self.lines);
+	free(self.watched);
 	return NULL;
 }

@@ -360,10 +360,16 @@ static void test_other_process(void)
 	aim(a, b->gid, 0);
 
 	bool refused = !create_qp(b, IBV_QPT_DRIVER) && errno == ENOMEM;
-	unsigned while_stopped = send_bytes(a, 10);
 
+	/* The silent destination holds up no other, whose completion comes first. */
+	CHECK(!post_inline(a, 1));
+	a->peer_qpn = b->qp->qp_num;
+	post_recv(b, 10);
+	unsigned meanwhile = send_bytes(a, 10), while_stopped = await(a).status;
+
+	a->peer_qpn = 0;
 	CHECK(!kill(child, SIGKILL) && waitpid(child, &state, 0) == child);
-	CHECK(refused && while_stopped == 13 && send_bytes(a, 10) == 9);
+	CHECK(refused && meanwhile == 0 && while_stopped == 13 && send_bytes(a, 10) == 9);
 	close_end(b);
 	b = open_end(1, IBV_QPT_DRIVER, 0);
 	CHECK(b->qp->qp_num == 0);

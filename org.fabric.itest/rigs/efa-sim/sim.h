@@ -170,7 +170,7 @@ struct sim_qp {
 	int batch_error;
 
 	struct send_list sends;	/* ordered by due time */
-	pthread_cond_t sends_changed;
+	bool requester_sleeps;
 	uint64_t sends_posted;
 	unsigned random_state;
 
@@ -180,7 +180,7 @@ struct sim_qp {
 	/* A queue slot stays in use until its completion has been polled. */
 	unsigned send_slots_used, recv_slots_used;
 
-	int number_fd, listen_fd;
+	int number_fd, listen_fd, doorbell_fd;
 	pthread_t requester, responder;
 };
 
@@ -274,8 +274,9 @@ void post_install_builders(struct ibv_qp_ex *qp, uint64_t send_ops);
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 
-/* requester.c and responder.c: call requester_submit with device_lock held */
+/* requester.c and responder.c: call the first two with device_lock held */
 void requester_submit(struct sim_qp *qp, struct send_wr *wr);
+void requester_wake(struct sim_qp *qp);
 void *requester_main(void *qp);
 void *responder_main(void *qp);
 
