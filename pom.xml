@@ -14,6 +14,7 @@
     <module>org.fabric.core</module>
     <module>org.fabric.util</module>
     <module>org.fabric.prov.shm</module>
+    <module>org.fabric.prov.efa</module>
     <module>org.fabric.shell</module>
     <module>runbundles/org.fabric.jnr</module>
     <module>runbundles</module>
@@ -66,6 +67,11 @@
       <dependency>
         <groupId>org.fabric</groupId>
         <artifactId>org.fabric.prov.shm</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.prov.efa</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

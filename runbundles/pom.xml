@@ -32,6 +32,16 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.prov.efa</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>com.github.jnr</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- The stock JNR artifacts give way to their wrapper. -->
     <dependency>
       <groupId>org.fabric</groupId>

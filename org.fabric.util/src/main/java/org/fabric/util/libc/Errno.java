@@ -5,13 +5,17 @@ import org.fabric.api.FabricException;
 
 /** Linux's error numbers, and their translation into errors that say what to do. */
 public final class Errno {
+    public static final int EPERM = 1;
     public static final int ENOENT = 2;
     public static final int EINTR = 4;
     public static final int EAGAIN = 11;
     public static final int ENOMEM = 12;
+    public static final int EFAULT = 14;
     public static final int ENFILE = 23;
     public static final int EMFILE = 24;
+    public static final int ENOSPC = 28;
     public static final int EPIPE = 32;
+    public static final int EOPNOTSUPP = 95;
     public static final int ECONNRESET = 104;
     public static final int ETOOMANYREFS = 109;
     public static final int ECONNREFUSED = 111;

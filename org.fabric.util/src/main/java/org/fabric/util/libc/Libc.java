@@ -13,6 +13,9 @@ import jnr.ffi.LibraryLoader;
 public final class Libc {
     private static final String SONAME = "libc.so.6";
     static final int RLIMIT_NOFILE = 7;
+    static final int RLIMIT_MEMLOCK = 8;
+    static final int F_SETFL = 4;
+    static final int O_NONBLOCK = 0x800;
 
     static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
 
@@ -52,9 +55,23 @@ public final class Libc {
         C.close(descriptor);
     }
 
+    /** Makes reads of a descriptor that a library opened return at once. */
+    public static void makeNonBlocking(int descriptor) {
+        Errno.check(C.fcntl(descriptor, F_SETFL, O_NONBLOCK), "make a descriptor non-blocking");
+    }
+
+    /** Returns the bytes that this process may lock, or -1 if there is no limit. */
+    public static long lockedMemoryLimit() {
+        return softLimit(RLIMIT_MEMLOCK);
+    }
+
     static long descriptorLimit() {
+        return softLimit(RLIMIT_NOFILE);
+    }
+
+    private static long softLimit(int resource) {
         long[] softAndHard = new long[2];
-        C.getrlimit(RLIMIT_NOFILE, softAndHard);
+        C.getrlimit(resource, softAndHard);
         return softAndHard[0];
     }
 

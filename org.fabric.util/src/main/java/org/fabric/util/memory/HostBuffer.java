@@ -52,6 +52,11 @@ public final class HostBuffer implements Buffer {
         return address;
     }
 
+    /** Returns an object that keeps the memory from being collected, but not this buffer. */
+    public Object memory() {
+        return windows;
+    }
+
     /** Copies out. For transports: the range was checked when its operation was accepted. */
     public void copyTo(long offset, ByteBuffer to, int index, int length) {
         if (offset + length <= WINDOW) {

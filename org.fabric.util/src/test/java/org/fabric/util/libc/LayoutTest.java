@@ -42,6 +42,9 @@ class LayoutTest {
 
     private void files() {
         equal(Libc.RLIMIT_NOFILE, "RLIMIT_NOFILE");
+        equal(Libc.RLIMIT_MEMLOCK, "RLIMIT_MEMLOCK");
+        equal(Libc.F_SETFL, "F_SETFL");
+        equal(Libc.O_NONBLOCK, "O_NONBLOCK");
         equal(Pages.PROT_READ_WRITE, "PROT_READ | PROT_WRITE");
         equal(Pages.MAP_SHARED, "MAP_SHARED");
         equal(Pages.MAP_PRIVATE, "MAP_PRIVATE");

@@ -1,0 +1,79 @@
+package org.fabric.prov.efa.device;
+
+import org.fabric.api.ErrorCode;
+import org.fabric.util.verbs.WorkStatus;
+
+/**
+ * Why the device failed a request.
+ *
+ * @param vendorCode EFA's own status, which says more than the standard one
+ */
+public record DeviceError(WorkStatus status, int vendorCode) {
+    private static final int BAD_HANDLE = 4;
+    private static final int BAD_REMOTE_MEMORY = 7;
+    private static final int ABORTED = 8;
+    private static final int NO_QUEUE_PAIR = 9;
+    private static final int NOT_READY = 10;
+    private static final int SHORT_RECEIVE = 11;
+    private static final int UNRESPONSIVE = 13;
+    private static final int UNKNOWN_PEER = 14;
+    private static final int UNREACHABLE = 15;
+    private static final int FEATURE_MISMATCH = 18;
+
+    private static final DeviceError RECEIVER_NOT_READY = new DeviceError(WorkStatus.RECEIVER_NOT_READY, NOT_READY);
+
+    /** Allocates nothing for the one error that is part of normal traffic. */
+    static DeviceError of(WorkStatus status, int vendorCode) {
+        return vendorCode == NOT_READY ? RECEIVER_NOT_READY : new DeviceError(status, vendorCode);
+    }
+
+    /** Returns whether the peer had no receive posted, so that the request may be posted again after a pause. */
+    public boolean isNotReady() {
+        return vendorCode == NOT_READY;
+    }
+
+    public boolean isPeerGone() {
+        return switch (vendorCode) {
+            case ABORTED, NO_QUEUE_PAIR, UNRESPONSIVE, UNREACHABLE -> true;
+            default -> false;
+        };
+    }
+
+    /** Returns whether the target of a read or write has no address handle for this device. */
+    public boolean isUnknownPeer() {
+        return vendorCode == UNKNOWN_PEER;
+    }
+
+    public boolean isBadRemoteKey() {
+        return vendorCode == BAD_REMOTE_MEMORY;
+    }
+
+    public ErrorCode code() {
+        return isPeerGone() ? ErrorCode.PEER_GONE : status.code();
+    }
+
+    String likelyCause() {
+        return switch (vendorCode) {
+            case BAD_HANDLE -> "the peer was removed while the request was under way";
+            case ABORTED -> "the peer reset the connection, as it does when its process ends";
+            case NO_QUEUE_PAIR -> "the peer has closed its endpoint, or its process has ended";
+            case SHORT_RECEIVE -> "the peer's receive is smaller than the packet";
+            case UNRESPONSIVE ->
+                "the peer has stopped answering: its process or its host has died, or the network has failed";
+            case UNKNOWN_PEER ->
+                "the peer's device does not know this one, since the peer has removed its address or never had it";
+            case UNREACHABLE ->
+                "the peer has never answered: check that its host is up and in this subnet, and that the security group"
+                        + " allows all traffic to and from itself";
+            case FEATURE_MISMATCH ->
+                "only one of the two ends takes writes with immediate data without a receive"
+                        + " (FI_EFA_USE_UNSOLICITED_WRITE_RECV in the C library)";
+            default -> status.likelyCause();
+        };
+    }
+
+    @Override
+    public String toString() {
+        return "status " + status + ", vendor code " + vendorCode;
+    }
+}

@@ -1,0 +1,22 @@
+package org.fabric.util.verbs;
+
+import java.util.Set;
+
+/** What a device may do to registered memory, beyond reading it for its own process. */
+public enum DeviceAccess {
+    LOCAL_WRITE(Abi.IBV_ACCESS_LOCAL_WRITE),
+    REMOTE_READ(Abi.IBV_ACCESS_REMOTE_READ),
+    // Devices refuse these two without local write, so they bring it with them.
+    REMOTE_WRITE(Abi.IBV_ACCESS_REMOTE_WRITE | Abi.IBV_ACCESS_LOCAL_WRITE),
+    REMOTE_ATOMIC(Abi.IBV_ACCESS_REMOTE_ATOMIC | Abi.IBV_ACCESS_LOCAL_WRITE);
+
+    private final int flags;
+
+    DeviceAccess(int flags) {
+        this.flags = flags;
+    }
+
+    static int flags(Set<DeviceAccess> rights) {
+        return rights.stream().mapToInt(right -> right.flags).reduce(0, (all, one) -> all | one);
+    }
+}

@@ -1,0 +1,60 @@
+package org.fabric.util.verbs;
+
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.verbs.RegistrationCache.Allocation;
+import org.fabric.util.verbs.RegistrationCache.Use;
+import org.jspecify.annotations.Nullable;
+
+/** A registered range of a buffer, on loan from a {@link RegistrationCache}. It covers at least what was asked for. */
+public final class Pin {
+    final Allocation allocation;
+    final long offset;
+    final long length;
+    final Use use;
+    final Registrar.Keys keys;
+
+    int users;
+    boolean dropped;
+
+    /** Set while there are users, so that the buffer cannot be collected under them. */
+    @Nullable
+    HostBuffer held;
+
+    // Its neighbours among the idle entries.
+    @Nullable
+    Pin older;
+
+    @Nullable
+    Pin newer;
+
+    private final RegistrationCache cache;
+
+    Pin(RegistrationCache cache, Allocation allocation, long offset, long length, Use use, Registrar.Keys keys) {
+        this.cache = cache;
+        this.allocation = allocation;
+        this.offset = offset;
+        this.length = length;
+        this.use = use;
+        this.keys = keys;
+    }
+
+    public int localKey() {
+        return keys.localKey();
+    }
+
+    /** Returns the key with which peers read it, at its virtual address. */
+    public int remoteKey() {
+        return keys.remoteKey();
+    }
+
+    /** Ends one loan. Call it once for each {@link RegistrationCache#acquire}, even if the buffer has closed since. */
+    public void release() {
+        cache.release(this);
+    }
+
+    boolean serves(long wantedOffset, long wantedLength, Use wanted) {
+        return (wanted == use || wanted == Use.SOURCE)
+                && wantedOffset >= offset
+                && wantedOffset + wantedLength <= offset + length;
+    }
+}

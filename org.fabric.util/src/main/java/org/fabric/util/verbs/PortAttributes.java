@@ -1,0 +1,14 @@
+package org.fabric.util.verbs;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.verbs.Abi.IbvPortAttr;
+
+/** What a device reports of one of its ports. */
+public record PortAttributes(boolean active, int mtuBytes, long maxMessageBytes) {
+    static PortAttributes read(ByteBuffer struct) {
+        return new PortAttributes(
+                struct.getInt(IbvPortAttr.STATE) == Abi.IBV_PORT_ACTIVE,
+                128 << struct.getInt(IbvPortAttr.ACTIVE_MTU),
+                Integer.toUnsignedLong(struct.getInt(IbvPortAttr.MAX_MSG_SZ)));
+    }
+}

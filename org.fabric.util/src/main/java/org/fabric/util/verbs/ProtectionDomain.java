@@ -1,0 +1,101 @@
+package org.fabric.util.verbs;
+
+import java.util.Set;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.verbs.Abi.IbvMr;
+
+/** An {@code ibv_pd}: the queue pairs, registrations and address handles that may be used together. */
+public final class ProtectionDomain implements Registrar, AutoCloseable {
+    final VerbsDevice device;
+    final long pointer;
+    private boolean closed;
+
+    public ProtectionDomain(VerbsDevice device) {
+        this.device = device;
+        pointer = Verbs.calls().ibv_alloc_pd(device.context());
+        if (pointer == 0) {
+            throw device.refusal(
+                    Native.errno(),
+                    "a protection domain",
+                    device.attributes().maxProtectionDomains(),
+                    "share one domain among a process's endpoints, or use another device");
+        }
+    }
+
+    @Override
+    public Keys register(long address, long length, Set<DeviceAccess> access) {
+        long registration = Verbs.calls().ibv_reg_mr(pointer, address, length, DeviceAccess.flags(access));
+        if (registration == 0) {
+            int errno = Native.errno();
+            throw refusal(errno, length, device.name(), device.attributes(), Libc.lockedMemoryLimit());
+        }
+        return new MemoryKeys(registration);
+    }
+
+    @Override
+    public void close() {
+        if (!closed) {
+            closed = true;
+            Verbs.freed(Verbs.calls().ibv_dealloc_pd(pointer), "a protection domain");
+        }
+    }
+
+    /** The kernel says "no memory" beyond the locked-memory limit, and "not permitted" if that limit is 0. */
+    static FabricException refusal(int errno, long length, String name, DeviceAttributes limits, long lockLimit) {
+        String action = "register " + length + " bytes with " + name;
+        String start = "cannot " + action + ": " + Errno.text(errno) + "; ";
+        if (length > limits.maxRegistrationBytes()) {
+            return new FabricException(
+                    ErrorCode.TOO_BIG,
+                    start + "its largest registration is " + limits.maxRegistrationBytes() + " bytes");
+        }
+        if (errno == Errno.ENOMEM || (errno == Errno.EPERM && lockLimit == 0)) {
+            String deviceLimit = "the device holds at most " + limits.maxRegistrations() + " registrations";
+            String cause = lockLimit < 0
+                    ? "locked memory (ulimit -l) is unlimited, but the host's memory is not, and " + deviceLimit
+                    : "this process may lock " + lockLimit + " bytes in all (RLIMIT_MEMLOCK); raise ulimit -l, or a"
+                            + " container's memlock limit. Also, " + deviceLimit;
+            return new FabricException(ErrorCode.NO_MEMORY, start + cause);
+        }
+        if (errno == Errno.EFAULT) {
+            return new FabricException(
+                    ErrorCode.BAD_ADDRESS,
+                    start + "the kernel cannot pin these pages; it pins a shared file for writing only if that is in"
+                            + " memory (tmpfs or hugetlbfs)");
+        }
+        return Errno.exception(errno, action);
+    }
+
+    private static final class MemoryKeys implements Keys {
+        private final int localKey;
+        private final int remoteKey;
+        private long registration;
+
+        MemoryKeys(long registration) {
+            this.registration = registration;
+            localKey = Native.integer(registration, IbvMr.LKEY);
+            remoteKey = Native.integer(registration, IbvMr.RKEY);
+        }
+
+        @Override
+        public int localKey() {
+            return localKey;
+        }
+
+        @Override
+        public int remoteKey() {
+            return remoteKey;
+        }
+
+        @Override
+        public void close() {
+            if (registration != 0) {
+                Verbs.freed(Verbs.calls().ibv_dereg_mr(registration), "a memory registration");
+                registration = 0;
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package org.fabric.util.verbs;
+
+import java.util.Set;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+
+/** What registers memory with a device. */
+public interface Registrar {
+    /**
+     * Pins a range that is not empty. Peers name its bytes by their virtual addresses.
+     *
+     * @throws FabricException {@link ErrorCode#NO_MEMORY} where giving up other registrations may help
+     */
+    Keys register(long address, long length, Set<DeviceAccess> access);
+
+    /** A registration. */
+    interface Keys extends AutoCloseable {
+        int localKey();
+
+        int remoteKey();
+
+        /** Unpins the memory. The device fails any request that still names it. */
+        @Override
+        void close();
+    }
+}

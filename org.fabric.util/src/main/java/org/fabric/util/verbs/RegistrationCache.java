@@ -1,0 +1,250 @@
+package org.fabric.util.verbs;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.ClosedException;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The registrations of a domain's local buffers, kept for reuse. The engine's lock guards it.
+ *
+ * <p>An entry belongs to a buffer and not to an address, so memory that is freed and allocated again can never meet a
+ * stale one. It goes when its buffer is closed or collected, or when it has been idle longest and the cache is beyond its
+ * limits. The cache holds the buffer weakly and the buffer's memory strongly: so a dropped buffer is noticed, and its
+ * pages stay mapped until the device has let go of them.
+ */
+public final class RegistrationCache implements Registrar, BufferGate.Listener, AutoCloseable {
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private final Engine engine;
+    private final Registrar registrar;
+    private final CacheLimits limits;
+    private final Map<HostBuffer, Allocation> byBuffer = new WeakHashMap<>();
+    private final Set<Allocation> allocations = new HashSet<>();
+
+    private @Nullable Pin oldestIdle;
+    private @Nullable Pin newestIdle;
+    private int entries;
+    private long bytes;
+    private long hits;
+    private long misses;
+    private boolean closed;
+
+    /** What the device will do with the memory. */
+    public enum Use {
+        /** Reads it for a local send or write. Any entry allows that. */
+        SOURCE,
+        /** Fills it for a local receive or read. */
+        SINK,
+        /** Lets a peer that has the key read it. */
+        REMOTE_SOURCE;
+
+        Set<DeviceAccess> access() {
+            return switch (this) {
+                case SOURCE -> Set.of();
+                case SINK -> Set.of(DeviceAccess.LOCAL_WRITE);
+                case REMOTE_SOURCE -> Set.of(DeviceAccess.REMOTE_READ);
+            };
+        }
+    }
+
+    /** The entries of one buffer. */
+    final class Allocation {
+        private final List<Pin> pins = new ArrayList<>();
+        private final Object memory;
+        private final Cleaner.Cleanable cleanable;
+
+        Allocation(HostBuffer buffer) {
+            memory = buffer.memory();
+            cleanable = CLEANER.register(buffer, this::dropAll);
+        }
+
+        /** Runs when the buffer is closed or collected, or when the cache closes. */
+        private void dropAll() {
+            engine.lock();
+            try {
+                allocations.remove(this);
+                while (!pins.isEmpty()) {
+                    drop(pins.get(pins.size() - 1));
+                }
+            } finally {
+                engine.unlock();
+                Reference.reachabilityFence(memory);
+            }
+        }
+    }
+
+    /** Creates a cache, which the caller adds to the listeners of the gate through which its buffers come. */
+    public RegistrationCache(Engine engine, Registrar registrar, CacheLimits limits) {
+        this.engine = engine;
+        this.registrar = registrar;
+        this.limits = limits;
+    }
+
+    /**
+     * Lends a registration of a range, which is not empty, of an admitted buffer off the heap. A hit allocates nothing.
+     *
+     * @throws FabricException if the device refuses, even with every idle entry given up
+     */
+    public Pin acquire(HostBuffer buffer, long offset, long length, Use use) {
+        Objects.checkFromIndexSize(offset, length, buffer.size());
+        Allocation allocation = byBuffer.get(buffer);
+        Pin pin = allocation == null ? null : find(allocation.pins, offset, length, use);
+        if (pin == null) {
+            misses++;
+            pin = add(buffer, offset, length, use);
+        } else {
+            hits++;
+            unlinkIfIdle(pin);
+        }
+        pin.users++;
+        pin.held = buffer;
+        trim();
+        return pin;
+    }
+
+    /** Registers memory that the cache does not keep, and gives up idle entries if the device needs the room. */
+    @Override
+    public Keys register(long address, long length, Set<DeviceAccess> access) {
+        try {
+            return registrar.register(address, length, access);
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY || oldestIdle == null) {
+                throw e;
+            }
+            while (oldestIdle != null) {
+                drop(oldestIdle);
+            }
+            return registrar.register(address, length, access);
+        }
+    }
+
+    /** Drops the buffer's entries, even those in use: its memory is about to go. */
+    @Override
+    public void bufferClosed(HostBuffer buffer) {
+        Allocation allocation = byBuffer.remove(buffer);
+        if (allocation != null) {
+            allocation.cleanable.clean();
+        }
+    }
+
+    public void statistics(ObjLongConsumer<String> sink) {
+        sink.accept("cache.entries", entries);
+        sink.accept("cache.pinned_bytes", bytes);
+        sink.accept("cache.hits", hits);
+        sink.accept("cache.misses", misses);
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        byBuffer.clear();
+        for (Allocation allocation : List.copyOf(allocations)) {
+            // The cleaner's thread may have claimed its action already, and be waiting for the lock.
+            allocation.dropAll();
+            allocation.cleanable.clean();
+        }
+    }
+
+    void release(Pin pin) {
+        if (pin.users == 0) {
+            throw new IllegalStateException("a pin was released more often than it was acquired");
+        }
+        if (--pin.users > 0) {
+            return;
+        }
+        pin.held = null;
+        if (pin.dropped) {
+            return;
+        }
+        pin.older = newestIdle;
+        if (newestIdle == null) {
+            oldestIdle = pin;
+        } else {
+            newestIdle.newer = pin;
+        }
+        newestIdle = pin;
+        if (pin.length > limits.bytes()) {
+            drop(pin);
+        }
+        trim();
+    }
+
+    /** Looks at the newest first. */
+    private static @Nullable Pin find(List<Pin> pins, long offset, long length, Use use) {
+        for (int i = pins.size() - 1; i >= 0; i--) {
+            if (pins.get(i).serves(offset, length, use)) {
+                return pins.get(i);
+            }
+        }
+        return null;
+    }
+
+    private Pin add(HostBuffer buffer, long offset, long length, Use use) {
+        if (closed) {
+            throw new ClosedException("the registration cache is closed");
+        }
+        if (!buffer.isDirect() || length == 0) {
+            throw FabricException.invalid("%d bytes of a %s cannot be registered with a device", length, buffer);
+        }
+        Keys keys = register(buffer.address() + offset, length, use.access());
+        Allocation allocation = byBuffer.computeIfAbsent(buffer, Allocation::new);
+        allocations.add(allocation);
+        Pin pin = new Pin(this, allocation, offset, length, use, keys);
+        for (Pin other : List.copyOf(allocation.pins)) {
+            if (other.users == 0 && pin.serves(other.offset, other.length, other.use)) {
+                drop(other);
+            }
+        }
+        allocation.pins.add(pin);
+        entries++;
+        bytes += length;
+        return pin;
+    }
+
+    private void trim() {
+        while (oldestIdle != null && (entries > limits.entries() || bytes > limits.bytes())) {
+            drop(oldestIdle);
+        }
+    }
+
+    private void drop(Pin pin) {
+        unlinkIfIdle(pin);
+        pin.dropped = true;
+        pin.allocation.pins.remove(pin);
+        entries--;
+        bytes -= pin.length;
+        pin.keys.close();
+    }
+
+    private void unlinkIfIdle(Pin pin) {
+        if (pin.users > 0) {
+            return;
+        }
+        if (pin.older == null) {
+            oldestIdle = pin.newer;
+        } else {
+            pin.older.newer = pin.newer;
+        }
+        if (pin.newer == null) {
+            newestIdle = pin.older;
+        } else {
+            pin.newer.older = pin.older;
+        }
+        pin.older = null;
+        pin.newer = null;
+    }
+}
