@@ -1,0 +1,15 @@
+package org.fabric.itest.faults;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** A test that runs for each {@link Entry}, its first parameter, and for each constant of its other parameters. */
+@Target(ElementType.METHOD)
+@Retention(RetentionPolicy.RUNTIME)
+@ParameterizedTest(name = "{arguments}")
+@MethodSource("org.fabric.itest.faults.Stage#cases")
+@interface ForEachEntry {}

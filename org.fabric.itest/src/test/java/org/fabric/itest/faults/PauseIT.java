@@ -1,0 +1,67 @@
+package org.fabric.itest.faults;
+
+import java.time.Duration;
+import java.util.Random;
+import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.ChildJvm;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Peers that get SIGSTOP, as a stand-in for a long collection too. */
+class PauseIT {
+    @RegisterExtension
+    final Stage stage = new Stage();
+
+    @ForEachEntry
+    void pausedPeerIsNotDeadHoldsUpNobodyAndLosesNothing(Entry entry) throws Exception {
+        Station station = stage.open(entry);
+        ChildJvm sleeper = stage.start(Conversation.partner(entry));
+        ChildJvm bystander = stage.start(Conversation.partner(entry));
+        Conversation unaffected = new Conversation(station, Line.to(bystander));
+        Conversation paused = new Conversation(station, Line.to(sleeper));
+        Random random = Soak.random();
+        for (int round = 0; round < Soak.count(6, 200); round++) {
+            sleeper.pause();
+            unaffected.advance(20);
+            // The first pause hits first contact, and the second hits full traffic. Both outlast the notice of a death.
+            station.runFor(round < 2 ? KillIT.NOTICE.plusMillis(Soak.count(200, 4000)) : Duration.ZERO);
+            sleeper.resume();
+            paused.advance(random.nextInt(100));
+        }
+        paused.finish();
+        unaffected.finish();
+        station.assertSettled();
+        Stage.succeeds(sleeper);
+        Stage.succeeds(bystander);
+    }
+
+    @ForEachEntry
+    void closeDoesNotWaitForEverForAPausedPeer(Entry entry) throws Exception {
+        Station station = stage.open(entry.with("FI_LINGER_MS", 50));
+        ChildJvm sleeper = stage.start(() -> {
+            Station far = entry.open();
+            Peer peer = far.meet(Line.PARENT);
+            far.receive(peer, 1, 8).delivers(1, 8);
+            far.serve(Line.PARENT);
+            // It is offered memory that has since been freed.
+            far.receive(peer, 2, far.domain.buffers().allocate(Messages.LARGEST))
+                    .findsThePeerGone();
+        });
+        Peer peer = station.meet(Line.to(sleeper));
+        station.send(peer, 1, 8, TransmitFlags.DELIVERY_COMPLETE).succeeds();
+        sleeper.pause();
+        Buffer source = station.domain.buffers().allocate(Messages.LARGEST);
+        Operation send =
+                station.start(context -> station.endpoint.sendTagged(peer, 2, source, 0, source.size(), context));
+
+        Task.run("close", station.endpoint::close).join();
+
+        send.fails(ErrorCode.CANCELED, "closed");
+        source.close();
+        sleeper.send("look");
+        sleeper.resume();
+        Stage.succeeds(sleeper);
+    }
+}

@@ -1,0 +1,61 @@
+package org.fabric.itest.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
+import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Children;
+import org.junit.jupiter.api.TestInfo;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.params.provider.Arguments;
+
+/** Starts a test's children and opens its stations, and ends them all when the test ends. */
+final class Stage implements AfterEachCallback {
+    private final Children children = new Children();
+    private final Queue<Station> stations = new ConcurrentLinkedQueue<>();
+
+    /** The arguments of a test that is marked {@link ForEachEntry}. */
+    static Stream<Arguments> cases(TestInfo test) {
+        Stream<List<Object>> cases = Entry.all().map(List::of);
+        Class<?>[] types = test.getTestMethod().orElseThrow().getParameterTypes();
+        for (Class<?> type : List.of(types).subList(1, types.length)) {
+            cases = cases.flatMap(head -> Stream.of(type.getEnumConstants())
+                    .map(constant ->
+                            Stream.concat(head.stream(), Stream.of(constant)).toList()));
+        }
+        return cases.map(values -> Arguments.of(values.toArray()));
+    }
+
+    static void succeeds(ChildJvm child) throws InterruptedException {
+        assertThat(child.awaitExit()).as(child::output).isZero();
+    }
+
+    ChildJvm.Builder child() {
+        return children.running(Script.Runner.class);
+    }
+
+    /** Starts a child that is short-lived, and so is better off without the optimizing compiler. */
+    ChildJvm start(Script script) throws IOException, InterruptedException {
+        return script.start(child().options("-XX:TieredStopAtLevel=1"));
+    }
+
+    Station open(Entry entry) {
+        return keep(entry.open());
+    }
+
+    Station keep(Station station) {
+        stations.add(station);
+        return station;
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) {
+        children.afterEach(context);
+        stations.forEach(Station::close);
+    }
+}

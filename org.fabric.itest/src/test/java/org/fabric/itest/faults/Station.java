@@ -1,0 +1,240 @@
+package org.fabric.itest.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
+import org.fabric.api.Address;
+import org.fabric.api.AddressVector;
+import org.fabric.api.Buffer;
+import org.fabric.api.Capability;
+import org.fabric.api.ClosedException;
+import org.fabric.api.Completion;
+import org.fabric.api.CompletionQueue;
+import org.fabric.api.Domain;
+import org.fabric.api.Fabric;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.TransmitFlags;
+
+/** An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted. */
+public final class Station implements AutoCloseable {
+    /** How long anything may take before the test fails. */
+    public static final Duration PATIENCE = Duration.ofSeconds(20);
+
+    public static final int CAPACITY = 4096;
+
+    /** For a receive that takes any tag. */
+    static final long ANY = -1;
+
+    public final Domain domain;
+
+    final Info info;
+    final Fabric fabric;
+    final CompletionQueue queue;
+    final AddressVector peers;
+    final RdmEndpoint endpoint;
+    final Buffer text;
+
+    /** Completions that belong to no operation of the ledger. */
+    final Queue<Operation> strays = new ConcurrentLinkedQueue<>();
+
+    /** What runs between any two polls. */
+    final List<Runnable> chores = new CopyOnWriteArrayList<>();
+
+    private final Set<Operation> pending = ConcurrentHashMap.newKeySet();
+
+    private Station(Fabric fabric, Domain domain, Info info, int capacity) {
+        this.fabric = fabric;
+        this.domain = domain;
+        this.info = info;
+        queue = domain.openCompletionQueue(capacity);
+        peers = domain.openAddressVector();
+        endpoint = domain.openRdmEndpoint(info, peers, queue);
+        text = Messages.text(domain.buffers(), true);
+    }
+
+    /** Takes over a fabric, and opens a domain in it. */
+    public static Station open(Fabric fabric, Info info, int capacity) {
+        try {
+            return new Station(fabric, fabric.openDomain(info), info, capacity);
+        } catch (FabricException e) {
+            fabric.close();
+            throw e;
+        }
+    }
+
+    /** Opens another endpoint and queue in this domain. */
+    public Station sibling() {
+        return new Station(fabric, domain, info, CAPACITY);
+    }
+
+    boolean has(Capability... capabilities) {
+        return info.caps().containsAll(List.of(capabilities));
+    }
+
+    Peer insert(String address) {
+        return peers.insert(Address.parse(address));
+    }
+
+    /** Swaps addresses with the other process, which does the same. */
+    Peer meet(Line line) throws InterruptedException {
+        line.send(endpoint.address());
+        return insert(hear(line));
+    }
+
+    /** Makes a call with a new operation as its context. Returns that, or null if the call was refused. */
+    Operation attempt(Predicate<Operation> call) {
+        Operation operation = new Operation(this);
+        pending.add(operation);
+        boolean accepted = false;
+        try {
+            accepted = call.test(operation);
+            return accepted ? operation : null;
+        } finally {
+            if (!accepted) {
+                pending.remove(operation);
+            }
+        }
+    }
+
+    /** Repeats a call until it is accepted, and sleeps in between. */
+    Operation start(Predicate<Operation> call) throws InterruptedException {
+        AtomicReference<Operation> accepted = new AtomicReference<>();
+        sleepUntil("room for an operation", () -> {
+            accepted.set(attempt(call));
+            return accepted.get() != null;
+        });
+        return accepted.get();
+    }
+
+    /** Sends one of the {@link Messages}, with its number as its tag. */
+    Operation send(Peer peer, long number, int length) throws InterruptedException {
+        return send(peer, number, length, TransmitFlags.NONE);
+    }
+
+    Operation send(Peer peer, long number, int length, TransmitFlags flags) throws InterruptedException {
+        return start(
+                context -> endpoint.sendTagged(peer, number, text, Messages.offset(number), length, flags, 0, context));
+    }
+
+    Operation receive(Peer source, long tag, int length) throws InterruptedException {
+        return receive(source, tag, domain.buffers().wrap(new byte[length]));
+    }
+
+    public Operation receive(Peer source, long tag, Buffer buffer) throws InterruptedException {
+        return start(receiving(source, tag, buffer));
+    }
+
+    Predicate<Operation> receiving(Peer source, long tag, Buffer buffer) {
+        return context -> {
+            context.buffer = buffer;
+            return endpoint.receiveTagged(
+                    source, tag, tag == ANY ? -1 : 0, buffer, 0, buffer.size(), ReceiveFlags.NONE, context);
+        };
+    }
+
+    int poll() {
+        return queue.poll(this::record);
+    }
+
+    public void await(Duration timeout) throws InterruptedException {
+        chores.forEach(Runnable::run);
+        queue.await(this::record, timeout);
+    }
+
+    /** Waits for something that the queue announces. No timer helps out, so a lost wake-up fails the test. */
+    void sleepUntil(String what, Condition condition) throws InterruptedException {
+        waitFor(what, condition, PATIENCE);
+    }
+
+    /** Makes progress until something happens that the queue does not announce. */
+    void runUntil(String what, Condition condition) throws InterruptedException {
+        waitFor(what, condition, Duration.ofNanos(200_000));
+    }
+
+    public void runFor(Duration time) throws InterruptedException {
+        long end = System.nanoTime() + time.toNanos();
+        for (long left = time.toNanos(); left > 0; left = end - System.nanoTime()) {
+            await(Duration.ofNanos(left));
+        }
+    }
+
+    /** Makes progress until the other process says something. */
+    public String hear(Line line) throws InterruptedException {
+        AtomicReference<String> heard = new AtomicReference<>();
+        runUntil("a word from the other process", () -> {
+            line.poll().ifPresent(heard::set);
+            return heard.get() != null;
+        });
+        return heard.get();
+    }
+
+    /** As {@link #hear}, with no time limit. */
+    String serve(Line line) throws InterruptedException {
+        Optional<String> heard = line.poll();
+        for (; heard.isEmpty(); heard = line.poll()) {
+            await(Duration.ofMillis(1));
+        }
+        return heard.get();
+    }
+
+    /** Reads a closed queue until it says that it is closed, and returns that. */
+    public ClosedException drain() {
+        return catchThrowableOfType(ClosedException.class, () -> {
+            while (true) {
+                assertThat(poll()).as("completions of a closed queue").isPositive();
+            }
+        });
+    }
+
+    public void assertSettled() {
+        assertThat(pending).as("operations that never ended").isEmpty();
+        assertThat(strays).as("completions of no operation").isEmpty();
+    }
+
+    @Override
+    public void close() {
+        fabric.close();
+    }
+
+    private void waitFor(String what, Condition condition, Duration nap) throws InterruptedException {
+        long start = System.nanoTime();
+        while (!condition.holds()) {
+            chores.forEach(Runnable::run);
+            queue.await(this::record, nap);
+            if (System.nanoTime() - start >= PATIENCE.toNanos()) {
+                throw new AssertionError("waited in vain for " + what + "; " + endpoint.statistics() + strays);
+            }
+        }
+    }
+
+    private void record(Completion completion) {
+        if (completion.context() instanceof Operation operation) {
+            if (!pending.remove(operation)) {
+                throw new AssertionError("a " + completion.kind() + " ended twice, or unaccepted: " + operation);
+            }
+            operation.record(completion);
+        } else {
+            Operation stray = new Operation(this);
+            stray.record(completion);
+            strays.add(stray);
+        }
+    }
+
+    interface Condition {
+        boolean holds() throws InterruptedException;
+    }
+}

@@ -1,0 +1,159 @@
+package org.fabric.itest.osgi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import java.io.InputStream;
+import java.lang.ref.WeakReference;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+import org.fabric.api.Access;
+import org.fabric.api.Buffer;
+import org.fabric.api.ClosedException;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.itest.faults.Conversation;
+import org.fabric.itest.faults.Entry;
+import org.fabric.itest.faults.Footprint;
+import org.fabric.itest.faults.Line;
+import org.fabric.itest.faults.Operation;
+import org.fabric.itest.faults.Script;
+import org.fabric.itest.faults.Soak;
+import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
+import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Parent;
+import org.junit.Test;
+import org.ops4j.pax.exam.Configuration;
+import org.ops4j.pax.exam.CoreOptions;
+import org.ops4j.pax.exam.Option;
+import org.ops4j.pax.exam.OptionUtils;
+import org.osgi.framework.Bundle;
+import org.osgi.framework.wiring.BundleWiring;
+import org.osgi.framework.wiring.FrameworkWiring;
+
+/** The shm bundle is stopped and updated while it carries mixed traffic with another process. */
+public class ShmBundleIT extends FelixContainer {
+    private static final String SHM = "org.fabric.prov.shm";
+    private static final String WHY = "provider shm was stopped";
+    private static final Hints HINTS = Hints.builder().provider("shm").build();
+
+    private final List<Buffer> kept = new ArrayList<>();
+    private final List<WeakReference<ClassLoader>> loaders = new ArrayList<>();
+
+    @Override
+    protected List<String> moreBundles() {
+        return List.of("org.fabric.jnr", "org.fabric.util", SHM);
+    }
+
+    @Configuration
+    @Override
+    public Option[] configuration() {
+        return OptionUtils.combine(
+                super.configuration(), CoreOptions.systemPackage("org.slf4j.event;org.slf4j.spi;version=2.0"));
+    }
+
+    @Test
+    public void stopAndUpdateEndEverythingCleanlyAndLeaveNothingBehind() throws Exception {
+        Bundle bundle = installed(SHM);
+        Random random = Soak.random();
+        try (ChildJvm partner = partner().start(ChildJvm.running(Script.Runner.class))) {
+            Footprint before = Footprint.now();
+            for (int round = 0; round < Soak.count(6, 50); round++) {
+                assertThat(registry.find(HINTS))
+                        .as("%s", registry.explain(HINTS))
+                        .hasSize(1);
+                interrupt(bundle, partner, round % 2 == 1, Soak.upTo(Duration.ofMillis(50), random));
+                partner.expect("gone");
+                assertThat(before.newHandles()).isEmpty();
+                bundle.start();
+            }
+        }
+
+        bundle.uninstall();
+        CountDownLatch refreshed = new CountDownLatch(1);
+        context.getBundle(0).adapt(FrameworkWiring.class).refreshBundles(null, event -> refreshed.countDown());
+        refreshed.await();
+        for (int attempt = 0; attempt < 50 && !loaders.stream().allMatch(loader -> loader.refersTo(null)); attempt++) {
+            System.gc();
+            Thread.sleep(50);
+        }
+        assertThat(loaders.stream().map(WeakReference::get))
+                .as("old class loaders")
+                .containsOnlyNulls();
+        for (int round = 0; round < kept.size(); round++) {
+            assertThat(kept.get(round).getLong(kept.get(round).size() - 8)).isEqualTo(round + 1);
+        }
+    }
+
+    private void interrupt(Bundle bundle, ChildJvm partner, boolean update, Duration delay) throws Exception {
+        loaders.add(new WeakReference<>(bundle.adapt(BundleWiring.class).getClassLoader()));
+        Info info = registry.select(HINTS);
+        Station station = Station.open(registry.openFabric(info), info, Station.CAPACITY);
+        Conversation conversation = new Conversation(station, Line.to(partner));
+        conversation.advance(20);
+        Task<Void> sleeper = sleepOnAKeptBuffer(station.sibling());
+        Task<Void> traffic = Task.run("traffic", () -> assertStopped(() -> station.runFor(Station.PATIENCE)));
+        LockSupport.parkNanos(delay.toNanos());
+
+        if (update) {
+            try (InputStream jar = Files.newInputStream(jar(SHM))) {
+                bundle.update(jar);
+            }
+        } else {
+            bundle.stop();
+            assertThat(registry.find(HINTS)).isEmpty();
+            assertThat(catchThrowableOfType(FabricException.class, () -> registry.openFabric(info))
+                            .code())
+                    .isEqualTo(ErrorCode.NO_DEVICE);
+        }
+
+        traffic.join();
+        sleeper.join();
+        assertThat(station.drain()).hasMessageContaining(WHY);
+        station.assertSettled();
+        conversation.collect();
+        for (Operation failure : conversation.failures()) {
+            failure.fails(ErrorCode.CANCELED, WHY);
+        }
+    }
+
+    /** The buffer has a pending receive and a region when the provider goes, and so every chance to hold on to it. */
+    private Task<Void> sleepOnAKeptBuffer(Station station) throws InterruptedException {
+        Buffer buffer = station.domain.buffers().allocate(4096);
+        kept.add(buffer);
+        buffer.putLong(buffer.size() - 8, kept.size());
+        station.domain.register(buffer, Set.of(Access.REMOTE_WRITE));
+        Operation receive = station.receive(null, 0, buffer);
+        return Task.run("sleeper", () -> {
+            receive.fails(ErrorCode.CANCELED, WHY);
+            assertStopped(() -> station.runFor(Station.PATIENCE));
+        });
+    }
+
+    /** A plain JVM, which sees each of our endpoints go. */
+    private static Script partner() {
+        return () -> {
+            Station station = Entry.shm().open();
+            while (true) {
+                Conversation conversation = new Conversation(station, Line.PARENT);
+                conversation.outlivePeer();
+                station.assertSettled();
+                Parent.send("gone");
+            }
+        };
+    }
+
+    private static void assertStopped(Script use) {
+        assertThatThrownBy(use::run).isInstanceOf(ClosedException.class).hasMessageContaining(WHY);
+    }
+}
