@@ -32,12 +32,12 @@ class LauncherIT {
     @BeforeEach
     void makeCheckout() throws IOException {
         checkout = Files.createDirectory(terminal.directory.resolve("a checkout"));
-        Files.createDirectories(checkout.resolve(JAR).getParent());
+        Files.createDirectories(checkout.resolve(JAR).resolveSibling("bundles"));
         Path script = Files.copy(Rig.root().resolve("fabric"), checkout.resolve("fabric"), COPY_ATTRIBUTES);
         terminal.launcher = List.of(Files.createSymbolicLink(terminal.directory.resolve("link"), script)
                 .toString());
         terminal.environment.put("PATH", checkout + File.pathSeparator + System.getenv("PATH"));
-        setMaven("echo noise; echo \"$@\" >>builds; echo half >%1$s; sleep 0.3; cat '%2$s' >%1$s"
+        setMaven("echo noise; echo \"$@\" >>builds; echo half >%1$s; sleep 0.3; cp -p '%2$s' %1$s"
                 .formatted(JAR, Rig.root().resolve(JAR)));
     }
 
