@@ -15,6 +15,11 @@ abstract sealed class Channel permits Inbound, Outbound {
     final Link link;
     final Segment segment;
     final Doorbell doorbell;
+    final Gate gate;
+
+    /** The secret of the two ends; see {@link Hello}. */
+    final long cookie;
+
     private final int socket;
 
     // The state that ActiveChannels keeps.
@@ -25,12 +30,14 @@ abstract sealed class Channel permits Inbound, Outbound {
     private boolean closed;
 
     /** Takes over the socket and the segment. */
-    Channel(Link link, int socket, Segment segment, boolean sender) {
+    Channel(Link link, int socket, Segment segment, long cookie, boolean sender) {
+        this.cookie = cookie;
         this.link = link;
         this.socket = socket;
         this.segment = segment;
         transport = link.transport;
         host = transport.host;
+        gate = new Gate(segment, transport.isPeer);
         doorbell = new Doorbell(segment.memory, sender, transport.sockets, socket, transport.statistics);
     }
 
@@ -51,6 +58,8 @@ abstract sealed class Channel permits Inbound, Outbound {
     /** Fails every operation on the channel. */
     abstract void failAll(Failure why);
 
+    abstract void addTo(Statistics statistics);
+
     /** Returns what a packet other than a doorbell means. */
     Failure interpret(byte[] packet) {
         return new Violation("a stray packet on the socket", packet.length).by(link.source);
@@ -67,7 +76,7 @@ abstract sealed class Channel permits Inbound, Outbound {
         try {
             work = advance();
         } catch (Violation violation) {
-            link.end(violation.by(link.source));
+            link.cutOff(violation);
             return 1;
         }
         if (work > 0) {
@@ -90,9 +99,15 @@ abstract sealed class Channel permits Inbound, Outbound {
         closed = true;
         active = false;
         transport.statistics.channels--;
+        addTo(transport.statistics);
         host.engine().unwatch(socket);
         Libc.close(socket);
         segment.unmap();
+    }
+
+    /** Returns whether the other side has closed its socket. It takes a packet, so it is only for a channel that is ending. */
+    final boolean hasHungUp() {
+        return transport.sockets.receive(socket) == 0;
     }
 
     private void readSocket() {

@@ -63,7 +63,7 @@ final class Frame {
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
     static final int MAX_EAGER = 8 << 10;
     static final int MAX_ATOMIC = MAX_EAGER / 2;
-    static final int MAX_READ_PIECE = 16 << 10;
+
     static final int MAX_PIECE = 32 << 10;
 
     /** How many requests of one channel can await their reply. */

@@ -5,6 +5,7 @@ import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.libc.ProcessMemory;
 import org.fabric.util.memory.Atomic;
@@ -14,26 +15,54 @@ import org.fabric.util.memory.Atomic;
  * which holds back that sender and no other.
  */
 final class Inbound extends Channel {
+
     private final ByteBuffer memory;
     private final RingReader requests;
     private final Replies replies;
     private final Transfers transfers;
     private final Envelope envelope = new Envelope();
     private boolean heldBack;
+    private boolean lastChance;
     private boolean senderGone;
+    private long eager;
 
     Inbound(Link link, int socket, Segment segment, ProcessMemory.Identity sender) {
-        super(link, socket, segment, false);
+        super(link, socket, segment, sender.cookie(), false);
         memory = segment.memory;
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
-        replies = new Replies(segment, doorbell);
+        replies = new Replies(segment, Segment.REPLIES, doorbell);
         transfers = new Transfers(this, replies, new DirectCopy(transport, segment, link.source, sender));
     }
 
     @Override
     int advance() {
+        if (transfers.isIdle() && !requests.next()) {
+            return 0;
+        }
+        if (!gate.enter()) {
+            Violation.unless(gate.isSealed(), "a damaged gate", gate.position());
+            link.handOver();
+            return 1;
+        }
         int work = serveRequests(BATCH);
-        return transfers.isIdle() ? work : work + transfers.advance();
+        work += transfers.isIdle() ? 0 : transfers.advance();
+        gate.leave(requests.position());
+        return work;
+    }
+
+    /** Seals the channel. Its sender may have exited, so what is in the ring is taken first, whatever the limits. */
+    void handOver(Handover handover) {
+        if (gate.enterToSeal()) {
+            lastChance = true;
+            serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
+            gate.leaveSealed(requests.position());
+        }
+        transfers.suspend(handover, cookie);
+    }
+
+    @Override
+    void addTo(Statistics statistics) {
+        statistics.receivedEager += eager;
     }
 
     @Override
@@ -53,7 +82,12 @@ final class Inbound extends Channel {
 
     @Override
     void drain() {
+        // What lies behind a cut is the sender's again.
+        if (gate.isSealed()) {
+            return;
+        }
         senderGone = true;
+        lastChance = true;
         transfers.drain();
         serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
     }
@@ -82,10 +116,10 @@ final class Inbound extends Channel {
         Violation.unless(length <= Frame.MAX_EAGER, "an oversized message", length);
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
         if ((wantsReply && !canReply())
-                || !host.deliver(link.source, envelope(length), memory, requests.at() + Frame.SHORT, senderGone)) {
+                || !host.deliver(link.source, envelope(length), memory, requests.at() + Frame.SHORT, lastChance)) {
             return false;
         }
-        transport.statistics.receivedEager++;
+        eager++;
         if (wantsReply) {
             replies.done(id(), Frame.OK);
         }
@@ -108,6 +142,7 @@ final class Inbound extends Channel {
     private boolean messageOffer(long length) {
         Violation.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
         Transfer transfer = offered();
+        transfer.announced = length;
         if (host.announce(link.source, envelope(length), transfer)) {
             return true;
         }
@@ -139,7 +174,7 @@ final class Inbound extends Channel {
 
     private boolean read(long length) {
         transfers.startRead(
-                transfers.take(id(), 0, 0),
+                transfers.takeRead(id()),
                 host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
         return true;
     }
@@ -180,11 +215,12 @@ final class Inbound extends Channel {
     }
 
     private Envelope envelope(long length) {
+        boolean hasData = requests.has(Frame.HAS_DATA);
         return envelope.set(
                 requests.has(Frame.TAGGED),
                 requests.getLong(Frame.TAG),
-                requests.has(Frame.HAS_DATA),
-                requests.getLong(Frame.DATA),
+                hasData,
+                hasData ? requests.getLong(Frame.DATA) : 0,
                 length);
     }
 

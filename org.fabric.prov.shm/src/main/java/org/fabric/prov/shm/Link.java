@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
@@ -19,7 +20,6 @@ import org.fabric.util.memory.HostBuffer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
 
 /** Everything between this endpoint and one other: at most one channel each way. They live and end together. */
 final class Link implements Route {
@@ -66,7 +66,7 @@ final class Link implements Route {
         try {
             return requireNonNull(outbound).inject(tagged, tag, hasData, data, buffer, offset, length);
         } catch (Violation violation) {
-            return cutOff(violation);
+            return refuseAfter(violation);
         }
     }
 
@@ -75,7 +75,7 @@ final class Link implements Route {
         try {
             return requireNonNull(outbound).post(operation);
         } catch (Violation violation) {
-            return cutOff(violation);
+            return refuseAfter(violation);
         }
     }
 
@@ -86,24 +86,77 @@ final class Link implements Route {
     void accept(int socket, Segment segment, ProcessMemory.Identity sender) {
         Inbound channel = new Inbound(this, socket, segment, sender);
         channel.open();
+        channel.gate.accept();
         channel.activate();
         inbound = channel;
+        if (transport.isPeer) {
+            source.reserveTickets(sender.cookie());
+        }
     }
 
     boolean isFlushed() {
         return channels().allMatch(Channel::isFlushed);
     }
 
-    /** Takes what the peer had finished, and then fails it. */
+    /** Acts on the other side's hanging up, refusing or not being there. */
     void end(Failure why) {
         // Its messages may be in a connection that has not been accepted yet.
         transport.listener.acceptPending();
         if (ended) {
             return;
         }
-        LOG.atLevel(why.code() == ErrorCode.PEER_GONE ? Level.DEBUG : Level.WARN)
-                .log("{}: {}", transport.address(), why.message());
+        boolean neverMet = inbound == null && (outbound == null || !outbound.gate.isAccepted());
+        if (transport.isPeer && (neverMet || channels().anyMatch(channel -> channel.gate.isSealed()))) {
+            LOG.debug("{}: {}", transport.address(), why.message());
+            handOver();
+        } else {
+            fail(why);
+        }
+    }
+
+    void cutOff(Violation violation) {
+        transport.listener.acceptPending();
+        if (!ended) {
+            fail(violation.by(source));
+        }
+    }
+
+    /** Seals both channels, and moves what is unfinished to the owner's own path. */
+    void handOver() {
+        transport.listener.acceptPending();
+        if (ended) {
+            return;
+        }
+        Handover handover = transport.host.handOver(source);
+        try {
+            // Inbound first, which never waits, so that two sides that seal at once do not wait for each other.
+            if (inbound != null) {
+                inbound.handOver(handover);
+            }
+            if (outbound != null) {
+                outbound.handOver(handover);
+            }
+        } catch (Violation violation) {
+            fail(violation.by(source));
+            return;
+        }
+        LOG.info("{} reaches {} without shm from now on", transport.address(), source);
+        transport.statistics.handovers++;
+        close(Failure.canceled("its path was handed over"));
+        handover.finish();
+    }
+
+    /** Takes what the peer had finished, and then fails it. */
+    private void fail(Failure why) {
+        if (why.code() == ErrorCode.PEER_GONE) {
+            LOG.debug("{}: {}", transport.address(), why.message());
+        } else {
+            LOG.warn("{}: {}", transport.address(), why.message());
+        }
         channels().forEach(this::drain);
+        if (outbound != null) {
+            outbound.reportUnread(why);
+        }
         close(why);
         transport.host.fail(source, why);
     }
@@ -143,7 +196,7 @@ final class Link implements Route {
             Hello hello = segment.introduce(transport.address(), transport.listener.incarnation(), incarnation);
             int result = transport.sockets.send(socket, hello.toBytes(), file);
             if (result >= 0) {
-                Outbound channel = new Outbound(this, socket, segment);
+                Outbound channel = new Outbound(this, socket, segment, hello.cookie());
                 channel.open();
                 outbound = channel;
             }
@@ -166,8 +219,8 @@ final class Link implements Route {
         }
     }
 
-    private boolean cutOff(Violation violation) {
-        end(violation.by(source));
+    private boolean refuseAfter(Violation violation) {
+        cutOff(violation);
         transport.retrySoon();
         return false;
     }
@@ -176,7 +229,7 @@ final class Link implements Route {
         return Failure.peerGone(source.address(), "has no live endpoint in " + transport.names);
     }
 
-    private Stream<Channel> channels() {
+    Stream<Channel> channels() {
         return Stream.<@Nullable Channel>of(inbound, outbound).filter(Objects::nonNull);
     }
 }

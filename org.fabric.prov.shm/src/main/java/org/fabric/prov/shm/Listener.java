@@ -87,6 +87,11 @@ final class Listener {
         }
     }
 
+    void stopAccepting() {
+        acceptPending();
+        accepting = true;
+    }
+
     /** Watches the socket, again if a lack of descriptors had stopped that. */
     void resume() {
         engine.watch(socket, this::onConnection);

@@ -120,7 +120,8 @@ final class NameDirectory {
                 Card card = new Card(Segment.VERSION, Libc.random());
                 file.write(card.toBytes());
                 // The last owner may have removed the file between our open and our lock; then it names nothing.
-                if (card.equals(read(path))) {
+                Card found = read(path);
+                if (found != null && found.incarnation() == card.incarnation()) {
                     claim = new Claim(file, path, directory.resolve(stem + SOCKET), card.incarnation());
                     delete(claim.socket());
                 }

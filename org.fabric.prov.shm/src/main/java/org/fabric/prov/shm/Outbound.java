@@ -3,11 +3,12 @@ package org.fabric.prov.shm;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.fabric.api.Completion;
-import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.memory.HostBuffer;
 
@@ -18,26 +19,26 @@ import org.fabric.util.memory.HostBuffer;
 final class Outbound extends Channel {
     private static final int NO_REPLY = -1;
 
-    private final RequestEncoder encoder;
-    private final RingReader replies;
-    private final RingWriter bulk;
+    /** A receiver holds the gate for microseconds, unless its process is paused just then. */
+    private static final long SEAL_PATIENCE_SECONDS = 30;
 
-    private final List<Request> byId = new ArrayList<>();
-    private final ArrayDeque<Request> free = new ArrayDeque<>();
+    private final RequestEncoder encoder;
+    private final Requests requests = new Requests(this);
     private final ArrayDeque<Request> queued = new ArrayDeque<>();
     private final ArrayDeque<Request> streaming = new ArrayDeque<>();
+    private final ReplyReader replies;
+    private final ReplyReader readReplies;
+    private final RingWriter bulk;
 
-    /** The operations on this channel; an abandoned request is not one. */
-    private int operations;
-
-    private int offeredWrites;
     private long epoch;
     private boolean refused;
+    private boolean turnedDown;
 
-    Outbound(Link link, int socket, Segment segment) {
-        super(link, socket, segment, true);
-        encoder = new RequestEncoder(segment, transport.statistics, transport.directCopy);
-        replies = new RingReader(segment.memory, Segment.REPLIES, doorbell);
+    Outbound(Link link, int socket, Segment segment, long cookie) {
+        super(link, socket, segment, cookie, true);
+        encoder = new RequestEncoder(segment, transport.directCopy);
+        replies = new ReplyReader(this, Segment.REPLIES, requests, streaming::addLast);
+        readReplies = new ReplyReader(this, Segment.READS, requests, streaming::addLast);
         bulk = new RingWriter(segment.memory, Segment.BULK);
     }
 
@@ -55,15 +56,12 @@ final class Outbound extends Channel {
             host.complete(operation);
             return true;
         }
-        if (free.isEmpty() && byId.size() == Frame.MAX_IDS) {
-            return refuse();
-        }
         // Room is checked first, so that neither a refusal nor a violation finds the operation already taken.
         boolean fits = queued.isEmpty() && encoder.hasRoomFor(operation);
-        if (!fits && operation.mustCopyNow()) {
+        if (requests.isFull() || (!fits && operation.mustCopyNow())) {
             return refuse();
         }
-        Request request = take(operation);
+        Request request = requests.take(operation);
         if (fits && write(request)) {
             doorbell.ring();
         } else {
@@ -74,18 +72,43 @@ final class Outbound extends Channel {
     }
 
     void abandon(Request request, Failure why) {
-        Operation operation = requireNonNull(request.operation);
-        if (request.stage == Request.Stage.QUEUED) {
-            queued.remove(request);
-            release(request);
-        } else {
-            request.operation = null;
-            operations--;
-        }
         if (request.stage == Request.Stage.OFFERED) {
             recallLoans();
         }
-        host.fail(operation, why);
+        boolean unwritten = request.stage == Request.Stage.QUEUED && queued.remove(request);
+        host.fail(requireNonNull(unwritten ? requests.release(request) : requests.detach(request)), why);
+    }
+
+    /** Seals the channel, and gives up what the receiver has not served. */
+    void handOver(Handover handover) {
+        long start = System.nanoTime();
+        while (!gate.trySeal()) {
+            long seconds = TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start);
+            Violation.unless(
+                    seconds < SEAL_PATIENCE_SECONDS && (!hasHungUp() || gate.trySeal()),
+                    "a turn at the ring that it never ended, in seconds",
+                    seconds);
+            LockSupport.parkNanos(20_000);
+        }
+        recallLoans();
+        drain();
+        // The receiver skips padding without the gate.
+        long cut = Math.max(gate.position(), encoder.consumed());
+        new Recall(segment, requests, cookie, cut, encoder.position()).to(handover, queued);
+    }
+
+    /** Reports messages that the application takes for sent, if the receiver will never read them. */
+    void reportUnread(Failure why) {
+        if (turnedDown ? encoder.position() > 0 : gate.position() < encoder.injectedUpTo()) {
+            host.fault(
+                    link.source,
+                    new Failure(
+                            why.code(),
+                            why.message()
+                                    + (turnedDown
+                                            ? "; it has read nothing that was sent to it"
+                                            : "; it has not read the last injected messages")));
+        }
     }
 
     @Override
@@ -93,15 +116,12 @@ final class Outbound extends Channel {
         if (!isListening()) {
             return 0;
         }
-        int work = readReplies();
+        int work = replies.read(BATCH) + (requests.anyRead() ? readReplies.read(BATCH) : 0);
         int published = stream() + writeQueued();
         if (published > 0) {
             doorbell.ring();
         }
-        if (refused
-                && queued.isEmpty()
-                && encoder.hasRoomForAny()
-                && (!free.isEmpty() || byId.size() < Frame.MAX_IDS)) {
+        if (refused && queued.isEmpty() && !requests.isFull() && encoder.hasRoomForAny()) {
             refused = false;
             host.eased();
             work++;
@@ -111,7 +131,7 @@ final class Outbound extends Channel {
 
     @Override
     boolean isListening() {
-        return refused || free.size() < byId.size();
+        return refused || requests.anyOpen();
     }
 
     @Override
@@ -121,41 +141,37 @@ final class Outbound extends Channel {
 
     @Override
     boolean isFlushed() {
-        return operations == 0;
+        return !requests.anyOperation() && !gate.isSealed();
     }
 
     @Override
     void drain() {
-        int batches = Segment.REPLIES.capacity() / Frame.LINE / BATCH;
-        while (batches > 0 && isListening() && readReplies() > 0) {
-            batches--;
+        replies.drain();
+        if (requests.anyRead()) {
+            readReplies.drain();
         }
     }
 
     @Override
     void failAll(Failure why) {
         recallLoans();
-        for (Request request : byId) {
-            Operation operation = request.operation;
-            if (operation != null) {
-                request.operation = null;
-                host.fail(operation, why);
-            }
-        }
+        requests.inOrder().stream()
+                .map(requests::release)
+                .filter(Objects::nonNull)
+                .forEach(operation -> host.fail(operation, why));
+    }
+
+    @Override
+    void addTo(Statistics statistics) {
+        statistics.sentEager += encoder.eager;
+        statistics.sentRendezvous += encoder.offers;
     }
 
     @Override
     Failure interpret(byte[] packet) {
         Failure refusal = Refusal.parse(packet, link.source);
-        if (refusal == null) {
-            return super.interpret(packet);
-        }
-        if (encoder.hasWritten()) {
-            host.fault(
-                    link.source,
-                    new Failure(refusal.code(), refusal.message() + "; it has read nothing that was sent to it"));
-        }
-        return refusal;
+        turnedDown = refusal != null;
+        return refusal == null ? super.interpret(packet) : refusal;
     }
 
     /** If this process died, a message behind an unfinished write would be dropped with it, so it waits for its reply. */
@@ -163,7 +179,7 @@ final class Outbound extends Channel {
         return operation.kind() == Completion.Kind.SEND
                 && operation.length() <= Frame.MAX_EAGER
                 && !operation.wantsDelivery()
-                && offeredWrites == 0;
+                && !requests.anyOfferedWrite();
     }
 
     private boolean write(Request request) {
@@ -172,7 +188,7 @@ final class Outbound extends Channel {
             if (!encoder.message(operation, NO_REPLY)) {
                 return false;
             }
-            release(request);
+            requests.release(request);
             host.complete(operation);
             return true;
         }
@@ -182,10 +198,8 @@ final class Outbound extends Channel {
                 : encoder.request(operation, type, request.id, epoch))) {
             return false;
         }
-        boolean offer = type == Frame.MESSAGE_OFFER || type == Frame.WRITE_OFFER;
-        request.stage = offer ? Request.Stage.OFFERED : Request.Stage.SENT;
-        offeredWrites += type == Frame.WRITE_OFFER ? 1 : 0;
-        if (!offer && type != Frame.READ) {
+        requests.written(request, encoder.position());
+        if (!request.isOffer() && type != Frame.READ) {
             operation.sourceCopied();
         }
         return true;
@@ -218,76 +232,9 @@ final class Outbound extends Channel {
             if (operation == null || request.done == request.length) {
                 streaming.removeFirst().stage = Request.Stage.SENT;
             }
-            if (operation != null && request.stage == Request.Stage.SENT) {
-                operation.sourceCopied();
-            }
             count++;
         }
         return count;
-    }
-
-    private int readReplies() {
-        int count = 0;
-        for (; count < BATCH && replies.next(); count++) {
-            int id = replies.getInt(Frame.ID);
-            Violation.unless(id >= 0 && id < byId.size(), "a reply to no request", id);
-            Request request = byId.get(id);
-            switch (replies.type()) {
-                case Frame.DONE -> done(request);
-                case Frame.PULL -> pull(request);
-                case Frame.READ_PIECE -> readPiece(request);
-                default -> throw new Violation("an unknown type of reply", replies.type());
-            }
-            replies.consume();
-        }
-        return count;
-    }
-
-    private void pull(Request request) {
-        long length = replies.getLong(Frame.LENGTH);
-        Violation.unless(
-                request.stage == Request.Stage.OFFERED && length > 0 && length <= request.length,
-                "a pull of bytes that are not on offer",
-                length);
-        request.length = length;
-        request.stage = Request.Stage.STREAMING;
-        streaming.addLast(request);
-    }
-
-    private void readPiece(Request request) {
-        int length = replies.length() - Frame.SHORT;
-        boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
-        Violation.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
-        if (request.operation != null) {
-            request.operation.payload().copyFrom(request.done, segment.memory, replies.at() + Frame.SHORT, length);
-        }
-        request.done += length;
-    }
-
-    private void done(Request request) {
-        Violation.unless(
-                request.stage == Request.Stage.SENT || request.stage == Request.Stage.OFFERED,
-                "a reply to no request",
-                request.id);
-        int status = replies.getInt(Frame.STATUS);
-        Denial denial = status == Frame.OK ? null : Frame.denial(status);
-        Operation operation = request.operation;
-        if (operation != null && denial == null) {
-            int fetched = replies.length() - Frame.SHORT;
-            Violation.unless(fetched == operation.result().length(), "a result of the wrong length", fetched);
-            Violation.unless(
-                    request.type != Frame.READ || request.done == request.length,
-                    "a read that is cut short",
-                    request.done);
-            operation.result().copyFrom(0, segment.memory, replies.at() + Frame.SHORT, fetched);
-        }
-        offeredWrites -= request.type == Frame.WRITE_OFFER ? 1 : 0;
-        release(request);
-        if (operation != null && denial == null) {
-            host.complete(operation);
-        } else if (operation != null) {
-            host.fail(operation, requireNonNull(denial).of(operation));
-        }
     }
 
     /** Voids every direct copy of what is on offer now. The receiver pulls instead, and so learns what still stands. */
@@ -299,28 +246,5 @@ final class Outbound extends Channel {
         refused = true;
         activate();
         return false;
-    }
-
-    private Request take(Operation operation) {
-        Request request = free.pollLast();
-        if (request == null) {
-            request = new Request(this, byId.size());
-            byId.add(request);
-        }
-        request.stage = Request.Stage.QUEUED;
-        request.operation = operation;
-        request.type = RequestEncoder.typeOf(operation);
-        request.length = operation.length();
-        request.done = 0;
-        operation.carriedBy(request);
-        operations++;
-        return request;
-    }
-
-    private void release(Request request) {
-        operations -= request.operation == null ? 0 : 1;
-        request.operation = null;
-        request.stage = Request.Stage.FREE;
-        free.addLast(request);
     }
 }

@@ -1,19 +1,18 @@
 package org.fabric.prov.shm;
 
 import java.nio.ByteBuffer;
-import org.fabric.util.memory.Bytes;
 import org.fabric.util.memory.Payload;
 
-/** Writes into the reply ring. Each method returns false, and writes nothing, if the ring is full. */
+/** Writes into a ring of replies. Each method returns false, and writes nothing, if the ring is full. */
 final class Replies {
     private final ByteBuffer memory;
     private final RingWriter ring;
     private final Doorbell doorbell;
 
-    Replies(Segment segment, Doorbell doorbell) {
+    Replies(Segment segment, Segment.Ring layout, Doorbell doorbell) {
         this.doorbell = doorbell;
         memory = segment.memory;
-        ring = new RingWriter(memory, Segment.REPLIES);
+        ring = new RingWriter(memory, layout);
     }
 
     /** Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}. */
@@ -35,7 +34,7 @@ final class Replies {
         if (at == RingWriter.FULL) {
             return false;
         }
-        Bytes.putInt(memory, at + Frame.STATUS, status);
+        memory.putInt(at + Frame.STATUS, status);
         return publish(at, Frame.DONE, id, Frame.SHORT + resultLength);
     }
 
@@ -44,7 +43,7 @@ final class Replies {
         if (at == RingWriter.FULL) {
             return false;
         }
-        Bytes.putLong(memory, at + Frame.LENGTH, length);
+        memory.putLong(at + Frame.LENGTH, length);
         return publish(at, Frame.PULL, id, Frame.LONG);
     }
 
@@ -58,7 +57,7 @@ final class Replies {
     }
 
     private boolean publish(int at, int type, int id, int length) {
-        Bytes.putInt(memory, at + Frame.ID, id);
+        memory.putInt(at + Frame.ID, id);
         ring.publish(type, 0, length);
         doorbell.ring();
         return true;

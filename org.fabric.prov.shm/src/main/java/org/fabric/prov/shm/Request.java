@@ -24,6 +24,9 @@ final class Request implements Carrier {
 
     long done;
 
+    /** Where its frame ends in the ring's stream. */
+    long end;
+
     Request(Outbound channel, int id) {
         this.channel = channel;
         this.id = id;
@@ -36,6 +39,10 @@ final class Request implements Carrier {
         OFFERED,
         STREAMING,
         SENT
+    }
+
+    boolean isOffer() {
+        return type == Frame.MESSAGE_OFFER || type == Frame.WRITE_OFFER;
     }
 
     @Override

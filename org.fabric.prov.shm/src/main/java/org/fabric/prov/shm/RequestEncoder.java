@@ -2,18 +2,20 @@ package org.fabric.prov.shm;
 
 import java.nio.ByteBuffer;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.memory.Bytes;
 import org.fabric.util.memory.HostBuffer;
 
 /** Writes operations into the request ring. */
 final class RequestEncoder {
     private final ByteBuffer memory;
     private final RingWriter ring;
-    private final Statistics statistics;
+
     private final boolean lendsMemory;
 
-    RequestEncoder(Segment segment, Statistics statistics, boolean lendsMemory) {
-        this.statistics = statistics;
+    private long injectedUpTo;
+    long eager;
+    long offers;
+
+    RequestEncoder(Segment segment, boolean lendsMemory) {
         this.lendsMemory = lendsMemory;
         memory = segment.memory;
         ring = new RingWriter(memory, Segment.REQUESTS);
@@ -41,8 +43,17 @@ final class RequestEncoder {
         return ring.hasRoom(Frame.LONG + (int) carried);
     }
 
-    boolean hasWritten() {
-        return !ring.isUnused();
+    long position() {
+        return ring.position();
+    }
+
+    long consumed() {
+        return ring.refresh();
+    }
+
+    /** Returns where the last injected message ends. */
+    long injectedUpTo() {
+        return injectedUpTo;
     }
 
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
@@ -52,6 +63,7 @@ final class RequestEncoder {
         }
         buffer.copyTo(offset, memory, at + Frame.SHORT, length);
         publishMessage(at, flags(tagged, hasData), tag, data, length);
+        injectedUpTo = ring.position();
         return true;
     }
 
@@ -63,7 +75,7 @@ final class RequestEncoder {
             return false;
         }
         send.payload().copyTo(0, memory, at + Frame.SHORT, length);
-        Bytes.putInt(memory, at + Frame.ID, id);
+        memory.putInt(at + Frame.ID, id);
         publishMessage(
                 at,
                 flags(send.isTagged(), send.hasData()) | (id < 0 ? 0 : Frame.WANTS_REPLY),
@@ -82,24 +94,22 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        Bytes.putLong(memory, at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
-        Bytes.putLong(memory, at + Frame.DATA, operation.data());
-        Bytes.putInt(memory, at + Frame.ID, id);
-        Bytes.putLong(memory, at + Frame.LENGTH, operation.length());
-        Bytes.putLong(memory, at + Frame.REGION_ADDRESS, operation.remoteAddress());
+        memory.putLong(at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
+        memory.putLong(at + Frame.DATA, operation.data());
+        memory.putInt(at + Frame.ID, id);
+        memory.putLong(at + Frame.LENGTH, operation.length());
+        memory.putLong(at + Frame.REGION_ADDRESS, operation.remoteAddress());
         if (carries) {
             operation.payload().copyTo(0, memory, at + Frame.LONG, carried);
             operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
         } else if (type != Frame.READ) {
-            Bytes.putLong(
-                    memory,
-                    at + Frame.SENDER_ADDRESS,
-                    lendsMemory ? operation.payload().address() : 0);
-            Bytes.putLong(memory, at + Frame.EPOCH, epoch);
-            statistics.sentRendezvous++;
+            memory.putLong(
+                    at + Frame.SENDER_ADDRESS, lendsMemory ? operation.payload().address() : 0);
+            memory.putLong(at + Frame.EPOCH, epoch);
+            offers++;
         }
         if (type == Frame.ATOMIC) {
-            Bytes.putInt(memory, at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
+            memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
         }
         ring.publish(
                 type,
@@ -109,10 +119,12 @@ final class RequestEncoder {
     }
 
     private void publishMessage(int at, int flags, long tag, long data, int length) {
-        Bytes.putLong(memory, at + Frame.TAG, tag);
-        Bytes.putLong(memory, at + Frame.DATA, data);
+        memory.putLong(at + Frame.TAG, tag);
+        if ((flags & Frame.HAS_DATA) != 0) {
+            memory.putLong(at + Frame.DATA, data);
+        }
         ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
-        statistics.sentEager++;
+        eager++;
     }
 
     private static int flags(boolean tagged, boolean hasData) {

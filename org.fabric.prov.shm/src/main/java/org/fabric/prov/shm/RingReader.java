@@ -61,6 +61,10 @@ final class RingReader {
         }
     }
 
+    long position() {
+        return position;
+    }
+
     int type() {
         return Frame.typeOf(header);
     }
@@ -80,10 +84,10 @@ final class RingReader {
 
     /** Returns a field of the first line, all of which lies in the ring whatever the frame's length. */
     long getLong(int field) {
-        return Bytes.getLong(memory, at + field);
+        return memory.getLong(at + field);
     }
 
     int getInt(int field) {
-        return Bytes.getInt(memory, at + field);
+        return memory.getInt(at + field);
     }
 }

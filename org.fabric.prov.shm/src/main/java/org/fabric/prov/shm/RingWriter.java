@@ -49,7 +49,7 @@ final class RingWriter {
     void publish(int type, int flags, int length) {
         long next = position + Frame.span(length);
         if (next < dirtyUntil) {
-            Bytes.putLong(memory, start + offset(next), 0);
+            memory.putLong(start + offset(next), 0);
         }
         if (length > Frame.LINE) {
             dirtyUntil = next + capacity;
@@ -58,11 +58,12 @@ final class RingWriter {
         position = next;
     }
 
-    boolean isUnused() {
-        return position == 0;
+    long position() {
+        return position;
     }
 
-    private long refresh() {
+    /** Returns how far the reader says that it has come. */
+    long refresh() {
         long reported = (long) Bytes.LONG.getAcquire(memory, consumedAt);
         Violation.unless(reported >= consumed && reported <= position, "an impossible ring position", reported);
         consumed = reported;

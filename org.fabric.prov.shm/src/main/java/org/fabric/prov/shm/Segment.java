@@ -22,9 +22,12 @@ import org.fabric.util.memory.Bytes;
  *     384  requests consumed        receiver
  *     512  replies consumed         sender
  *     640  bulk consumed            receiver
+ *     768  reads consumed           sender
+ *     896  gate                     both       see Gate
  *   4 KiB  request ring    32 KiB   sender     messages, offers, writes, reads and atomics, in order
- *  36 KiB  reply ring      64 KiB   receiver   never held back, so that a stalled request blocks no answer
- * 100 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
+ *  36 KiB  reply ring      16 KiB   receiver   never held back, so that a stalled request blocks no answer
+ *  52 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
+ * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
  * </pre>
  *
  * Only the first 36 KiB get their pages at once; a pair that exchanges small messages never touches the rest.
@@ -35,10 +38,12 @@ final class Segment {
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;
+    static final int GATE = 896;
     static final Ring REQUESTS = new Ring(4 << 10, 32 << 10, 384);
-    static final Ring REPLIES = new Ring(REQUESTS.end(), 64 << 10, 512);
+    static final Ring REPLIES = new Ring(REQUESTS.end(), 16 << 10, 512);
     static final Ring BULK = new Ring(REPLIES.end(), 256 << 10, 640);
-    static final int SIZE = BULK.end();
+    static final Ring READS = new Ring(BULK.end(), 256 << 10, 768);
+    static final int SIZE = READS.end();
 
     private static final int COOKIE = 0;
     private static final int EPOCH = 8;
@@ -50,6 +55,11 @@ final class Segment {
     record Ring(int start, int capacity, int consumedAt) {
         int end() {
             return start + capacity;
+        }
+
+        /** Returns where in the segment a position of its stream lies. */
+        int at(long position) {
+            return start + ((int) position & (capacity - 1));
         }
     }
 
@@ -78,7 +88,7 @@ final class Segment {
     /** Writes a new cookie, and returns the hello that introduces this segment. */
     Hello introduce(Address sender, long incarnation, long target) {
         long cookie = Libc.random();
-        Bytes.putLong(memory, COOKIE, cookie);
+        memory.putLong(COOKIE, cookie);
         return new Hello(incarnation, target, address + COOKIE, cookie, sender);
     }
 

@@ -53,7 +53,7 @@ public final class ShmProvider extends ToolkitProvider {
     @Override
     public PeerTransport openPeer(PeerOwner owner, Settings settings) {
         ShmDevice device = new ShmDevice(ShmSettings.from(settings));
-        return attach(owner, host -> device.openTransport(host, owner.address()));
+        return attach(owner, device::openPeer);
     }
 
     @Override

@@ -20,6 +20,10 @@ final class ShmTransport implements Transport {
     final TransportHost host;
     final NameDirectory names;
     final boolean directCopy;
+
+    /** Whether it works for another provider, whose own path can take its traffic over. */
+    final boolean isPeer;
+
     final UnixSockets sockets = new UnixSockets();
     final ProcessMemory processMemory = new ProcessMemory();
     final Statistics statistics = new Statistics();
@@ -31,7 +35,8 @@ final class ShmTransport implements Transport {
     private boolean retryDue;
     private long retryAtNanos;
 
-    ShmTransport(TransportHost host, NameDirectory names, Address address, boolean directCopy) {
+    ShmTransport(TransportHost host, NameDirectory names, Address address, boolean directCopy, boolean isPeer) {
+        this.isPeer = isPeer;
         this.host = host;
         this.names = names;
         this.address = address;
@@ -86,8 +91,18 @@ final class ShmTransport implements Transport {
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        statistics.report(sink);
+        Statistics total = statistics.copy();
+        links.values().stream().flatMap(Link::channels).forEach(channel -> channel.addTo(total));
+        total.report(sink);
         sink.accept("shm.channels.active", activeChannels.size());
+    }
+
+    @Override
+    public void handOver() {
+        host.engine().checkDescriptors();
+        // Whoever connects from now on finds that it was never accepted.
+        listener.stopAccepting();
+        List.copyOf(links.values()).forEach(Link::handOver);
     }
 
     @Override

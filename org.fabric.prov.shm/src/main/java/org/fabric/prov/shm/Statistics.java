@@ -2,7 +2,7 @@ package org.fabric.prov.shm;
 
 import java.util.function.ObjLongConsumer;
 
-/** Which paths the traffic of one endpoint took. */
+/** Which paths the traffic of one endpoint took. An open channel keeps its busiest numbers itself, close at hand. */
 final class Statistics {
     long sentEager;
     long sentRendezvous;
@@ -12,6 +12,21 @@ final class Statistics {
     long directFallbacks;
     long doorbells;
     long channels;
+    long handovers;
+
+    Statistics copy() {
+        Statistics copy = new Statistics();
+        copy.sentEager = sentEager;
+        copy.sentRendezvous = sentRendezvous;
+        copy.receivedEager = receivedEager;
+        copy.receivedDirect = receivedDirect;
+        copy.receivedStreamed = receivedStreamed;
+        copy.directFallbacks = directFallbacks;
+        copy.doorbells = doorbells;
+        copy.channels = channels;
+        copy.handovers = handovers;
+        return copy;
+    }
 
     void report(ObjLongConsumer<String> sink) {
         sink.accept("shm.sent.eager", sentEager);
@@ -22,5 +37,6 @@ final class Statistics {
         sink.accept("shm.direct.fallbacks", directFallbacks);
         sink.accept("shm.doorbells", doorbells);
         sink.accept("shm.channels", channels);
+        sink.accept("shm.handovers", handovers);
     }
 }

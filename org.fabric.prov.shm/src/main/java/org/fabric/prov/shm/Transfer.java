@@ -19,11 +19,20 @@ final class Transfer extends Rendezvous implements Carrier {
     @Nullable
     Operation operation;
 
+    /** The length of the whole message. */
+    long announced;
+
+    /** The ring in which it is answered. */
+    Replies replies;
+
+    /** The bytes to move. */
     long length;
+
     long done;
     int status;
 
-    Transfer(Transfers owner) {
+    Transfer(Transfers owner, Replies replies) {
+        this.replies = replies;
         this.owner = owner;
     }
 

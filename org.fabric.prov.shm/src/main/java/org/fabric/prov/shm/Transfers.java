@@ -8,6 +8,7 @@ import java.util.List;
 import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,7 @@ final class Transfers {
     private final TransportHost host;
     private final Statistics statistics;
     private final Replies replies;
+    private final Replies readReplies;
     private final DirectCopy directCopy;
     private final RingReader bulk;
 
@@ -42,6 +44,7 @@ final class Transfers {
         this.replies = replies;
         this.directCopy = directCopy;
         host = channel.host;
+        readReplies = new Replies(channel.segment, Segment.READS, channel.doorbell);
         statistics = channel.transport.statistics;
         bulk = new RingReader(channel.segment.memory, Segment.BULK, channel.doorbell);
     }
@@ -55,10 +58,11 @@ final class Transfers {
     }
 
     Transfer take(int id, long senderAddress, long epoch) {
+        Violation.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
         Transfer transfer = free.pollLast();
         if (transfer == null) {
             Violation.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
-            transfer = new Transfer(this);
+            transfer = new Transfer(this, replies);
             all.add(transfer);
         }
         transfer.stage = Transfer.Stage.ANNOUNCED;
@@ -66,6 +70,13 @@ final class Transfers {
         transfer.senderAddress = senderAddress;
         transfer.epoch = epoch;
         transfer.status = Frame.OK;
+        transfer.replies = replies;
+        return transfer;
+    }
+
+    Transfer takeRead(int id) {
+        Transfer transfer = take(id, 0, 0);
+        transfer.replies = readReplies;
         return transfer;
     }
 
@@ -121,9 +132,21 @@ final class Transfers {
         while (batches > 0 && takePieces() > 0) {
             batches--;
         }
-        // A read changes nothing, so what was sent behind it still stands.
-        if (access != null && access.stage == Transfer.Stage.READING) {
+        // What was sent behind a finished write still stands, and behind a read too, since that changes nothing.
+        if (access != null && access.stage == Transfer.Stage.ANSWERING) {
+            end(access, null);
+        } else if (access != null && access.stage == Transfer.Stage.READING) {
             access = null;
+        }
+    }
+
+    /** Leaves the unfinished messages to be resumed. An unfinished access is dropped, and its initiator repeats it. */
+    void suspend(Handover handover, long firstTicket) {
+        for (Transfer transfer : all) {
+            if (transfer != access && (transfer.stage == Transfer.Stage.ANNOUNCED || transfer.operation != null)) {
+                handover.suspend(firstTicket + transfer.id, transfer.announced, transfer, transfer.operation);
+                transfer.operation = null;
+            }
         }
     }
 
@@ -164,10 +187,7 @@ final class Transfers {
                 streaming.addLast(ready.removeFirst());
             }
             default -> {
-                if (!replies.done(transfer.id, transfer.status)) {
-                    return false;
-                }
-                release(ready.removeFirst());
+                return answerFirst();
             }
         }
         return true;
@@ -188,15 +208,24 @@ final class Transfers {
         statistics.receivedDirect += length > 0 ? 1 : 0;
         finish(transfer);
         // The sender waits for this reply, so it goes out before the budget can end the poll.
-        if (replies.done(transfer.id, transfer.status)) {
-            release(ready.removeFirst());
-        }
+        answerFirst();
         budget -= length;
     }
 
+    /** An access ends together with its reply, so that a sender which finds no reply can start it again. */
+    private boolean answerFirst() {
+        Transfer transfer = ready.getFirst();
+        if (!transfer.replies.done(transfer.id, transfer.status)) {
+            return false;
+        }
+        end(transfer, null);
+        release(ready.removeFirst());
+        return true;
+    }
+
     private boolean read(Transfer transfer, Operation operation) {
-        int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_READ_PIECE);
-        if (length > 0 && !replies.readPiece(transfer.id, operation.payload(), transfer.done, length)) {
+        int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_PIECE);
+        if (length > 0 && !readReplies.readPiece(transfer.id, operation.payload(), transfer.done, length)) {
             return false;
         }
         transfer.done += length;
@@ -243,7 +272,9 @@ final class Transfers {
 
     private void finish(Transfer transfer) {
         transfer.stage = Transfer.Stage.ANSWERING;
-        end(transfer, null);
+        if (transfer != access) {
+            end(transfer, null);
+        }
     }
 
     private void end(Transfer transfer, @Nullable Failure failure) {

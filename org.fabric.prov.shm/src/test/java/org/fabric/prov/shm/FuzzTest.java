@@ -123,6 +123,7 @@ class FuzzTest {
                     .isTrue();
             rogue.accept();
             writeFrames(rogue, Segment.REPLIES, Frame.DONE, Frame.READ_PIECE);
+            writeFrames(rogue, Segment.READS, Frame.DONE, Frame.READ_PIECE);
             finish(rogue, "never", peer);
             assertThat(victim.ended)
                     .extracting(Station.Ended::context)

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -96,6 +97,39 @@ class HandshakeTest {
             rogue.sockets.send(rogue.socket, rogue.hello(victim), file);
         }
         victim.pollUntil(() -> victim.statistic("shm.channels") == 1);
+    }
+
+    @Test
+    void injectsThatAPeerNeverReadAreReportedOnce() {
+        try (Station reader = Station.on(directory);
+                Station deaf = Station.on(directory)) {
+            for (Station peer : List.of(reader, deaf, reader, deaf)) {
+                assertThat(victim.endpoint.inject(victim.insert(peer), victim.direct(new byte[1]), 0, 1))
+                        .isTrue();
+            }
+            reader.pollUntil(() -> reader.statistic("unexpected.messages") == 2);
+            Peer expected = victim.insert(deaf);
+            reader.close();
+            deaf.close();
+            victim.pollUntil(() -> victim.statistic("shm.channels") == 0);
+            assertThat(victim.ended).singleElement().satisfies(fault -> {
+                assertThat(fault.peer()).isSameAs(expected);
+                assertThat(fault.message()).contains("peer gone", "injected");
+            });
+        }
+    }
+
+    @Test
+    void aSendToAPeerThatDiedSinceTheLastPollFails() throws InterruptedException {
+        Peer peer;
+        try (Station mortal = Station.on(directory)) {
+            victim.sendTo(mortal, 8);
+            peer = victim.insert(mortal);
+        }
+        Thread.sleep(200);
+        assertThat(victim.endpoint.send(peer, victim.direct(new byte[1]), 0, 1, "late"))
+                .isTrue();
+        assertThat(victim.await("late").error()).isEqualTo(ErrorCode.PEER_GONE);
     }
 
     @Test

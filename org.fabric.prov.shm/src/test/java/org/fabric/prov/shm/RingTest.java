@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayDeque;
 import java.util.Random;
 import org.fabric.util.libc.UnixSockets;
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RingTest {
     private final ByteBuffer memory =
-            ByteBuffer.allocateDirect(Segment.SIZE + 64).alignedSlice(64);
+            ByteBuffer.allocateDirect(Segment.SIZE + 64).alignedSlice(64).order(ByteOrder.LITTLE_ENDIAN);
     private final RingWriter writer = new RingWriter(memory, Segment.REQUESTS);
     private final RingReader reader = new RingReader(
             memory, Segment.REQUESTS, new Doorbell(memory, false, new UnixSockets(), -1, new Statistics()));

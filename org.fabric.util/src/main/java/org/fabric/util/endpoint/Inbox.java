@@ -168,7 +168,7 @@ final class Inbox {
                 discard(take(message));
             }
         }
-        pool.dropSpares();
+        pool.evictSpares(0);
     }
 
     void statistics(ObjLongConsumer<String> sink) {

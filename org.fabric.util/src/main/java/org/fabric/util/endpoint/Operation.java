@@ -32,7 +32,7 @@ public final class Operation extends QueueEntry implements Admission {
     static final int TRANSMIT = 1 << 6;
     /** It counts against the endpoint's limit of receives. */
     static final int RECEIVE = 1 << 7;
-    /** It is a peer's access, whose failure is the peer's to report. */
+    /** It is not the application's, and its failure is not reported. */
     static final int SERVED = 1 << 8;
     /** It waits in a matcher. */
     static final int POSTED = 1 << 9;
@@ -49,6 +49,9 @@ public final class Operation extends QueueEntry implements Admission {
     final Payload result = new Payload();
     final Matcher.Receive<Operation> place = new Matcher.Receive<>(this);
     private final Operations owner;
+
+    @Nullable
+    Operation nextFree;
 
     int flags;
     Kind kind = Kind.SEND;
@@ -73,6 +76,10 @@ public final class Operation extends QueueEntry implements Admission {
 
     @Nullable
     Carrier carrier;
+
+    /** The application's operation that ends with this one. */
+    @Nullable
+    Operation standsFor;
 
     // Receives.
     @Nullable

@@ -2,7 +2,6 @@ package org.fabric.util.endpoint;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -23,7 +22,7 @@ final class Operations {
     private final int receiveLimit;
 
     private final List<Operation> all = new ArrayList<>();
-    private final ArrayDeque<Operation> free = new ArrayDeque<>();
+    private @Nullable Operation free;
 
     private int transmits;
     private int receives;
@@ -74,11 +73,8 @@ final class Operations {
     }
 
     Operation start(Completion.Kind kind, int flags, @Nullable ToolkitCounter counter, @Nullable Object context) {
-        Operation operation = free.pollLast();
-        if (operation == null) {
-            operation = new Operation(this);
-            all.add(operation);
-        }
+        Operation operation = free == null ? grow() : free;
+        free = operation.nextFree;
         operation.kind = kind;
         operation.flags = flags | Operation.PENDING;
         operation.counter = counter;
@@ -153,7 +149,8 @@ final class Operations {
     }
 
     void recycle(Operation operation) {
-        free.addLast(operation);
+        operation.nextFree = free;
+        free = operation;
     }
 
     void statistics(ObjLongConsumer<String> sink) {
@@ -161,6 +158,12 @@ final class Operations {
         sink.accept("pending.receives", receives);
         sink.accept("refusals", refusals);
         sink.accept("errors", errors);
+    }
+
+    private Operation grow() {
+        Operation operation = new Operation(this);
+        all.add(operation);
+        return operation;
     }
 
     private boolean belowLimit(int count, int limit) {
@@ -181,8 +184,16 @@ final class Operations {
 
     private void report(Operation operation) {
         boolean success = operation.failure == null;
-        if (!success && operation.has(Operation.SERVED)) {
+        if (operation.has(Operation.SERVED) && (!success || operation.standsFor != null)) {
+            Operation original = operation.standsFor;
+            Failure failure = operation.failure;
+            operation.standsFor = null;
             operation.recycle();
+            if (original != null && failure != null) {
+                fail(original, failure);
+            } else if (original != null) {
+                end(original);
+            }
             return;
         }
         if (!success) {

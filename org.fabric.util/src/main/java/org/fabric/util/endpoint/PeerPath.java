@@ -36,18 +36,16 @@ public final class PeerPath extends Resource implements PeerTransport {
 
     /** Returns the route to a source by this path, or null if the path does not lead there. The lock must be held. */
     public @Nullable Route route(Source source) {
-        return transport != null && transport.reaches(source.address()) ? transport.route(source) : null;
-    }
-
-    @Override
-    protected boolean isFlushed() {
-        return transport == null || transport.isFlushed();
+        return transport != null && !source.leftPeerPath && transport.reaches(source.address())
+                ? transport.route(source)
+                : null;
     }
 
     @Override
     protected void release(String reason) {
-        host.detach(requireNonNull(transport), Failure.canceled(reason));
+        Transport ending = requireNonNull(transport);
         transport = null;
+        host.detach(ending, Failure.canceled(reason));
         onRelease.accept(this);
     }
 }

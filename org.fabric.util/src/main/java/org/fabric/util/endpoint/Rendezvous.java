@@ -1,5 +1,7 @@
 package org.fabric.util.endpoint;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 
 /** A message that is announced but whose bytes are still with its sender. Exactly one of its methods is called, once. */
@@ -12,4 +14,11 @@ public abstract class Rendezvous {
 
     /** Tells the sender that the bytes are not wanted. */
     protected abstract void discard();
+
+    /** Gives this message's place among the waiting ones to another way of fetching it. */
+    final void passPlaceTo(Rendezvous successor) {
+        requireNonNull(waiting).rendezvous = successor;
+        successor.waiting = waiting;
+        waiting = null;
+    }
 }

@@ -24,6 +24,11 @@ public final class Source {
     @Nullable
     Route route;
 
+    // See Resumptions.
+    boolean hasTickets;
+    long firstTicket;
+    boolean leftPeerPath;
+
     int waitingMessages;
     private int waiters;
 
@@ -61,6 +66,12 @@ public final class Source {
 
     void removeWaiter() {
         waiters--;
+    }
+
+    /** Sets aside the 65,536 tags from a random one on, under which a {@link Handover} may resume this source's messages. */
+    public void reserveTickets(long first) {
+        hasTickets = true;
+        firstTicket = first;
     }
 
     public boolean hasFailed() {

@@ -49,7 +49,8 @@ final class Sources implements ToolkitAddressVector.Listener {
             return false;
         }
         source.inContact = true;
-        if (source.failure == null) {
+        // A peer path may have handed the source over in making contact.
+        if (source.failure == null && source.route == null) {
             source.route = route;
             if (source.isAwaited()) {
                 route.awaited();
@@ -94,7 +95,7 @@ final class Sources implements ToolkitAddressVector.Listener {
         }
     }
 
-    /** Makes every source ask for its route again. */
+    /** Lets go of the routes, whose transports have closed. */
     void dropRoutes() {
         Stream.concat(byAddress.values().stream(), Stream.of(byIndex))
                 .filter(Objects::nonNull)

@@ -459,6 +459,10 @@ public final class ToolkitRdmEndpoint extends Resource implements RdmEndpoint {
         host.close(Failure.canceled(reason));
     }
 
+    boolean hasEnded() {
+        return isReleased();
+    }
+
     private boolean injectMessage(
             Peer peer, boolean tagged, long tag, Buffer buffer, long offset, long length, boolean hasData, long data) {
         engine.lock();

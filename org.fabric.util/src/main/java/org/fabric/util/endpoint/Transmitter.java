@@ -19,6 +19,7 @@ import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.progress.Engine;
 import org.fabric.util.queue.ToolkitCounter;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class Transmitter {
     private static final TransmitFlags INJECT = TransmitFlags.of(TransmitFlag.INJECT);
 
+    private final Engine engine;
     private final Operations operations;
     private final Sources sources;
     private final Rights rights;
@@ -37,7 +39,8 @@ final class Transmitter {
     private final @Nullable ToolkitCounter reads;
     private final @Nullable ToolkitCounter writes;
 
-    Transmitter(Operations operations, Sources sources, Rights rights, Bindings bindings) {
+    Transmitter(Engine engine, Operations operations, Sources sources, Rights rights, Bindings bindings) {
+        this.engine = engine;
         this.operations = operations;
         this.sources = sources;
         this.rights = rights;
@@ -86,6 +89,8 @@ final class Transmitter {
             long data,
             @Nullable Object context) {
         rights.require(tagged ? Rights.SEND_TAGGED : Rights.SEND);
+        // A send can complete without a word from its peer, which must not have died long ago.
+        engine.catchUp();
         Source target = sources.of(peer);
         Operation send = start(Completion.Kind.SEND, target, memory.length(), flags, data, sends, context);
         if (send == null) {

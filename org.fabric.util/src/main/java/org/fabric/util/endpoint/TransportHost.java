@@ -38,6 +38,7 @@ public final class TransportHost implements PeerOwner {
     private final Sources sources;
     private final Inbox inbox;
     private final Target target;
+    private final Resumptions resumptions;
     private final BufferGate.Listener onBufferClosed = this::bufferClosed;
     private final Regions.Listener onRegionClosed = this::regionClosed;
     private volatile @Nullable Address address;
@@ -52,8 +53,9 @@ public final class TransportHost implements PeerOwner {
         sources = new Sources(engine, bindings.vector(), paths, this::peerRemoved);
         inbox = new Inbox(
                 operations, sources, rights, bindings, engine.settings().unexpectedLimit());
-        transmitter = new Transmitter(operations, sources, rights, bindings);
+        transmitter = new Transmitter(engine, operations, sources, rights, bindings);
         receiver = new Receiver(operations, sources, inbox, rights, bindings);
+        resumptions = new Resumptions(operations, inbox);
         target = new Target(operations, rights, bindings);
     }
 
@@ -89,11 +91,17 @@ public final class TransportHost implements PeerOwner {
      * @return false if there is no room; offer it again later, and no other message of that source before it
      */
     public boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last) {
+        if (Resumptions.isResumption(source, envelope)) {
+            return resumptions.resume(source, envelope, bytes, index) || last;
+        }
         return inbox.deliver(source, envelope, bytes, index, last);
     }
 
     /** Takes a message whose bytes are fetched once a receive wants them. It answers as {@link #deliver} does. */
     public boolean announce(Source source, Envelope envelope, Rendezvous rendezvous) {
+        if (Resumptions.isResumption(source, envelope)) {
+            return resumptions.resume(source, envelope, rendezvous);
+        }
         return inbox.announce(source, envelope, rendezvous);
     }
 
@@ -138,10 +146,16 @@ public final class TransportHost implements PeerOwner {
      */
     public void fail(Source source, Failure why) {
         if (!source.hasFailed()) {
+            resumptions.fail(source, why);
             abortReceivesFrom(source, why);
             sources.fail(source, why);
             eased();
         }
+    }
+
+    /** Begins to move a source from a peer path to the owner's transport. */
+    public Handover handOver(Source source) {
+        return new Handover(operations, sources, resumptions, source, why -> fail(source, why));
     }
 
     /** Reports an error that belongs to no pending operation. */
@@ -186,9 +200,10 @@ public final class TransportHost implements PeerOwner {
     }
 
     void detach(Transport transport, Failure why) {
+        if (!endpoint.hasEnded()) {
+            transport.handOver();
+        }
         paths.close(transport, why);
-        sources.dropRoutes();
-        eased();
     }
 
     void close(Failure why) {

@@ -1,6 +1,7 @@
 package org.fabric.util.endpoint;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.fabric.util.match.Matcher;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,6 @@ final class Unexpected {
     Failure failure;
 
     Unexpected(int capacity) {
-        bytes = ByteBuffer.allocate(capacity);
+        bytes = ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
     }
 }

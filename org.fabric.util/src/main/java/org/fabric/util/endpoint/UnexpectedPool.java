@@ -33,6 +33,7 @@ final class UnexpectedPool {
         Unexpected message = spares.get(bits).pollLast();
         if (message == null) {
             message = new Unexpected(1 << bits);
+            evictSpares(limit - usedBytes - cost(message));
         } else {
             spareBytes -= cost(message);
         }
@@ -48,15 +49,20 @@ final class UnexpectedPool {
         message.rendezvous = null;
         message.failure = null;
         message.claimed = false;
-        if (spareBytes < Math.min(MAX_SPARE_BYTES, limit)) {
+        if (spareBytes < Math.min(MAX_SPARE_BYTES, limit - usedBytes)) {
             spareBytes += cost(message);
             spares.get(bits(message.bytes.capacity())).addLast(message);
         }
     }
 
-    void dropSpares() {
-        spares.forEach(ArrayDeque::clear);
-        spareBytes = 0;
+    /** Drops spares until they hold at most this much, since they count against the cap too. */
+    void evictSpares(long keep) {
+        for (int bits = MIN_BITS; bits < spares.size() && spareBytes > keep; bits++) {
+            ArrayDeque<Unexpected> sized = spares.get(bits);
+            while (spareBytes > keep && !sized.isEmpty()) {
+                spareBytes -= cost(sized.removeLast());
+            }
+        }
     }
 
     void statistics(ObjLongConsumer<String> sink) {

@@ -36,6 +36,11 @@ public final class Libc {
 
     private Libc() {}
 
+    /** Links the library, or throws a {@link LinkageError} for ever. Call it before resources can have run out. */
+    public static void link() {
+        errno();
+    }
+
     /** Returns the effective user of this process. */
     public static int userId() {
         return C.geteuid();

@@ -9,22 +9,28 @@ import org.jspecify.annotations.Nullable;
 final class LineTable<T> {
     private static final long GOLDEN = 0x9e3779b97f4a7c15L;
 
+    /** Enough for any steady flow, and few enough that a flood leaves little behind. */
+    private static final int MAX_SPARE_LINES = 1 << 15;
+
     // Peers choose the tags, and must not be able to choose collisions.
     private final long seed = ThreadLocalRandom.current().nextLong();
     private @Nullable Line<T>[] buckets = newBuckets(64);
     private @Nullable Line<T> spare;
+    private int spareLines;
     private int lines;
 
+    /** The line that was found last. Most traffic repeats its tag, and then needs no hashing. */
+    private @Nullable Line<T> recent;
+
     @Nullable
-    T first(@Nullable Object source, long tag) {
-        Line<T> line = find(hash(source, tag), source, tag);
-        return line == null ? null : requireNonNull(line.head).item;
+    Node<T> first(@Nullable Object source, long tag) {
+        Line<T> line = find(source, tag);
+        return line == null ? null : line.head;
     }
 
     void append(Node<T> node, @Nullable Object source, long tag) {
-        int hash = hash(source, tag);
-        Line<T> line = find(hash, source, tag);
-        (line == null ? open(hash, source, tag) : line).append(node);
+        Line<T> line = find(source, tag);
+        (line == null ? open(source, tag) : line).append(node);
     }
 
     void remove(Node<T> node) {
@@ -35,23 +41,31 @@ final class LineTable<T> {
         }
     }
 
-    private @Nullable Line<T> find(int hash, @Nullable Object source, long tag) {
-        Line<T> line = buckets[hash & (buckets.length - 1)];
+    private @Nullable Line<T> find(@Nullable Object source, long tag) {
+        Line<T> line = recent;
+        if (line != null && line.tag == tag && line.source == source) {
+            return line;
+        }
+        line = buckets[hash(source, tag) & (buckets.length - 1)];
         while (line != null && (line.tag != tag || line.source != source)) {
             line = line.chain;
+        }
+        if (line != null) {
+            recent = line;
         }
         return line;
     }
 
-    private Line<T> open(int hash, @Nullable Object source, long tag) {
+    private Line<T> open(@Nullable Object source, long tag) {
         if (++lines > buckets.length / 2) {
-            grow();
+            resize(2 * buckets.length);
         }
         Line<T> line = spare == null ? new Line<>() : spare;
+        spareLines -= spare == null ? 0 : 1;
         spare = line.chain;
         line.source = source;
         line.tag = tag;
-        line.hash = hash;
+        line.hash = hash(source, tag);
         link(line);
         return line;
     }
@@ -74,14 +88,23 @@ final class LineTable<T> {
             before.chain = line.chain;
         }
         lines--;
+        recent = null;
         line.source = null;
-        line.chain = spare;
-        spare = line;
+        if (spareLines < MAX_SPARE_LINES) {
+            spareLines++;
+            line.chain = spare;
+            spare = line;
+        } else {
+            line.chain = null;
+        }
+        if (buckets.length > 2 * MAX_SPARE_LINES && lines < buckets.length / 16) {
+            resize(buckets.length / 4);
+        }
     }
 
-    private void grow() {
+    private void resize(int count) {
         @Nullable Line<T>[] old = buckets;
-        buckets = newBuckets(2 * old.length);
+        buckets = newBuckets(count);
         for (Line<T> first : old) {
             Line<T> line = first;
             while (line != null) {

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param <M> a message
  */
 public final class Matcher<R, M> {
-    private final LineTable<Receive<R>> exactReceives = new LineTable<>();
-    private final Line<Receive<R>> maskedReceives = new Line<>();
+    private final LineTable<R> exactReceives = new LineTable<>();
+    private final Line<R> maskedReceives = new Line<>();
     private int directedReceives;
     private long posted;
 
@@ -32,23 +32,23 @@ public final class Matcher<R, M> {
             directedReceives++;
         }
         if (ignore == 0) {
-            exactReceives.append(receive.node, source, tag);
+            exactReceives.append(receive, source, tag);
         } else {
-            maskedReceives.append(receive.node);
+            maskedReceives.append(receive);
         }
     }
 
     /** Returns the oldest receive that accepts a message, and leaves it posted. */
     public @Nullable R findReceive(Object source, long tag) {
-        Receive<R> best = exactReceives.first(null, tag);
+        Receive<R> best = (Receive<R>) exactReceives.first(null, tag);
         if (directedReceives > 0) {
-            Receive<R> directed = exactReceives.first(source, tag);
+            Receive<R> directed = (Receive<R>) exactReceives.first(source, tag);
             if (directed != null && (best == null || directed.order < best.order)) {
                 best = directed;
             }
         }
-        for (Node<Receive<R>> node = maskedReceives.head; node != null; node = node.next) {
-            Receive<R> masked = node.item;
+        for (Node<R> node = maskedReceives.head; node != null; node = node.next) {
+            Receive<R> masked = (Receive<R>) node;
             if (best != null && best.order < masked.order) {
                 break;
             }
@@ -65,9 +65,9 @@ public final class Matcher<R, M> {
             receive.source = null;
         }
         if (receive.ignore == 0) {
-            exactReceives.remove(receive.node);
+            exactReceives.remove(receive);
         } else {
-            maskedReceives.remove(receive.node);
+            maskedReceives.remove(receive);
         }
     }
 
@@ -86,8 +86,8 @@ public final class Matcher<R, M> {
             return null;
         }
         if (ignore == 0) {
-            Message<M> message = messagesByKey.first(source, tag);
-            return message == null ? null : message.item;
+            Node<Message<M>> first = messagesByKey.first(source, tag);
+            return first == null ? null : first.item.item;
         }
         for (Node<Message<M>> node = messagesInOrder.head; node != null; node = node.next) {
             if (accepts(source, tag, ignore, node.item.source, node.item.tag)) {
@@ -114,16 +114,14 @@ public final class Matcher<R, M> {
      *
      * @param <R> the receive
      */
-    public static final class Receive<R> {
-        private final R item;
-        private final Node<Receive<R>> node = new Node<>(this);
+    public static final class Receive<R> extends Node<R> {
         private @Nullable Object source;
         private long tag;
         private long ignore;
         private long order;
 
         public Receive(R item) {
-            this.item = item;
+            super(item);
         }
     }
 

@@ -3,7 +3,7 @@ package org.fabric.util.match;
 import org.jspecify.annotations.Nullable;
 
 /** An item's place in one {@link Line}. */
-final class Node<T> {
+class Node<T> {
     final T item;
 
     @Nullable

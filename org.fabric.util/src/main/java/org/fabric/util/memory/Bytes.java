@@ -5,7 +5,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Little-endian access to byte buffers of any kind, without the virtual calls of {@link ByteBuffer}'s own methods. */
+/** Little-endian access to byte buffers of any kind, whatever their own order. */
 public final class Bytes {
     /** Views a {@link ByteBuffer} as {@code long}s at a byte index, in any access mode. */
     public static final VarHandle LONG = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -33,11 +33,14 @@ public final class Bytes {
 
     /** Copies between ranges that do not overlap. */
     public static void copy(ByteBuffer from, int fromIndex, ByteBuffer to, int toIndex, int length) {
-        if (length >= Long.BYTES && length <= 2 * Long.BYTES) {
-            // Two words, which may overlap, cost less than the call to the JDK's bulk copy.
+        if (length >= Long.BYTES && length <= 2 * Long.BYTES && from.order() == to.order()) {
+            // One or two words, which may overlap, cost less than the call to the JDK's bulk copy.
+            to.putLong(toIndex, from.getLong(fromIndex));
             int last = length - Long.BYTES;
-            putLong(to, toIndex, getLong(from, fromIndex));
-            putLong(to, toIndex + last, getLong(from, fromIndex + last));
+            if (last > 0) {
+                to.putLong(toIndex + last, from.getLong(fromIndex + last));
+            }
+
         } else {
             to.put(toIndex, from, fromIndex, length);
         }

@@ -1,6 +1,7 @@
 package org.fabric.util.memory;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Path;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
@@ -26,7 +27,10 @@ public final class HostBuffers implements Buffers {
     @Override
     public Buffer wrap(ByteBuffer bytes) {
         ByteBuffer range = bytes.slice();
-        return new HostBuffer(range.capacity(), (offset, length) -> range.slice((int) offset, length), () -> {});
+        return new HostBuffer(
+                range.capacity(),
+                (offset, length) -> range.slice((int) offset, length).order(ByteOrder.LITTLE_ENDIAN),
+                () -> {});
     }
 
     @Override

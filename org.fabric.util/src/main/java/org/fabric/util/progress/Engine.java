@@ -21,12 +21,21 @@ public final class Engine {
     private static final long BUSY_CHECK_NANOS = 100_000;
     private static final long IDLE_CHECK_NANOS = 5_000;
 
+    private static final long STALE_NANOS = 100_000_000;
+
+    private static final long QUICK_NANOS = 20_000;
+    private static final int SPINNING_AFTER = 256;
+    private static final int SPINNING_STRIDE = 8;
+
     private final DomainLock lock;
     private final Descriptors descriptors = new Descriptors();
     private final List<Thread> followers = new ArrayList<>();
     private final ToolkitSettings settings;
     private Driver[] drivers = {};
 
+    private int passesUntilClock;
+    private long quickReads;
+    private long lastClockNanos;
     private boolean lastPassWorked;
     private boolean workedSinceCheck;
     private long lastCheckNanos = System.nanoTime();
@@ -88,7 +97,25 @@ public final class Engine {
             workedSinceCheck = true;
             wakeWaiters();
         }
-        if (!urgent && System.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+        if (--passesUntilClock <= 0 && !urgent) {
+            readClock();
+        }
+    }
+
+    /** The clock costs more than the rest of an idle pass, so a thread that has been spinning reads it less often. */
+    private void readClock() {
+        long now = System.nanoTime();
+        quickReads = now - lastClockNanos < QUICK_NANOS ? quickReads + 1 : 0;
+        lastClockNanos = now;
+        passesUntilClock = quickReads > SPINNING_AFTER ? SPINNING_STRIDE : 1;
+        if (now - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+            checkDescriptors();
+        }
+    }
+
+    /** Looks at the descriptors if nothing has for a while, as where the application has not polled. */
+    public void catchUp() {
+        if (System.nanoTime() - lastCheckNanos >= STALE_NANOS) {
             checkDescriptors();
         }
     }
