@@ -59,8 +59,15 @@ public record Footprint(List<String> handles, Set<Long> threads, long dataBytes)
     }
 
     static long liveHeap() {
-        System.gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+        // The serial collector leaves dead objects in place, and counts them as used, in three collections of four.
+        long least = Long.MAX_VALUE;
+        for (int i = 0; i < 4; i++) {
+            System.gc();
+            least = Math.min(
+                    least,
+                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+        }
+        return least;
     }
 
     /** Returns the descriptors and shared mappings that have been added since. */

@@ -16,7 +16,7 @@ import org.fabric.api.Offers;
 import org.fabric.api.Ordering;
 import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
-import org.fabric.util.libc.Libc;
+import org.fabric.util.memory.HostBuffers;
 
 /** What shm offers. */
 final class ShmOffer {
@@ -66,7 +66,7 @@ final class ShmOffer {
         if (!Set.of("Linux on amd64", "Linux on aarch64").contains(system)) {
             return Offers.none("it needs Linux on x86-64 or AArch64, and this is " + system);
         }
-        Libc.link();
+        HostBuffers.prepare();
         Optional<Address> source = hints.source().or(() -> address(hints.sourceNode(), hints.sourceService()));
         Optional<Address> destination =
                 hints.destination().or(() -> address(hints.destinationNode(), hints.destinationService()));

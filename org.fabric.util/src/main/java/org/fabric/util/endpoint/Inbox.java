@@ -23,7 +23,10 @@ final class Inbox {
     Inbox(Operations operations, Sources sources, Rights rights, Bindings bindings, long unexpectedLimit) {
         this.operations = operations;
         this.sources = sources;
-        pool = new UnexpectedPool(unexpectedLimit);
+        pool = new UnexpectedPool(unexpectedLimit, () -> {
+            tagged.trim();
+            untagged.trim();
+        });
         multiReceives = new MultiReceives(operations, bindings);
         namesSenders = rights.has(Rights.SOURCE);
     }

@@ -8,19 +8,22 @@ import java.util.stream.Stream;
 /** The memory of waiting messages: capped, and reused by size so that a steady flow allocates nothing. */
 final class UnexpectedPool {
     /** The heap that a message takes beside its bytes, with its places in the matcher. */
-    private static final int OVERHEAD = 400;
+    private static final int OVERHEAD = 448;
 
     private static final int MIN_BITS = 5;
     private static final long MAX_SPARE_BYTES = 16 << 20;
 
     private final long limit;
+    private final Runnable onEviction;
     private final List<ArrayDeque<Unexpected>> spares =
             Stream.generate(ArrayDeque<Unexpected>::new).limit(Integer.SIZE).toList();
     private long spareBytes;
     private long usedBytes;
     private long count;
 
-    UnexpectedPool(long limit) {
+    /** Makes a pool that runs {@code onEviction} when spares have had to make room. */
+    UnexpectedPool(long limit, Runnable onEviction) {
+        this.onEviction = onEviction;
         this.limit = limit;
     }
 
@@ -57,6 +60,9 @@ final class UnexpectedPool {
 
     /** Drops spares until they hold at most this much, since they count against the cap too. */
     void evictSpares(long keep) {
+        if (spareBytes > Math.max(keep, 0)) {
+            onEviction.run();
+        }
         for (int bits = MIN_BITS; bits < spares.size() && spareBytes > keep; bits++) {
             ArrayDeque<Unexpected> sized = spares.get(bits);
             while (spareBytes > keep && !sized.isEmpty()) {

@@ -36,7 +36,7 @@ public final class Libc {
 
     private Libc() {}
 
-    /** Links the library, or throws a {@link LinkageError} for ever. Call it before resources can have run out. */
+    /** Links the library, or throws a {@link LinkageError} for ever.  */
     public static void link() {
         errno();
     }

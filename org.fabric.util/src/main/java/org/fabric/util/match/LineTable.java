@@ -41,6 +41,11 @@ final class LineTable<T> {
         }
     }
 
+    void trim() {
+        spare = null;
+        spareLines = 0;
+    }
+
     private @Nullable Line<T> find(@Nullable Object source, long tag) {
         Line<T> line = recent;
         if (line != null && line.tag == tag && line.source == source) {

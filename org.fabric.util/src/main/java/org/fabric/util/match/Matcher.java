@@ -104,6 +104,11 @@ public final class Matcher<R, M> {
         messagesByKey.remove(message.byTagAndSource);
     }
 
+    /** Frees what it keeps for the reuse of messages to come. */
+    public void trim() {
+        messagesByKey.trim();
+    }
+
     private static boolean accepts(
             @Nullable Object wanted, long tag, long ignore, @Nullable Object source, long messageTag) {
         return (messageTag | ignore) == (tag | ignore) && (wanted == null || wanted == source);

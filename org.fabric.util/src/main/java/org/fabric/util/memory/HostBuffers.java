@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.FabricException;
+import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 
@@ -15,6 +16,15 @@ public final class HostBuffers implements Buffers {
     public static final Buffers INSTANCE = new HostBuffers();
 
     private HostBuffers() {}
+
+    /**
+     * Links the C library and starts the thread that frees dropped buffers. Neither survives a lack of descriptors or memory
+     * well, so a provider calls this before it makes an offer.
+     */
+    public static void prepare() {
+        Libc.link();
+        Mapping.cleaner();
+    }
 
     @Override
     public Buffer allocate(long size) {

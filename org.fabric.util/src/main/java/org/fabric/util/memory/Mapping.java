@@ -47,7 +47,7 @@ final class Mapping {
     }
 
     /** Made on demand: in a static initializer, one failure to start its thread would last for ever. */
-    private static synchronized Cleaner cleaner() {
+    static synchronized Cleaner cleaner() {
         if (cleaner == null) {
             try {
                 cleaner = Cleaner.create();
