@@ -98,13 +98,13 @@ public final class Conversation {
     }
 
     /** Carries on until the other side calls {@link #finish()}. */
-    void follow() throws InterruptedException {
+    public void follow() throws InterruptedException {
         station.serve(line);
         settle();
     }
 
     /** Ends a conversation in which, at both sides, nothing may have failed and nothing may be missing. */
-    void finish() throws InterruptedException {
+    public void finish() throws InterruptedException {
         line.send("finish");
         settle();
     }

@@ -50,7 +50,7 @@ public record Footprint(List<String> handles, Set<Long> threads, long dataBytes)
     }
 
     /** Returns a number from the status file of a process or a thread. */
-    static long status(Path task, String field) throws IOException {
+    public static long status(Path task, String field) throws IOException {
         return Files.readAllLines(task.resolve("status")).stream()
                 .filter(line -> line.startsWith(field + ":"))
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))

@@ -7,8 +7,8 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 
 /** Numbered messages. Each is a stretch of one random text, so a receiver can check it from its number alone. */
-final class Messages {
-    static final int LARGEST = (1 << 20) + 4099;
+public final class Messages {
+    public static final int LARGEST = (1 << 20) + 4099;
 
     private static final int OFFSETS = 65_521;
     private static final int[] SIZE_CLASSES = {32, 32, 32, 1024, 1024, 8192, 8192, 16_384, 131_072, LARGEST};
@@ -26,7 +26,7 @@ final class Messages {
         return direct ? buffers.wrap(DIRECT_TEXT) : buffers.wrap(TEXT);
     }
 
-    static int offset(long number) {
+    public static int offset(long number) {
         return (int) Math.floorMod(number * 7919, (long) OFFSETS);
     }
 

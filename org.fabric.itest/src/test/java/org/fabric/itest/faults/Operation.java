@@ -5,14 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
 
 /** An operation that a {@link Station} has started, and then a copy of its completion. */
 public final class Operation {
-    Completion.Kind kind;
+    public Completion.Kind kind;
     ErrorCode error;
-    String message = "";
+    public String message = "";
+    public Peer peer;
+    public long data;
     long tag;
-    long length;
+    public long length;
     long endNanos;
 
     /** Where a receive puts its message. */
@@ -29,13 +32,15 @@ public final class Operation {
         kind = completion.kind();
         error = completion.error();
         message = completion.errorMessage();
+        peer = completion.peer();
+        data = completion.data();
         tag = completion.tag();
         length = completion.length();
         endNanos = System.nanoTime();
         ended = true;
     }
 
-    boolean hasEnded() {
+    public boolean hasEnded() {
         return ended;
     }
 
@@ -44,14 +49,14 @@ public final class Operation {
         return this;
     }
 
-    void succeeds() throws InterruptedException {
+    public void succeeds() throws InterruptedException {
         if (ends().error != null) {
             throw new AssertionError("an operation failed: " + this);
         }
     }
 
     /** Expects this receive to take a whole message. */
-    void delivers(long number, int expectedLength) throws InterruptedException {
+    public void delivers(long number, int expectedLength) throws InterruptedException {
         succeeds();
         if (tag != number || length != expectedLength) {
             throw new AssertionError("expected message " + number + " of " + expectedLength + " bytes, not " + this);
@@ -64,7 +69,7 @@ public final class Operation {
         assertThat(message).contains(text);
     }
 
-    void findsThePeerGone() throws InterruptedException {
+    public void findsThePeerGone() throws InterruptedException {
         fails(ErrorCode.PEER_GONE, "peer gone");
     }
 

@@ -21,6 +21,7 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.Domain;
+import org.fabric.api.EndpointStack;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
@@ -37,32 +38,46 @@ public final class Station implements AutoCloseable {
     public static final int CAPACITY = 4096;
 
     /** For a receive that takes any tag. */
-    static final long ANY = -1;
+    public static final long ANY = -1;
 
     public final Domain domain;
 
-    final Info info;
+    public final Info info;
     final Fabric fabric;
-    final CompletionQueue queue;
-    final AddressVector peers;
-    final RdmEndpoint endpoint;
-    final Buffer text;
+    public final CompletionQueue queue;
+    public final AddressVector peers;
+    public final RdmEndpoint endpoint;
+    public final Buffer text;
 
     /** Completions that belong to no operation of the ledger. */
-    final Queue<Operation> strays = new ConcurrentLinkedQueue<>();
+    public final Queue<Operation> strays = new ConcurrentLinkedQueue<>();
 
     /** What runs between any two polls. */
     final List<Runnable> chores = new CopyOnWriteArrayList<>();
 
+    private final Runnable closer;
     private final Set<Operation> pending = ConcurrentHashMap.newKeySet();
 
     private Station(Fabric fabric, Domain domain, Info info, int capacity) {
         this.fabric = fabric;
         this.domain = domain;
         this.info = info;
+        closer = fabric::close;
         queue = domain.openCompletionQueue(capacity);
         peers = domain.openAddressVector();
         endpoint = domain.openRdmEndpoint(info, peers, queue);
+        text = Messages.text(domain.buffers(), true);
+    }
+
+    /** Takes over what the registry has opened, whose fabric is out of reach. */
+    public Station(EndpointStack stack) {
+        fabric = null;
+        domain = stack.domain();
+        info = stack.endpoint().info();
+        closer = stack::close;
+        queue = stack.queue();
+        peers = stack.peers();
+        endpoint = stack.endpoint();
         text = Messages.text(domain.buffers(), true);
     }
 
@@ -85,12 +100,12 @@ public final class Station implements AutoCloseable {
         return info.caps().containsAll(List.of(capabilities));
     }
 
-    Peer insert(String address) {
+    public Peer insert(String address) {
         return peers.insert(Address.parse(address));
     }
 
     /** Swaps addresses with the other process, which does the same. */
-    Peer meet(Line line) throws InterruptedException {
+    public Peer meet(Line line) throws InterruptedException {
         line.send(endpoint.address());
         return insert(hear(line));
     }
@@ -111,7 +126,7 @@ public final class Station implements AutoCloseable {
     }
 
     /** Repeats a call until it is accepted, and sleeps in between. */
-    Operation start(Predicate<Operation> call) throws InterruptedException {
+    public Operation start(Predicate<Operation> call) throws InterruptedException {
         AtomicReference<Operation> accepted = new AtomicReference<>();
         sleepUntil("room for an operation", () -> {
             accepted.set(attempt(call));
@@ -121,16 +136,16 @@ public final class Station implements AutoCloseable {
     }
 
     /** Sends one of the {@link Messages}, with its number as its tag. */
-    Operation send(Peer peer, long number, int length) throws InterruptedException {
+    public Operation send(Peer peer, long number, int length) throws InterruptedException {
         return send(peer, number, length, TransmitFlags.NONE);
     }
 
-    Operation send(Peer peer, long number, int length, TransmitFlags flags) throws InterruptedException {
+    public Operation send(Peer peer, long number, int length, TransmitFlags flags) throws InterruptedException {
         return start(
                 context -> endpoint.sendTagged(peer, number, text, Messages.offset(number), length, flags, 0, context));
     }
 
-    Operation receive(Peer source, long tag, int length) throws InterruptedException {
+    public Operation receive(Peer source, long tag, int length) throws InterruptedException {
         return receive(source, tag, domain.buffers().wrap(new byte[length]));
     }
 
@@ -146,7 +161,7 @@ public final class Station implements AutoCloseable {
         };
     }
 
-    int poll() {
+    public int poll() {
         return queue.poll(this::record);
     }
 
@@ -156,12 +171,12 @@ public final class Station implements AutoCloseable {
     }
 
     /** Waits for something that the queue announces. No timer helps out, so a lost wake-up fails the test. */
-    void sleepUntil(String what, Condition condition) throws InterruptedException {
+    public void sleepUntil(String what, Condition condition) throws InterruptedException {
         waitFor(what, condition, PATIENCE);
     }
 
     /** Makes progress until something happens that the queue does not announce. */
-    void runUntil(String what, Condition condition) throws InterruptedException {
+    public void runUntil(String what, Condition condition) throws InterruptedException {
         waitFor(what, condition, Duration.ofNanos(200_000));
     }
 
@@ -207,7 +222,7 @@ public final class Station implements AutoCloseable {
 
     @Override
     public void close() {
-        fabric.close();
+        closer.run();
     }
 
     private void waitFor(String what, Condition condition, Duration nap) throws InterruptedException {
@@ -234,7 +249,7 @@ public final class Station implements AutoCloseable {
         }
     }
 
-    interface Condition {
+    public interface Condition {
         boolean holds() throws InterruptedException;
     }
 }

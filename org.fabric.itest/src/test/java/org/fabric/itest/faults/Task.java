@@ -24,7 +24,7 @@ public final class Task<T> {
         });
     }
 
-    boolean isDone() {
+    public boolean isDone() {
         return result.isDone();
     }
 

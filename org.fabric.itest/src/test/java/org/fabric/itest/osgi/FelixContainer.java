@@ -68,7 +68,7 @@ public abstract class FelixContainer {
         return new Option[] {
             junitBundles(),
             systemProperty("org.ops4j.pax.logging.DefaultServiceLog.level").value("WARN"),
-            systemPackage("org.slf4j;version=2.0"),
+            systemPackage("org.slf4j;org.slf4j.event;org.slf4j.spi;version=2.0"),
             frameworkProperty(Constants.FRAMEWORK_BUNDLE_PARENT).value(Constants.FRAMEWORK_BUNDLE_PARENT_FRAMEWORK),
             bootDelegationPackage("org.assertj.*"),
             composite(Stream.concat(PLATFORM.stream(), moreBundles().stream())

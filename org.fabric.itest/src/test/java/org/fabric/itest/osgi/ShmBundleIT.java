@@ -33,10 +33,6 @@ import org.fabric.itest.faults.Task;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.Test;
-import org.ops4j.pax.exam.Configuration;
-import org.ops4j.pax.exam.CoreOptions;
-import org.ops4j.pax.exam.Option;
-import org.ops4j.pax.exam.OptionUtils;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.wiring.BundleWiring;
 import org.osgi.framework.wiring.FrameworkWiring;
@@ -53,13 +49,6 @@ public class ShmBundleIT extends FelixContainer {
     @Override
     protected List<String> moreBundles() {
         return List.of("org.fabric.jnr", "org.fabric.util", SHM);
-    }
-
-    @Configuration
-    @Override
-    public Option[] configuration() {
-        return OptionUtils.combine(
-                super.configuration(), CoreOptions.systemPackage("org.slf4j.event;org.slf4j.spi;version=2.0"));
     }
 
     @Test
