@@ -12,6 +12,10 @@
   <artifactId>org.fabric.itest</artifactId>
   <description>Tests that span bundles, processes or a real framework.</description>
 
+  <properties>
+    <test.jvm.timeout.seconds>1800</test.jvm.timeout.seconds>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.fabric</groupId>
@@ -72,6 +76,11 @@
       <groupId>jakarta.inject</groupId>
       <artifactId>jakarta.inject-api</artifactId>
       <version>1.0.5</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
