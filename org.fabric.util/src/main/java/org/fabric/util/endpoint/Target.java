@@ -45,6 +45,14 @@ final class Target {
         return admission;
     }
 
+    void written(@Nullable Source source, Envelope envelope) {
+        Operation write =
+                operations.start(Completion.Kind.REMOTE_WRITE, Operation.SERVED | Operation.REPORTED, writes, null);
+        write.describe(envelope);
+        write.peer = source != null && rights.has(Rights.SOURCE) ? source.peer : null;
+        operations.end(write);
+    }
+
     Admission atomic(long key, long address, long length, Atomic atomic, boolean fetches) {
         if (!rights.has(
                 Rights.ATOMIC | (fetches ? Rights.REMOTE_READ : 0) | (atomic.writes() ? Rights.REMOTE_WRITE : 0))) {

@@ -11,6 +11,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.fabric.api.Address;
 import org.fabric.api.Completion;
+import org.fabric.api.Counter;
 import org.fabric.api.Info;
 import org.fabric.api.PeerOwner;
 import org.fabric.util.memory.Atomic;
@@ -123,6 +124,16 @@ public final class TransportHost implements PeerOwner {
     /** Checks a peer's write, whose length and data are in the envelope. The operation's payload is the memory to fill. */
     public Admission admitWrite(Source source, long key, long remoteAddress, Envelope envelope) {
         return target.write(source, key, remoteAddress, envelope);
+    }
+
+    /** Returns whether the application counts an event, which a device must then not cause unseen. */
+    public boolean counts(Counter.Event event) {
+        return bindings.counters().containsKey(event);
+    }
+
+    /** Reports a peer's write with remote data that a device has made already. Its place in the region is not known. */
+    public void reportWrite(@Nullable Source source, Envelope envelope) {
+        target.written(source, envelope);
     }
 
     /** Checks a peer's atomic. The operation's payload is the memory to apply it to. */
