@@ -7,6 +7,7 @@ import static org.fabric.api.Capability.REMOTE_COMM;
 import static org.fabric.api.ErrorCode.ADDRESS_IN_USE;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.CHOOSES_ADDRESS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
@@ -38,7 +39,7 @@ class EntryIT {
         assertEquals(address, Address.of(address.format(), address.bytes()));
     }
 
-    @Conformance
+    @Conformance(given = CHOOSES_ADDRESS)
     void addressOfALiveEndpointIsRefusedAndItsOwnerUndisturbed(Node node, Messaging messaging) throws Exception {
         Port owner = node.loopback();
         Info same = node.info.toBuilder().source(owner.endpoint.address()).build();

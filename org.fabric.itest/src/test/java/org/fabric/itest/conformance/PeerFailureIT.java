@@ -8,6 +8,7 @@ import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.CHOOSES_ADDRESS;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNotSame;
 import static org.junit.jupiter.api.Assertions.assertSame;
@@ -87,7 +88,7 @@ class PeerFailureIT {
                 });
     }
 
-    @Conformance
+    @Conformance(given = CHOOSES_ADDRESS)
     void failedPeerStaysFailedAndInsertionReachesItsSuccessor(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         Port first = node.partnerOf(port);
@@ -147,7 +148,7 @@ class PeerFailureIT {
         assertNotNull(sibling.send(messaging, payload(8)).ends().error());
     }
 
-    @Conformance
+    @Conformance(given = CHOOSES_ADDRESS)
     void clientsComeAndGoUnderOneAddress(Pair pair, Messaging messaging) throws Exception {
         int clients = 5;
         pair.run(

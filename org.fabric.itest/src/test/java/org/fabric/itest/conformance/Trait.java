@@ -1,6 +1,7 @@
 package org.fabric.itest.conformance;
 
 import java.util.function.Predicate;
+import org.fabric.api.AddressFormat;
 import org.fabric.api.Info;
 import org.fabric.api.Ordering;
 import org.fabric.api.Threading;
@@ -9,6 +10,8 @@ import org.fabric.api.Threading;
 enum Trait {
     /** Messages from one sender match in the order that they were sent. */
     ORDERED(info -> info.orderings().contains(Ordering.SEND_AFTER_SEND)),
+    /** An endpoint can be opened at a given address. EFA's are the device's to pick, and never recur. */
+    CHOOSES_ADDRESS(info -> info.addressFormat() != AddressFormat.EFA),
     INJECTS(info -> info.injectSize() > 0),
     CARRIES_DATA(info -> info.remoteDataSize() > 0),
     GATHERS(info -> info.spanLimit() > 1),

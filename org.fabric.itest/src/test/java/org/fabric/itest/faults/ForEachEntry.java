@@ -10,6 +10,9 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** A test that runs for each {@link Entry}, its first parameter, and for each constant of its other parameters. */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
-@ParameterizedTest(name = "{arguments}")
+@ParameterizedTest(name = "{arguments}", allowZeroInvocations = true)
 @MethodSource("org.fabric.itest.faults.Stage#cases")
-@interface ForEachEntry {}
+@interface ForEachEntry {
+    /** Whether it opens endpoints at given addresses. EFA's are the device's to pick, and never recur. */
+    boolean choosingAddresses() default false;
+}

@@ -33,7 +33,7 @@ class RestartIT {
         ONLY_AFTER_THE_SUCCESSOR_HAS_STARTED_TO_SEND
     }
 
-    @ForEachEntry
+    @ForEachEntry(choosingAddresses = true)
     void successorIsANewPeerAndNoOldMessageReachesIt(Entry entry, Attention attention) throws Exception {
         Station survivor = stage.open(entry);
         ChildJvm first = stage.start(() -> {
@@ -73,7 +73,7 @@ class RestartIT {
         survivor.assertSettled();
     }
 
-    @ForEachEntry
+    @ForEachEntry(choosingAddresses = true)
     void addressInLiveUseIsRefusedAndItsOwnerIsUndisturbed(Entry entry) throws Exception {
         Station station = stage.open(entry);
         ChildJvm owner = stage.start(Conversation.partner(entry));
@@ -103,7 +103,7 @@ class RestartIT {
         Stage.succeeds(owner);
     }
 
-    @ForEachEntry
+    @ForEachEntry(choosingAddresses = true)
     void oneOfSeveralRivalsGetsAFreeAddress(Entry entry) throws Exception {
         Station previous = entry.open();
         Address address = previous.endpoint.address();

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
+import org.fabric.api.AddressFormat;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
 import org.junit.jupiter.api.TestInfo;
@@ -21,7 +22,10 @@ final class Stage implements AfterEachCallback {
 
     /** The arguments of a test that is marked {@link ForEachEntry}. */
     static Stream<Arguments> cases(TestInfo test) {
-        Stream<List<Object>> cases = Entry.all().map(List::of);
+        ForEachEntry needs = test.getTestMethod().orElseThrow().getAnnotation(ForEachEntry.class);
+        Stream<List<Object>> cases = Entry.all()
+                .filter(entry -> !needs.choosingAddresses() || entry.info().addressFormat() != AddressFormat.EFA)
+                .map(List::of);
         Class<?>[] types = test.getTestMethod().orElseThrow().getParameterTypes();
         for (Class<?> type : List.of(types).subList(1, types.length)) {
             cases = cases.flatMap(head -> Stream.of(type.getEnumConstants())
