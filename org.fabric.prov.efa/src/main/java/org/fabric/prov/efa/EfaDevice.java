@@ -3,16 +3,17 @@ package org.fabric.prov.efa;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.fabric.api.Access;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.api.FabricProvider;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.Adapters;
+import org.fabric.prov.efa.rdm.RdmTransport;
 import org.fabric.util.domain.Device;
+import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.BufferGate;
@@ -28,18 +29,17 @@ final class EfaDevice implements Device {
     private final AdapterInfo info;
     private final EfaSettings settings;
 
-    @SuppressWarnings("UnusedVariable")
-    private final Supplier<@Nullable FabricProvider> peer;
+    private final Function<TransportHost, @Nullable PeerPath> peer;
 
     private @Nullable Adapter adapter;
 
-    /** {@code peer} gives the provider for local traffic as it is at the moment, or null if there is none or it is off. */
+    /** {@code peer} opens an endpoint's path for local traffic, or gives null if there is no provider for that or it is off. */
     EfaDevice(
             Info offer,
             Adapters adapters,
             AdapterInfo info,
             EfaSettings settings,
-            Supplier<@Nullable FabricProvider> peer) {
+            Function<TransportHost, @Nullable PeerPath> peer) {
         this.offer = offer;
         this.adapters = adapters;
         this.info = info;
@@ -60,7 +60,7 @@ final class EfaDevice implements Device {
 
     @Override
     public int maxAtomicBytes() {
-        return 0;
+        return RdmTransport.MAX_SHORT_BYTES;
     }
 
     @Override
@@ -70,7 +70,13 @@ final class EfaDevice implements Device {
 
     @Override
     public Transport openTransport(TransportHost host) {
-        throw new FabricException(ErrorCode.NOT_SUPPORTED, offer + " has no reliable endpoints");
+        host.info().source().ifPresent(wanted -> {
+            throw new FabricException(
+                    ErrorCode.ADDRESS_NOT_AVAILABLE,
+                    "an endpoint of efa cannot be opened at " + wanted
+                            + ", since the device picks each address; leave the entry's source out");
+        });
+        return new RdmTransport(host, adapter(), settings.reliable(), () -> peer.apply(host));
     }
 
     @Override

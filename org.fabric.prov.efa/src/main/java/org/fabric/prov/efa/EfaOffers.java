@@ -17,6 +17,9 @@ import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
 import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.rdm.RdmTransport;
+import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.Ranges;
 import org.fabric.util.verbs.Gid;
 
 /** What efa offers for each device. */
@@ -27,7 +30,7 @@ final class EfaOffers {
 
     /** Returns the entries of a device. */
     static List<Info> of(AdapterInfo adapter) {
-        return List.of();
+        return List.of(reliable(adapter));
     }
 
     /**
@@ -56,7 +59,7 @@ final class EfaOffers {
 
     static Info reliable(AdapterInfo adapter) {
         return entry(EndpointType.RDM, adapter.name() + "-rdm")
-                .protocolVersion(4)
+                .protocolVersion(Packet.VERSION)
                 .caps(EnumSet.of(
                         Capability.MSG,
                         Capability.TAGGED,
@@ -69,12 +72,16 @@ final class EfaOffers {
                         Capability.REMOTE_READ,
                         Capability.REMOTE_WRITE,
                         Capability.MULTI_RECV,
+                        Capability.TAGGED_MULTI_RECV,
                         Capability.DIRECTED_RECV,
+                        Capability.TAGGED_DIRECTED_RECV,
+                        Capability.RMA_EVENT,
                         Capability.SOURCE,
                         Capability.LOCAL_COMM,
                         Capability.REMOTE_COMM))
                 .registrationModes(EnumSet.of(
                         RegistrationMode.VIRTUAL_ADDRESS, RegistrationMode.ALLOCATED, RegistrationMode.PROVIDER_KEY))
+                // The device keeps no order, and the protocol restores it only among messages and atomics.
                 .orderings(EnumSet.of(
                         Ordering.SEND_AFTER_SEND,
                         Ordering.ATOMIC_READ_AFTER_READ,
@@ -82,11 +89,11 @@ final class EfaOffers {
                         Ordering.ATOMIC_WRITE_AFTER_READ,
                         Ordering.ATOMIC_WRITE_AFTER_WRITE))
                 .maxMessageSize(Long.MAX_VALUE)
-                .injectSize(4096)
-                .transmitQueueSize(adapter.maxSendDepth())
-                .receiveQueueSize(adapter.maxReceiveDepth())
-                .spanLimit(4)
-                .remoteDataSize(Integer.BYTES)
+                .injectSize(RdmTransport.MAX_SHORT_BYTES)
+                .transmitQueueSize(4096)
+                .receiveQueueSize(65_536)
+                .spanLimit(Ranges.MAX_COUNT)
+                .remoteDataSize(Long.BYTES)
                 .build();
     }
 

@@ -18,6 +18,8 @@ import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.Adapters;
 import org.fabric.util.domain.Device;
 import org.fabric.util.domain.ToolkitProvider;
+import org.fabric.util.endpoint.PeerPath;
+import org.fabric.util.endpoint.TransportHost;
 import org.jspecify.annotations.Nullable;
 import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
@@ -79,7 +81,11 @@ public final class EfaProvider extends ToolkitProvider {
                 for (Info offer : EfaOffers.of(adapter)) {
                     if (offer.domainName().equals(wanted.domainName())) {
                         return new EfaDevice(
-                                offer, adapters, adapter, values, () -> values.shmTransfer() ? peer(settings) : null);
+                                offer,
+                                adapters,
+                                adapter,
+                                values,
+                                host -> values.shmTransfer() ? openLocalPath(host, settings) : null);
                     }
                 }
             }
@@ -108,6 +114,11 @@ public final class EfaProvider extends ToolkitProvider {
                     all.stream().map(AdapterInfo::name).toList());
         }
         return chosen;
+    }
+
+    private @Nullable PeerPath openLocalPath(TransportHost host, Settings settings) {
+        FabricProvider peer = peer(settings);
+        return peer == null ? null : (PeerPath) peer.openPeer(host, settings);
     }
 
     /** Returns the provider that can carry local traffic now, if there is one. */

@@ -39,6 +39,11 @@ public record DeviceError(WorkStatus status, int vendorCode) {
         };
     }
 
+    /** Returns whether the peer only stayed silent, and so may still live. */
+    public boolean isTimeout() {
+        return vendorCode == UNRESPONSIVE;
+    }
+
     /** Returns whether the target of a read or write has no address handle for this device. */
     public boolean isUnknownPeer() {
         return vendorCode == UNKNOWN_PEER;

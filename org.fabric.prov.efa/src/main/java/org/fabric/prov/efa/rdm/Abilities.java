@@ -1,0 +1,62 @@
+package org.fabric.prov.efa.rdm;
+
+import java.util.EnumSet;
+import java.util.Set;
+import org.fabric.api.Capability;
+import org.fabric.api.Counter;
+import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.AdapterInfo;
+import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.Handshake;
+import org.fabric.prov.efa.wire.Handshake.Feature;
+import org.fabric.util.endpoint.TransportHost;
+
+/** What this endpoint tells its peers that it can do, and what follows from their answers. */
+final class Abilities {
+    private static final int FIRST_GENERATION = 0xefa0;
+
+    final Handshake handshake;
+    private final AdapterInfo device;
+
+    /** The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse. */
+    Abilities(TransportHost host, Adapter adapter, RawAddress address) {
+        device = adapter.info();
+        Set<Capability> caps = host.info().caps();
+        Set<Feature> features = EnumSet.of(
+                Feature.DELIVERY_COMPLETE, Feature.WANTS_CONNECTION_ID, Feature.READ_NACK, Feature.EXTENSION);
+        if (device.reads() && !host.counts(Counter.Event.REMOTE_READ)) {
+            features.add(Feature.RDMA_READ);
+        }
+        if (!caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_READ))) {
+            features.add(Feature.NO_REGION_READS);
+        }
+        if (device.writes()
+                && caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_WRITE))
+                && !host.counts(Counter.Event.REMOTE_WRITE)) {
+            features.add(Feature.RDMA_WRITE);
+        }
+        if (device.unsolicitedWrites()) {
+            features.add(Feature.UNSOLICITED_WRITES);
+        }
+        handshake = new Handshake(features, address.connectionId(), adapter.hostId(), device.deviceId());
+    }
+
+    boolean canRead() {
+        return device.reads();
+    }
+
+    /** Returns whether a peer may be asked to read a message. The first generation reads only from its own kind. */
+    boolean sharesReads(Handshake peer) {
+        return device.reads()
+                && peer.has(Feature.RDMA_READ)
+                && (device.deviceId() == FIRST_GENERATION) == (peer.deviceId() == FIRST_GENERATION);
+    }
+
+    boolean readsRegionsOf(Handshake peer) {
+        return sharesReads(peer) && !peer.has(Feature.NO_REGION_READS);
+    }
+
+    boolean writesRegionsOf(Handshake peer) {
+        return device.writes() && peer.has(Feature.RDMA_WRITE);
+    }
+}

@@ -1,0 +1,103 @@
+package org.fabric.prov.efa.rdm;
+
+import java.nio.ByteBuffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.prov.efa.wire.Field;
+import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.prov.efa.wire.Reasons;
+import org.fabric.prov.efa.wire.Violation;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+
+/** Hands each packet to the part that it is for. A packet that breaks the protocol ends its sender's link, and no other. */
+final class Dispatcher {
+    private final RdmTransport transport;
+    private final Packet packet = new Packet();
+    private final Envelope envelope = new Envelope();
+
+    Dispatcher(RdmTransport transport) {
+        this.transport = transport;
+    }
+
+    void received(ByteBuffer bytes, int index, int length, int handle, int queuePair) {
+        Link link = null;
+        try {
+            link = transport.links.from(packet.read(bytes, index, length), handle, queuePair);
+            if (link != null && !link.hasFailed()) {
+                link.received(packet);
+                dispatch(link);
+                return;
+            }
+            if (link != null && packet.type() != PacketType.GOODBYE) {
+                link.turnAway(packet);
+            }
+        } catch (Violation violation) {
+            link = link != null ? link : transport.links.latest(handle, queuePair);
+            if (link != null) {
+                link.violated(violation);
+            }
+        }
+        transport.count(Statistic.PACKETS_DROPPED);
+    }
+
+    /** Reports a write that a peer's device has made, with remote data. */
+    void written(int length, int immediate, int handle, int queuePair) {
+        Link link = transport.links.latest(handle, queuePair);
+        envelope.set(false, 0, true, Integer.toUnsignedLong(immediate), length);
+        transport.host.reportWrite(link == null ? null : link.source, envelope);
+    }
+
+    private void dispatch(Link link) {
+        switch (packet.type()) {
+            case CTS, EOR, RECEIPT, READ_NACK -> forward(link, Field.SEND_ID);
+            case CTSDATA, READRSP, ATOMRSP -> forward(link, Field.RECEIVE_ID);
+            case HANDSHAKE -> {
+                link.credits.consumed(0);
+                link.pump();
+            }
+            case CREDIT -> {
+                link.credits.returned(packet.getInt(Field.CONSUMED));
+                link.pump();
+            }
+            case ABORT -> abort(link);
+            case INQUIRY -> transport.responder.inquire(link, packet);
+            case GOODBYE ->
+                link.fail(
+                        new Failure(ErrorCode.PEER_GONE, "peer gone: " + link.source + " has given this endpoint up"),
+                        false);
+            default -> request(link);
+        }
+    }
+
+    private void request(Link link) {
+        if (packet.isResent()) {
+            transport.recipient.resent(link, packet);
+        } else if (!packet.isProbe()) {
+            link.credits.arrived();
+            link.backlog.add(packet);
+        }
+    }
+
+    /** A transfer that was given up here is unknown, and its other half learns that when it asks for more. */
+    private void forward(Link link, Field id) {
+        Transfer transfer = link.transfers.find(packet.getInt(id));
+        if (transfer != null) {
+            transfer.received(packet);
+            return;
+        }
+        transport.count(Statistic.PACKETS_DROPPED);
+        if (packet.type() == PacketType.CTS || packet.type() == PacketType.READ_NACK) {
+            link.outbox.abort(packet.getInt(Field.RECEIVE_ID), Transfer.NONE, null);
+        }
+    }
+
+    private void abort(Link link) {
+        int id = packet.getInt(Field.YOUR_ID);
+        Transfer transfer =
+                id != Transfer.NONE ? link.transfers.find(id) : link.transfers.findByPeerId(packet.getInt(Field.MY_ID));
+        if (transfer != null) {
+            transfer.aborted(Reasons.denial(packet.getInt(Field.REASON)));
+        }
+    }
+}

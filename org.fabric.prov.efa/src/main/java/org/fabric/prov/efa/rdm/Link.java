@@ -1,0 +1,290 @@
+package org.fabric.prov.efa.rdm;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import java.util.concurrent.TimeUnit;
+import org.fabric.api.ErrorCode;
+import org.fabric.prov.efa.device.Destination;
+import org.fabric.prov.efa.wire.Handshake;
+import org.fabric.prov.efa.wire.Handshake.Feature;
+import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.prov.efa.wire.Violation;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One peer: what is known of it, what is under way with it, and how that ends. */
+final class Link implements Route {
+    private static final Logger LOG = LoggerFactory.getLogger(Link.class);
+
+    /** Far more than the transmit queues of two endpoints hold. */
+    private static final int MAX_OBLIGATIONS = 1 << 16;
+
+    final RdmTransport transport;
+    final Destination destination;
+    final Transfers transfers = new Transfers();
+    final Credits credits = new Credits(this);
+    final Outbox outbox;
+    final Backlog backlog;
+
+    /** Operations that have not started, in order. */
+    final ArrayDeque<Waiting> waiting = new ArrayDeque<>();
+
+    /** Transfers that need only room in the send queue. */
+    final ArrayDeque<Transfer> runnable = new ArrayDeque<>();
+
+    Source source;
+    int nextMessageId;
+
+    // The scheduler's and the watchdog's notes.
+    boolean starved;
+    boolean watched;
+    long silentRounds;
+
+    private @Nullable Handshake handshake;
+    private @Nullable Failure failure;
+    private boolean extended;
+    private boolean spoken;
+    private boolean refusedCaller;
+    private boolean gone;
+
+    Link(RdmTransport transport, Destination destination, Source source) {
+        this.transport = transport;
+        this.destination = destination;
+        this.source = source;
+        outbox = new Outbox(transport, this);
+        backlog = new Backlog(transport, this);
+    }
+
+    @Override
+    public boolean connect() {
+        if (failure != null) {
+            transport.host.fail(source, failure);
+        } else if (!spoken) {
+            probe();
+        }
+        return true;
+    }
+
+    @Override
+    public void awaited() {
+        watch();
+    }
+
+    @Override
+    public boolean inject(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        if (!waiting.isEmpty() || !canRequest(1)) {
+            return refuse();
+        }
+        transport.initiator.inject(this, tagged, tag, hasData, data, buffer, offset, length);
+        return true;
+    }
+
+    @Override
+    public boolean post(Operation operation) {
+        watch();
+        if (waiting.isEmpty() && transport.initiator.start(this, operation)) {
+            return true;
+        }
+        if (operation.mustCopyNow()) {
+            return refuse();
+        }
+        transport.pools.waiting.take().join(this, operation);
+        return true;
+    }
+
+    /** Returns whether the peer has answered with a handshake, and so knows this endpoint by its connection id. */
+    boolean isKnown() {
+        return handshake != null;
+    }
+
+    Handshake handshake() {
+        return requireNonNull(handshake);
+    }
+
+    long hostId() {
+        return handshake == null ? 0 : handshake.hostId();
+    }
+
+    boolean isExtended() {
+        return extended;
+    }
+
+    boolean hasSpoken() {
+        return spoken;
+    }
+
+    boolean hasFailed() {
+        return failure != null;
+    }
+
+    boolean canRequest(int packets) {
+        return credits.allow(packets) && outbox.hasRoom(packets);
+    }
+
+    /** Notes what any packet says about its sender, and answers the first. */
+    void received(Packet packet) {
+        heard();
+        extended |= packet.isExtended();
+        if (packet.type() == PacketType.HANDSHAKE && handshake == null) {
+            handshake = packet.handshake();
+            extended |= handshake.has(Feature.EXTENSION);
+        }
+        if (!spoken) {
+            spoken = true;
+            outbox.reply(outbox.header(PacketType.HANDSHAKE).withHandshake(transport.abilities.handshake));
+        }
+        if (transfers.size() + outbox.waitingReplies() > MAX_OBLIGATIONS) {
+            throw new Violation("more than %d requests without finishing them", MAX_OBLIGATIONS);
+        }
+    }
+
+    /** Starts whatever can start. */
+    void pump() {
+        if (failure != null || !outbox.flushReplies()) {
+            return;
+        }
+        while (!waiting.isEmpty()
+                && transport.initiator.start(this, waiting.getFirst().operation())) {
+            waiting.removeFirst().started();
+        }
+        while (!runnable.isEmpty() && outbox.hasRoom(1)) {
+            runnable.removeFirst().resume();
+        }
+        if (refusedCaller && waiting.isEmpty() && canRequest(1)) {
+            refusedCaller = false;
+            transport.host.eased();
+        }
+    }
+
+    /** Notes a sign of life. A device that says "not ready" is one: its process is there, and only busy or paused. */
+    void heard() {
+        silentRounds = 0;
+    }
+
+    void watch() {
+        if (!watched) {
+            transport.watchdog.watch(this);
+        }
+    }
+
+    /** Returns whether the peer's death would end anything. */
+    boolean isNeeded() {
+        return failure == null
+                && (source.isAwaited()
+                        || refusedCaller
+                        || !waiting.isEmpty()
+                        || !outbox.isEmpty()
+                        || transfers.anyMatch(Transfer::awaitsPeer));
+    }
+
+    /** Makes the peer's device answer, unless it has something to answer already. */
+    void probe() {
+        if (failure == null && outbox.isEmpty()) {
+            transport.count(Statistic.PROBES);
+            outbox.probe();
+        }
+    }
+
+    /** Another endpoint has appeared at this queue pair. Packets overtake each other, so the device is asked which is left. */
+    void superseded() {
+        probe();
+        gone = failure != null;
+        forgetIfDone();
+    }
+
+    boolean isFlushed() {
+        return failure != null || (waiting.isEmpty() && outbox.isEmpty() && !transfers.anyMatch(Transfer::isTransmit));
+    }
+
+    void timeOut() {
+        fail(
+                new Failure(
+                        ErrorCode.PEER_GONE,
+                        "peer gone: the device of " + source + " has not answered " + transport.address() + " for "
+                                + TimeUnit.NANOSECONDS.toMillis(transport.settings.deadlineNanos())
+                                + " ms; raise FI_EFA_PEER_TIMEOUT_MS if it may be silent for longer"),
+                false);
+    }
+
+    void violated(Violation violation) {
+        if (failure == null) {
+            String message = source + " broke the protocol: it sent " + violation.getMessage();
+            LOG.warn("{}", message);
+            fail(new Failure(ErrorCode.PROTOCOL_ERROR, message), false);
+        }
+    }
+
+    /**
+     * Gives the peer up, after delivering what it had fully sent.
+     *
+     * @param isGone whether its queue pair is known to be gone; if not, the link stays, to turn its packets away
+     */
+    void fail(Failure why, boolean isGone) {
+        if (failure != null) {
+            return;
+        }
+        failure = why;
+        gone = isGone;
+        transport.count(Statistic.PEERS_FAILED);
+        backlog.deliverLast();
+        int lostInjects = cut(why);
+        if (lostInjects > 0) {
+            String loss = "; " + lostInjects + " of the messages injected to it may be lost";
+            transport.host.fault(source, new Failure(why.code(), why.message() + loss));
+        }
+        transport.host.fail(source, why);
+        sayGoodbye();
+        forgetIfDone();
+    }
+
+    /** Answers a packet that came after the peer was given up. */
+    void turnAway(Packet packet) {
+        spoken = true;
+        extended |= packet.isExtended();
+        sayGoodbye();
+    }
+
+    void forgetIfDone() {
+        if (gone && outbox.isEmpty()) {
+            transport.links.remove(this);
+        }
+    }
+
+    /** Ends everything, once the queue pair has closed. */
+    void close(Failure why) {
+        failure = why;
+        cut(why);
+        transport.links.remove(this);
+    }
+
+    private int cut(Failure why) {
+        runnable.clear();
+        transfers.toList().forEach(transfer -> transfer.fail(why));
+        while (!waiting.isEmpty()) {
+            waiting.getFirst().abandon(why);
+        }
+        backlog.clear();
+        return outbox.clear();
+    }
+
+    private void sayGoodbye() {
+        if (extended && !gone) {
+            outbox.sayGoodbye();
+        }
+    }
+
+    private boolean refuse() {
+        refusedCaller = true;
+        watch();
+        return false;
+    }
+}

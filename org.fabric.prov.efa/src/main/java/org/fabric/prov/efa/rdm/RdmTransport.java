@@ -1,0 +1,141 @@
+package org.fabric.prov.efa.rdm;
+
+import java.util.List;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
+import org.fabric.api.Address;
+import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.PeerPath;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.jspecify.annotations.Nullable;
+
+/** efa's part of one reliable endpoint: a front over its parts, which reach each other through it. */
+public final class RdmTransport implements Transport {
+    /** The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet. */
+    public static final int MAX_SHORT_BYTES = 4096;
+
+    final TransportHost host;
+    final Adapter adapter;
+    final RdmSettings settings;
+    final Pools pools = new Pools();
+    final Parcels parcels = new Parcels();
+    final Links links = new Links(this);
+    final Scheduler scheduler = new Scheduler(this);
+    final Initiator initiator = new Initiator(this);
+    final Recipient recipient = new Recipient(this);
+    final Responder responder = new Responder(this);
+    final Watchdog watchdog;
+    final Channel channel;
+    final Abilities abilities;
+
+    private final LocalPath localPath;
+    private final long[] counts = new long[Statistic.values().length];
+
+    /**
+     * Opens a queue pair.
+     *
+     * @param peerPath opens shm's path on this endpoint, or gives null if there is no such provider
+     */
+    public RdmTransport(
+            TransportHost host, Adapter adapter, RdmSettings settings, Supplier<@Nullable PeerPath> peerPath) {
+        this.host = host;
+        this.adapter = adapter;
+        this.settings = settings;
+        localPath = new LocalPath(this, peerPath);
+        watchdog = new Watchdog(settings.deadlineNanos());
+        channel = new Channel(this);
+        abilities = new Abilities(host, adapter, channel.address());
+    }
+
+    @Override
+    public Address address() {
+        return channel.address().toAddress();
+    }
+
+    @Override
+    public void start() {
+        localPath.open();
+    }
+
+    @Override
+    public boolean reaches(Address address) {
+        return false;
+    }
+
+    @Override
+    public Route route(Source source) {
+        RawAddress address = RawAddress.of(source.address());
+        Route local = localPath.route(source, address);
+        count(local != null ? Statistic.ROUTES_SHM : Statistic.ROUTES_DEVICE);
+        return local != null ? local : links.to(source, address);
+    }
+
+    @Override
+    public int progress() {
+        // A look at the device costs as much as a message through shm. A quiet one is left to tick().
+        return scheduler.retryBlocked() + (localPath.isUsed() && channel.isQuiet() ? 0 : poll());
+    }
+
+    @Override
+    public int tick(long nanoTime) {
+        // Answers that are waiting count before any deadline does.
+        int work = poll();
+        int timed = scheduler.tick(nanoTime) + watchdog.tick(nanoTime);
+        if (timed > 0) {
+            scheduler.pumpStarved();
+        }
+        return work + timed;
+    }
+
+    @Override
+    public long prepareToSleep() {
+        long nanos = channel.arm();
+        if (scheduler.retryBlocked() + poll() > 0) {
+            return 0;
+        }
+        long now = System.nanoTime();
+        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), watchdog.nanosLeft(now)));
+    }
+
+    @Override
+    public boolean isFlushed() {
+        return links.all().stream().allMatch(Link::isFlushed);
+    }
+
+    @Override
+    public void statistics(ObjLongConsumer<String> sink) {
+        int next = 0;
+        for (Statistic statistic : Statistic.values()) {
+            sink.accept(statistic.label(), counts[next++]);
+        }
+        sink.accept("efa.peers", links.all().size());
+        sink.accept("efa.held.bytes", parcels.usedBytes());
+        adapter.registrations().statistics((name, value) -> sink.accept("efa." + name, value));
+    }
+
+    @Override
+    public void close(Failure why) {
+        // The device lets go of the application's memory before the operations end.
+        channel.close();
+        List.copyOf(links.all()).forEach(link -> link.close(why));
+    }
+
+    /** Adds one, and returns the total. */
+    @SuppressWarnings("EnumOrdinal") // An EnumMap would box the counts.
+    long count(Statistic statistic) {
+        return ++counts[statistic.ordinal()];
+    }
+
+    private int poll() {
+        int work = channel.poll();
+        if (work > 0) {
+            scheduler.pumpStarved();
+        }
+        return work;
+    }
+}

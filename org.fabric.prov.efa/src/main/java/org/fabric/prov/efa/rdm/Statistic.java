@@ -1,0 +1,42 @@
+package org.fabric.prov.efa.rdm;
+
+import java.util.Locale;
+
+/** What an endpoint counts. {@code SENT_EAGER} is reported as {@code efa.sent.eager}. */
+enum Statistic {
+    SENT_EAGER,
+    SENT_MEDIUM,
+    SENT_LONGCTS,
+    SENT_LONGREAD,
+    RECEIVED_EAGER,
+    RECEIVED_MEDIUM,
+    RECEIVED_LONGCTS,
+    RECEIVED_LONGREAD,
+    READ_DEVICE,
+    READ_EMULATED,
+    WRITE_DEVICE,
+    WRITE_EMULATED,
+    ATOMICS,
+    SERVED_READS,
+    SERVED_WRITES,
+    SERVED_ATOMICS,
+    SERVED_DENIALS,
+    NACKS_SENT,
+    NACKS_RECEIVED,
+    RDMA_REQUESTS,
+    REGISTRATION_FALLBACKS,
+    PACKETS_SENT,
+    PACKETS_RECEIVED,
+    PACKETS_DROPPED,
+    RETRIES,
+    REORDERED,
+    PROBES,
+    PEERS_FAILED,
+    ROUTES_SHM,
+    ROUTES_DEVICE,
+    SHM_FAILURES;
+
+    String label() {
+        return "efa." + name().toLowerCase(Locale.ROOT).replace('_', '.');
+    }
+}
