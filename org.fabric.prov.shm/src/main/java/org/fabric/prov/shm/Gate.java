@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import org.fabric.util.memory.Bytes;
 
 /**
- * The word that says exactly how far the receiver has served a channel, and by which either side can cut it there. The
+ * The word that says how far the receiver has served a channel, and by which either side can cut it there. The
  * sender reads it only when the channel ends, so the receiver's stores stay in its own cache.
  *
  * <pre>
@@ -49,8 +49,16 @@ final class Gate {
     }
 
     void leave(long position) {
-        open = position | ACCEPTED;
-        Bytes.LONG.setRelease(memory, Segment.GATE, open);
+        if (sealable) {
+            store(position);
+        }
+    }
+
+    /** For the receiver: where nobody can seal, the position is needed only roughly, and waits for a quiet moment. */
+    void report(long position) {
+        if (!sealable) {
+            store(position);
+        }
     }
 
     /** For the receiver: enters for the last time, or returns false if the sender has sealed the channel. */
@@ -81,6 +89,11 @@ final class Gate {
 
     long position() {
         return read() & -Frame.LINE;
+    }
+
+    private void store(long position) {
+        open = position | ACCEPTED;
+        Bytes.LONG.setRelease(memory, Segment.GATE, open);
     }
 
     private long read() {

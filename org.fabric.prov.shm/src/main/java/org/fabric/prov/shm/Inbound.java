@@ -21,6 +21,10 @@ final class Inbound extends Channel {
     private final Replies replies;
     private final Transfers transfers;
     private final Envelope envelope = new Envelope();
+
+    /** After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for that. */
+    private int batch = BATCH;
+
     private boolean heldBack;
     private boolean lastChance;
     private boolean senderGone;
@@ -37,6 +41,10 @@ final class Inbound extends Channel {
     @Override
     int advance() {
         if (transfers.isIdle() && !requests.next()) {
+            if (batch > 1) {
+                batch = 1;
+                gate.report(requests.position());
+            }
             return 0;
         }
         if (!gate.enter()) {
@@ -44,7 +52,8 @@ final class Inbound extends Channel {
             link.handOver();
             return 1;
         }
-        int work = serveRequests(BATCH);
+        int work = serveRequests(batch);
+        batch = BATCH;
         work += transfers.isIdle() ? 0 : transfers.advance();
         gate.leave(requests.position());
         return work;
@@ -94,6 +103,7 @@ final class Inbound extends Channel {
 
     @Override
     void failAll(Failure why) {
+        gate.report(requests.position());
         transfers.failAll(why);
     }
 

@@ -107,7 +107,7 @@ final class Outbound extends Channel {
                             why.message()
                                     + (turnedDown
                                             ? "; it has read nothing that was sent to it"
-                                            : "; it has not read the last injected messages")));
+                                            : "; it may not have read the last injected messages")));
         }
     }
 

@@ -17,6 +17,7 @@ final class RingReader {
     private long reported;
     private long header;
     private int at;
+    private boolean ready;
 
     RingReader(ByteBuffer memory, Segment.Ring ring, Doorbell doorbell) {
         this.memory = memory;
@@ -29,6 +30,10 @@ final class RingReader {
 
     /** Returns whether a frame is ready. It is the same frame until that is consumed. */
     boolean next() {
+        return ready || look();
+    }
+
+    private boolean look() {
         while (true) {
             long word = (long) Bytes.LONG.getAcquire(memory, at);
             if (Frame.markOf(word) != Frame.mark(position)) {
@@ -43,6 +48,7 @@ final class RingReader {
             int toEnd = start + capacity - at;
             Violation.unless(length() >= Frame.SHORT && length() <= toEnd, "an impossible frame length", length());
             if (type() != Frame.PADDING) {
+                ready = true;
                 return true;
             }
             Violation.unless(length() == toEnd, "padding before the end of the ring", length());
@@ -52,6 +58,7 @@ final class RingReader {
 
     /** Gives the frame's room back. The writer hears of it once a quarter of the ring is free. */
     void consume() {
+        ready = false;
         position += Frame.span(length());
         at = start + ((int) position & (capacity - 1));
         if (position - reported >= capacity / 4) {

@@ -37,6 +37,9 @@ final class Transfers {
     /** The write or read that later requests must not overtake. */
     private @Nullable Transfer access;
 
+    /** How many are ready or streaming. */
+    private int started;
+
     private long budget;
 
     Transfers(Inbound channel, Replies replies, DirectCopy directCopy) {
@@ -50,7 +53,7 @@ final class Transfers {
     }
 
     boolean isIdle() {
-        return ready.isEmpty() && streaming.isEmpty();
+        return started == 0;
     }
 
     boolean blocksRequests() {
@@ -167,6 +170,7 @@ final class Transfers {
     }
 
     private void schedule(Transfer transfer, Transfer.Stage stage) {
+        started += transfer.stage == Transfer.Stage.ANNOUNCED ? 1 : 0;
         transfer.stage = stage;
         ready.addLast(transfer);
         channel.activate();
@@ -220,6 +224,7 @@ final class Transfers {
         }
         end(transfer, null);
         release(ready.removeFirst());
+        started--;
         return true;
     }
 

@@ -2,6 +2,7 @@ package org.fabric.util.address;
 
 import org.fabric.api.Address;
 import org.fabric.api.Peer;
+import org.jspecify.annotations.Nullable;
 
 /** A peer in a {@link ToolkitAddressVector}, with what the endpoints on that vector have learnt about it. */
 public final class PeerEntry implements Peer {
@@ -12,6 +13,7 @@ public final class PeerEntry implements Peer {
     private boolean removed;
     private boolean failed;
     private long incarnation;
+    private @Nullable Object memo;
 
     PeerEntry(ToolkitAddressVector vector, Address address, int index) {
         this.vector = vector;
@@ -42,6 +44,15 @@ public final class PeerEntry implements Peer {
 
     public void identify(long found) {
         incarnation = found;
+    }
+
+    /** Returns what the endpoint that last used this peer has left here, to spare itself a look-up. */
+    public @Nullable Object memo() {
+        return memo;
+    }
+
+    public void remember(@Nullable Object value) {
+        memo = value;
     }
 
     public boolean hasFailed() {

@@ -118,7 +118,7 @@ final class Inbox {
 
     /** Ends a receive that waits for a message. */
     void cancel(Operation receive, Failure why) {
-        unpost(receive);
+        unpost(matcher(receive.isTagged()), receive);
         abort(receive, why);
     }
 
@@ -188,19 +188,20 @@ final class Inbox {
     }
 
     private @Nullable Operation takeReceive(Source source, Envelope envelope) {
+        Matcher<Operation, Unexpected> matcher = matcher(envelope.tagged);
         while (true) {
-            Operation posted = matcher(envelope.tagged).findReceive(source, envelope.tag);
+            Operation posted = matcher.findReceive(source, envelope.tag);
             if (posted == null) {
                 return null;
             }
             Operation receive = posted.has(Operation.MULTI) ? multiReceives.carve(posted, envelope.length) : posted;
             if (receive == null) {
-                unpost(posted);
+                unpost(matcher, posted);
                 multiReceives.release(posted, null);
                 continue;
             }
             if (receive == posted || posted.has(Operation.RETIRED)) {
-                unpost(posted);
+                unpost(matcher, posted);
             }
             match(receive, source, envelope);
             return receive;
@@ -237,9 +238,9 @@ final class Inbox {
         }
     }
 
-    private void unpost(Operation receive) {
+    private static void unpost(Matcher<Operation, Unexpected> matcher, Operation receive) {
         receive.flags &= ~Operation.POSTED;
-        matcher(receive.isTagged()).remove(receive.place);
+        matcher.remove(receive.place);
         if (receive.source != null) {
             receive.source.removeWaiter();
         }

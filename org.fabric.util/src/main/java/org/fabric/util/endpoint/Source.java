@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * across an insertion.
  */
 public final class Source {
+    final Sources owner;
     private final Address address;
     long incarnation;
     boolean inContact;
@@ -32,7 +33,8 @@ public final class Source {
     int waitingMessages;
     private int waiters;
 
-    Source(Address address) {
+    Source(Sources owner, Address address) {
+        this.owner = owner;
         this.address = address;
     }
 

@@ -1,11 +1,11 @@
 package org.fabric.util.endpoint;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.Peer;
 import org.fabric.util.address.PeerEntry;
@@ -34,9 +34,17 @@ final class Sources implements ToolkitAddressVector.Listener {
 
     /** Returns the source of a peer that the application names. */
     Source of(Peer peer) {
+        return peer instanceof PeerEntry entry && entry.memo() instanceof Source source && source.owner == this
+                ? source
+                : lookUp(peer);
+    }
+
+    private Source lookUp(Peer peer) {
         PeerEntry entry = vector.entry(peer);
-        Source source = bound(entry);
-        return source != null ? source : firstUse(entry);
+        Source known = bound(entry);
+        Source source = known != null ? known : firstUse(entry);
+        entry.remember(source);
+        return source;
     }
 
     /** Makes contact if that has not happened. Returns false to refuse; otherwise the source has a route or has failed. */
@@ -65,7 +73,7 @@ final class Sources implements ToolkitAddressVector.Listener {
         if (source == null
                 || source.hasFailed()
                 || (incarnation != 0 && source.incarnation != 0 && source.incarnation != incarnation)) {
-            source = new Source(address);
+            source = new Source(this, address);
             byAddress.put(address, source);
             PeerEntry entry = vector.find(address);
             if (entry != null && bound(entry) == null && standsFor(entry, incarnation)) {
@@ -97,9 +105,13 @@ final class Sources implements ToolkitAddressVector.Listener {
 
     /** Lets go of the routes, whose transports have closed. */
     void dropRoutes() {
-        Stream.concat(byAddress.values().stream(), Stream.of(byIndex))
-                .filter(Objects::nonNull)
-                .forEach(source -> source.route = null);
+        for (Source source : byIndex) {
+            if (source != null) {
+                source.route = null;
+                requireNonNull(source.peer).remember(null);
+            }
+        }
+        byAddress.values().forEach(source -> source.route = null);
     }
 
     @Override
@@ -137,7 +149,7 @@ final class Sources implements ToolkitAddressVector.Listener {
         engine.checkDescriptors();
         Source source = bound(entry);
         if (source == null) {
-            source = new Source(entry.address());
+            source = new Source(this, entry.address());
             source.incarnation = entry.incarnation();
             bind(source, entry);
             if (entry.hasFailed()) {
@@ -172,6 +184,7 @@ final class Sources implements ToolkitAddressVector.Listener {
     private void unbind(Source source) {
         if (source.peer != null) {
             byIndex[source.peer.index()] = null;
+            source.peer.remember(null);
             source.peer = null;
         }
     }

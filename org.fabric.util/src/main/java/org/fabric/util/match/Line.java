@@ -4,6 +4,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Items in the order in which they came. Any of them can leave in constant time. */
 final class Line<T> {
+    /** The table that the line leaves when it is empty, if it is in one. */
+    private final @Nullable LineTable<T> table;
+
     @Nullable
     Node<T> head;
 
@@ -18,6 +21,10 @@ final class Line<T> {
 
     @Nullable
     Line<T> chain;
+
+    Line(@Nullable LineTable<T> table) {
+        this.table = table;
+    }
 
     void append(Node<T> node) {
         node.line = this;
@@ -46,5 +53,8 @@ final class Line<T> {
         node.line = null;
         node.previous = null;
         node.next = null;
+        if (previous == null && next == null && table != null) {
+            table.retire(this);
+        }
     }
 }

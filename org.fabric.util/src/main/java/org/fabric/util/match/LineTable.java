@@ -33,14 +33,6 @@ final class LineTable<T> {
         (line == null ? open(source, tag) : line).append(node);
     }
 
-    void remove(Node<T> node) {
-        Line<T> line = requireNonNull(node.line);
-        line.remove(node);
-        if (line.head == null) {
-            retire(line);
-        }
-    }
-
     void trim() {
         spare = null;
         spareLines = 0;
@@ -65,7 +57,7 @@ final class LineTable<T> {
         if (++lines > buckets.length / 2) {
             resize(2 * buckets.length);
         }
-        Line<T> line = spare == null ? new Line<>() : spare;
+        Line<T> line = spare == null ? new Line<>(this) : spare;
         spareLines -= spare == null ? 0 : 1;
         spare = line.chain;
         line.source = source;
@@ -81,7 +73,7 @@ final class LineTable<T> {
         buckets[bucket] = line;
     }
 
-    private void retire(Line<T> line) {
+    void retire(Line<T> line) {
         int bucket = line.hash & (buckets.length - 1);
         Line<T> before = requireNonNull(buckets[bucket]);
         if (before == line) {

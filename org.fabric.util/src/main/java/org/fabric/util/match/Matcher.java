@@ -15,12 +15,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Matcher<R, M> {
     private final LineTable<R> exactReceives = new LineTable<>();
-    private final Line<R> maskedReceives = new Line<>();
+    private final Line<R> maskedReceives = new Line<>(null);
     private int directedReceives;
     private long posted;
 
     private final LineTable<Message<M>> messagesByKey = new LineTable<>();
-    private final Line<Message<M>> messagesInOrder = new Line<>();
+    private final Line<Message<M>> messagesInOrder = new Line<>(null);
+
+    private int messages;
 
     /** Adds a receive behind those that wait already. */
     public void post(Receive<R> receive, @Nullable Object source, long tag, long ignore) {
@@ -64,17 +66,14 @@ public final class Matcher<R, M> {
             directedReceives--;
             receive.source = null;
         }
-        if (receive.ignore == 0) {
-            exactReceives.remove(receive);
-        } else {
-            maskedReceives.remove(receive);
-        }
+        receive.leave();
     }
 
     /** Adds a message that no receive accepts behind those that wait already. */
     public void hold(Message<M> message, Object source, long tag) {
         message.source = source;
         message.tag = tag;
+        messages++;
         messagesInOrder.append(message.inOrder);
         messagesByKey.append(message.byTag, null, tag);
         messagesByKey.append(message.byTagAndSource, source, tag);
@@ -82,7 +81,7 @@ public final class Matcher<R, M> {
 
     /** Returns the oldest message that a receive accepts, and leaves it waiting. */
     public @Nullable M findMessage(@Nullable Object source, long tag, long ignore) {
-        if (messagesInOrder.head == null) {
+        if (messages == 0) {
             return null;
         }
         if (ignore == 0) {
@@ -99,9 +98,10 @@ public final class Matcher<R, M> {
 
     public void remove(Message<M> message) {
         message.source = null;
-        messagesInOrder.remove(message.inOrder);
-        messagesByKey.remove(message.byTag);
-        messagesByKey.remove(message.byTagAndSource);
+        messages--;
+        message.inOrder.leave();
+        message.byTag.leave();
+        message.byTagAndSource.leave();
     }
 
     /** Frees what it keeps for the reuse of messages to come. */

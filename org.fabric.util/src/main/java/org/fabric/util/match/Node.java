@@ -1,5 +1,7 @@
 package org.fabric.util.match;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 
 /** An item's place in one {@link Line}. */
@@ -17,5 +19,9 @@ class Node<T> {
 
     Node(T item) {
         this.item = item;
+    }
+
+    final void leave() {
+        requireNonNull(line).remove(this);
     }
 }

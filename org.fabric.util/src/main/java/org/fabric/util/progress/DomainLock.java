@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * gets a {@link Bias}, and then enters by a plain store and a load. Any other thread first revokes the bias, and pays
  * for the fence that both would need.
  */
-final class DomainLock {
+public sealed class DomainLock permits Engine {
     private static final int MAX_STREAK = 1 << 20;
     private static final VarHandle DEPTH;
 
@@ -40,7 +40,8 @@ final class DomainLock {
         this.streakForBias = streakForBias;
     }
 
-    void lock() {
+    /** Takes the lock. */
+    public final void lock() {
         Bias mine = bias;
         if (mine != null && mine.thread == Thread.currentThread()) {
             int depth = mine.depth;
@@ -53,7 +54,7 @@ final class DomainLock {
         lockShared();
     }
 
-    void unlock() {
+    public final void unlock() {
         Bias mine = bias;
         if (mine == null) {
             unlockShared();

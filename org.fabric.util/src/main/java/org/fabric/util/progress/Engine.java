@@ -16,7 +16,7 @@ import org.fabric.util.settings.ToolkitSettings;
  * <p>One waiter at a time, the leader, sleeps on the descriptors; others park until it wakes. A thread that changes
  * anything that a waiter may care about calls {@link #wakeWaiters()}, and the waiters then look for themselves.
  */
-public final class Engine {
+public final class Engine extends DomainLock {
     // A look at the descriptors is a system call, so it is rare while messages flow.
     private static final long BUSY_CHECK_NANOS = 100_000;
     private static final long IDLE_CHECK_NANOS = 5_000;
@@ -27,7 +27,6 @@ public final class Engine {
     private static final int SPINNING_AFTER = 256;
     private static final int SPINNING_STRIDE = 8;
 
-    private final DomainLock lock;
     private final Descriptors descriptors = new Descriptors();
     private final List<Thread> followers = new ArrayList<>();
     private final ToolkitSettings settings;
@@ -47,21 +46,12 @@ public final class Engine {
 
     /** Creates an engine, which holds two descriptors until it is closed. */
     public Engine(Threading threading, ToolkitSettings settings) {
-        this.lock = new DomainLock(threading == Threading.DOMAIN ? 16 : 1024);
+        super(threading == Threading.DOMAIN ? 16 : 1024);
         this.settings = settings;
     }
 
     public ToolkitSettings settings() {
         return settings;
-    }
-
-    /** Takes the lock, which is reentrant. */
-    public void lock() {
-        lock.lock();
-    }
-
-    public void unlock() {
-        lock.unlock();
     }
 
     public void add(Driver driver) {
