@@ -85,7 +85,7 @@ public interface Completion {
         ATOMIC,
         /** A peer's write with remote completion data, whose bytes are now in the region. It uses up no receive. */
         REMOTE_WRITE,
-        /** An error that belongs to no pending operation, such as a refusal of sends that had already completed. */
+        /** An error that belongs to no pending operation, such as the end of a peer that had injected messages left to read. */
         FAULT
     }
 }

@@ -70,7 +70,7 @@ public interface TaggedOperations {
     boolean peek(@Nullable Peer source, long tag, long ignore, PeekAction action, @Nullable Object context);
 
     /**
-     * Receives the message that was claimed with this context.
+     * Receives the message that was claimed with this context. It is reported even under selective completion.
      *
      * @throws FabricException if there is none
      */
