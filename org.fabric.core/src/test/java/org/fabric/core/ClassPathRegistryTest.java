@@ -53,6 +53,16 @@ class ClassPathRegistryTest {
                                 .endsWith("libefa.so.1"));
     }
 
+    @Test
+    void providersMeetTheOthersAndOneThatThrowsThenHidesNoOther() throws IOException {
+        FabricRegistry registry = load(Unsociable.class.getName(), Working.class.getName());
+        assertThat(found(registry, Hints.any())).containsExactly("working");
+        assertThat(registry.explain(Hints.any()).reasons())
+                .singleElement()
+                .asString()
+                .contains("met [working]");
+    }
+
     private FabricRegistry load(String... providerClasses) throws IOException {
         Path services = Files.createDirectories(classPath.resolve("META-INF/services"));
         Files.write(services.resolve(FabricProvider.class.getName()), List.of(providerClasses));
@@ -70,6 +80,21 @@ class ClassPathRegistryTest {
     public static class Working extends FakeProvider {
         public Working() {
             super("working", 7, () -> Offers.of(List.of(offer("working", MSG).build())));
+        }
+    }
+
+    public static class Unsociable extends FakeProvider {
+        public Unsociable() {
+            super(
+                    "unsociable",
+                    9,
+                    () -> Offers.of(List.of(offer("unsociable", MSG).build())));
+        }
+
+        @Override
+        public void usePeers(List<FabricProvider> others) {
+            throw new IllegalStateException(
+                    "met " + others.stream().map(FabricProvider::name).toList());
         }
     }
 
