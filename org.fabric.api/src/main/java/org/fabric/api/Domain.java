@@ -44,6 +44,22 @@ public interface Domain extends AutoCloseable {
      */
     RdmEndpoint openRdmEndpoint(Info info, AddressVector peers, CompletionQueue queue, EndpointOptions options);
 
+    /** Opens a datagram endpoint with the default options. */
+    default DgramEndpoint openDgramEndpoint(Info info, AddressVector peers, CompletionQueue queue) {
+        return openDgramEndpoint(info, peers, queue, EndpointOptions.defaults());
+    }
+
+    /**
+     * Opens a datagram endpoint, as {@link #openRdmEndpoint(Info, AddressVector, CompletionQueue, EndpointOptions)} opens
+     * a reliable one.
+     *
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} if the entry is of another {@link EndpointType}
+     */
+    default DgramEndpoint openDgramEndpoint(
+            Info info, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no datagram endpoints");
+    }
+
     /** Registers a whole buffer. */
     default MemoryRegion register(Buffer buffer, Set<Access> access) {
         return register(buffer.span(), access);

@@ -25,7 +25,9 @@ record Case(List<Object> choices, Set<Capability> needs) {
                 .map(element -> element.getAnnotation(Conformance.class))
                 .filter(Objects::nonNull)
                 .toList();
-        boolean suits = entry.endpointType() == EndpointType.RDM
+        List<EndpointType> types =
+                demands.stream().flatMap(demand -> Stream.of(demand.on())).toList();
+        boolean suits = (types.isEmpty() ? List.of(EndpointType.RDM) : types).contains(entry.endpointType())
                 && demands.stream()
                         .flatMap(demand -> Stream.of(demand.given()))
                         .allMatch(trait -> trait.holdsFor(entry));

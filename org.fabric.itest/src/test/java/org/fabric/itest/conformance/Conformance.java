@@ -5,6 +5,7 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 import org.fabric.api.Capability;
+import org.fabric.api.EndpointType;
 import org.junit.jupiter.api.TestTemplate;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -19,6 +20,9 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @TestTemplate
 @ExtendWith(ConformanceExtension.class)
 @interface Conformance {
+    /** The types of endpoint that the test is for; RDM if neither it nor its class names any. */
+    EndpointType[] on() default {};
+
     /** The capabilities that the test uses, and so covers. */
     Capability[] needs() default {};
 

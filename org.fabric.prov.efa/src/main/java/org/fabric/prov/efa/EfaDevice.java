@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNull;
 import java.util.Set;
 import java.util.function.Function;
 import org.fabric.api.Access;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.prov.efa.datagram.DatagramTransport;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.Adapters;
@@ -60,7 +62,7 @@ final class EfaDevice implements Device {
 
     @Override
     public int maxAtomicBytes() {
-        return RdmTransport.MAX_SHORT_BYTES;
+        return offer.endpointType() == EndpointType.DGRAM ? 0 : RdmTransport.MAX_SHORT_BYTES;
     }
 
     @Override
@@ -76,7 +78,9 @@ final class EfaDevice implements Device {
                     "an endpoint of efa cannot be opened at " + wanted
                             + ", since the device picks each address; leave the entry's source out");
         });
-        return new RdmTransport(host, adapter(), settings.reliable(), () -> peer.apply(host));
+        return offer.endpointType() == EndpointType.DGRAM
+                ? new DatagramTransport(host, adapter())
+                : new RdmTransport(host, adapter(), settings.reliable(), () -> peer.apply(host));
     }
 
     @Override

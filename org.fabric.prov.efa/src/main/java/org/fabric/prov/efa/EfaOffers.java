@@ -30,11 +30,11 @@ final class EfaOffers {
 
     /** Returns the entries of a device. */
     static List<Info> of(AdapterInfo adapter) {
-        return List.of(reliable(adapter));
+        return List.of(reliable(adapter), datagrams(adapter));
     }
 
     /**
-     * Returns the entries of the devices that suit the addresses in the hints, best type first.
+     * Returns the entries of the devices that suit the addresses in the hints.
      *
      * @throws FabricException if no device does
      */
@@ -57,7 +57,7 @@ final class EfaOffers {
                 .toList();
     }
 
-    static Info reliable(AdapterInfo adapter) {
+    private static Info reliable(AdapterInfo adapter) {
         return entry(EndpointType.RDM, adapter.name() + "-rdm")
                 .protocolVersion(Packet.VERSION)
                 .caps(EnumSet.of(
@@ -94,6 +94,25 @@ final class EfaOffers {
                 .receiveQueueSize(65_536)
                 .spanLimit(Ranges.MAX_COUNT)
                 .remoteDataSize(Long.BYTES)
+                .build();
+    }
+
+    private static Info datagrams(AdapterInfo adapter) {
+        return entry(EndpointType.DGRAM, adapter.name() + "-dgrm")
+                .protocolVersion(1)
+                .caps(EnumSet.of(
+                        Capability.MSG,
+                        Capability.SEND,
+                        Capability.RECV,
+                        Capability.SOURCE,
+                        Capability.LOCAL_COMM,
+                        Capability.REMOTE_COMM))
+                .maxMessageSize(adapter.packetBytes())
+                .injectSize(adapter.packetBytes())
+                // Each takes a pinned packet, so these stay well below the usual locked-memory limit of 8 MiB.
+                .transmitQueueSize(Math.min(64, adapter.maxSendDepth()))
+                .receiveQueueSize(Math.min(256, adapter.maxReceiveDepth()))
+                .spanLimit(4)
                 .build();
     }
 

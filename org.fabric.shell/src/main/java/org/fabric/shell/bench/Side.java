@@ -4,9 +4,10 @@ import java.time.Duration;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
 import org.fabric.shell.libc.Affinity;
 import org.fabric.shell.pair.ControlChannel;
-import org.fabric.shell.pair.RdmStack;
+import org.fabric.shell.pair.Station;
 
 /**
  * One of the two processes.
@@ -27,27 +28,27 @@ record Side(
 
     /** Runs one test on an endpoint of its own, and returns its figure if this side leads. */
     double measure(ControlChannel control, Workload workload, int size) throws InterruptedException {
-        try (RdmStack stack = RdmStack.open(registry, info);
-                Flow data = flow(stack, size, workload.burst(), leads);
-                Flow replies = flow(stack, workload.replySize(size), 1, !leads)) {
+        try (Station<RdmEndpoint> station = Station.reliable(registry, info);
+                Flow data = flow(station, size, workload.burst(), leads);
+                Flow replies = flow(station, workload.replySize(size), 1, !leads)) {
             Flow incoming = leads ? replies : data;
-            control.sendName(stack.endpoint().address());
-            Peer peer = stack.peers().insert(control.receiveName());
-            Traffic traffic = new Traffic(stack.endpoint(), stack.queue(), peer, leads ? data : replies, incoming);
+            control.sendName(station.endpoint().address());
+            Peer peer = station.peers().insert(control.receiveName());
+            Traffic traffic = new Traffic(station.endpoint(), station.queue(), peer, leads ? data : replies, incoming);
             traffic.postReceives();
             control.write(new byte[1]);
             control.awaitByte();
 
-            double nanosPerRound = new Spells(traffic, control, this, stack::close).measure();
+            double nanosPerRound = new Spells(traffic, control, this, station::close).measure();
             incoming.checkPayload(PAYLOAD);
             return workload.figure(size, nanosPerRound);
         }
     }
 
     /** Pages are placed near the CPU that first touches them. */
-    private Flow flow(RdmStack stack, int size, int perRound, boolean outgoing) {
+    private Flow flow(Station<RdmEndpoint> station, int size, int perRound, boolean outgoing) {
         return Affinity.pinned(cpu, () -> {
-            Flow flow = new Flow(stack.buffers(), allocate, size, perRound);
+            Flow flow = new Flow(station.buffers(), allocate, size, perRound);
             flow.fill(outgoing ? PAYLOAD : UNTOUCHED);
             return flow;
         });

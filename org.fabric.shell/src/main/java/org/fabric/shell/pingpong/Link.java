@@ -10,7 +10,7 @@ import org.fabric.api.FabricRegistry;
 import org.fabric.api.Info;
 import org.fabric.api.TransmitFlags;
 import org.fabric.shell.pair.ControlChannel;
-import org.fabric.shell.pair.RdmStack;
+import org.fabric.shell.pair.Station;
 
 /** Messages to and from one peer: all that depends on the type of endpoint. A transfer returns whether it was accepted. */
 interface Link extends AutoCloseable {
@@ -19,8 +19,9 @@ interface Link extends AutoCloseable {
 
     static Link open(FabricRegistry registry, Info info, boolean tagged) {
         return switch (info.endpointType()) {
-            case RDM -> new RdmLink(RdmStack.open(registry, info), tagged);
-            case MSG, DGRAM ->
+            case RDM -> new RdmLink(Station.reliable(registry, info), tagged);
+            case DGRAM -> new DgramLink(Station.datagram(registry, info));
+            case MSG ->
                 throw new FabricException(ErrorCode.NOT_SUPPORTED, "the API cannot open " + info + "; use -e rdm");
         };
     }

@@ -3,6 +3,7 @@ package org.fabric.util.address;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -42,6 +43,11 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
 
     public void removeListener(Listener listener) {
         listeners.remove(listener);
+    }
+
+    /** Returns the entry that each address was last inserted as. */
+    public List<PeerEntry> entries() {
+        return List.copyOf(byAddress.values());
     }
 
     /** Returns the entry that an address was last inserted as. */

@@ -14,6 +14,7 @@ import org.fabric.api.CompareOp;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.Counter;
 import org.fabric.api.Datatype;
+import org.fabric.api.DgramEndpoint;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.ErrorCode;
@@ -24,6 +25,7 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.Span;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Bindings;
+import org.fabric.util.endpoint.ToolkitDgramEndpoint;
 import org.fabric.util.endpoint.ToolkitRdmEndpoint;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
@@ -89,6 +91,13 @@ final class ToolkitDomain extends Resource implements Domain {
     public RdmEndpoint openRdmEndpoint(
             Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
         return open(() -> ToolkitRdmEndpoint.open(engine, bind(wanted, peers, queue, options), device::openTransport));
+    }
+
+    @Override
+    public DgramEndpoint openDgramEndpoint(
+            Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        return open(
+                () -> ToolkitDgramEndpoint.open(engine, bind(wanted, peers, queue, options), device::openTransport));
     }
 
     @Override

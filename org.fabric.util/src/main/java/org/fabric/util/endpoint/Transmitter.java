@@ -265,7 +265,7 @@ final class Transmitter {
                 length + " bytes are more than the " + limit + " that one " + what + " can have");
     }
 
-    private static void forbid(TransmitFlags flags, TransmitFlag flag, String what) {
+    static void forbid(TransmitFlags flags, TransmitFlag flag, String what) {
         if (flags.has(flag)) {
             throw new FabricException(ErrorCode.BAD_FLAGS, flag.symbol() + " does not apply to " + what);
         }

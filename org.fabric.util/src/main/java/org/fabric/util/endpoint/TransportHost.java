@@ -14,6 +14,7 @@ import org.fabric.api.Completion;
 import org.fabric.api.Counter;
 import org.fabric.api.Info;
 import org.fabric.api.PeerOwner;
+import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
@@ -33,7 +34,7 @@ public final class TransportHost implements PeerOwner {
     final Transmitter transmitter;
     final Receiver receiver;
 
-    private final ToolkitRdmEndpoint endpoint;
+    private final ToolkitEndpoint endpoint;
     private final Engine engine;
     private final Bindings bindings;
     private final Sources sources;
@@ -44,7 +45,7 @@ public final class TransportHost implements PeerOwner {
     private final Regions.Listener onRegionClosed = this::regionClosed;
     private volatile @Nullable Address address;
 
-    TransportHost(ToolkitRdmEndpoint endpoint, Engine engine, Bindings bindings) {
+    TransportHost(ToolkitEndpoint endpoint, Engine engine, Bindings bindings) {
         this.endpoint = endpoint;
         this.engine = engine;
         this.bindings = bindings;
@@ -69,6 +70,11 @@ public final class TransportHost implements PeerOwner {
     @Override
     public Address address() {
         return requireNonNull(address);
+    }
+
+    /** Returns the endpoint's address vector, for a transport that must know its peers before they make contact. */
+    public ToolkitAddressVector vector() {
+        return bindings.vector();
     }
 
     public Engine engine() {

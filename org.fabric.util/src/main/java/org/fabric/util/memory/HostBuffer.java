@@ -1,6 +1,7 @@
 package org.fabric.util.memory;
 
 import java.lang.invoke.VarHandle;
+import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.Stream;
@@ -55,6 +56,11 @@ public final class HostBuffer implements Buffer {
     /** Returns an object that keeps the memory from being collected, but not this buffer. */
     public Object memory() {
         return windows;
+    }
+
+    /** Runs an action, in another thread, when this buffer has been collected. The action must not refer to it. */
+    public Cleaner.Cleanable whenCollected(Runnable action) {
+        return Mapping.cleaner().register(this, action);
     }
 
     /** Copies out. For transports: the range was checked when its operation was accepted. */

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The 16-byte name of a port. It is stored in network order, whatever the order of the buffer.
@@ -20,6 +21,17 @@ public record Gid(long high, long low) {
 
     public void write(ByteBuffer bytes, int index) {
         bytes.putLong(index, swap(bytes, high)).putLong(index + Long.BYTES, swap(bytes, low));
+    }
+
+    // Written out, as the JDK caches the class of a record whose generated methods run, and so keeps its bundle loaded.
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Gid that && high == that.high && low == that.low;
+    }
+
+    @Override
+    public int hashCode() {
+        return Long.hashCode(31 * high + low);
     }
 
     /** Returns the text of an IPv6 address, with the first run of zeros left out. */

@@ -27,8 +27,6 @@ import org.jspecify.annotations.Nullable;
  * pages stay mapped until the device has let go of them.
  */
 public final class RegistrationCache implements Registrar, BufferGate.Listener, AutoCloseable {
-    private static final Cleaner CLEANER = Cleaner.create();
-
     private final Engine engine;
     private final Registrar registrar;
     private final CacheLimits limits;
@@ -69,7 +67,7 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
 
         Allocation(HostBuffer buffer) {
             memory = buffer.memory();
-            cleanable = CLEANER.register(buffer, this::dropAll);
+            cleanable = buffer.whenCollected(this::dropAll);
         }
 
         /** Runs when the buffer is closed or collected, or when the cache closes. */

@@ -11,6 +11,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Efadv.EfadvDeviceAttr;
 import org.fabric.util.libc.Errno;
+import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.CacheLimits;
 import org.fabric.util.verbs.DeviceAttributes;
@@ -35,7 +36,11 @@ public final class Adapters {
      */
     public synchronized List<AdapterInfo> all() {
         if (found.isEmpty()) {
-            found = discover();
+            try {
+                found = discover();
+            } catch (FabricException e) {
+                throw new FabricException(ErrorCode.NO_DEVICE, "no EFA device: " + e.getMessage(), e);
+            }
         }
         return found;
     }
@@ -64,6 +69,7 @@ public final class Adapters {
                     ErrorCode.NO_DEVICE,
                     reasons.isEmpty() ? "libibverbs finds no RDMA device" : String.join("; ", reasons));
         }
+        HostBuffers.prepare();
         return List.copyOf(adapters);
     }
 

@@ -54,7 +54,10 @@ public record DeviceError(WorkStatus status, int vendorCode) {
     }
 
     public ErrorCode code() {
-        return isPeerGone() ? ErrorCode.PEER_GONE : status.code();
+        if (isPeerGone()) {
+            return ErrorCode.PEER_GONE;
+        }
+        return isBadRemoteKey() ? ErrorCode.KEY_REJECTED : status.code();
     }
 
     String likelyCause() {
@@ -79,6 +82,6 @@ public record DeviceError(WorkStatus status, int vendorCode) {
 
     @Override
     public String toString() {
-        return "status " + status + ", vendor code " + vendorCode;
+        return status + ", vendor status " + vendorCode;
     }
 }

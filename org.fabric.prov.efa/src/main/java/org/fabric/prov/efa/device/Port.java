@@ -189,12 +189,13 @@ public final class Port implements AutoCloseable {
      * @param peerHostId 0 if it is not known
      */
     public Failure explain(DeviceError error, String operation, @Nullable RawAddress peer, long peerHostId) {
-        String remote = peer == null ? "not known" : peer + HostId.suffix(peerHostId);
+        String remote = peer == null ? "not known" : peer.toAddress() + HostId.suffix(peerHostId);
         return new Failure(
                 error.code(),
                 (error.isPeerGone() ? "peer gone: " : "") + operation + " failed on " + adapter.device + " with "
                         + error
-                        + "; local address " + address + HostId.suffix(adapter.hostId()) + ", peer " + remote
+                        + "; local address " + address.toAddress() + HostId.suffix(adapter.hostId()) + ", peer "
+                        + remote
                         + "; likely cause: " + error.likelyCause());
     }
 

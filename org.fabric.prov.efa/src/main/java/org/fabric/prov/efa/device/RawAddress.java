@@ -6,6 +6,7 @@ import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
 import org.fabric.api.FabricException;
 import org.fabric.util.verbs.Gid;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The address of an endpoint. Its numbers are little-endian, whatever the order of the buffer.
@@ -50,6 +51,20 @@ public record RawAddress(Gid gid, int queuePair, int connectionId) {
         byte[] bytes = new byte[SIZE];
         write(ByteBuffer.wrap(bytes), 0);
         return Address.of(AddressFormat.EFA, bytes);
+    }
+
+    // Written out, as the JDK caches the class of a record whose generated methods run, and so keeps its bundle loaded.
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof RawAddress that
+                && gid.equals(that.gid)
+                && queuePair == that.queuePair
+                && connectionId == that.connectionId;
+    }
+
+    @Override
+    public int hashCode() {
+        return 31 * (31 * gid.hashCode() + queuePair) + connectionId;
     }
 
     /** Returns the form that the C library prints. */

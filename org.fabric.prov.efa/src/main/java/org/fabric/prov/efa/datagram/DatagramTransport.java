@@ -1,0 +1,149 @@
+package org.fabric.prov.efa.datagram;
+
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Info;
+import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.DeviceError;
+import org.fabric.prov.efa.device.PacketPool;
+import org.fabric.prov.efa.device.Port;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+
+/**
+ * The transport of a datagram endpoint. Bytes are copied through registered packets in both directions, which for one
+ * packet is cheaper than registering the application's memory, and hides the prefix. A packet's number is its work id.
+ */
+public final class DatagramTransport implements Transport, Port.Listener {
+    /** The room for a routing header that the device skips at the start of every receive, and counts in its length. */
+    private static final int PREFIX = 40;
+
+    private final TransportHost host;
+    private final Port port;
+    private final PacketPool packets;
+    private final Sender sender;
+    private final Peers peers;
+    private final Envelope envelope = new Envelope();
+    private long received;
+    private long dropped;
+
+    public DatagramTransport(TransportHost host, Adapter adapter) {
+        Info info = host.info();
+        this.host = host;
+        port = adapter.openDatagram(info.transmitQueueSize(), info.receiveQueueSize());
+        try {
+            packets = adapter.openPool(
+                    port.sendDepth() + port.receiveDepth(),
+                    PREFIX + adapter.info().packetBytes());
+        } catch (RuntimeException e) {
+            port.close();
+            throw e;
+        }
+        sender = new Sender(host, port, packets);
+        peers = new Peers(host, adapter, sender);
+    }
+
+    @Override
+    public Address address() {
+        return port.address().toAddress();
+    }
+
+    @Override
+    public void start() {
+        for (int i = 0; i < port.receiveDepth(); i++) {
+            listen(packets.take());
+        }
+        peers.start();
+    }
+
+    /** No peer is ever found dead, so every address counts as live. */
+    @Override
+    public boolean reaches(Address address) {
+        return true;
+    }
+
+    @Override
+    public Route route(Source source) {
+        return peers.link(source.address());
+    }
+
+    @Override
+    public int progress() {
+        return port.poll(this, Integer.MAX_VALUE);
+    }
+
+    @Override
+    public long prepareToSleep() {
+        long nanos = port.arm();
+        return progress() > 0 ? 0 : nanos;
+    }
+
+    @Override
+    public boolean isFlushed() {
+        return port.pendingSends() == 0;
+    }
+
+    @Override
+    public void statistics(ObjLongConsumer<String> sink) {
+        sink.accept("efa.packets.sent", sender.sent());
+        sink.accept("efa.packets.received", received);
+        sink.accept("efa.packets.dropped", dropped);
+    }
+
+    @Override
+    public void close(Failure why) {
+        port.close();
+        sender.close(why);
+        peers.close();
+        packets.close();
+    }
+
+    @Override
+    public void sent(long id) {
+        sender.ended((int) id, null);
+    }
+
+    @Override
+    public void sendFailed(long id, DeviceError error) {
+        sender.ended((int) id, error);
+    }
+
+    @Override
+    public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
+        int packet = (int) id;
+        received++;
+        boolean taken = length >= PREFIX
+                && host.deliver(
+                        peers.source(sourceHandle, sourceQueuePair),
+                        envelope.set(false, 0, false, 0, length - PREFIX),
+                        packets.bytes(),
+                        packets.index(packet) + PREFIX,
+                        false);
+        dropped += taken ? 0 : 1;
+        listen(packet);
+    }
+
+    @Override
+    public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
+        throw new IllegalStateException("a datagram queue pair cannot be written to");
+    }
+
+    @Override
+    public void receiveFailed(long id, DeviceError error) {
+        dropped++;
+        host.fault(null, port.explain(error, "a receive", null, 0));
+        // A pair that the device has stopped would hand every receive straight back.
+        if (error.code() != ErrorCode.CANCELED) {
+            listen((int) id);
+        }
+    }
+
+    private void listen(int packet) {
+        port.receive(packet, packets, packet);
+    }
+}

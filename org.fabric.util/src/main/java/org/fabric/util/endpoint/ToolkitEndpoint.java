@@ -1,0 +1,226 @@
+package org.fabric.util.endpoint;
+
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.fabric.api.Address;
+import org.fabric.api.Buffer;
+import org.fabric.api.Endpoint;
+import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.api.Peer;
+import org.fabric.api.ReceiveFlag;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.Span;
+import org.fabric.api.TransmitFlags;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.Payload;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Resource;
+import org.jspecify.annotations.Nullable;
+
+/** What the fronts of all endpoints share. Each call takes the domain's lock, checks its memory, and goes to the part that does it. */
+abstract class ToolkitEndpoint extends Resource implements Endpoint {
+    final Transmitter transmitter;
+    final Receiver receiver;
+
+    private final Info info;
+    private final Bindings bindings;
+    private final BufferGate gate;
+    private final TransportHost host;
+
+    /** The memory of the current call, between its check and its operation. */
+    private final Payload staged = new Payload();
+
+    ToolkitEndpoint(Engine engine, Bindings bindings, EndpointType type) {
+        super(engine, "endpoint");
+        this.bindings = bindings;
+        info = bindings.info();
+        if (info.endpointType() != type) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED,
+                    info + " has no endpoints of type " + type.symbol() + "; name the type in the hints");
+        }
+        gate = bindings.gate();
+        host = new TransportHost(this, engine, bindings);
+        transmitter = host.transmitter;
+        receiver = host.receiver;
+    }
+
+    @Override
+    public final Info info() {
+        return info;
+    }
+
+    @Override
+    public final Address address() {
+        return host.address();
+    }
+
+    @Override
+    public final boolean cancel(Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return receiver.cancel(context);
+        } finally {
+            leave();
+        }
+    }
+
+    @Override
+    public final Map<String, Long> statistics() {
+        engine.lock();
+        try {
+            return host.statistics();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public final String toString() {
+        return "endpoint " + address();
+    }
+
+    @Override
+    protected final boolean isFlushed() {
+        return host.paths.isFlushed();
+    }
+
+    @Override
+    protected final void release(String reason) {
+        host.close(Failure.canceled(reason));
+    }
+
+    final boolean hasEnded() {
+        return isReleased();
+    }
+
+    /** Puts the endpoint on a new transport. */
+    final void start(Function<TransportHost, Transport> factory) {
+        Transport transport = factory.apply(host);
+        host.open(transport);
+        dependOn(bindings.vector());
+        dependOn(bindings.transmitQueue());
+        dependOn(bindings.receiveQueue());
+        try {
+            transport.start();
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    final boolean sendMessage(
+            Peer peer,
+            boolean tagged,
+            long tag,
+            Buffer buffer,
+            long offset,
+            long length,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.send(peer, tagged, tag, stage(buffer, offset, length, false), flags, data, context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean sendMessage(
+            Peer peer,
+            boolean tagged,
+            long tag,
+            List<Span> spans,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.send(peer, tagged, tag, stage(spans, false), flags, data, context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean receiveMessage(
+            @Nullable Peer source,
+            boolean tagged,
+            long tag,
+            long ignore,
+            Buffer buffer,
+            long offset,
+            long length,
+            ReceiveFlags flags,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return receiver.receive(source, tagged, tag, ignore, stage(buffer, offset, length, true), flags, context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean receiveMessage(
+            @Nullable Peer source,
+            boolean tagged,
+            long tag,
+            long ignore,
+            List<Span> spans,
+            ReceiveFlags flags,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return receiver.receive(source, tagged, tag, ignore, stage(spans, flags), flags, context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean injectMessage(
+            Peer peer, boolean tagged, long tag, Buffer buffer, long offset, long length, boolean hasData, long data) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.inject(peer, tagged, tag, buffer, offset, length, hasData, data);
+        } finally {
+            engine.wakeWaiters();
+            engine.unlock();
+        }
+    }
+
+    final Payload stage(Buffer buffer, long offset, long length, boolean write) {
+        return staged.set(gate.admit(buffer, offset, length, write), offset, length);
+    }
+
+    private Payload stage(List<Span> spans, ReceiveFlags flags) {
+        if (flags.has(ReceiveFlag.MULTI_RECV)) {
+            throw new FabricException(ErrorCode.BAD_FLAGS, "FI_MULTI_RECV takes one buffer, not a list of spans");
+        }
+        return stage(spans, true);
+    }
+
+    final Payload stage(List<Span> spans, boolean write) {
+        if (spans.size() > info.spanLimit()) {
+            throw FabricException.invalid(
+                    "%d spans are more than the %d that one operation can have", spans.size(), info.spanLimit());
+        }
+        return staged.set(spans, gate, write);
+    }
+
+    /** Any call may end an operation or give a transport work, so a sleeping waiter must look again. */
+    final void leave() {
+        staged.clear();
+        engine.wakeWaiters();
+        engine.unlock();
+    }
+}
