@@ -38,6 +38,26 @@ public interface Buffer extends AutoCloseable {
     /** Writes eight bytes. */
     void putLong(long offset, long value);
 
+    /** Reads an element of {@link Datatype#FLOAT}. */
+    default float getFloat(long offset) {
+        return Float.intBitsToFloat(getInt(offset));
+    }
+
+    /** Writes an element of {@link Datatype#FLOAT}. */
+    default void putFloat(long offset, float value) {
+        putInt(offset, Float.floatToRawIntBits(value));
+    }
+
+    /** Reads an element of {@link Datatype#DOUBLE}. */
+    default double getDouble(long offset) {
+        return Double.longBitsToDouble(getLong(offset));
+    }
+
+    /** Writes an element of {@link Datatype#DOUBLE}. */
+    default void putDouble(long offset, double value) {
+        putLong(offset, Double.doubleToRawLongBits(value));
+    }
+
     /** Fills an array from this buffer. */
     default void get(long offset, byte[] target) {
         get(offset, target, 0, target.length);

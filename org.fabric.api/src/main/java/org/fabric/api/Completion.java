@@ -29,7 +29,7 @@ public interface Completion {
     /** Returns the bytes of a {@linkplain ErrorCode#TRUNCATED truncated} message that did not fit; otherwise 0. */
     long lostLength();
 
-    /** Returns where in its buffer a received message starts; for a list of spans, where the first one does. */
+    /** Returns where in its buffer a received message starts; for a list of spans, where the first one does. For other kinds it has no meaning. */
     long offset();
 
     /** Returns whether the operation was tagged. */

@@ -23,7 +23,7 @@ public interface CompletionQueue extends AutoCloseable {
     int poll(CompletionHandler handler, int limit);
 
     /**
-     * Polls until there is a completion: it spins briefly, and then sleeps without waking until something happens.
+     * Polls until there is a completion: it spins briefly, and then sleeps without waking until something happens. It sleeps in a native call, so a virtual thread keeps its carrier meanwhile: wait on a platform thread.
      *
      * @return how many were handed over; 0 if the time ran out, or if an operation that was refused may now be accepted
      * @throws ClosedException if the queue is closed, before or during the wait, and has been drained

@@ -12,7 +12,7 @@ public interface Domain extends AutoCloseable {
     /** Returns the entry that the domain was opened with. */
     Info info();
 
-    /** Returns the source of buffers. They belong to no domain: they work with every provider, and outlive it. */
+    /** Returns the source of buffers. They belong to no domain: they work with every provider that is built on the toolkit, and outlive it. */
     Buffers buffers();
 
     /**

@@ -153,7 +153,7 @@ public final class Info {
         return injectSize;
     }
 
-    /** Returns how many sends, reads, writes and atomics can be pending on an endpoint. */
+    /** Returns how many sends, reads, writes and atomics of an endpoint can be pending to one peer. */
     public int transmitQueueSize() {
         return transmitQueueSize;
     }

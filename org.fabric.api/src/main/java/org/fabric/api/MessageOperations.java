@@ -9,7 +9,7 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p>A message goes to the oldest receive that accepts its source, or else waits for one; a receive takes the oldest
  * such message. Once waiting messages hold {@code FI_UNEXPECTED_LIMIT} bytes, their senders are held back. A large
- * message stays with its sender until a receive takes it, and its send completes only then.
+ * message stays with its sender until a receive takes it, and its send completes only then. Both limits need the sender's part: one that uses the C library may be held back only together with others.
  *
  * <p>A message that is longer than its receive fills it, and the receive ends with {@link ErrorCode#TRUNCATED}; the
  * send succeeds. A receive that names a source needs {@link Capability#DIRECTED_RECV}; null accepts any.

@@ -17,4 +17,7 @@ public interface Peer {
 
     /** Returns the id given at insertion or else the peer's index, which was the lowest one free, from 0. */
     long id();
+
+    /** Returns whether an endpoint on its vector has noticed that it has failed. */
+    boolean hasFailed();
 }

@@ -10,7 +10,7 @@ import org.osgi.annotation.versioning.ProviderType;
  * <p>A range outside the {@link RemoteRegion} as described is an exception. The target checks again against the region
  * as it is, and changes no byte if that fails. A read or a delivery-complete write then ends with
  * {@link ErrorCode#KEY_REJECTED} for an unknown key or a closed region, or {@link ErrorCode#ACCESS_DENIED} for a wrong
- * range or a missing right.
+ * range or a missing right. Where a device checks, and cannot tell these apart, it may be either.
  */
 @ProviderType
 public interface RmaOperations {

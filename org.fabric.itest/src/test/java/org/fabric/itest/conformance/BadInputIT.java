@@ -188,7 +188,12 @@ class BadInputIT {
         port.assertUsable(messaging);
     }
 
-    private record Impostor(Address address, long id) implements Peer {}
+    private record Impostor(Address address, long id) implements Peer {
+        @Override
+        public boolean hasFailed() {
+            return false;
+        }
+    }
 
     /** A port to misuse, with a region of its own to aim at. */
     private static final class Trial {

@@ -79,7 +79,8 @@ abstract sealed class Channel permits Inbound, Outbound {
             link.cutOff(violation);
             return 1;
         }
-        if (work > 0) {
+        // A hand-over closes the channel from within.
+        if (work > 0 && !closed) {
             workedSinceSweep = true;
             doorbell.served(work);
         }

@@ -21,6 +21,9 @@ final class Doorbell {
     static final int STREAMING = 1;
     static final int PARKED = 2;
 
+    /** The receiver has taken its last frame; see {@link Gate}. */
+    static final int SEALED = 3;
+
     private static final int STREAM_AFTER = 1024;
     private static final byte[] RING = {1};
 
@@ -33,6 +36,7 @@ final class Doorbell {
 
     private int declared = AWAKE;
     private int streak;
+    private boolean sawSeal;
 
     Doorbell(ByteBuffer memory, boolean sender, UnixSockets sockets, int socket, Statistics statistics) {
         this.memory = memory;
@@ -78,6 +82,21 @@ final class Doorbell {
         return wasStreaming;
     }
 
+    /** Says that this side is about to take its last frames. Whoever publishes too late for that will see it. */
+    void seal() {
+        boolean wasStreaming = declared == STREAMING;
+        declare(SEALED);
+        if (wasStreaming) {
+            Membarrier.fenceProcesses();
+        }
+        VarHandle.fullFence();
+    }
+
+    /** Returns whether a {@link #ring()} has found the other side sealed. */
+    boolean sawSeal() {
+        return sawSeal;
+    }
+
     void unpark() {
         if (declared == PARKED) {
             declare(AWAKE);
@@ -90,7 +109,9 @@ final class Doorbell {
     }
 
     private void wake(int attention) {
-        if (Bytes.INT.compareAndSet(memory, theirs, attention, AWAKE)) {
+        if (attention == SEALED) {
+            sawSeal = true;
+        } else if (Bytes.INT.compareAndSet(memory, theirs, attention, AWAKE)) {
             statistics.doorbells++;
             // A full socket holds rings enough, and a dead one reports itself.
             sockets.send(socket, RING);

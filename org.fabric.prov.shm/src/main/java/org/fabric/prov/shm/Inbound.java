@@ -62,6 +62,7 @@ final class Inbound extends Channel {
     /** Seals the channel. Its sender may have exited, so what is in the ring is taken first, whatever the limits. */
     void handOver(Handover handover) {
         if (gate.enterToSeal()) {
+            doorbell.seal();
             lastChance = true;
             serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
             gate.leaveSealed(requests.position());

@@ -64,7 +64,7 @@ final class Link implements Route {
     public boolean inject(
             boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
         try {
-            return requireNonNull(outbound).inject(tagged, tag, hasData, data, buffer, offset, length);
+            return requireNonNull(outbound).inject(tagged, tag, hasData, data, buffer, offset, length) && accepted();
         } catch (Violation violation) {
             return refuseAfter(violation);
         }
@@ -73,7 +73,7 @@ final class Link implements Route {
     @Override
     public boolean post(Operation operation) {
         try {
-            return requireNonNull(outbound).post(operation);
+            return requireNonNull(outbound).post(operation) && accepted();
         } catch (Violation violation) {
             return refuseAfter(violation);
         }
@@ -217,6 +217,14 @@ final class Link implements Route {
         } catch (Violation violation) {
             LOG.debug("{}: the rest from {} is dropped: {}", transport.address(), source, violation.getMessage());
         }
+    }
+
+    /** What went into a sealed ring must move on at once, since the application may take it for sent and never poll. */
+    private boolean accepted() {
+        if (transport.isPeer && requireNonNull(outbound).doorbell.sawSeal()) {
+            handOver();
+        }
+        return true;
     }
 
     private boolean refuseAfter(Violation violation) {

@@ -19,9 +19,6 @@ import org.fabric.util.memory.HostBuffer;
 final class Outbound extends Channel {
     private static final int NO_REPLY = -1;
 
-    /** A receiver holds the gate for microseconds, unless its process is paused just then. */
-    private static final long SEAL_PATIENCE_SECONDS = 30;
-
     private final RequestEncoder encoder;
     private final Requests requests = new Requests(this);
     private final ArrayDeque<Request> queued = new ArrayDeque<>();
@@ -82,12 +79,13 @@ final class Outbound extends Channel {
     /** Seals the channel, and gives up what the receiver has not served. */
     void handOver(Handover handover) {
         long start = System.nanoTime();
+        // A receiver holds the gate for microseconds, unless its process is paused just then.
         while (!gate.trySeal()) {
-            long seconds = TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start);
+            long waited = System.nanoTime() - start;
             Violation.unless(
-                    seconds < SEAL_PATIENCE_SECONDS && (!hasHungUp() || gate.trySeal()),
-                    "a turn at the ring that it never ended, in seconds",
-                    seconds);
+                    waited < transport.handoverNanos && (!hasHungUp() || gate.trySeal()),
+                    "a turn at the ring that it did not end, in milliseconds",
+                    TimeUnit.NANOSECONDS.toMillis(waited));
             LockSupport.parkNanos(20_000);
         }
         recallLoans();

@@ -37,11 +37,11 @@ final class ShmDevice implements Device {
         if (address.format() != AddressFormat.STRING) {
             throw FabricException.invalid("%s is not an address of shm, such as %sserver", address, ShmOffer.SCHEME);
         }
-        return new ShmTransport(host, names, address, settings.directCopy(), false);
+        return new ShmTransport(host, names, address, settings, false);
     }
 
     Transport openPeer(TransportHost owner) {
-        return new ShmTransport(owner, names, owner.address(), settings.directCopy(), true);
+        return new ShmTransport(owner, names, owner.address(), settings, true);
     }
 
     private static Address uniqueAddress() {

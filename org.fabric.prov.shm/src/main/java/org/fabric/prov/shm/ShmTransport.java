@@ -20,6 +20,7 @@ final class ShmTransport implements Transport {
     final TransportHost host;
     final NameDirectory names;
     final boolean directCopy;
+    final long handoverNanos;
 
     /** Whether it works for another provider, whose own path can take its traffic over. */
     final boolean isPeer;
@@ -35,12 +36,13 @@ final class ShmTransport implements Transport {
     private boolean retryDue;
     private long retryAtNanos;
 
-    ShmTransport(TransportHost host, NameDirectory names, Address address, boolean directCopy, boolean isPeer) {
+    ShmTransport(TransportHost host, NameDirectory names, Address address, ShmSettings settings, boolean isPeer) {
         this.isPeer = isPeer;
         this.host = host;
         this.names = names;
         this.address = address;
-        this.directCopy = directCopy;
+        directCopy = settings.directCopy();
+        handoverNanos = settings.handoverNanos();
         listener = new Listener(this, names.claim(address));
     }
 

@@ -3,6 +3,7 @@ package org.fabric.prov.shm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -15,6 +16,7 @@ import java.util.stream.LongStream;
 import org.fabric.api.Access;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Hints;
@@ -96,6 +98,47 @@ class HandoverTest {
         }
     }
 
+    @Test
+    void aReceiverThatIsHeldBackAndHasSleptFollowsTheCut() throws InterruptedException {
+        try (Run run = new Run(4, "FI_UNEXPECTED_LIMIT", "0")) {
+            assertThat(run.sender.endpoint.inject(run.peer, run.sender.direct(new byte[] {7}), 0, 1))
+                    .isTrue();
+            assertThat(run.receiver.queue.await(Completion::throwIfFailed, Duration.ofMillis(20)))
+                    .isZero();
+            run.stop(Stopper.SENDER);
+            run.receiver.poll();
+            assertThat(run.receiver.endpoint.receive(run.receiver.direct(new byte[1]), 0, 1, "receive"))
+                    .isTrue();
+            assertThat(run.receiver.await("receive").length()).isOne();
+        }
+    }
+
+    @Test
+    void aMessageForASealedRingMovesOnWithoutAPollOfItsSender() {
+        try (Run run = new Run(4)) {
+            run.sender.sendTo(run.receiver, 8);
+            run.stop(Stopper.RECEIVER);
+            assertThat(run.sender.endpoint.inject(run.peer, run.sender.direct(new byte[] {7}), 0, 1))
+                    .isTrue();
+            assertThat(run.receiver.endpoint.receive(run.receiver.direct(new byte[1]), 0, 1, "receive"))
+                    .isTrue();
+            assertThat(run.receiver.await("receive").length()).isOne();
+        }
+    }
+
+    @Test
+    void whatTheOwnersTransportForgetsEndsWhenTheEndpointCloses() {
+        try (Run run = new Run(4)) {
+            assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(new byte[1 << 20]), 0, 1 << 20, "send"))
+                    .isTrue();
+            run.receiver.pollUntil(() -> run.receiver.statistic("unexpected.messages") == 1);
+            run.stop(Stopper.SENDER);
+            run.sender.endpoint.close();
+            assertThat(run.sender.await("send").error()).isEqualTo(ErrorCode.CANCELED);
+            assertThat(run.sender.statistic("pending.transmits")).isZero();
+        }
+    }
+
     private final class Run implements AutoCloseable {
         final Random random;
         final Station sender;
@@ -115,10 +158,12 @@ class HandoverTest {
         private int transmits;
         private int writes;
 
-        Run(int seed) {
+        Run(int seed, String... namesAndValues) {
             random = new Random(seed);
             SmallOwner owner = new SmallOwner();
-            Settings settings = Station.settings(directory, "FI_SHM_DISABLE_CMA", "" + random.nextBoolean());
+            Settings settings = namesAndValues.length > 0
+                    ? Station.settings(directory, namesAndValues)
+                    : Station.settings(directory, "FI_SHM_DISABLE_CMA", "" + random.nextBoolean());
             owner.usePeer(atSender);
             sender = new Station(owner, Hints.any(), settings);
             owner.usePeer(atReceiver);

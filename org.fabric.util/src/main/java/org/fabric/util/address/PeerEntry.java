@@ -11,7 +11,7 @@ public final class PeerEntry implements Peer {
     private final int index;
     private volatile long id;
     private boolean removed;
-    private boolean failed;
+    private volatile boolean failed;
     private long incarnation;
     private @Nullable Object memo;
 
@@ -55,6 +55,7 @@ public final class PeerEntry implements Peer {
         memo = value;
     }
 
+    @Override
     public boolean hasFailed() {
         return failed;
     }

@@ -50,6 +50,9 @@ public final class Operation extends QueueEntry implements Admission {
     final Matcher.Receive<Operation> place = new Matcher.Receive<>(this);
     private final Operations owner;
 
+    // Its place in the pool.
+    int slot;
+
     @Nullable
     Operation nextFree;
 
@@ -81,9 +84,11 @@ public final class Operation extends QueueEntry implements Admission {
     @Nullable
     Operation standsFor;
 
-    // Receives.
+    /** The target of a transmit, or the source that a receive names. */
     @Nullable
     Source source;
+
+    // Receives.
 
     long sequence;
 

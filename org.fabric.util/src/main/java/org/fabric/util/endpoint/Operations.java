@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The operations of one endpoint: their pool, their limits, and the one place where each ends. */
 final class Operations {
+    /** Operations beyond this many are not kept for reuse, so that a burst leaves neither memory nor long scans behind. */
+    private static final int POOL_LIMIT = 1 << 14;
+
     private final Endpoint endpoint;
     private final ToolkitCompletionQueue transmitQueue;
     private final ToolkitCompletionQueue receiveQueue;
@@ -26,6 +29,7 @@ final class Operations {
 
     private int transmits;
     private int receives;
+    private int served;
     private boolean refused;
     private boolean refusedAtLimit;
     private long refusals;
@@ -43,12 +47,17 @@ final class Operations {
         return endpoint;
     }
 
-    boolean canTransmit() {
-        return transmitQueue.admits() && belowLimit(transmits, transmitLimit);
+    /** The limit is for each peer, or one that has stalled could use it up for all. */
+    boolean canTransmit(Source target) {
+        return transmitQueue.admits() && belowLimit(target.pendingTransmits, transmitLimit);
     }
 
     boolean canReceive() {
         return receiveQueue.admits() && belowLimit(receives, receiveLimit);
+    }
+
+    boolean isServing() {
+        return served > 0;
     }
 
     boolean isReceiveQueueFull() {
@@ -59,6 +68,8 @@ final class Operations {
     boolean refuse() {
         refusals++;
         refused = true;
+        transmitQueue.noteRefusal();
+        receiveQueue.noteRefusal();
         return false;
     }
 
@@ -149,8 +160,12 @@ final class Operations {
     }
 
     void recycle(Operation operation) {
-        operation.nextFree = free;
-        free = operation;
+        if (all.size() > POOL_LIMIT) {
+            drop(operation);
+        } else {
+            operation.nextFree = free;
+            free = operation;
+        }
     }
 
     void statistics(ObjLongConsumer<String> sink) {
@@ -162,8 +177,17 @@ final class Operations {
 
     private Operation grow() {
         Operation operation = new Operation(this);
+        operation.slot = all.size();
         all.add(operation);
         return operation;
+    }
+
+    private void drop(Operation operation) {
+        Operation last = all.remove(all.size() - 1);
+        if (last != operation) {
+            last.slot = operation.slot;
+            all.set(last.slot, last);
+        }
     }
 
     private boolean belowLimit(int count, int limit) {
@@ -177,8 +201,13 @@ final class Operations {
     private void hold(Operation operation, int change) {
         if (operation.has(Operation.TRANSMIT)) {
             transmits += change;
+            if (operation.source != null) {
+                operation.source.pendingTransmits += change;
+            }
         } else if (operation.has(Operation.RECEIVE)) {
             receives += change;
+        } else if (operation.has(Operation.SERVED)) {
+            served += change;
         }
     }
 

@@ -30,6 +30,7 @@ public final class Source {
     long firstTicket;
     boolean leftPeerPath;
 
+    int pendingTransmits;
     int waitingMessages;
     private int waiters;
 

@@ -60,7 +60,7 @@ final class Transmitter {
         HostBuffer memory = gate.admit(buffer, offset, length, false);
         checkSize(length, info.injectSize(), "inject");
         Source target = sources.of(peer);
-        if (!operations.canTransmit() || !sources.reach(target)) {
+        if (!operations.canTransmit(target) || !sources.reach(target)) {
             return operations.refuse();
         }
         Route route = target.route;
@@ -207,7 +207,7 @@ final class Transmitter {
             bits |= Operation.COPY_NOW;
         }
         checkSize(length, info.maxMessageSize(), "transfer");
-        if (!operations.canTransmit() || !sources.reach(target)) {
+        if (!operations.canTransmit(target) || !sources.reach(target)) {
             return null;
         }
         bits |= !selective || flags.has(TransmitFlag.COMPLETION) ? Operation.REPORTED : 0;
@@ -215,6 +215,8 @@ final class Transmitter {
         bits |= flags.has(TransmitFlag.REMOTE_DATA) ? Operation.HAS_DATA : 0;
         Operation operation = operations.start(kind, bits, counter, context);
         operation.peer = target.peer;
+        operation.source = target;
+        target.pendingTransmits++;
         operation.length = length;
         operation.data = operation.hasData() ? data : 0;
         return operation;

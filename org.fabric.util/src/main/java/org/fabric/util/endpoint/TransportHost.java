@@ -230,6 +230,11 @@ public final class TransportHost implements PeerOwner {
         paths.closeAll(why);
         sources.dropRoutes();
         abort(operation -> true, why);
+        // Whatever a transport has forgotten must end too. Some operations end with others, so those go first.
+        operations.pending(operation -> operation.standsFor != null).forEach(proxy -> operations.fail(proxy, why));
+        operations
+                .pending(operation -> !operation.has(Operation.MULTI))
+                .forEach(forgotten -> operations.fail(forgotten, why));
         receiver.clear();
     }
 
@@ -246,7 +251,9 @@ public final class TransportHost implements PeerOwner {
     }
 
     private void regionClosed(Region region) {
-        abort(operation -> region.equals(operation.region), Failure.canceled("the region was closed"));
+        if (operations.isServing()) {
+            abort(operation -> region.equals(operation.region), Failure.canceled("the region was closed"));
+        }
     }
 
     private void peerRemoved(Source source) {
@@ -254,7 +261,9 @@ public final class TransportHost implements PeerOwner {
     }
 
     private void abortReceivesFrom(Source source, Failure why) {
-        abort(operation -> operation.has(Operation.POSTED) && source.equals(operation.source), why);
+        if (source.isAwaited()) {
+            abort(operation -> operation.has(Operation.POSTED) && source.equals(operation.source), why);
+        }
     }
 
     private void abort(Predicate<Operation> condition, Failure why) {

@@ -2,6 +2,7 @@ package org.fabric.util.memory;
 
 import java.lang.invoke.VarHandle;
 import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.Stream;
@@ -131,7 +132,11 @@ public final class HostBuffer implements Buffer {
     @Override
     public void putInt(long offset, int value) {
         checkAccess(offset, Integer.BYTES, true);
-        Bytes.putInt(window(offset), index(offset), value);
+        try {
+            Bytes.putInt(window(offset), index(offset), value);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     @Override
@@ -143,7 +148,11 @@ public final class HostBuffer implements Buffer {
     @Override
     public void putLong(long offset, long value) {
         checkAccess(offset, Long.BYTES, true);
-        Bytes.putLong(window(offset), index(offset), value);
+        try {
+            Bytes.putLong(window(offset), index(offset), value);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     @Override

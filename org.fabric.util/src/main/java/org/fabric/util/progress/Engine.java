@@ -23,18 +23,11 @@ public final class Engine extends DomainLock {
 
     private static final long STALE_NANOS = 100_000_000;
 
-    private static final long QUICK_NANOS = 20_000;
-    private static final int SPINNING_AFTER = 256;
-    private static final int SPINNING_STRIDE = 8;
-
     private final Descriptors descriptors = new Descriptors();
     private final List<Thread> followers = new ArrayList<>();
     private final ToolkitSettings settings;
     private Driver[] drivers = {};
 
-    private int passesUntilClock;
-    private long quickReads;
-    private long lastClockNanos;
     private boolean lastPassWorked;
     private boolean workedSinceCheck;
     private long lastCheckNanos = System.nanoTime();
@@ -73,34 +66,33 @@ public final class Engine extends DomainLock {
         descriptors.unwatch(descriptor);
     }
 
-    /** Advances every driver once, and looks at the descriptors if that is due. */
+    /** Advances every driver, and looks at the descriptors if that is due. */
     public void progress() {
+        boolean wasQuiet = !lastPassWorked;
+        // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
+        if (pass() && wasQuiet) {
+            return;
+        }
+        if (System.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+            checkDescriptors();
+        }
+        // The clock takes as long as an idle pass, and a spinning caller should not be blind for both.
+        if (!lastPassWorked) {
+            pass();
+        }
+    }
+
+    private boolean pass() {
         int work = 0;
         for (Driver driver : drivers) {
             work += driver.progress();
         }
-        boolean worked = work > 0;
-        // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        boolean urgent = worked && !lastPassWorked;
-        lastPassWorked = worked;
-        if (worked) {
+        lastPassWorked = work > 0;
+        if (lastPassWorked) {
             workedSinceCheck = true;
             wakeWaiters();
         }
-        if (--passesUntilClock <= 0 && !urgent) {
-            readClock();
-        }
-    }
-
-    /** The clock costs more than the rest of an idle pass, so a thread that has been spinning reads it less often. */
-    private void readClock() {
-        long now = System.nanoTime();
-        quickReads = now - lastClockNanos < QUICK_NANOS ? quickReads + 1 : 0;
-        lastClockNanos = now;
-        passesUntilClock = quickReads > SPINNING_AFTER ? SPINNING_STRIDE : 1;
-        if (now - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
-            checkDescriptors();
-        }
+        return lastPassWorked;
     }
 
     /** Looks at the descriptors if nothing has for a while, as where the application has not polled. */

@@ -12,15 +12,19 @@ import org.jspecify.annotations.Nullable;
 
 /** A linked completion queue. It can always take an entry; its capacity only tells producers when to hold back. */
 public final class ToolkitCompletionQueue extends Resource implements CompletionQueue {
+    private static final long NOT_REFUSED = -1;
+
     private final int capacity;
     private @Nullable QueueEntry head;
     private @Nullable QueueEntry tail;
     private int size;
     private boolean refused;
 
-    // How often back-pressure has eased, and how much of that a wait has reported.
+    /** How often back-pressure has eased. */
     private long easings;
-    private long reportedEasings;
+
+    /** That number as of each thread's last refusal, so that no waiter can use up the easing that another is owed. */
+    private @Nullable ThreadLocal<long[]> easingsAtRefusal;
 
     public ToolkitCompletionQueue(Engine engine, int capacity) {
         super(engine, "completion queue");
@@ -53,6 +57,14 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
         }
         tail = entry;
         size++;
+    }
+
+    /** Notes that this thread was refused, so that its next wait ends once that has eased. The lock must be held. */
+    public void noteRefusal() {
+        if (easingsAtRefusal == null) {
+            easingsAtRefusal = ThreadLocal.withInitial(() -> new long[] {NOT_REFUSED});
+        }
+        easingsAtRefusal.get()[0] = easings;
     }
 
     /** Ends waits, since a refused operation may now be accepted. The engine's lock must be held. */
@@ -90,12 +102,15 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
         QueueEntry first;
         engine.lock();
         try {
-            long known = reportedEasings;
+            long[] refusal = easingsAtRefusal == null ? null : easingsAtRefusal.get();
+            long known = refusal == null || refusal[0] == NOT_REFUSED ? easings : refusal[0];
             do {
                 advance();
                 first = take();
             } while (first == null && easings == known && engine.idle(start, timeoutNanos));
-            reportedEasings = easings;
+            if (refusal != null && easings != known) {
+                refusal[0] = NOT_REFUSED;
+            }
         } finally {
             engine.unlock();
         }

@@ -45,6 +45,16 @@ class HostBufferTest {
     }
 
     @Test
+    void floatingNumbersAreLittleEndianAndUnaligned() {
+        ByteBuffer bytes = ByteBuffer.allocate(13).order(ByteOrder.LITTLE_ENDIAN);
+        Buffer buffer = buffers.wrap(bytes);
+        buffer.putFloat(1, -1.5f);
+        buffer.putDouble(5, Math.PI);
+        assertThat(bytes.getFloat(1)).isEqualTo(buffer.getFloat(1)).isEqualTo(-1.5f);
+        assertThat(bytes.getDouble(5)).isEqualTo(buffer.getDouble(5)).isEqualTo(Math.PI);
+    }
+
+    @Test
     void copiesOfEverySmallLengthTouchTheirRangeAlone() {
         for (int length = 0; length <= 40; length++) {
             byte[] from = new byte[48];
