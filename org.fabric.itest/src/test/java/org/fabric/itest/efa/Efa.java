@@ -1,0 +1,80 @@
+package org.fabric.itest.efa;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Base64;
+import java.util.Map;
+import java.util.Set;
+import org.fabric.api.Access;
+import org.fabric.api.Buffer;
+import org.fabric.api.EndpointType;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.RemoteRegion;
+import org.fabric.itest.faults.Station;
+
+/** The provider, as a process on an emulated host uses it. */
+final class Efa {
+    static final Hints HINTS =
+            Hints.builder().provider("efa").endpointType(EndpointType.RDM).build();
+
+    private Efa() {}
+
+    static FabricRegistry registry() {
+        return ClassPath.REGISTRY;
+    }
+
+    static Station open() {
+        return open(registry(), HINTS);
+    }
+
+    static Station open(FabricRegistry registry, Hints hints) {
+        Info info = registry.select(hints);
+        return Station.open(registry.openFabric(info), info, Station.CAPACITY);
+    }
+
+    /** Opens a station on the first device that has room. */
+    static Station openAnywhere() {
+        return new Station(registry().openRdmEndpoint(HINTS, Station.CAPACITY));
+    }
+
+    /** Registers a buffer for peers to read and write, and returns what {@link #region} reads. */
+    static String expose(Station station, Buffer buffer) {
+        Set<Access> rights = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);
+        return Base64.getEncoder()
+                .encodeToString(station.domain.register(buffer, rights).remote().toBytes());
+    }
+
+    static RemoteRegion region(String text) {
+        return RemoteRegion.fromBytes(Base64.getDecoder().decode(text));
+    }
+
+    /** Expects a station to have sent so many messages by each path. */
+    static void assertSent(Station station, long throughShm, long throughDevice) {
+        assertPaths(station, "sent", throughShm, throughDevice);
+    }
+
+    static void assertReceived(Station station, long throughShm, long throughDevice) {
+        assertPaths(station, "received", throughShm, throughDevice);
+    }
+
+    /** Adds up the statistics whose names start so. */
+    static long count(Station station, String prefix) {
+        return station.endpoint.statistics().entrySet().stream()
+                .filter(statistic -> statistic.getKey().startsWith(prefix))
+                .mapToLong(Map.Entry::getValue)
+                .sum();
+    }
+
+    private static void assertPaths(Station station, String direction, long throughShm, long throughDevice) {
+        assertThat(new long[] {count(station, "shm." + direction + "."), count(station, "efa." + direction + ".")})
+                .as("messages %s through shm and through the device, in %s", direction, station.endpoint.statistics())
+                .containsExactly(throughShm, throughDevice);
+    }
+
+    /** Not loaded inside a framework. */
+    private static final class ClassPath {
+        static final FabricRegistry REGISTRY = FabricRegistry.load();
+    }
+}
