@@ -1,7 +1,6 @@
 package org.fabric.util.verbs;
 
 import java.lang.ref.Cleaner;
-import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -62,8 +61,10 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     /** The entries of one buffer. */
     final class Allocation {
         private final List<Pin> pins = new ArrayList<>();
-        private final Object memory;
         private final Cleaner.Cleanable cleanable;
+
+        @SuppressWarnings("UnusedVariable") // It is held, and never read.
+        private @Nullable Object memory;
 
         Allocation(HostBuffer buffer) {
             memory = buffer.memory();
@@ -78,9 +79,10 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
                 while (!pins.isEmpty()) {
                     drop(pins.get(pins.size() - 1));
                 }
+                // The weak map keeps this object until it is next used, which may be never.
+                memory = null;
             } finally {
                 engine.unlock();
-                Reference.reachabilityFence(memory);
             }
         }
     }
