@@ -67,6 +67,10 @@ final class Backlog {
         }
     }
 
+    boolean awaitsPacket() {
+        return bytes > 0 && !blocked;
+    }
+
     boolean isOverflowing() {
         return blocked && bytes > OVERFLOW_BYTES && !link.isExtended();
     }
@@ -110,6 +114,9 @@ final class Backlog {
         }
         if (!blocked) {
             drain();
+        }
+        if (awaitsPacket()) {
+            link.watch();
         }
     }
 

@@ -183,12 +183,13 @@ final class Link implements Route {
                         || refusedCaller
                         || !waiting.isEmpty()
                         || !outbox.isEmpty()
+                        || backlog.awaitsPacket()
                         || transfers.anyMatch(Transfer::awaitsPeer));
     }
 
-    /** Makes the peer's device answer, unless it has something to answer already. */
+    /** Makes the peer's device answer, unless it has a packet to answer already. An RDMA may take too long for that. */
     void probe() {
-        if (failure == null && outbox.isEmpty()) {
+        if (failure == null && !outbox.hasPackets()) {
             transport.count(Statistic.PROBES);
             outbox.probe();
         }

@@ -45,6 +45,10 @@ final class Outbox {
         return held == 0 && replies.isEmpty();
     }
 
+    boolean hasPackets() {
+        return !unfinished.isEmpty() || !replies.isEmpty();
+    }
+
     int waitingReplies() {
         return replies.size();
     }
@@ -129,7 +133,7 @@ final class Outbox {
     /** Sends a write to nowhere, which is how libfabric provokes a handshake too. */
     void probe() {
         Packet probe = header(PacketType.EAGER_RTW);
-        if (hasRoom(1)) {
+        if (channel.room() > 0) {
             Work work = take(probe);
             work.isProbe = true;
             send(work);

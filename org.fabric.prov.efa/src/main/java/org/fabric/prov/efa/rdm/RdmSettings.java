@@ -35,7 +35,7 @@ public record RdmSettings(int sendPackets, int receivePackets, long longReadByte
     private static final Setting<Integer> DEADLINE = Setting.integer(
             "FI_EFA_PEER_TIMEOUT_MS",
             30_000,
-            100,
+            500,
             Integer.MAX_VALUE,
             "Milliseconds after which a peer that is needed, and whose device does not answer, counts as dead.");
 

@@ -63,7 +63,8 @@ final class Transfers {
     }
 
     boolean anyMatch(Predicate<Transfer> condition) {
-        for (Transfer transfer : slots) {
+        for (int slot = 0; slot < slots.length && size > 0; slot++) {
+            Transfer transfer = slots[slot];
             if (transfer != null && condition.test(transfer)) {
                 return true;
             }

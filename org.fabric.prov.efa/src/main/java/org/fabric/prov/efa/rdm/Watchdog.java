@@ -21,7 +21,7 @@ final class Watchdog {
         maxSilentRounds = (deadlineNanos + roundNanos - 1) / roundNanos;
     }
 
-    /** Starts to watch a link, until a round finds that nothing needs it. */
+    /** Starts to watch a link, until nothing needs it. */
     void watch(Link link) {
         if (watched.isEmpty()) {
             nextRoundNanos = System.nanoTime() + roundNanos;
@@ -32,7 +32,7 @@ final class Watchdog {
     }
 
     int tick(long nanoTime) {
-        if (nanosLeft(nanoTime) > 0) {
+        if (watched.isEmpty() || nextRoundNanos - nanoTime > 0) {
             return 0;
         }
         int failures = 0;
@@ -48,7 +48,11 @@ final class Watchdog {
         return failures;
     }
 
+    /** Returns the time until the next round, if any link still needs one. */
     long nanosLeft(long nanoTime) {
+        while (!watched.isEmpty() && !watched.getFirst().isNeeded()) {
+            watched.removeFirst().watched = false;
+        }
         return watched.isEmpty() ? Driver.FOREVER : Math.max(0, nextRoundNanos - nanoTime);
     }
 
