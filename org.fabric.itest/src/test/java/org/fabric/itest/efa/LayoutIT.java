@@ -89,7 +89,8 @@ class LayoutIT {
     }
 
     private void holds(String theirs, String relation, int ours) throws Exception {
-        if (!RECENT.contains(theirs) || complaints("long known = " + theirs + ";").isEmpty()) {
+        if (!RECENT.contains(theirs)
+                || complaints("long known = " + theirs + ";").isEmpty()) {
             String claim = "(" + theirs + ") " + relation + " " + ours;
             source.append("_Static_assert(" + claim + ", \"" + claim + "\");\n");
         }
