@@ -60,6 +60,62 @@ public interface Domain extends AutoCloseable {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no datagram endpoints");
     }
 
+    /** Opens a queue for the events of connections. */
+    default EventQueue openEventQueue() {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no connected endpoints");
+    }
+
+    /**
+     * Listens for connections, at {@link Info#source()}; where that names no port, the provider picks a free one.
+     *
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} unless the entry is of {@link EndpointType#MSG};
+     *     {@link ErrorCode#ADDRESS_IN_USE} if another listens there
+     */
+    default PassiveEndpoint listen(Info info, EventQueue events) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no connected endpoints");
+    }
+
+    /** Connects with the default options. */
+    default MsgEndpoint connect(Info info, Address server, byte[] data, EventQueue events, CompletionQueue queue) {
+        return connect(info, server, data, events, queue, EndpointOptions.defaults());
+    }
+
+    /**
+     * Opens a connected endpoint, and starts to connect it to a {@link PassiveEndpoint}. Whether that works, even where
+     * it is clear at once, is an {@link Event}.
+     *
+     * @param data private data for the server's event; at most {@link Info#connectionDataSize()} bytes
+     * @throws FabricException as {@link #openRdmEndpoint(Info, AddressVector, CompletionQueue, EndpointOptions)} does
+     */
+    default MsgEndpoint connect(
+            Info info, Address server, byte[] data, EventQueue events, CompletionQueue queue, EndpointOptions options) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no connected endpoints");
+    }
+
+    /** Accepts with the default options. */
+    default MsgEndpoint accept(
+            Info info, ConnectionRequest request, byte[] data, EventQueue events, CompletionQueue queue) {
+        return accept(info, request, data, events, queue, EndpointOptions.defaults());
+    }
+
+    /**
+     * Opens a connected endpoint for a request. Its listener may be of another domain of the same device, so that a
+     * server can spread its connections over threads. After a wrong argument the request is still unanswered; if a
+     * resource has run out, it has been rejected.
+     *
+     * @param data private data for the client's event; at most {@link Info#connectionDataSize()} bytes
+     * @throws ClosedException if the request has been answered, or its listener is closed
+     */
+    default MsgEndpoint accept(
+            Info info,
+            ConnectionRequest request,
+            byte[] data,
+            EventQueue events,
+            CompletionQueue queue,
+            EndpointOptions options) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, info() + " has no connected endpoints");
+    }
+
     /** Registers a whole buffer. */
     default MemoryRegion register(Buffer buffer, Set<Access> access) {
         return register(buffer.span(), access);

@@ -33,6 +33,8 @@ public final class Info {
     private final int receiveQueueSize;
     private final int spanLimit;
     private final int remoteDataSize;
+    private final int connectionDataSize;
+    private final boolean errorsBreakConnection;
 
     private Info(Builder builder) {
         provider = builder.provider;
@@ -56,6 +58,8 @@ public final class Info {
         receiveQueueSize = builder.receiveQueueSize;
         spanLimit = builder.spanLimit;
         remoteDataSize = builder.remoteDataSize;
+        connectionDataSize = builder.connectionDataSize;
+        errorsBreakConnection = builder.errorsBreakConnection;
     }
 
     /** Returns a builder of an entry that offers nothing yet, and whose fabric and domain are named after the provider. */
@@ -173,6 +177,19 @@ public final class Info {
         return remoteDataSize;
     }
 
+    /** Returns the most bytes of private data that connecting, accepting or rejecting can carry. */
+    public int connectionDataSize() {
+        return connectionDataSize;
+    }
+
+    /**
+     * Returns whether a message that is too long for its receive, or an access that the target refuses, also ends the
+     * connection. Both ends are then told, and their other operations end with errors that name that first cause.
+     */
+    public boolean errorsBreakConnection() {
+        return errorsBreakConnection;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Info that && fields().equals(that.fields());
@@ -211,7 +228,9 @@ public final class Info {
                 transmitQueueSize,
                 receiveQueueSize,
                 spanLimit,
-                remoteDataSize);
+                remoteDataSize,
+                connectionDataSize,
+                errorsBreakConnection);
     }
 
     /** Collects the fields; each method sets the one of the same name. */
@@ -237,6 +256,8 @@ public final class Info {
         private int receiveQueueSize;
         private int spanLimit = 1;
         private int remoteDataSize;
+        private int connectionDataSize;
+        private boolean errorsBreakConnection;
 
         private Builder(String provider, EndpointType endpointType) {
             this.provider = requireNonNull(provider);
@@ -267,6 +288,8 @@ public final class Info {
             receiveQueueSize = from.receiveQueueSize;
             spanLimit = from.spanLimit;
             remoteDataSize = from.remoteDataSize;
+            connectionDataSize = from.connectionDataSize;
+            errorsBreakConnection = from.errorsBreakConnection;
         }
 
         public Builder provider(String value) {
@@ -371,6 +394,16 @@ public final class Info {
 
         public Builder remoteDataSize(int value) {
             remoteDataSize = Limits.nonNegative("remoteDataSize", value);
+            return this;
+        }
+
+        public Builder connectionDataSize(int value) {
+            connectionDataSize = Limits.nonNegative("connectionDataSize", value);
+            return this;
+        }
+
+        public Builder errorsBreakConnection(boolean value) {
+            errorsBreakConnection = value;
             return this;
         }
 

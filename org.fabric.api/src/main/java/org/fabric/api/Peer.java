@@ -3,7 +3,7 @@ package org.fabric.api;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * An entry of an {@link AddressVector}. Peers are compared by identity, and using a removed one is an error.
+ * An entry of an {@link AddressVector}, or the other end of a connection. Peers are compared by identity, and using a removed one is an error.
  *
  * <p>A peer fails when its endpoint closes, dies, breaks the protocol or is not there when it is first needed. That is
  * noticed, by an application that polls or waits, within one second where the kernel reports it, and otherwise within the provider's deadline. Operations that

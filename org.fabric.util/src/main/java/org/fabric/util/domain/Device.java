@@ -1,8 +1,14 @@
 package org.fabric.util.domain;
 
 import java.util.Set;
+import java.util.function.Consumer;
 import org.fabric.api.Access;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.util.endpoint.Acceptor;
+import org.fabric.util.endpoint.Applicant;
+import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.BufferGate;
@@ -27,8 +33,29 @@ public interface Device extends Registration.Factory {
     /** Returns the most bytes of operands in one atomic operation, or 0 if it has none. */
     int maxAtomicBytes();
 
-    /** Opens the transport of a new endpoint, at the source address of the host's entry if that has one. */
-    Transport openTransport(TransportHost host);
+    /** Opens the transport of a new unconnected endpoint, at the source address of the host's entry if that has one. */
+    default Transport openTransport(TransportHost host) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no unconnected endpoints");
+    }
+
+    /**
+     * Starts to listen at an entry's source address. Only a device with connected endpoints is asked.
+     *
+     * @param applicants takes each request that has arrived whole, under the lock and not before this has returned
+     */
+    default Acceptor listen(Info info, Consumer<Applicant> applicants) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
+    }
+
+    /** Opens a transport that starts to connect to the host's source. It reports nothing before {@link Transport#start()}. */
+    default Transport connect(ConnectionHost host, byte[] data) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
+    }
+
+    /** Opens the transport for a detached request of this provider, on the same terms. */
+    default Transport accept(ConnectionHost host, Applicant applicant, byte[] data) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
+    }
 
     /** Frees what it holds, after its transports have closed. */
     default void close() {}

@@ -3,6 +3,7 @@ package org.fabric.util.domain;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.ToLongFunction;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Flag;
@@ -12,6 +13,14 @@ import org.fabric.api.Symbols;
 /** Applications can build or change an entry, so one that is passed in is checked against the real offer. */
 final class Entries {
     private Entries() {}
+
+    static void checkType(Info wanted, EndpointType type) {
+        if (wanted.endpointType() != type) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED,
+                    wanted + " has no endpoints of type " + type.symbol() + "; name the type in the hints");
+        }
+    }
 
     static void checkWithin(Info wanted, Info offer) {
         if (!wanted.provider().equals(offer.provider()) || !wanted.domainName().equals(offer.domainName())) {
@@ -34,6 +43,7 @@ final class Entries {
         checkSize(wanted, offer, Info::receiveQueueSize, 1, "receive queue size");
         checkSize(wanted, offer, Info::spanLimit, 1, "span limit");
         checkSize(wanted, offer, Info::remoteDataSize, 0, "remote data size");
+        checkSize(wanted, offer, Info::connectionDataSize, 0, "connection data size");
     }
 
     private static <F extends Flag> void checkSet(Set<F> wanted, Set<F> offered, Info offer) {

@@ -6,26 +6,35 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.fabric.api.Access;
+import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffers;
 import org.fabric.api.Capability;
 import org.fabric.api.CompareOp;
 import org.fabric.api.CompletionQueue;
+import org.fabric.api.ConnectionRequest;
 import org.fabric.api.Counter;
 import org.fabric.api.Datatype;
 import org.fabric.api.DgramEndpoint;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointOptions;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.EventQueue;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.MemoryRegion;
+import org.fabric.api.MsgEndpoint;
+import org.fabric.api.PassiveEndpoint;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.Span;
 import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.endpoint.Applicant;
 import org.fabric.util.endpoint.Bindings;
 import org.fabric.util.endpoint.ToolkitDgramEndpoint;
+import org.fabric.util.endpoint.ToolkitMsgEndpoint;
+import org.fabric.util.endpoint.ToolkitPassiveEndpoint;
 import org.fabric.util.endpoint.ToolkitRdmEndpoint;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
@@ -35,6 +44,7 @@ import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
 import org.fabric.util.queue.ToolkitCompletionQueue;
 import org.fabric.util.queue.ToolkitCounter;
+import org.fabric.util.queue.ToolkitEventQueue;
 
 /** A domain: the engine, and the root of everything that is opened on it. */
 final class ToolkitDomain extends Resource implements Domain {
@@ -90,14 +100,81 @@ final class ToolkitDomain extends Resource implements Domain {
     @Override
     public RdmEndpoint openRdmEndpoint(
             Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        Entries.checkType(wanted, EndpointType.RDM);
         return open(() -> ToolkitRdmEndpoint.open(engine, bind(wanted, peers, queue, options), device::openTransport));
     }
 
     @Override
     public DgramEndpoint openDgramEndpoint(
             Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
+        Entries.checkType(wanted, EndpointType.DGRAM);
         return open(
                 () -> ToolkitDgramEndpoint.open(engine, bind(wanted, peers, queue, options), device::openTransport));
+    }
+
+    @Override
+    public EventQueue openEventQueue() {
+        return open(() -> new ToolkitEventQueue(engine));
+    }
+
+    @Override
+    public PassiveEndpoint listen(Info wanted, EventQueue events) {
+        return open(() -> {
+            Entries.checkType(wanted, EndpointType.MSG);
+            Entries.checkWithin(wanted, device.offer());
+            return new ToolkitPassiveEndpoint(
+                    engine,
+                    wanted,
+                    sibling(events, ToolkitEventQueue.class),
+                    applicants -> device.listen(wanted, applicants));
+        });
+    }
+
+    @Override
+    public MsgEndpoint connect(
+            Info wanted,
+            Address server,
+            byte[] data,
+            EventQueue events,
+            CompletionQueue queue,
+            EndpointOptions options) {
+        return open(() -> ToolkitMsgEndpoint.open(
+                engine,
+                bindConnection(wanted, data, queue, options),
+                sibling(events, ToolkitEventQueue.class),
+                server,
+                host -> device.connect(host, data.clone())));
+    }
+
+    /** The listener's lock and this one are never held together, or two servers that swap requests would deadlock. */
+    @Override
+    public MsgEndpoint accept(
+            Info wanted,
+            ConnectionRequest request,
+            byte[] data,
+            EventQueue events,
+            CompletionQueue queue,
+            EndpointOptions options) {
+        engine.lock();
+        try {
+            checkOpen();
+            bindConnection(wanted, data, queue, options);
+            sibling(events, ToolkitEventQueue.class);
+        } finally {
+            engine.unlock();
+        }
+        Applicant applicant = ToolkitPassiveEndpoint.claim(request, wanted);
+        try {
+            return open(() -> ToolkitMsgEndpoint.open(
+                    engine,
+                    bindConnection(wanted, data, queue, options),
+                    sibling(events, ToolkitEventQueue.class),
+                    applicant.from(),
+                    host -> device.accept(host, applicant, data.clone())));
+        } catch (RuntimeException e) {
+            applicant.reject(new byte[0]);
+            throw e;
+        }
     }
 
     @Override
@@ -130,6 +207,12 @@ final class ToolkitDomain extends Resource implements Domain {
 
     private int maxCount(int operationCode, Datatype type) {
         return Atomic.of(operationCode, type.code()) == null ? 0 : device.maxAtomicBytes() / type.size();
+    }
+
+    private Bindings bindConnection(Info wanted, byte[] data, CompletionQueue queue, EndpointOptions options) {
+        Entries.checkType(wanted, EndpointType.MSG);
+        ToolkitPassiveEndpoint.checkData(wanted, data);
+        return bind(wanted, new ToolkitAddressVector(engine, info), queue, options);
     }
 
     private Bindings bind(Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {

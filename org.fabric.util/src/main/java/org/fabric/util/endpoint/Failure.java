@@ -15,6 +15,11 @@ public record Failure(ErrorCode code, String message) {
         return new Failure(ErrorCode.CANCELED, "canceled: " + reason);
     }
 
+    /** Returns the failure of a connected endpoint whose other end has shut down, closed or died. */
+    public static Failure disconnected(Address peer, String detail) {
+        return new Failure(ErrorCode.PEER_GONE, "peer gone: " + peer + " " + detail);
+    }
+
     /** Returns the failure of an operation whose peer has closed or died, or never was there. */
     public static Failure peerGone(Address peer, String detail) {
         return new Failure(

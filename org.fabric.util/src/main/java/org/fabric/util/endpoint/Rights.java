@@ -2,9 +2,11 @@ package org.fabric.util.endpoint;
 
 import java.util.Set;
 import org.fabric.api.Capability;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Flag;
+import org.fabric.api.Info;
 import org.fabric.api.Symbols;
 
 /** The capabilities of an endpoint, in the form that the data path checks in one instruction. */
@@ -27,8 +29,9 @@ final class Rights {
 
     private final long held;
 
-    Rights(Set<Capability> caps) {
-        long bits = Flag.toBits(caps);
+    Rights(Info info) {
+        // A connection's receives name the other end, so that they end with it.
+        long bits = Flag.toBits(info.caps()) | (info.endpointType() == EndpointType.MSG ? DIRECTED : 0);
         // As in fi_getinfo(3), naming no direction means all of them.
         bits |= allIfNone(bits, of(Capability.SEND, Capability.RECV));
         bits |= allIfNone(bits, READ | WRITE | REMOTE_READ | REMOTE_WRITE);

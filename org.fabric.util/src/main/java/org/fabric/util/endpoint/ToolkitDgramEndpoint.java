@@ -4,7 +4,6 @@ import java.util.List;
 import java.util.function.Function;
 import org.fabric.api.Buffer;
 import org.fabric.api.DgramEndpoint;
-import org.fabric.api.EndpointType;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** The front of a datagram endpoint. Its transport sees only untagged sends without remote data. */
 public final class ToolkitDgramEndpoint extends ToolkitEndpoint implements DgramEndpoint {
     private ToolkitDgramEndpoint(Engine engine, Bindings bindings) {
-        super(engine, bindings, EndpointType.DGRAM);
+        super(engine, bindings);
     }
 
     /** Opens an endpoint on a new transport. The engine's lock must be held. */

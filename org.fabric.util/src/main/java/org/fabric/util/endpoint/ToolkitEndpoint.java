@@ -5,16 +5,18 @@ import java.util.Map;
 import java.util.function.Function;
 import org.fabric.api.Address;
 import org.fabric.api.Buffer;
+import org.fabric.api.Completion;
 import org.fabric.api.Endpoint;
-import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlag;
 import org.fabric.api.ReceiveFlags;
+import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
+import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.Payload;
 import org.fabric.util.progress.Engine;
@@ -23,26 +25,21 @@ import org.jspecify.annotations.Nullable;
 
 /** What the fronts of all endpoints share. Each call takes the domain's lock, checks its memory, and goes to the part that does it. */
 abstract class ToolkitEndpoint extends Resource implements Endpoint {
+    final TransportHost host;
     final Transmitter transmitter;
     final Receiver receiver;
 
     private final Info info;
     private final Bindings bindings;
     private final BufferGate gate;
-    private final TransportHost host;
 
     /** The memory of the current call, between its check and its operation. */
     private final Payload staged = new Payload();
 
-    ToolkitEndpoint(Engine engine, Bindings bindings, EndpointType type) {
+    ToolkitEndpoint(Engine engine, Bindings bindings) {
         super(engine, "endpoint");
         this.bindings = bindings;
         info = bindings.info();
-        if (info.endpointType() != type) {
-            throw new FabricException(
-                    ErrorCode.NOT_SUPPORTED,
-                    info + " has no endpoints of type " + type.symbol() + "; name the type in the hints");
-        }
         gate = bindings.gate();
         host = new TransportHost(this, engine, bindings);
         transmitter = host.transmitter;
@@ -91,7 +88,7 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
     }
 
     @Override
-    protected final void release(String reason) {
+    protected void release(String reason) {
         host.close(Failure.canceled(reason));
     }
 
@@ -195,6 +192,83 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
         } finally {
             engine.wakeWaiters();
             engine.unlock();
+        }
+    }
+
+    final boolean access(
+            Completion.Kind kind,
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.access(
+                    kind,
+                    peer,
+                    stage(buffer, offset, length, kind == Completion.Kind.READ),
+                    region,
+                    regionOffset,
+                    flags,
+                    data,
+                    context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean access(
+            Completion.Kind kind,
+            Peer peer,
+            List<Span> spans,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            long data,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.access(
+                    kind, peer, stage(spans, kind == Completion.Kind.READ), region, regionOffset, flags, data, context);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean injectAccess(
+            Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.injectWrite(peer, stage(buffer, offset, length, false), region, regionOffset);
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean startAtomic(
+            Peer peer,
+            Atomic atomic,
+            Span operand,
+            @Nullable Span compare,
+            @Nullable Span result,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            @Nullable Object context) {
+        engine.lock();
+        try {
+            checkOpen();
+            return transmitter.atomic(peer, atomic, operand, compare, result, region, regionOffset, flags, context);
+        } finally {
+            leave();
         }
     }
 

@@ -9,9 +9,6 @@ import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
-import org.fabric.api.EndpointType;
-import org.fabric.api.ErrorCode;
-import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
@@ -25,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** The front of a reliable unconnected endpoint. */
 public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndpoint {
     private ToolkitRdmEndpoint(Engine engine, Bindings bindings) {
-        super(engine, bindings, EndpointType.RDM);
+        super(engine, bindings);
     }
 
     /** Opens an endpoint on a new transport. The engine's lock must be held. */
@@ -177,21 +174,7 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
             TransmitFlags flags,
             long data,
             @Nullable Object context) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.access(
-                    Completion.Kind.WRITE,
-                    peer,
-                    stage(buffer, offset, length, false),
-                    region,
-                    regionOffset,
-                    flags,
-                    data,
-                    context);
-        } finally {
-            leave();
-        }
+        return access(Completion.Kind.WRITE, peer, buffer, offset, length, region, regionOffset, flags, data, context);
     }
 
     @Override
@@ -203,26 +186,13 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
             TransmitFlags flags,
             long data,
             @Nullable Object context) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.access(
-                    Completion.Kind.WRITE, peer, stage(spans, false), region, regionOffset, flags, data, context);
-        } finally {
-            leave();
-        }
+        return access(Completion.Kind.WRITE, peer, spans, region, regionOffset, flags, data, context);
     }
 
     @Override
     public boolean injectWrite(
             Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.injectWrite(peer, stage(buffer, offset, length, false), region, regionOffset);
-        } finally {
-            leave();
-        }
+        return injectAccess(peer, buffer, offset, length, region, regionOffset);
     }
 
     @Override
@@ -235,21 +205,7 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
             long regionOffset,
             TransmitFlags flags,
             @Nullable Object context) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.access(
-                    Completion.Kind.READ,
-                    peer,
-                    stage(buffer, offset, length, true),
-                    region,
-                    regionOffset,
-                    flags,
-                    0,
-                    context);
-        } finally {
-            leave();
-        }
+        return access(Completion.Kind.READ, peer, buffer, offset, length, region, regionOffset, flags, 0, context);
     }
 
     @Override
@@ -260,14 +216,7 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
             long regionOffset,
             TransmitFlags flags,
             @Nullable Object context) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.access(
-                    Completion.Kind.READ, peer, stage(spans, true), region, regionOffset, flags, 0, context);
-        } finally {
-            leave();
-        }
+        return access(Completion.Kind.READ, peer, spans, region, regionOffset, flags, 0, context);
     }
 
     @Override
@@ -280,19 +229,8 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
             long regionOffset,
             TransmitFlags flags,
             @Nullable Object context) {
-        if (op == AtomicOp.READ) {
-            throw new FabricException(ErrorCode.NOT_SUPPORTED, "FI_ATOMIC_READ has a result; use fetchAtomic");
-        }
         return startAtomic(
-                peer,
-                Transmitter.arithmetic(op, op.code(), type),
-                operand,
-                null,
-                null,
-                region,
-                regionOffset,
-                flags,
-                context);
+                peer, Transmitter.plain(op, type), operand, null, null, region, regionOffset, flags, context);
     }
 
     @Override
@@ -333,24 +271,5 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
                 regionOffset,
                 flags,
                 context);
-    }
-
-    private boolean startAtomic(
-            Peer peer,
-            Atomic atomic,
-            Span operand,
-            @Nullable Span compare,
-            @Nullable Span result,
-            RemoteRegion region,
-            long regionOffset,
-            TransmitFlags flags,
-            @Nullable Object context) {
-        engine.lock();
-        try {
-            checkOpen();
-            return transmitter.atomic(peer, atomic, operand, compare, result, region, regionOffset, flags, context);
-        } finally {
-            leave();
-        }
     }
 }

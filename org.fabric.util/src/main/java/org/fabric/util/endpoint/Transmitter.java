@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
 import org.fabric.api.Counter;
@@ -182,6 +183,14 @@ final class Transmitter {
             operation.flags |= Operation.FETCHES;
         }
         return post(aim(operation, region, regionOffset), target);
+    }
+
+    /** Returns the arithmetic of an atomic that has no result. */
+    static Atomic plain(AtomicOp op, Datatype type) {
+        if (op == AtomicOp.READ) {
+            throw new FabricException(ErrorCode.NOT_SUPPORTED, "FI_ATOMIC_READ has a result; use fetchAtomic");
+        }
+        return arithmetic(op, op.code(), type);
     }
 
     /** Returns the arithmetic for an operation and a type, or throws if they do not go together. */

@@ -49,7 +49,7 @@ public final class TransportHost implements PeerOwner {
         this.endpoint = endpoint;
         this.engine = engine;
         this.bindings = bindings;
-        Rights rights = new Rights(bindings.info().caps());
+        Rights rights = new Rights(bindings.info());
         operations = new Operations(endpoint, bindings);
         paths = new Paths(engine);
         sources = new Sources(engine, bindings.vector(), paths, this::peerRemoved);

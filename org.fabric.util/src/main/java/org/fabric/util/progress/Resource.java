@@ -103,8 +103,8 @@ public abstract class Resource implements AutoCloseable {
         }
     }
 
-    /** The wait is bounded and guards accepted messages, so an interrupt does not cut it short. */
-    private void linger() {
+    /** Waits until accepted work is flushed. The wait is bounded and guards accepted messages, so an interrupt does not cut it short. */
+    protected final void linger() {
         long start = System.nanoTime();
         boolean interrupted = false;
         boolean inTime = true;

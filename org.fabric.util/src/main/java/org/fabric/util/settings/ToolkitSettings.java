@@ -13,8 +13,9 @@ import org.fabric.api.Settings;
  * @param unexpectedLimit the bytes that an endpoint may hold for messages that no receive has taken yet
  * @param lingerNanos how long a close may wait for accepted transmits
  * @param spinNanos how long a wait polls before it sleeps
+ * @param connectNanos how long making a connection may take
  */
-public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinNanos) {
+public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinNanos, long connectNanos) {
     private static final Setting<Long> UNEXPECTED_LIMIT = Setting.size(
             "FI_UNEXPECTED_LIMIT",
             64 << 20,
@@ -34,9 +35,12 @@ public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinN
             Integer.MAX_VALUE,
             "Microseconds without traffic after which a wait stops polling and sleeps.");
 
+    private static final Setting<Integer> CONNECT = Setting.integer(
+            "FI_CONNECT_TIMEOUT_MS", 30_000, 1, Integer.MAX_VALUE, "Milliseconds that making a connection may take.");
+
     /** Returns the toolkit's declarations followed by a provider's own, for {@link FabricProvider#settings()}. */
     public static List<Setting<?>> declaredWith(Setting<?>... own) {
-        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, LINGER, SPIN), Stream.of(own))
+        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, LINGER, SPIN, CONNECT), Stream.of(own))
                 .toList();
     }
 
@@ -45,6 +49,7 @@ public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinN
         return new ToolkitSettings(
                 settings.get(UNEXPECTED_LIMIT),
                 TimeUnit.MILLISECONDS.toNanos(settings.get(LINGER)),
-                TimeUnit.MICROSECONDS.toNanos(settings.get(SPIN)));
+                TimeUnit.MICROSECONDS.toNanos(settings.get(SPIN)),
+                TimeUnit.MILLISECONDS.toNanos(settings.get(CONNECT)));
     }
 }
