@@ -103,6 +103,8 @@ class ValuesTest {
         return type.isEnum()
                 ? type.getEnumConstants()[1]
                 : Map.of(
+                                boolean.class,
+                                true,
                                 int.class,
                                 77,
                                 long.class,
