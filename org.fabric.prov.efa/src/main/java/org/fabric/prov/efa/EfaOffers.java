@@ -19,7 +19,7 @@ import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.rdm.RdmTransport;
 import org.fabric.prov.efa.wire.Packet;
-import org.fabric.prov.efa.wire.Ranges;
+import org.fabric.util.transfer.Ranges;
 import org.fabric.util.verbs.Gid;
 
 /** What efa offers for each device. */

@@ -4,11 +4,11 @@ import java.nio.ByteBuffer;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Ranges;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
+import org.fabric.util.transfer.Ranges;
 import org.jspecify.annotations.Nullable;
 
 /** A long message from its request until a receive takes it. The matcher holds it meanwhile. */

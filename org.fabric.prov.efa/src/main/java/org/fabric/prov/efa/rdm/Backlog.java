@@ -5,8 +5,8 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**

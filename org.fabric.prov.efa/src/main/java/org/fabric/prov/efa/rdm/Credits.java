@@ -2,7 +2,7 @@ package org.fabric.prov.efa.rdm;
 
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
+import org.fabric.util.transfer.Violation;
 
 /**
  * The extension's flow control: a sender stays at most a window of request packets ahead of what its receiver has dealt

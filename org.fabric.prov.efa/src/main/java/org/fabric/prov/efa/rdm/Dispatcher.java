@@ -5,10 +5,10 @@ import org.fabric.api.ErrorCode;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Reasons;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.transfer.Reasons;
+import org.fabric.util.transfer.Violation;
 
 /** Hands each packet to the part that it is for. A packet that breaks the protocol ends its sender's link, and no other. */
 final class Dispatcher {
@@ -94,8 +94,10 @@ final class Dispatcher {
 
     private void abort(Link link) {
         int id = packet.getInt(Field.YOUR_ID);
-        Transfer transfer =
-                id != Transfer.NONE ? link.transfers.find(id) : link.transfers.findByPeerId(packet.getInt(Field.MY_ID));
+        int peerId = packet.getInt(Field.MY_ID);
+        Transfer transfer = id != Transfer.NONE
+                ? link.transfers.find(id)
+                : link.transfers.search(other -> other.peerId == peerId && peerId != Transfer.NONE);
         if (transfer != null) {
             transfer.aborted(Reasons.denial(packet.getInt(Field.REASON)));
         }

@@ -3,10 +3,10 @@ package org.fabric.prov.efa.rdm;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
-import org.fabric.prov.efa.wire.Ranges;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.transfer.Ranges;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,9 +1,9 @@
 package org.fabric.prov.efa.rdm;
 
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.wire.Ranges;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Ranges;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving half of long-read. */

@@ -4,9 +4,9 @@ import java.nio.ByteBuffer;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.transfer.Violation;
 
 /**
  * The receiving half of long-CTS: a message, a peer's write, or a read of this endpoint's. It grants one window at a time,

@@ -10,12 +10,13 @@ import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Handshake.Feature;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.transfer.IdTable;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,7 +30,7 @@ final class Link implements Route {
 
     final RdmTransport transport;
     final Destination destination;
-    final Transfers transfers = new Transfers();
+    final IdTable<Transfer> transfers = new IdTable<>();
     final Credits credits = new Credits(this);
     final Outbox outbox;
     final Backlog backlog;

@@ -6,9 +6,9 @@ import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Reasons;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.transfer.Reasons;
 import org.jspecify.annotations.Nullable;
 
 /** What one link has with the device, and the replies that wait for room there. */

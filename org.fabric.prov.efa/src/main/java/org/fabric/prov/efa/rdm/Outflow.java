@@ -3,10 +3,10 @@ package org.fabric.prov.efa.rdm;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Violation;
 
 /** The sending half of long-CTS: a message, a write, or the answer to a read. It sends what each CTS makes room for. */
 final class Outflow extends Transfer {

@@ -4,8 +4,8 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.transfer.Violation;
 
 /** A packet, or a part of one, that is kept on the heap so that the device's buffer can be used again. */
 final class Parcel {

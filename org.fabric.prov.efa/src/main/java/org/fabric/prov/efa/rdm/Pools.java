@@ -1,5 +1,7 @@
 package org.fabric.prov.efa.rdm;
 
+import org.fabric.util.transfer.Pool;
+
 /** The spare transfers of one endpoint. */
 final class Pools {
     final Pool<Waiting> waiting = new Pool<>(Waiting::new);

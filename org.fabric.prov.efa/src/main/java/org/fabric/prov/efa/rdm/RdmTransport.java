@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
 import org.fabric.api.Address;
+import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.util.endpoint.Failure;
@@ -12,12 +13,17 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.verbs.Pins;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** efa's part of one reliable endpoint: a front over its parts, which reach each other through it. */
 public final class RdmTransport implements Transport {
     /** The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet. */
     public static final int MAX_SHORT_BYTES = 4096;
+
+    private static final Logger LOG = LoggerFactory.getLogger(RdmTransport.class);
 
     final TransportHost host;
     final Adapter adapter;
@@ -29,6 +35,7 @@ public final class RdmTransport implements Transport {
     final Initiator initiator = new Initiator(this);
     final Recipient recipient = new Recipient(this);
     final Responder responder = new Responder(this);
+    final Pins.Lender lender;
     final Watchdog watchdog;
     final Channel channel;
     final Abilities abilities;
@@ -47,6 +54,7 @@ public final class RdmTransport implements Transport {
         this.adapter = adapter;
         this.settings = settings;
         localPath = new LocalPath(this, peerPath);
+        lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
         watchdog = new Watchdog(settings.deadlineNanos());
         channel = new Channel(this);
         abilities = new Abilities(host, adapter, channel.address());
@@ -129,6 +137,12 @@ public final class RdmTransport implements Transport {
     @SuppressWarnings("EnumOrdinal") // An EnumMap would box the counts.
     long count(Statistic statistic) {
         return ++counts[statistic.ordinal()];
+    }
+
+    private void registrationRefused(FabricException refusal) {
+        if (count(Statistic.REGISTRATION_FALLBACKS) == 1) {
+            LOG.warn("transfers are copied where their memory cannot be registered: {}", refusal.getMessage());
+        }
     }
 
     private int poll() {

@@ -1,10 +1,11 @@
 package org.fabric.prov.efa.rdm;
 
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.wire.Ranges;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Ranges;
 import org.fabric.util.verbs.Pin;
+import org.fabric.util.verbs.Pins;
 import org.fabric.util.verbs.RegistrationCache;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +32,7 @@ abstract class Rdma extends Transfer {
         length = operation.length();
         RegistrationCache.Use use = writes ? RegistrationCache.Use.SOURCE : RegistrationCache.Use.SINK;
         if (length > link.transport.channel.packetBytes()
-                && !pins.acquire(link.transport, operation.payload(), length, use)) {
+                && !pins.acquire(link.transport.lender, operation.payload(), length, use)) {
             recycle(link.transport.pools);
             return false;
         }
@@ -49,7 +50,7 @@ abstract class Rdma extends Transfer {
     }
 
     final boolean isSplit() {
-        return pins.ranges.count() > 1 || length > maxPiece();
+        return pins.ranges().count() > 1 || length > maxPiece();
     }
 
     @Override
@@ -99,7 +100,7 @@ abstract class Rdma extends Transfer {
     }
 
     private boolean isBounced() {
-        return pins.ranges.count() == 0;
+        return pins.ranges().count() == 0;
     }
 
     private long maxPiece() {
@@ -108,17 +109,14 @@ abstract class Rdma extends Transfer {
 
     private void startPiece() {
         int far = remote.rangeAt(started);
-        long farOffset = started - remote.start(far);
-        long count = Math.min(Math.min(length - started, maxPiece()), remote.length(far) - farOffset);
+        long count = Math.min(Math.min(length - started, maxPiece()), remote.restAt(started));
         Work work = outbox().take();
         Pin pin = null;
         long address = 0;
         if (!isBounced()) {
-            int near = pins.ranges.rangeAt(started);
-            long nearOffset = started - pins.ranges.start(near);
-            count = Math.min(count, pins.ranges.length(near) - nearOffset);
-            pin = pins.get(near);
-            address = pins.ranges.address(near) + nearOffset;
+            count = Math.min(count, pins.ranges().restAt(started));
+            pin = pins.get(pins.ranges().rangeAt(started));
+            address = pins.ranges().addressAt(started);
         } else if (writes) {
             memory.appendTo(work, started, (int) count);
         }
@@ -128,6 +126,6 @@ abstract class Rdma extends Transfer {
         work.length = (int) count;
         started += count;
         pieces++;
-        transport().channel.copy(work, writes, pin, address, remote.address(far) + farOffset, (int) remote.key(far));
+        transport().channel.copy(work, writes, pin, address, remote.addressAt(work.position), (int) remote.key(far));
     }
 }

@@ -5,8 +5,7 @@ import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.memory.Payload;
-import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.Pins;
 
 /** The sending half of long-read: a message whose receiver reads it by RDMA, or else asks for it by long-CTS. */
 final class ReadOffer extends Transfer {
@@ -15,8 +14,7 @@ final class ReadOffer extends Transfer {
 
     /** Sends the request, or returns false if the memory cannot be offered. */
     boolean start(Link link, Operation send) {
-        if (!isOneBuffer(send.payload())
-                || !pins.acquire(link.transport, send.payload(), send.length(), RegistrationCache.Use.REMOTE_SOURCE)) {
+        if (!pins.offer(link.transport.lender, send.payload())) {
             link.transport.pools.readOffers.give(this);
             return false;
         }
@@ -24,7 +22,7 @@ final class ReadOffer extends Transfer {
         carry(send);
         messageId = link.nextMessageId++;
         Packet request = Initiator.message(link, PacketType.LONGREAD_RTM, send, messageId);
-        request.sources().set(pins.ranges);
+        request.sources().set(pins.ranges());
         link.outbox.reply(request.set(Field.LENGTH, send.length()).set(Field.SEND_ID, id));
         return true;
     }
@@ -57,15 +55,5 @@ final class ReadOffer extends Transfer {
     void recycle(Pools pools) {
         pins.release();
         pools.readOffers.give(this);
-    }
-
-    /** Closing a buffer withdraws its keys alone, and would leave the others of a canceled send readable. */
-    private static boolean isOneBuffer(Payload memory) {
-        for (int i = 1; i < memory.rangeCount(); i++) {
-            if (!memory.buffer(i).equals(memory.buffer(0))) {
-                return false;
-            }
-        }
-        return true;
     }
 }

@@ -3,8 +3,8 @@ package org.fabric.prov.efa.rdm;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.transfer.Violation;
 
 /** Takes messages, whole and in order, to the endpoint's matcher. */
 final class Recipient {
@@ -38,11 +38,13 @@ final class Recipient {
 
     /** Takes the second request for a message that was matched already, and that this endpoint declined to read. */
     void resent(Link link, Packet request) {
-        Inflow inflow = link.transfers.findAwaitingResend(request.getInt(Field.MESSAGE_ID));
+        int messageId = request.getInt(Field.MESSAGE_ID);
+        Transfer awaiting = link.transfers.search(
+                transfer -> transfer instanceof Inflow inflow && inflow.awaitsResendOf(messageId));
         if (!request.type().has(Field.CREDIT_REQUEST)) {
             throw new Violation("a %s in answer to a READ_NACK", request.type());
         }
-        if (inflow != null) {
+        if (awaiting instanceof Inflow inflow) {
             inflow.resent(request);
         } else {
             // The sender's ABORT has overtaken it.

@@ -2,8 +2,8 @@ package org.fabric.prov.efa.rdm;
 
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /** An eager or medium message, an eager write or an atomic, whose bytes have been copied and sent. */

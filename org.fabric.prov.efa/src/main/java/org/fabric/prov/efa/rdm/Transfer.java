@@ -3,19 +3,19 @@ package org.fabric.prov.efa.rdm;
 import static java.util.Objects.requireNonNull;
 
 import org.fabric.prov.efa.wire.Packet;
-import org.fabric.prov.efa.wire.Violation;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.IdTable;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /** This endpoint's half of one exchange with a peer. It goes back to its pool when it ends. */
-abstract class Transfer implements Carrier {
+abstract class Transfer extends IdTable.Entry implements Carrier {
     static final int NONE = -1;
 
     final Extent memory = new Extent();
-    int id;
 
     /** The id of the other half, once that is known. */
     int peerId;

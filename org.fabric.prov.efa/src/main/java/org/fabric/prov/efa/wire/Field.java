@@ -1,5 +1,7 @@
 package org.fabric.prov.efa.wire;
 
+import org.fabric.util.transfer.Reasons;
+
 /** A number in the fixed header of some {@link PacketType}. */
 public enum Field {
     /** The place of a message or an atomic among those of its sender, from 0. */

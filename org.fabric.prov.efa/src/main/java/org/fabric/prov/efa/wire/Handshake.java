@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.EnumSet;
 import java.util.Set;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.transfer.Violation;
 
 /**
  * What an endpoint can do, which it says in answer to each peer's first packet.

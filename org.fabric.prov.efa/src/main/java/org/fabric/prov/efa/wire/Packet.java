@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.nio.ByteBuffer;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.transfer.Ranges;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -8,6 +8,8 @@ import java.util.EnumSet;
 import java.util.Random;
 import java.util.Set;
 import org.fabric.prov.efa.wire.Handshake.Feature;
+import org.fabric.util.transfer.Ranges;
+import org.fabric.util.transfer.Violation;
 import org.junit.jupiter.api.Test;
 
 class PacketFuzzTest {

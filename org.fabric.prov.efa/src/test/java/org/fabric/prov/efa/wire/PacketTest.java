@@ -10,6 +10,8 @@ import java.util.Set;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake.Feature;
 import org.fabric.util.endpoint.Denial;
+import org.fabric.util.transfer.Reasons;
+import org.fabric.util.transfer.Violation;
 import org.fabric.util.verbs.Gid;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,4 +1,4 @@
-package org.fabric.prov.efa.wire;
+package org.fabric.util.transfer;
 
 import java.util.Locale;
 

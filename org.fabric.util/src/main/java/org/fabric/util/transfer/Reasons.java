@@ -1,10 +1,10 @@
-package org.fabric.prov.efa.wire;
+package org.fabric.util.transfer;
 
 import java.util.List;
 import org.fabric.util.endpoint.Denial;
 import org.jspecify.annotations.Nullable;
 
-/** The values of {@link Field#REASON}: 0 where a transfer was given up, and from 1 a target's denials. */
+/** Why a transfer ends, as a number on the wire: 0 where a transfer was given up, and from 1 a target's denials. */
 public final class Reasons {
     private static final List<Denial> DENIALS =
             List.of(Denial.NO_CAPABILITY, Denial.UNKNOWN_KEY, Denial.OUT_OF_RANGE, Denial.NO_RIGHT, Denial.MISALIGNED);

@@ -1,4 +1,4 @@
-package org.fabric.prov.efa.wire;
+package org.fabric.util.transfer;
 
 import java.nio.ByteBuffer;
 import org.fabric.util.memory.Bytes;
@@ -18,7 +18,7 @@ public final class Ranges {
     public static final int MAX_COUNT = 4;
 
     private static final int WORDS = 3;
-    static final int RANGE_SIZE = WORDS * Long.BYTES;
+    public static final int RANGE_SIZE = WORDS * Long.BYTES;
 
     private final long[] words = new long[MAX_COUNT * WORDS];
     private int count;
@@ -72,6 +72,17 @@ public final class Ranges {
         return range;
     }
 
+    /** Returns the address of a position in that run. */
+    public long addressAt(long position) {
+        int range = rangeAt(position);
+        return address(range) + position - start(range);
+    }
+
+    /** Returns the bytes from a position to the end of its range. */
+    public long restAt(long position) {
+        return start(rangeAt(position) + 1) - position;
+    }
+
     /** Returns the position of a range's first byte in that run. */
     public long start(int range) {
         long start = 0;
@@ -81,11 +92,11 @@ public final class Ranges {
         return start;
     }
 
-    int size() {
+    public int size() {
         return count * RANGE_SIZE;
     }
 
-    void read(ByteBuffer bytes, int index, int ranges) {
+    public void read(ByteBuffer bytes, int index, int ranges) {
         clear();
         for (int at = index; count < ranges; at += RANGE_SIZE) {
             long length = Bytes.getLong(bytes, at + Long.BYTES);
@@ -97,7 +108,7 @@ public final class Ranges {
     }
 
     /** Returns the index after the last range. */
-    int write(ByteBuffer bytes, int index) {
+    public int write(ByteBuffer bytes, int index) {
         for (int i = 0; i < count * WORDS; i++) {
             Bytes.putLong(bytes, index + i * Long.BYTES, words[i]);
         }

@@ -1,25 +1,25 @@
-package org.fabric.prov.efa.rdm;
+package org.fabric.util.transfer;
 
 import java.util.ArrayDeque;
 import java.util.function.Supplier;
 
 /** Objects of one class that are used again, so that a steady flow allocates nothing. */
-final class Pool<T> {
+public final class Pool<T> {
     private static final int MAX_SPARES = 4096;
 
     private final ArrayDeque<T> spares = new ArrayDeque<>();
     private final Supplier<T> factory;
 
-    Pool(Supplier<T> factory) {
+    public Pool(Supplier<T> factory) {
         this.factory = factory;
     }
 
-    T take() {
+    public T take() {
         T spare = spares.pollLast();
         return spare != null ? spare : factory.get();
     }
 
-    void give(T spare) {
+    public void give(T spare) {
         if (spares.size() < MAX_SPARES) {
             spares.addLast(spare);
         }
