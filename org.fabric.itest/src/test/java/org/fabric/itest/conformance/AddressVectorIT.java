@@ -22,6 +22,7 @@ import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
 import org.fabric.api.AddressVector;
 import org.fabric.api.Peer;
+import org.fabric.itest.support.Scale;
 
 /** Inserting, numbering and removing peers. */
 class AddressVectorIT {
@@ -143,7 +144,7 @@ class AddressVectorIT {
 
     @Conformance(given = ORDERED)
     void reinsertionKeepsMessagesInOrder(Pair pair, Messaging messaging) throws Exception {
-        int count = 50;
+        int count = Scale.count(50);
         pair.run(
                 sender -> {
                     Address address = sender.peer.address();

@@ -37,11 +37,12 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TaggedOperations.PeekAction;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /** In the steady state, operations allocate nothing at either end. */
 class AllocationIT {
     private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
-    private static final int ROUND = 500;
+    private static final int ROUND = Scale.count(500);
 
     /** Pools fill and the compiler does its work in the first rounds, so one clean round of these is the proof. */
     private static final int MOST_ROUNDS = 100;

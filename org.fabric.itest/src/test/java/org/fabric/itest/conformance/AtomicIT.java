@@ -35,6 +35,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /** Atomic operations, against {@link AtomicModel}. */
 @Conformance(needs = {ATOMIC, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
@@ -259,7 +260,7 @@ class AtomicIT {
 
     private static long[] drawTickets(Port port, RemoteRegion region) throws InterruptedException {
         AtomicModel model = new AtomicModel(Datatype.UINT64);
-        long[] tickets = new long[500];
+        long[] tickets = new long[Scale.count(500)];
         for (int i = 0; i < tickets.length; i++) {
             Operation fetch = port.fetch(AtomicOp.SUM, Datatype.UINT64, model.encode(1), region, 0);
             fetch.succeeds();

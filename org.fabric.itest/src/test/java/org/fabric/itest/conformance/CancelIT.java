@@ -17,6 +17,7 @@ import org.fabric.api.Completion.Kind;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
+import org.fabric.itest.support.Scale;
 
 /** Taking a receive back. */
 class CancelIT {
@@ -81,7 +82,7 @@ class CancelIT {
 
     @Conformance(given = ORDERED)
     void cancelRacingWithAMessageLosesNeither(Pair pair, Messaging messaging) throws Exception {
-        int count = 100;
+        int count = Scale.count(100);
         pair.run(
                 sender -> {
                     for (int i = 0; i < count; i++) {

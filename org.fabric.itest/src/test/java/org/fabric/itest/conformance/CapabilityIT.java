@@ -33,6 +33,7 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TaggedOperations.PeekAction;
+import org.fabric.itest.support.Entries;
 
 /** An endpoint does what was asked for, and refuses the rest. */
 class CapabilityIT {
@@ -128,6 +129,6 @@ class CapabilityIT {
         assertRefused(() -> node.fabric.openDomain(foreign));
         assertRefused(() -> node.fabric.openDomain(
                 node.info.toBuilder().fabricName("another").build()));
-        assertRefused(ErrorCode.NO_DEVICE, () -> Entry.REGISTRY.openFabric(foreign));
+        assertRefused(ErrorCode.NO_DEVICE, () -> Entries.REGISTRY.openFabric(foreign));
     }
 }

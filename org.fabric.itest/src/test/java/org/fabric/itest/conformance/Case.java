@@ -1,9 +1,13 @@
 package org.fabric.itest.conformance;
 
 import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Random;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -11,6 +15,7 @@ import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Info;
 import org.fabric.api.Ordering;
+import org.fabric.itest.support.Scale;
 
 /**
  * One run of a {@link Conformance} test on an entry.
@@ -42,7 +47,34 @@ record Case(List<Object> choices, Set<Capability> needs) {
                 cases = cases.flatMap(partial -> choices(type, entry).map(choice -> partial.with(choice, entry)));
             }
         }
-        return cases.filter(run -> entry.caps().containsAll(run.needs)).toList();
+        List<Case> all =
+                cases.filter(run -> entry.caps().containsAll(run.needs)).toList();
+        return Scale.isReduced() ? sample(all, test) : all;
+    }
+
+    /** Keeps every constant and every capability in some run, but not in every combination. */
+    private static List<Case> sample(List<Case> all, Method test) {
+        List<Case> shuffled = new ArrayList<>(all);
+        Collections.shuffle(shuffled, new Random(test.getName().hashCode() + Long.getLong("fabric.seed", 1)));
+        Set<Object> seen = new HashSet<>();
+        List<Case> kept = new ArrayList<>();
+        while (!shuffled.isEmpty()) {
+            Case best = Collections.max(shuffled, Comparator.comparingLong(run -> run.news(seen)));
+            if (best.news(seen) == 0 && !kept.isEmpty()) {
+                break;
+            }
+            shuffled.remove(best);
+            kept.add(best);
+            seen.addAll(best.choices);
+            seen.addAll(best.needs);
+        }
+        return kept;
+    }
+
+    private long news(Set<Object> seen) {
+        return Stream.concat(choices.stream(), needs.stream())
+                .filter(item -> !seen.contains(item))
+                .count();
     }
 
     static boolean isChosen(Class<?> parameter) {

@@ -27,4 +27,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
     Capability[] needs() default {};
 
     Trait[] given() default {};
+
+    /** On a class: whether it runs for entries that differ from an earlier one only in device or address format. */
+    boolean everywhere() default false;
 }

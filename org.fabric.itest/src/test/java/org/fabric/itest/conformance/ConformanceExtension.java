@@ -24,7 +24,8 @@ final class ConformanceExtension implements TestTemplateInvocationContextProvide
 
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-        return Entry.all()
+        Conformance ofClass = context.getRequiredTestClass().getAnnotation(Conformance.class);
+        return (ofClass != null && ofClass.everywhere() ? Entry.all() : Entry.distinct())
                 .flatMap(entry -> Case.of(context.getRequiredTestMethod(), entry.info()).stream()
                         .map(run -> new Invocation(entry, run)));
     }

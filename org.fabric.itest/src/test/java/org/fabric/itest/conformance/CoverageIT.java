@@ -18,6 +18,7 @@ import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
+import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.Test;
 import org.junit.platform.commons.support.ReflectionSupport;
 
@@ -33,7 +34,7 @@ class CoverageIT {
     @Test
     void everyAdvertisedCapabilityIsTested() {
         assertThat(Entry.all().map(Entry::info))
-                .as(() -> "entries; " + Entry.REGISTRY.explain(Hints.any()))
+                .as(() -> "entries; " + Entries.REGISTRY.explain(Hints.any()))
                 .isNotEmpty()
                 .allSatisfy(info -> assertThat(uncovered(info))
                         .as("what no test covers on %s", info)

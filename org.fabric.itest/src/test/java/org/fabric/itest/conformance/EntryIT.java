@@ -19,9 +19,11 @@ import org.fabric.api.Address;
 import org.fabric.api.DomainCapability;
 import org.fabric.api.Info;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What an entry says of itself, and how its endpoints are named and reached. */
+@Conformance(everywhere = true)
 class EntryIT {
     @Conformance
     void objectsKnowTheirEntry(Node node) {
@@ -62,7 +64,7 @@ class EntryIT {
     /** The data path between an owner and its peer belongs to the toolkit, and is tested with each peer provider. */
     @Conformance(needs = PEER)
     void peerEntryAsksNothingOfItsOwner(Node node) {
-        Info info = Entry.REGISTRY.select(node.entry
+        Info info = Entries.REGISTRY.select(node.entry
                 .hints()
                 .caps(Set.of(PEER))
                 .domainCaps(Set.of(DomainCapability.PEER))

@@ -5,9 +5,7 @@ import static org.junit.jupiter.api.Assertions.fail;
 
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
 import org.fabric.api.CompletionQueue;
@@ -15,11 +13,13 @@ import org.fabric.api.Domain;
 import org.fabric.api.Fabric;
 import org.fabric.api.Info;
 import org.fabric.api.Threading;
+import org.fabric.itest.support.Entries;
+import org.fabric.itest.support.Scale;
 
 /** An open domain of the entry under test, with everything that a test makes in it. */
 final class Node implements AutoCloseable {
     /** How long anything may take before the test fails. */
-    static final Duration PATIENCE = Duration.ofSeconds(20);
+    static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(20));
 
     /** How long a test watches for something that must not happen. */
     static final Duration MOMENT = Duration.ofMillis(5);
@@ -43,11 +43,11 @@ final class Node implements AutoCloseable {
         this.watchdog = watchdog;
         info = setup.caps.isEmpty() && setup.threading == Threading.SAFE
                 ? entry.info()
-                : Entry.REGISTRY.select(entry.hints()
+                : Entries.REGISTRY.select(entry.hints()
                         .caps(setup.caps)
                         .threading(setup.threading)
                         .build());
-        fabric = openFabric(info, setup.settings);
+        fabric = Entries.openFabric(info, setup.settings);
         domain = fabric.openDomain(info);
         idle = domain.openCompletionQueue(1);
     }
@@ -156,17 +156,6 @@ final class Node implements AutoCloseable {
         others.forEach(Node::close);
         fabric.close();
         buffers.forEach(Buffer::close);
-    }
-
-    /** A fabric keeps the settings that it was opened with, so the properties are needed only for this call. */
-    private static synchronized Fabric openFabric(Info info, Map<String, String> settings) {
-        Map<String, String> before = new HashMap<>();
-        settings.forEach((name, value) -> before.put(name, System.setProperty(name, value)));
-        try {
-            return Entry.REGISTRY.openFabric(info);
-        } finally {
-            before.forEach((name, value) -> System.getProperties().compute(name, (key, ours) -> value));
-        }
     }
 
     interface Condition {

@@ -22,6 +22,7 @@ import org.fabric.api.Info;
 import org.fabric.api.Ordering;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /**
  * Each ordering that an entry advertises. The earlier operation is long and the later one short, so the later would win
@@ -174,7 +175,7 @@ class OrderingIT {
     /** Injects cannot wait in the sender's queue as sends do, and must not use that to get ahead. */
     @Conformance(given = {ORDERED, INJECTS})
     void injectsKeepTheirPlaceAmongQueuedSends(Pair pair, Messaging messaging) throws Exception {
-        int count = 400;
+        int count = 2 * Scale.count(200);
         pair.run(
                 sender -> {
                     List<Operation> sends = new ArrayList<>();

@@ -7,11 +7,12 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.fabric.api.Info;
+import org.fabric.itest.support.Scale;
 
 /** What tests send. Both sides make the same bytes from the same numbers. */
 final class Payloads {
     /** Beyond where any provider still sends a message ahead of its receive. */
-    private static final int LARGE = (2 << 20) + 3;
+    private static final int LARGE = (Scale.isReduced() ? 256 << 10 : 2 << 20) + 3;
 
     private Payloads() {}
 
@@ -37,11 +38,11 @@ final class Payloads {
 
     /**
      * Returns lengths that meet every size class, wherever a provider draws them: each power of two up to 128 KiB and
-     * the inject size, all with their neighbours, and one far beyond.
+     * the inject size, all with their neighbours, and one far beyond. A reduced scale keeps 1 B, 16 KiB and 128 KiB.
      */
     static List<Integer> sizes(Info info) {
-        IntStream edges =
-                IntStream.concat(IntStream.rangeClosed(0, 17).map(bit -> 1 << bit), IntStream.of(info.injectSize()));
+        IntStream bits = Scale.isReduced() ? IntStream.of(0, 14, 17) : IntStream.rangeClosed(0, 17);
+        IntStream edges = IntStream.concat(bits.map(bit -> 1 << bit), IntStream.of(info.injectSize()));
         return IntStream.concat(
                         edges.flatMap(edge -> IntStream.of(edge - 1, edge, edge + 1)), IntStream.of(largest(info)))
                 .filter(size -> size >= 0 && size <= info.maxMessageSize())

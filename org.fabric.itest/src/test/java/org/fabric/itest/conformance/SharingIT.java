@@ -30,6 +30,7 @@ import org.fabric.api.CompletionHandler;
 import org.fabric.api.Peer;
 import org.fabric.api.TaggedOperations.PeekAction;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /** Endpoints, queues, vectors and threads in other numbers than one each. */
 class SharingIT {
@@ -154,7 +155,7 @@ class SharingIT {
         Block in = side.node.block(most);
         Semaphore ended = new Semaphore(0);
         return () -> {
-            for (int round = 0; round < 200; round++) {
+            for (int round = 0; round < Scale.count(200); round++) {
                 byte[] message = payload(31L * round + tag, round * 997 % most);
                 out.fill(message);
                 in.clear();

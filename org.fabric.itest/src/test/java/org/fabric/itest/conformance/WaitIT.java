@@ -20,6 +20,7 @@ import java.util.function.Function;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
+import org.fabric.itest.support.Scale;
 
 /** What ends a wait. */
 class WaitIT {
@@ -124,7 +125,7 @@ class WaitIT {
     /** Injects report nothing, so only the room that the receiver makes can end the sender's wait. */
     @Conformance(given = {ORDERED, INJECTS})
     void roomForARefusedOperationEndsAWait(Pair pair, Messaging messaging) throws Exception {
-        int count = 2000;
+        int count = Math.max(500, Scale.count(2000));
         pair.run(
                 new Setup().setting("FI_UNEXPECTED_LIMIT", "64k"),
                 sender -> {

@@ -27,6 +27,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Threading;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /** Both sides do everything at once, in a seeded random order, and a simple model says what must come of it. */
 @Conformance(
@@ -34,7 +35,7 @@ import org.fabric.api.TransmitFlags;
         given = ORDERED)
 class WorkloadIT {
     private static final long SEED = Long.getLong("fabric.seed", 1);
-    private static final int ROUNDS = Boolean.getBoolean("fabric.soak") ? 2000 : 25;
+    private static final int ROUNDS = Boolean.getBoolean("fabric.soak") ? 2000 : Scale.count(25);
 
     @Conformance
     void randomWorkloadAgreesWithTheModel(Pair pair, Threading threading) throws Exception {

@@ -2,18 +2,14 @@ package org.fabric.itest.faults;
 
 import java.io.Serializable;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
-import org.fabric.api.Fabric;
-import org.fabric.api.FabricRegistry;
-import org.fabric.api.Hints;
 import org.fabric.api.Info;
+import org.fabric.itest.support.Entries;
 
 /** One of the registry's entries and the settings to open it with, in a form that a child can be given. */
 public record Entry(int index, Map<String, String> settings) implements Serializable {
@@ -22,7 +18,7 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
 
     /** Returns the reliable entries that can send and receive tagged messages, and name their source. */
     static Stream<Entry> all() {
-        return IntStream.range(0, Offered.ENTRIES.size())
+        return Entries.distinct()
                 .mapToObj(index -> new Entry(index, Map.of()))
                 .filter(entry -> entry.info().endpointType() == EndpointType.RDM
                         && entry.info().caps().containsAll(NEEDED));
@@ -41,7 +37,7 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
     }
 
     Info info() {
-        return Offered.ENTRIES.get(index);
+        return Entries.get(index);
     }
 
     public Station open() {
@@ -53,29 +49,11 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
     }
 
     Station open(Info info, int capacity) {
-        return Station.open(openFabric(), info, capacity);
+        return Station.open(Entries.openFabric(info(), settings), info, capacity);
     }
 
     @Override
     public String toString() {
         return info().provider() + " " + info().domainName();
-    }
-
-    /** A fabric keeps the settings that it was opened with, so the properties are needed only for this call. */
-    private Fabric openFabric() {
-        synchronized (Entry.class) {
-            Map<String, String> before = new HashMap<>();
-            settings.forEach((name, value) -> before.put(name, System.setProperty(name, value)));
-            try {
-                return Offered.REGISTRY.openFabric(info());
-            } finally {
-                before.forEach((name, value) -> System.getProperties().compute(name, (key, ours) -> value));
-            }
-        }
-    }
-
-    private static final class Offered {
-        static final FabricRegistry REGISTRY = FabricRegistry.load();
-        static final List<Info> ENTRIES = REGISTRY.find(Hints.any());
     }
 }

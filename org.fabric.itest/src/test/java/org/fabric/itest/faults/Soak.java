@@ -2,6 +2,7 @@ package org.fabric.itest.faults;
 
 import java.time.Duration;
 import java.util.Random;
+import org.fabric.itest.support.Scale;
 
 /** The size and the seed of a run. */
 public final class Soak {
@@ -10,7 +11,7 @@ public final class Soak {
     private Soak() {}
 
     public static int count(int quick, int full) {
-        return Boolean.getBoolean("fabric.soak") ? full : quick;
+        return Boolean.getBoolean("fabric.soak") ? full : Scale.count(quick);
     }
 
     public static Random random() {

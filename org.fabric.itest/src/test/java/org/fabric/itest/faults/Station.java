@@ -29,11 +29,12 @@ import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /** An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted. */
 public final class Station implements AutoCloseable {
     /** How long anything may take before the test fails. */
-    public static final Duration PATIENCE = Duration.ofSeconds(20);
+    public static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(20));
 
     public static final int CAPACITY = 4096;
 

@@ -19,13 +19,14 @@ import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * A main class of the test class path, running in a JVM of its own and talking in lines through {@link Parent}. It never
  * outlives this JVM; start it through {@link Children}, and it does not outlive its test either.
  */
 public final class ChildJvm implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(30));
 
     private final String name;
     private final Process process;
@@ -48,7 +49,10 @@ public final class ChildJvm implements AutoCloseable {
                 process.getErrorStream(), line -> line.ifPresent(text -> output.append(text + System.lineSeparator())));
     }
 
-    /** Describes a child that has this JVM's JDK, class path, and {@code FI_*} and {@code fabric.*} properties. */
+    /**
+     * Describes a child that has this JVM's JDK, class path, and {@code FI_*} and {@code fabric.*} properties; and the
+     * options that {@code fabric.jvm.options} lists.
+     */
     public static Builder running(Class<?> main) {
         return new Builder(main, child -> {});
     }
@@ -208,6 +212,9 @@ public final class ChildJvm implements AutoCloseable {
             System.getProperties().stringPropertyNames().stream()
                     .filter(key -> key.startsWith("FI_") || key.startsWith("fabric."))
                     .forEach(key -> property(key, System.getProperty(key)));
+            Stream.of(System.getProperty("fabric.jvm.options", "").split(" "))
+                    .filter(option -> !option.isEmpty())
+                    .forEach(options::add);
         }
 
         /** Puts a command such as {@code unshare --fork --pid} in front of {@code java}. */
