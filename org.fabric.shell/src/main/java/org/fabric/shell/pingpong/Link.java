@@ -4,8 +4,6 @@ import org.fabric.api.Address;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.CompletionQueue;
-import org.fabric.api.ErrorCode;
-import org.fabric.api.FabricException;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Info;
 import org.fabric.api.TransmitFlags;
@@ -21,8 +19,7 @@ interface Link extends AutoCloseable {
         return switch (info.endpointType()) {
             case RDM -> new RdmLink(Station.reliable(registry, info), tagged);
             case DGRAM -> new DgramLink(Station.datagram(registry, info));
-            case MSG ->
-                throw new FabricException(ErrorCode.NOT_SUPPORTED, "the API cannot open " + info + "; use -e rdm");
+            case MSG -> MsgLink.open(registry, info, tagged);
         };
     }
 
@@ -30,7 +27,7 @@ interface Link extends AutoCloseable {
     void meetClient(ControlChannel control) throws InterruptedException;
 
     /** Makes the client known to the server, whose name has come. */
-    void meetServer(ControlChannel control, Address server);
+    void meetServer(ControlChannel control, Address server) throws InterruptedException;
 
     Info info();
 
