@@ -336,13 +336,16 @@ static void serve(struct requester *self, struct line *line, bool readable, uint
 {
 	struct send_wr *wr = TAILQ_FIRST(&line->waiting);
 
-	if (readable) {
+	if (!wr) {
+		if (readable)
+			disconnect(line);	/* its QP has gone */
+	} else if (readable) {
 		enum status status = take_reply(self, line, wr);
 
 		if (status != ST_OK || wr->done == wr->length)
 			finish_first(self, line, status);
 		advance(self, line);
-	} else if (wr && polled_ns >= deadline_of(self, line)) {
+	} else if (polled_ns >= deadline_of(self, line)) {
 		disconnect(line);
 		while (!TAILQ_EMPTY(&line->waiting))
 			finish_first(self, line, ST_UNRESPONSIVE);
@@ -359,10 +362,9 @@ static bool await_work(struct requester *self, uint64_t now)
 
 	for (size_t i = 0; i < self->line_count; i++) {
 		struct line *line = self->lines[i];
-		bool busy = !TAILQ_EMPTY(&line->waiting);
 
-		self->watched[i] = (struct pollfd){ .fd = busy ? line->fd : -1, .events = POLLIN };
-		if (busy && deadline_of(self, line) < until)
+		self->watched[i] = (struct pollfd){ .fd = line->fd, .events = POLLIN };
+		if (!TAILQ_EMPTY(&line->waiting) && deadline_of(self, line) < until)
 			until = deadline_of(self, line);
 	}
 	if (qp->closing && until == UINT64_MAX)

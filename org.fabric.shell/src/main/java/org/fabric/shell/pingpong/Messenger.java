@@ -1,7 +1,6 @@
 package org.fabric.shell.pingpong;
 
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.function.BooleanSupplier;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
@@ -72,12 +71,8 @@ final class Messenger implements AutoCloseable {
     void finish() throws InterruptedException {
         outgoing.put(0, FAREWELL);
         sendAndWait(FAREWELL.length, ARRIVED);
+        // Only its length counts: where the C tool needs a prefix, it writes the word there and sends old data.
         awaitMessage(FAREWELL.length);
-        byte[] actual = new byte[FAREWELL.length];
-        incoming.get(0, actual);
-        if (!Arrays.equals(actual, FAREWELL)) {
-            throw ControlChannel.violation("sent data in place of its last message");
-        }
     }
 
     void progress() {
