@@ -9,7 +9,7 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Wno-unused-para
 SOURCES = config.c cq.c device.c directory.c domain.c post.c qp.c \
 	  requester.c responder.c unsupported.c
 LIBRARY = $(BUILD)/libefa-sim.so
-TEST_PROGRAMS = $(BUILD)/selftest $(BUILD)/pingpong-hints.so $(BUILD)/rma-peer
+TEST_PROGRAMS = $(BUILD)/selftest $(BUILD)/pingpong-hints.so
 
 SONAMES = $(BUILD)/libibverbs.so.1 $(BUILD)/libefa.so.1
 
@@ -29,9 +29,6 @@ $(BUILD)/selftest: selftest.c $(LIBRARY)
 
 $(BUILD)/pingpong-hints.so: pingpong-hints.c | $(BUILD)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
-
-$(BUILD)/rma-peer: rma-peer.c | $(BUILD)
-	$(COMPILE) -o $@ $< -lfabric
 
 $(BUILD):
 	mkdir -p $@

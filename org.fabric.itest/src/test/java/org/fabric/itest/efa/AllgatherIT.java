@@ -17,6 +17,7 @@ import org.fabric.api.Peer;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Soak;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Noise;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -17,6 +17,7 @@ import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Script;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Noise;
 
 /**
  * Two processes that come to a halt with unexpected messages queued, a large one half sent, a fetch-add in flight and

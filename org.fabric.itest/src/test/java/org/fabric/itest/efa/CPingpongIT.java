@@ -3,8 +3,8 @@ package org.fabric.itest.efa;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
+import org.fabric.itest.interop.Command;
+import org.fabric.itest.interop.Pingpong;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -15,11 +15,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 class CPingpongIT {
     @RegisterExtension
     final Network network = new Network();
-
-    @BeforeEach
-    void requireLibfabric() throws Exception {
-        network.requireLibfabric();
-    }
 
     @ParameterizedTest
     @CsvSource({
@@ -55,18 +50,14 @@ class CPingpongIT {
                 .endsWith("8k");
     }
 
-    /** Either tool skips what it cannot send and still succeeds, so the sizes are the result. */
-    private List<String> sizes(String server, String client, String... options) throws Exception {
-        Stream<String> command = Stream.of(Network.rig("pingpong"), server, client, "-c", "-S", "all");
-        String output = network.run(Stream.concat(command, Stream.of(options)).toArray(String[]::new));
-        assertThat(column(output, "server")).as(output).isEqualTo(column(output, "client"));
-        return column(output, "client");
+    private List<String> sizes(String server, String client, Object... options) throws Exception {
+        Command all = Command.of("-p", "efa", "-c", "-S", "all").with(options);
+        return Pingpong.isolated(network).sizes(end(server), end(client), all);
     }
 
-    private static List<String> column(String output, String role) {
-        return output.lines()
-                .filter(line -> line.matches(role + " \\d.*"))
-                .map(line -> line.split(" ", -1)[1])
-                .toList();
+    /** Reads "java:HOST" or "c:HOST". */
+    private static Command end(String name) {
+        String host = name.substring(name.indexOf(':') + 1);
+        return name.startsWith("c:") ? Pingpong.theirs(Network.theirs(host)) : Pingpong.ours(Network.ours(host));
     }
 }

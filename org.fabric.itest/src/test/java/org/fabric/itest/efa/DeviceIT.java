@@ -1,5 +1,6 @@
 package org.fabric.itest.efa;
 
+import org.fabric.itest.interop.Command;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -18,6 +19,7 @@ import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Noise;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.Test;
@@ -150,7 +152,7 @@ class DeviceIT {
     private ChildJvm.Builder limited(String host, int bytes) throws Exception {
         Rig.program("prlimit");
         String limit = "--memlock=" + bytes;
-        Rig.require(Network.succeeds("prlimit", limit, "true"), "a locked-memory limit of at least " + bytes);
+        Rig.require(Command.of("prlimit", limit, "true").succeeds(), "a locked-memory limit of at least " + bytes);
         return network.shallowQueues()
                 .on(host)
                 .environment("EFA_SIM_MEMLOCK", 1)

@@ -1,84 +1,71 @@
 package org.fabric.itest.efa;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.fabric.itest.faults.Script;
+import org.fabric.itest.interop.Command;
+import org.fabric.itest.interop.Workbench;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
 import org.fabric.itest.support.Rig;
-import org.junit.jupiter.api.extension.AfterEachCallback;
-import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Emulated EFA hosts that reach each other and nobody else. What runs on them ends with the test. */
-final class Network implements BeforeEachCallback, AfterEachCallback {
+final class Network extends Workbench {
     /** How the emulator's own complaints start, such as that of an overrun completion queue. */
     static final String COMPLAINT = "efa-sim:";
 
-    private final Map<String, String> environment = new HashMap<>();
     private final Children children = new Children();
-    private final List<Process> processes = new CopyOnWriteArrayList<>();
-    private Path directory;
 
     /** Returns a file of the emulator's sources. */
     static String rig(String name) {
         return Rig.root().resolve("org.fabric.itest/rigs/efa-sim").resolve(name).toString();
     }
 
+    /** Returns the wrapper that runs a Java program on a host. */
+    static Command ours(String host) {
+        return Command.of(rig("on"), host);
+    }
+
+    /** Returns the wrapper that runs a C program on a host. With shm, it would look for us in one that only it speaks. */
+    static Command theirs(String host) {
+        return Command.of("env", "-u", Ledger.VARIABLE, "LIBFABRIC=" + Rig.libfabricPrefix())
+                .with("FI_PROVIDER=efa", "FI_EFA_ENABLE_SHM_TRANSFER=0", ours(host));
+    }
+
     @Override
     public void beforeEach(ExtensionContext context) throws IOException, InterruptedException {
-        Stream.of("bash", "cc", "make", "flock").forEach(Rig::program);
+        Stream.of("bash", "make", "flock").forEach(Rig::program);
         requireHeader("infiniband/efadv.h", "libibverbs-dev");
-        directory = Files.createTempDirectory("efa");
+        super.beforeEach(context);
         set("EFA_SIM_DIR", file("network"));
         set("FI_SHM_DIR", file("shm"));
         set("FI_PROVIDER", "efa,shm");
-        set("JAVA_HOME", System.getProperty("java.home"));
-        // A killed framework leaves its storage behind.
-        set("JAVA_OPTS", "-Djava.io.tmpdir=" + directory);
-        run(rig("on"), "a", "true");
+        run(ours("a").with("true"));
     }
 
     @Override
     public void afterEach(ExtensionContext context) throws IOException, InterruptedException {
         children.afterEach(context);
-        for (Process process : processes) {
-            process.descendants().forEach(ProcessHandle::destroyForcibly);
-            process.destroyForcibly().waitFor();
-        }
-        if (directory != null) {
-            try (Stream<Path> files = Files.walk(directory)) {
-                files.sorted(Comparator.reverseOrder())
-                        .forEach(file -> file.toFile().delete());
-            }
-        }
+        super.afterEach(context);
     }
 
-    /** Requires what C programs on libfabric need, with namespaces to keep their servers in. */
-    void requireLibfabric() throws IOException, InterruptedException {
-        Rig.libfabricPrefix();
-        requireHeader("rdma/fabric.h", "libfabric-dev");
-        Stream.of("fi_pingpong", "unshare", "ss").forEach(Rig::program);
-        Rig.require(
-                succeeds("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--fork", "true"),
-                "user namespaces");
-    }
-
-    /** Sets a variable for all that starts from now on. */
-    Network set(String name, Object value) {
-        environment.put(name, value.toString());
+    @Override
+    public Network set(String name, Object value) {
+        super.set(name, value);
         return this;
+    }
+
+    @Override
+    public String run(Command command) throws IOException, InterruptedException {
+        String output = super.run(command);
+        assertThat(output).doesNotContain(COMPLAINT);
+        return output;
     }
 
     Network level(Level level) {
@@ -100,16 +87,11 @@ final class Network implements BeforeEachCallback, AfterEachCallback {
         return new Trace(file("trace"));
     }
 
-    /** Returns a path that is deleted after the test. */
-    Path file(String name) {
-        return directory.resolve(name);
-    }
-
     /** Describes a child that will run a {@link Script} on a host. */
     ChildJvm.Builder on(String host) throws IOException {
         ChildJvm.Builder child = children.running(Script.Runner.class).prefix(rig("on"), host);
         environment.forEach(child::environment);
-        return child.environment(Ledger.VARIABLE, Files.createTempFile(directory, "ledger", ""));
+        return child.environment(Ledger.VARIABLE, Files.createTempFile(file("."), "ledger", ""));
     }
 
     /** Describes a child on each of these hosts, for {@link Team#play}. */
@@ -119,28 +101,5 @@ final class Network implements BeforeEachCallback, AfterEachCallback {
             members.add(on(host));
         }
         return members;
-    }
-
-    /** Runs a command that must succeed, and returns its output. */
-    String run(String... command) throws IOException, InterruptedException {
-        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
-        builder.environment().putAll(environment);
-        Process process = builder.start();
-        processes.add(process);
-        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-        assertThat(process.waitFor())
-                .as("status of %s, which said:%n%s", builder.command(), output)
-                .isZero();
-        assertThat(output).doesNotContain(COMPLAINT);
-        return output;
-    }
-
-    static boolean succeeds(String... command) throws IOException, InterruptedException {
-        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
-        return builder.redirectOutput(ProcessBuilder.Redirect.DISCARD).start().waitFor() == 0;
-    }
-
-    private static void requireHeader(String header, String debianPackage) throws IOException, InterruptedException {
-        Rig.require(succeeds("cc", "-E", "-include", header, "-xc", "/dev/null"), header + " (" + debianPackage + ")");
     }
 }

@@ -14,6 +14,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Noise;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;

@@ -1,7 +1,9 @@
 /*
- * An efa endpoint of the C libfabric that does what standard input says.
+ * A reliable (RDM) endpoint of the C libfabric that does what standard input says.
  *
- * Usage: rma-peer FILE
+ * Usage: rma-peer -p PROVIDER [-f FABRIC] [-d DOMAIN] [-s SOURCE_NODE] [-a] FILE
+ *
+ * With -a it asks for atomics too.  Addresses are in hexadecimal.
  *
  * All of FILE is mapped and registered, so a test sets and checks the peer's
  * memory without the fabric.  The first line printed is ADDRESS BASE KEY.  Each
@@ -37,7 +39,7 @@
 	((condition) ? (void)0 : (fprintf(stderr, "rma-peer: failed: %s\n", #condition), exit(1)))
 #define OK(call) check(call, #call)
 
-enum { ADDRESS_SIZE = 32, MOST_ARGUMENTS = 7 };
+enum { MAX_ADDRESS = 64, MOST_ARGUMENTS = 7 };
 
 static struct fid_av *av;
 static struct fid_cq *cq;
@@ -56,27 +58,39 @@ static void check(long result, const char *call)
 	}
 }
 
-static struct fi_info *find_entry(void)
+static struct fi_info *find_entry(int argc, char **argv)
 {
 	struct fi_info *hints = fi_allocinfo(), *info;
+	const char *node = NULL;
+	int option;
 
 	REQUIRE(fi_version() >= FI_VERSION(2, 6));	/* not the library that came with the headers */
-	hints->caps = FI_TAGGED | FI_RMA | FI_ATOMIC;
+	hints->caps = FI_TAGGED | FI_RMA;
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-	hints->fabric_attr->prov_name = strdup("efa");
-	hints->fabric_attr->name = strdup("efa");
-	/* From this version on, the device's RDMA is used wherever there is any. */
-	OK(fi_getinfo(FI_VERSION(1, 18), NULL, NULL, 0, hints, &info));
+	hints->domain_attr->cq_data_size = sizeof(uint32_t);
+	while ((option = getopt(argc, argv, "p:f:d:s:a")) != -1) {
+		switch (option) {
+		case 'p': hints->fabric_attr->prov_name = optarg; break;
+		case 'f': hints->fabric_attr->name = optarg; break;
+		case 'd': hints->domain_attr->name = optarg; break;
+		case 's': node = optarg; break;
+		case 'a': hints->caps |= FI_ATOMIC; break;
+		default: exit(2);
+		}
+	}
+	/* From this version on, efa uses the device's RDMA wherever there is any. */
+	OK(fi_getinfo(FI_VERSION(1, 18), node, NULL, node ? FI_SOURCE : 0, hints, &info));
 	return info;
 }
 
-static void open_endpoint(size_t size)
+static void open_endpoint(struct fi_info *info, size_t size)
 {
 	uint64_t access = FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-	struct fi_info *info = find_entry();
-	uint8_t address[ADDRESS_SIZE];
+	uintptr_t base = info->domain_attr->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)memory : 0;
+	uint8_t address[MAX_ADDRESS];
+	size_t length = sizeof address;
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	struct fid_mr *mr;
@@ -89,22 +103,22 @@ static void open_endpoint(size_t size)
 	OK(fi_ep_bind(ep, &av->fid, 0));
 	OK(fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV));
 	OK(fi_enable(ep));
-	OK(fi_mr_reg(domain, memory, size, access, 0, 0, 0, &mr, NULL));
+	OK(fi_mr_reg(domain, memory, size, access, 0, 1, 0, &mr, NULL));
 	descriptor = fi_mr_desc(mr);
 
-	OK(fi_getname(&ep->fid, address, &(size_t){ sizeof address }));
-	for (size_t i = 0; i < sizeof address; i++)
+	OK(fi_getname(&ep->fid, address, &length));
+	for (size_t i = 0; i < length; i++)
 		printf("%02x", address[i]);
-	printf(" %" PRIuPTR " %" PRIu64 "\n", (uintptr_t)memory, fi_mr_key(mr));
+	printf(" %" PRIuPTR " %" PRIu64 "\n", base, fi_mr_key(mr));
 }
 
 static void meet(const char *line)
 {
-	char text[2 * ADDRESS_SIZE + 1];
-	uint8_t address[ADDRESS_SIZE];
+	char text[2 * MAX_ADDRESS + 1];
+	uint8_t address[MAX_ADDRESS] = { 0 };
 
-	REQUIRE(sscanf(line, "peer %64s %" SCNu64 " %" SCNu64, text, &peer_base, &peer_key) == 3);
-	for (size_t i = 0; i < sizeof address; i++)
+	REQUIRE(sscanf(line, "peer %128s %" SCNu64 " %" SCNu64, text, &peer_base, &peer_key) == 3);
+	for (size_t i = 0; i < strlen(text) / 2; i++)
 		REQUIRE(sscanf(text + 2 * i, "%2" SCNx8, &address[i]) == 1);
 	REQUIRE(fi_av_insert(av, address, 1, &peer, 0, NULL) == 1);
 	puts("done 0 0");
@@ -198,15 +212,16 @@ static void execute(char *line)
 int main(int argc, char **argv)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	struct fi_info *info = find_entry(argc, argv);
 	char line[256];
 	off_t size;
 	int fd;
 
-	REQUIRE(argc == 2 && (fd = open(argv[1], O_RDWR)) >= 0 && (size = lseek(fd, 0, SEEK_END)) > 0);
+	REQUIRE(optind == argc - 1 && (fd = open(argv[optind], O_RDWR)) >= 0 && (size = lseek(fd, 0, SEEK_END)) > 0);
 	REQUIRE((memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) != MAP_FAILED);
 	setvbuf(stdin, NULL, _IONBF, 0);	/* or poll would miss what stdio has buffered */
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	open_endpoint(size);
+	open_endpoint(info, size);
 	for (;;) {
 		while (!poll(&input, 1, 0))
 			read_completion(NULL);

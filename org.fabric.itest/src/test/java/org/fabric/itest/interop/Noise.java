@@ -1,18 +1,18 @@
-package org.fabric.itest.efa;
+package org.fabric.itest.interop;
 
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import org.fabric.api.Buffer;
 
 /** Seeded bytes of any length, which one process writes and another checks. */
-record Noise(long seed, long length) {
+public record Noise(long seed, long length) {
     private static final int CHUNK = 1 << 16;
 
-    void fill(Buffer buffer, long offset) {
+    public void fill(Buffer buffer, long offset) {
         forEachChunk((at, bytes) -> buffer.put(offset + at, bytes));
     }
 
-    void check(Buffer buffer, long offset) {
+    public void check(Buffer buffer, long offset) {
         forEachChunk((at, bytes) -> {
             byte[] found = new byte[bytes.length];
             buffer.get(offset + at, found);
