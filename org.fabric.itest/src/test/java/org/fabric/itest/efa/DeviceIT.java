@@ -1,6 +1,5 @@
 package org.fabric.itest.efa;
 
-import org.fabric.itest.interop.Command;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -19,6 +18,7 @@ import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Command;
 import org.fabric.itest.interop.Noise;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Rig;
