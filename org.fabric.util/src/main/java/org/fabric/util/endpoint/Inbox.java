@@ -50,8 +50,8 @@ final class Inbox {
     }
 
     /** See {@link TransportHost#announce}. */
-    boolean announce(Source source, Envelope envelope, Rendezvous rendezvous) {
-        if (isHeldBack(source, envelope)) {
+    boolean announce(Source source, Envelope envelope, Rendezvous rendezvous, boolean force) {
+        if (!force && isHeldBack(source, envelope)) {
             return false;
         }
         Operation receive = takeReceive(source, envelope);
@@ -59,13 +59,18 @@ final class Inbox {
             rendezvous.start(receive);
             return true;
         }
-        if (!pool.hasRoom(0)) {
+        if (!force && !pool.hasRoom(0)) {
             return false;
         }
         Unexpected message = hold(source, envelope, 0);
         message.rendezvous = rendezvous;
         rendezvous.waiting = message;
         return true;
+    }
+
+    /** See {@link TransportHost#isBehind}. */
+    boolean isBehind(Source source) {
+        return operations.isReceiveQueueFull() || (source.waitingMessages > 0 && !pool.hasRoom(0));
     }
 
     /** See {@link TransportHost#withdraw}. */

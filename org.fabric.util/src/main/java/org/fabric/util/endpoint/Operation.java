@@ -43,6 +43,8 @@ public final class Operation extends QueueEntry implements Admission {
 
     static final int RELEASES = 1 << 12;
     static final int PENDING = 1 << 13;
+    static final int MORE = 1 << 14;
+    static final int LOCAL = 1 << 15;
 
     final Payload payload = new Payload();
     final Payload compare = new Payload();
@@ -150,6 +152,16 @@ public final class Operation extends QueueEntry implements Admission {
     /** Returns whether success must wait until the peer has processed the operation. */
     public boolean wantsDelivery() {
         return has(DELIVERY);
+    }
+
+    /** Returns whether success need promise only that the source memory is free again. */
+    public boolean completesLocally() {
+        return (flags & (LOCAL | DELIVERY)) == LOCAL;
+    }
+
+    /** Returns whether the transport may hold it until the next operation or the next poll. */
+    public boolean hasMore() {
+        return has(MORE);
     }
 
     /** Says who must be told if the operation's memory goes away. A transport that keeps an operation must call it. */

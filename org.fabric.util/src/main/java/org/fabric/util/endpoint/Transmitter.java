@@ -221,6 +221,10 @@ final class Transmitter {
         }
         bits |= !selective || flags.has(TransmitFlag.COMPLETION) ? Operation.REPORTED : 0;
         bits |= flags.has(TransmitFlag.DELIVERY_COMPLETE) ? Operation.DELIVERY : 0;
+        bits |= flags.has(TransmitFlag.INJECT_COMPLETE) && !flags.has(TransmitFlag.TRANSMIT_COMPLETE)
+                ? Operation.LOCAL
+                : 0;
+        bits |= flags.has(TransmitFlag.MORE) ? Operation.MORE : 0;
         bits |= flags.has(TransmitFlag.REMOTE_DATA) ? Operation.HAS_DATA : 0;
         Operation operation = operations.start(kind, bits, counter, context);
         operation.peer = target.peer;

@@ -109,7 +109,17 @@ public final class TransportHost implements PeerOwner {
         if (Resumptions.isResumption(source, envelope)) {
             return resumptions.resume(source, envelope, rendezvous);
         }
-        return inbox.announce(source, envelope, rendezvous);
+        return inbox.announce(source, envelope, rendezvous, false);
+    }
+
+    /** Takes an announcement that was refused, whatever the limits. The transport must hold its sender back by other means. */
+    public void forceAnnounce(Source source, Envelope envelope, Rendezvous rendezvous) {
+        inbox.announce(source, envelope, rendezvous, true);
+    }
+
+    /** Returns whether a source whose messages were taken beyond the limits should still be held back. */
+    public boolean isBehind(Source source) {
+        return inbox.isBehind(source);
     }
 
     /** Takes back an announced message, if no receive has started it. */

@@ -1,24 +1,41 @@
 package org.fabric.util.libc;
 
-/** A set of descriptors that are watched for input and hang-up. Not thread-safe. */
+/** A set of descriptors that are watched, each for some events and always for errors. Not thread-safe. */
 public final class Epoll implements AutoCloseable {
     /** The most descriptors that one {@link #poll()} finds. */
     public static final int BATCH = 64;
 
+    /** There is something to read. */
+    public static final int INPUT = 0x1;
+
+    /** There is room to write. */
+    public static final int OUTPUT = 0x4;
+
+    /** The other end has closed, or the connection has broken. */
+    public static final int HANG_UP = 0x2018;
+
     // Only x86-64 packs struct epoll_event.
     static final int EVENT_SIZE = Libc.X86_64 ? 12 : 16;
     static final int EVENT_DATA = Libc.X86_64 ? 4 : 8;
-    static final int EPOLLIN = 1;
     static final int CTL_ADD = 1;
     static final int CTL_DEL = 2;
+    static final int CTL_MOD = 3;
 
     private final NativeBlock events = new NativeBlock(BATCH * EVENT_SIZE);
     private final NativeBlock change = new NativeBlock(EVENT_SIZE);
     private final int epoll = Errno.check(Libc.C.epollCreate1(NativeFile.O_CLOEXEC), "create an epoll descriptor");
 
-    public void add(int descriptor) {
-        change.bytes.putInt(0, EPOLLIN).putLong(EVENT_DATA, descriptor);
-        Errno.check(Libc.C.epollCtl(epoll, CTL_ADD, descriptor, change.address), "watch a descriptor");
+    public void add(int descriptor, int wanted) {
+        control(CTL_ADD, descriptor, wanted);
+    }
+
+    public void modify(int descriptor, int wanted) {
+        control(CTL_MOD, descriptor, wanted);
+    }
+
+    private void control(int operation, int descriptor, int wanted) {
+        change.bytes.putInt(0, wanted).putLong(EVENT_DATA, descriptor);
+        Errno.check(Libc.C.epollCtl(epoll, operation, descriptor, change.address), "watch a descriptor");
     }
 
     public void remove(int descriptor) {
@@ -33,6 +50,11 @@ public final class Epoll implements AutoCloseable {
     /** Returns one of the descriptors that the last {@link #poll()} found. */
     public int ready(int index) {
         return events.bytes.getInt(index * EVENT_SIZE + EVENT_DATA);
+    }
+
+    /** Returns what has happened to that descriptor. */
+    public int events(int index) {
+        return events.bytes.getInt(index * EVENT_SIZE);
     }
 
     int descriptor() {

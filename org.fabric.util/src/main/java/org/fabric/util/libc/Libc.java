@@ -129,6 +129,14 @@ public final class Libc {
 
         int accept4(int socket, long address, long length, int flags);
 
+        int getsockname(int socket, byte[] address, int[] length);
+
+        int getpeername(int socket, byte[] address, int[] length);
+
+        int setsockopt(int socket, int level, int name, int[] value, int length);
+
+        int getsockopt(int socket, int level, int name, long value, long length);
+
         int connect(int socket, byte[] address, int length);
 
         int getsockopt(int socket, int level, int name, int[] value, int[] length);

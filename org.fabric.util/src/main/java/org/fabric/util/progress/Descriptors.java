@@ -1,6 +1,7 @@
 package org.fabric.util.progress;
 
 import java.util.Arrays;
+import java.util.function.IntConsumer;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Epoll;
 import org.fabric.util.libc.Sleeper;
@@ -13,7 +14,7 @@ final class Descriptors {
 
     private final Epoll epoll = new Epoll();
     private final Sleeper sleeper;
-    private @Nullable Runnable[] handlers = new Runnable[0];
+    private @Nullable IntConsumer[] handlers = new IntConsumer[0];
 
     Descriptors() {
         try {
@@ -24,12 +25,14 @@ final class Descriptors {
         }
     }
 
-    void watch(int descriptor, Runnable handler) {
+    void watch(int descriptor, int events, IntConsumer handler) {
         if (descriptor >= handlers.length) {
             handlers = Arrays.copyOf(handlers, 2 * descriptor + 1);
         }
         if (handlers[descriptor] == null) {
-            epoll.add(descriptor);
+            epoll.add(descriptor, events);
+        } else {
+            epoll.modify(descriptor, events);
         }
         handlers[descriptor] = handler;
     }
@@ -49,9 +52,9 @@ final class Descriptors {
             count = epoll.poll();
             total += count;
             for (int i = 0; i < count; i++) {
-                Runnable handler = handlers[epoll.ready(i)];
+                IntConsumer handler = handlers[epoll.ready(i)];
                 if (handler != null) {
-                    handler.run();
+                    handler.accept(epoll.events(i));
                 }
             }
         }

@@ -5,8 +5,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.fabric.api.Threading;
+import org.fabric.util.libc.Epoll;
 import org.fabric.util.settings.ToolkitSettings;
 
 /**
@@ -58,7 +60,17 @@ public final class Engine extends DomainLock {
 
     /** Runs a handler, under the lock, while a descriptor has input or has hung up. It may also run for no reason. */
     public void watch(int descriptor, Runnable handler) {
-        descriptors.watch(descriptor, handler);
+        descriptors.watch(descriptor, Epoll.INPUT, events -> handler.run());
+    }
+
+    /** Runs a handler while a descriptor has some of these {@link Epoll} events or an error, and tells it which. A later call replaces both. */
+    public void watch(int descriptor, int events, IntConsumer handler) {
+        descriptors.watch(descriptor, events, handler);
+    }
+
+    /** Runs the handlers of the ready descriptors, for a driver whose traffic comes that way. Returns whether there were any. */
+    public boolean dispatch() {
+        return descriptors.dispatch();
     }
 
     /** Stops watching a descriptor. Call it before the descriptor is closed. */

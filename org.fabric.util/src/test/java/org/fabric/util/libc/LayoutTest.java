@@ -26,6 +26,7 @@ class LayoutTest {
         files();
         waiting();
         sockets();
+        tcp();
         Path file = Files.writeString(directory.resolve("layout.c"), source);
         Process gcc = new ProcessBuilder("gcc", "-fsyntax-only", file.toString())
                 .redirectErrorStream(true)
@@ -72,7 +73,10 @@ class LayoutTest {
         equal(Membarrier.REGISTER_PRIVATE_EXPEDITED, "MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED");
         equal(Epoll.EVENT_SIZE, "sizeof(struct epoll_event)");
         equal(Epoll.EVENT_DATA, "offsetof(struct epoll_event, data)");
-        equal(Epoll.EPOLLIN, "EPOLLIN");
+        equal(Epoll.INPUT, "EPOLLIN");
+        equal(Epoll.OUTPUT, "EPOLLOUT");
+        equal(Epoll.HANG_UP, "EPOLLRDHUP | EPOLLHUP | EPOLLERR");
+        equal(Epoll.CTL_MOD, "EPOLL_CTL_MOD");
         equal(Epoll.CTL_ADD, "EPOLL_CTL_ADD");
         equal(Epoll.CTL_DEL, "EPOLL_CTL_DEL");
         equal(Sleeper.POLLFD_SIZE, "sizeof(struct pollfd)");
@@ -108,6 +112,28 @@ class LayoutTest {
         equal(8, "offsetof(struct iovec, iov_len)");
         equal(12, "sizeof(struct ucred)");
         equal(4, "offsetof(struct ucred, uid)");
+    }
+
+    private void tcp() {
+        source.append("#include <netinet/in.h>\n#include <linux/tcp.h>\n");
+        equal(TcpSockets.SOCK_STREAM, "SOCK_STREAM");
+        equal(TcpSockets.SO_REUSEADDR, "SO_REUSEADDR");
+        equal(TcpSockets.SO_KEEPALIVE, "SO_KEEPALIVE");
+        equal(TcpSockets.IPPROTO_IP, "IPPROTO_IP");
+        equal(TcpSockets.IP_BIND_ADDRESS_NO_PORT, "IP_BIND_ADDRESS_NO_PORT");
+        equal(TcpSockets.IPPROTO_TCP, "IPPROTO_TCP");
+        equal(TcpSockets.TCP_NODELAY, "TCP_NODELAY");
+        equal(TcpSockets.TCP_KEEPIDLE, "TCP_KEEPIDLE");
+        equal(TcpSockets.TCP_KEEPINTVL, "TCP_KEEPINTVL");
+        equal(TcpSockets.TCP_KEEPCNT, "TCP_KEEPCNT");
+        equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
+        equal(TcpInfo.TCP_INFO, "TCP_INFO");
+        equal(TcpInfo.RETRANSMITS, "offsetof(struct tcp_info, tcpi_retransmits)");
+        equal(TcpInfo.PROBES, "offsetof(struct tcp_info, tcpi_probes)");
+        equal(TcpInfo.UNACKED, "offsetof(struct tcp_info, tcpi_unacked)");
+        equal(TcpInfo.LAST_DATA_RECV, "offsetof(struct tcp_info, tcpi_last_data_recv)");
+        equal(TcpInfo.LAST_ACK_RECV, "offsetof(struct tcp_info, tcpi_last_ack_recv)");
+        equal(TcpInfo.NOTSENT_BYTES, "offsetof(struct tcp_info, tcpi_notsent_bytes)");
     }
 
     private void equal(long ours, String theirs) {

@@ -1,0 +1,131 @@
+package org.fabric.util.libc;
+
+/**
+ * Non-blocking TCP sockets. An address is the bytes of a {@code struct sockaddr}. An instance is the scratch memory for
+ * gathered sends, so it is not thread-safe. Where an error is an ordinary outcome, it is returned as a negated
+ * {@link Errno}.
+ */
+public final class TcpSockets {
+    static final int SOCK_STREAM = 1;
+    static final int SO_REUSEADDR = 2;
+    static final int SO_KEEPALIVE = 9;
+    static final int IPPROTO_IP = 0;
+    static final int IP_BIND_ADDRESS_NO_PORT = 24;
+    static final int IPPROTO_TCP = 6;
+    static final int TCP_NODELAY = 1;
+    static final int TCP_KEEPIDLE = 4;
+    static final int TCP_KEEPINTVL = 5;
+    static final int TCP_KEEPCNT = 6;
+    static final int SOCKADDR_SIZE = 28;
+
+    /** Linux has it from 6.15 on, and older ones refuse it. */
+    private static final int TCP_RTO_MAX_MS = 44;
+
+    private static final int LONGEST_RTO_SECONDS = 120;
+    private static final int LISTEN_ATTEMPTS = 8;
+    private static final int IOVEC = UnixSockets.MSGHDR_SIZE;
+
+    private final NativeBlock block = new NativeBlock(IOVEC + 32);
+
+    public TcpSockets() {
+        block.bytes.putLong(UnixSockets.MSGHDR_IOV, block.address + IOVEC).putLong(UnixSockets.MSGHDR_IOVLEN, 2);
+    }
+
+    /** Returns a socket that listens at an address, or the error. It throws if there is no socket to be had. */
+    public static int listen(byte[] address) {
+        int errno = 0;
+        for (int attempt = 0; attempt < LISTEN_ATTEMPTS; attempt++) {
+            int socket = create(address);
+            boolean bound = Libc.C.bind(socket, address, address.length) == 0;
+            if (bound && Libc.C.listen(socket, Integer.MAX_VALUE) == 0) {
+                return socket;
+            }
+            errno = Libc.errno();
+            Libc.close(socket);
+            // Rivals can all bind to a port, and if they then listen at the same moment, all can fail.
+            if (!bound || errno != Errno.EADDRINUSE) {
+                break;
+            }
+        }
+        return -errno;
+    }
+
+    /**
+     * Returns a socket that has started to connect, or the error. It throws if there is no socket to be had.
+     *
+     * @param from the local address, with port 0
+     */
+    public static int connect(byte[] from, byte[] to) {
+        int socket = create(from);
+        // Without it, each connection would take a port of its own even where their destinations differ.
+        set(socket, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+        if (Libc.C.bind(socket, from, from.length) == 0 && Libc.C.connect(socket, to, to.length) == 0) {
+            return socket;
+        }
+        int errno = Libc.errno();
+        if (errno == Errno.EINPROGRESS) {
+            return socket;
+        }
+        Libc.close(socket);
+        return -errno;
+    }
+
+    /** Returns the next connection, or the error. */
+    public static int accept(int listener) {
+        return UnixSockets.accept(listener);
+    }
+
+    /**
+     * Makes a socket send without delay, and probe an idle connection. The connection ends when this many probes, one
+     * every so many seconds, have had no answer. Retransmissions are no further apart, where the kernel allows that.
+     */
+    public static void tune(int socket, int probeSeconds, int probes) {
+        set(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+        set(socket, IPPROTO_TCP, TCP_KEEPIDLE, probeSeconds);
+        set(socket, IPPROTO_TCP, TCP_KEEPINTVL, probeSeconds);
+        set(socket, IPPROTO_TCP, TCP_KEEPCNT, probes);
+        set(socket, IPPROTO_TCP, TCP_RTO_MAX_MS, 1000 * Math.min(probeSeconds, LONGEST_RTO_SECONDS));
+        set(socket, UnixSockets.SOL_SOCKET, SO_KEEPALIVE, 1);
+    }
+
+    public static byte[] localAddress(int socket) {
+        byte[] address = new byte[SOCKADDR_SIZE];
+        Errno.check(Libc.C.getsockname(socket, address, new int[] {SOCKADDR_SIZE}), "get a socket's address");
+        return address;
+    }
+
+    /** Returns the address of the other end, or no bytes if the connection has broken. */
+    public static byte[] peerAddress(int socket) {
+        byte[] address = new byte[SOCKADDR_SIZE];
+        return Libc.C.getpeername(socket, address, new int[] {SOCKADDR_SIZE}) == 0 ? address : new byte[0];
+    }
+
+    /** Returns how many bytes it read, 0 at the end of the stream, or the error. */
+    public static long receive(int socket, long memory, long length) {
+        return Errno.orNegated(Libc.C.recv(socket, memory, length, 0));
+    }
+
+    /** Returns how many bytes it wrote, or the error. */
+    public static long send(int socket, long memory, long length) {
+        return Errno.orNegated(Libc.C.send(socket, memory, length, UnixSockets.MSG_NOSIGNAL));
+    }
+
+    /** Writes two ranges with one call. */
+    public long send(int socket, long first, long firstLength, long second, long secondLength) {
+        block.bytes.putLong(IOVEC, first).putLong(IOVEC + 8, firstLength);
+        block.bytes.putLong(IOVEC + 16, second).putLong(IOVEC + 24, secondLength);
+        return Errno.orNegated(Libc.C.sendmsg(socket, block.address, UnixSockets.MSG_NOSIGNAL));
+    }
+
+    /** The family is the first byte of an address. Reuse lets a successor listen while old connections wind down. */
+    private static int create(byte[] address) {
+        int socket = Errno.check(
+                Libc.C.socket(address[0], SOCK_STREAM | UnixSockets.SOCK_NONBLOCK_CLOEXEC, 0), "create a socket");
+        set(socket, UnixSockets.SOL_SOCKET, SO_REUSEADDR, 1);
+        return socket;
+    }
+
+    private static void set(int socket, int level, int name, int value) {
+        Libc.C.setsockopt(socket, level, name, new int[] {value}, Integer.BYTES);
+    }
+}
