@@ -15,6 +15,7 @@
     <module>org.fabric.util</module>
     <module>org.fabric.prov.shm</module>
     <module>org.fabric.prov.efa</module>
+    <module>org.fabric.prov.verbs</module>
     <module>org.fabric.shell</module>
     <module>runbundles/org.fabric.jnr</module>
     <module>runbundles</module>
@@ -72,6 +73,11 @@
       <dependency>
         <groupId>org.fabric</groupId>
         <artifactId>org.fabric.prov.efa</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.prov.verbs</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

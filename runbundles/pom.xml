@@ -42,6 +42,16 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.prov.verbs</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>com.github.jnr</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- The stock JNR artifacts give way to their wrapper. -->
     <dependency>
       <groupId>org.fabric</groupId>

@@ -10,6 +10,7 @@ final class Abi {
     static final int IBV_ACCESS_REMOTE_READ = 4;
     static final int IBV_ACCESS_REMOTE_ATOMIC = 8;
 
+    static final int IBV_ATOMIC_NONE = 0;
     static final int IBV_PORT_ACTIVE = 4;
 
     static final int IBV_WC_EX_WITH_BYTE_LEN = 1;
@@ -60,10 +61,16 @@ final class Abi {
         int MAX_MR_SIZE = 80;
         int VENDOR_PART_ID = 100;
         int MAX_QP = 108;
+        int MAX_QP_WR = 112;
+        int MAX_SGE = 120;
+        int MAX_SGE_RD = 124;
         int MAX_CQ = 128;
         int MAX_CQE = 132;
         int MAX_MR = 136;
         int MAX_PD = 140;
+        int MAX_QP_RD_ATOM = 144;
+        int MAX_QP_INIT_RD_ATOM = 156;
+        int ATOMIC_CAP = 164;
         int MAX_AH = 200;
         int PHYS_PORT_CNT = 227;
     }
@@ -71,7 +78,10 @@ final class Abi {
     interface IbvPortAttr {
         int STATE = 0;
         int ACTIVE_MTU = 8;
+        int GID_TBL_LEN = 12;
         int MAX_MSG_SZ = 20;
+        int LID = 34;
+        int SM_SL = 40;
     }
 
     interface IbvMr {
@@ -81,6 +91,8 @@ final class Abi {
 
     interface IbvAhAttr {
         int GRH = 0;
+        int DLID = 24;
+        int SL = 26;
         int IS_GLOBAL = 29;
         int PORT_NUM = 30;
     }

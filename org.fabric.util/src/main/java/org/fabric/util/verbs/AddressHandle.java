@@ -13,8 +13,15 @@ public final class AddressHandle implements AutoCloseable {
 
     /** Creates the handle for a remote GID, as reached from a local port and one of its GIDs. */
     public AddressHandle(ProtectionDomain domain, int port, int gidIndex, Gid remote) {
+        this(domain, port, gidIndex, remote, 0, 0);
+    }
+
+    /** Creates the handle for a port that has a LID, as on InfiniBand. There a GID with no interface part is left out. */
+    public AddressHandle(ProtectionDomain domain, int port, int gidIndex, Gid remote, int localId, int serviceLevel) {
         ByteBuffer struct = Native.struct()
-                .put(IbvAhAttr.IS_GLOBAL, (byte) 1)
+                .putChar(IbvAhAttr.DLID, (char) localId)
+                .put(IbvAhAttr.SL, (byte) serviceLevel)
+                .put(IbvAhAttr.IS_GLOBAL, (byte) (localId == 0 || remote.low() != 0 ? 1 : 0))
                 .put(IbvAhAttr.PORT_NUM, (byte) port)
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.SGID_INDEX, (byte) gidIndex)
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.HOP_LIMIT, HOP_LIMIT);

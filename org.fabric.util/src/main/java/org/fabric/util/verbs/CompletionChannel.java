@@ -25,6 +25,11 @@ public final class CompletionChannel implements AutoCloseable {
         Libc.makeNonBlocking(descriptor);
     }
 
+    /** Returns the {@code ibv_comp_channel}. */
+    public long pointer() {
+        return pointer;
+    }
+
     public int descriptor() {
         return descriptor;
     }

@@ -31,7 +31,7 @@ public final class Functions {
         return (int) INVOKER.invokeL2(TWO, function, first, second);
     }
 
-    static int call(long function, long first, long second, long third) {
+    public static int call(long function, long first, long second, long third) {
         return (int) INVOKER.invokeL3(THREE, function, first, second, third);
     }
 

@@ -1,8 +1,11 @@
 package org.fabric.util.verbs;
 
 import com.kenai.jffi.LastError;
+import com.kenai.jffi.Library;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import jnr.ffi.LibraryLoader;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -13,6 +16,9 @@ public final class Native {
     /** More bytes than any structure that we pass has, so that a newer library finds zeros in the members that it adds. */
     public static final int STRUCT_ROOM = 256;
 
+    /** librdmacm never closes the devices that it opens, so loading it anew with each provider would leak them. */
+    private static final Map<String, Library> RESIDENT = new ConcurrentHashMap<>();
+
     private Native() {}
 
     /**
@@ -22,7 +28,9 @@ public final class Native {
      */
     public static <T> T load(Class<T> functions, String soname, String source) {
         try {
-            return LibraryLoader.create(functions).failImmediately().load(soname);
+            T library = LibraryLoader.create(functions).failImmediately().load(soname);
+            RESIDENT.computeIfAbsent(soname, name -> Library.openLibrary(name, Library.LAZY | Library.LOCAL));
+            return library;
         } catch (UnsatisfiedLinkError e) {
             String detail = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
             throw new FabricException(
@@ -45,7 +53,8 @@ public final class Native {
         return LastError.getInstance().get();
     }
 
-    static int integer(long struct, int offset) {
+    /** Reads an {@code int}, as {@link #pointer} reads a pointer. */
+    public static int integer(long struct, int offset) {
         return Pages.view(struct + offset, Integer.BYTES).getInt(0);
     }
 }

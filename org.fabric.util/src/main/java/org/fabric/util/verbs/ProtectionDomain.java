@@ -25,6 +25,11 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         }
     }
 
+    /** Returns the {@code ibv_pd}. */
+    public long pointer() {
+        return pointer;
+    }
+
     @Override
     public Keys register(long address, long length, Set<DeviceAccess> access) {
         long registration = Verbs.calls().ibv_reg_mr(pointer, address, length, DeviceAccess.flags(access));

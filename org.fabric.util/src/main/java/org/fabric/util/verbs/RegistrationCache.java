@@ -14,6 +14,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Registration;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +56,18 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
                 case SINK -> Set.of(DeviceAccess.LOCAL_WRITE);
                 case REMOTE_SOURCE -> Set.of(DeviceAccess.REMOTE_READ);
             };
+        }
+    }
+
+    private record DeviceRegion(Keys keys, long base) implements Registration {
+        @Override
+        public long key() {
+            return Integer.toUnsignedLong(keys.remoteKey());
+        }
+
+        @Override
+        public void close() {
+            keys.close();
         }
     }
 
@@ -130,6 +143,11 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             }
             return registrar.register(address, length, access);
         }
+    }
+
+    /** Registers a region that peers name by its virtual address. The cache does not keep it. */
+    public Registration region(long address, long length, Set<DeviceAccess> access) {
+        return new DeviceRegion(register(address, length, access), address);
     }
 
     /** Drops the buffer's entries, even those in use: its memory is about to go. */

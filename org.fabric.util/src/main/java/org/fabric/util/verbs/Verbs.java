@@ -11,7 +11,8 @@ import org.slf4j.LoggerFactory;
 
 /** The functions that libibverbs exports. The library is loaded on first use. */
 public final class Verbs {
-    private static final String SONAME = "libibverbs.so.1";
+    public static final String SONAME = "libibverbs.so.1";
+
     private static final String KERNEL_DEVICES = "/sys/class/infiniband_verbs";
 
     private static volatile @Nullable Calls calls;
@@ -30,7 +31,7 @@ public final class Verbs {
     }
 
     /** A failure to free leaves the caller nothing to do, and must not stop it from freeing the rest. */
-    static void freed(int errno, String what) {
+    public static void freed(int errno, String what) {
         if (errno != 0) {
             LoggerFactory.getLogger(Verbs.class).warn("cannot free {}: {}", what, Errno.text(errno));
         }

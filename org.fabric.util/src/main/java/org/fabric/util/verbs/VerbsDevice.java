@@ -111,12 +111,12 @@ public final class VerbsDevice implements AutoCloseable {
     }
 
     /** Returns a function from the context's table of operations. */
-    long operation(int offset) {
+    public long operation(int offset) {
         return Native.pointer(context, IbvContext.OPS + offset);
     }
 
     /** Explains a failure to create one of the objects of which the device has a fixed number. */
-    FabricException refusal(int errno, String object, int limit, String cures) {
+    public FabricException refusal(int errno, String object, int limit, String cures) {
         String action = "create " + object + " on " + name;
         if (errno != Errno.ENOMEM && errno != Errno.ENOSPC) {
             return Errno.exception(errno, action);

@@ -16,7 +16,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What needs no device. */
 class ValuesTest {
-    private static final DeviceAttributes LIMITS = new DeviceAttributes(0, 1, 1, 1, 1, 1, 1, 4321, 1 << 30);
+    private static final DeviceAttributes LIMITS = new DeviceAttributes(
+            0, 1, 1, 1, 1, 1, 1, 4321, 1 << 30, new DeviceAttributes.QueuePairLimits(1, 1, 1, 1, 1, false));
 
     @Test
     void remoteChangesBringLocalWrite() {

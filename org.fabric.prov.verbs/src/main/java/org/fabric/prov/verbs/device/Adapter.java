@@ -1,0 +1,256 @@
+package org.fabric.prov.verbs.device;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.fabric.api.Access;
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
+import org.fabric.util.inet.Interface;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Registration;
+import org.fabric.util.progress.Driver;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.verbs.AddressHandle;
+import org.fabric.util.verbs.DeviceAccess;
+import org.fabric.util.verbs.Gid;
+import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.VerbsDevice;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A device, opened for one domain. It drives the completions and connection events of all that is opened on it, so its
+ * transports have only their own timers to attend to. Closing it closes whatever is left.
+ */
+public final class Adapter implements AutoCloseable {
+    final DeviceSettings settings;
+    final VerbsDevice device;
+    final ProtectionDomain domain;
+    final Completions completions;
+    final Alarms alarms;
+
+    private final Port port;
+    private final Engine engine;
+    private final RegistrationCache registrations;
+    private final Set<Slab> slabs = new LinkedHashSet<>();
+    private final Chores chores = new Chores();
+
+    /** Closes the parts, the newest first. */
+    private final Deque<Runnable> closers = new ArrayDeque<>();
+
+    /** Opened on first use, as datagrams need no connection manager. */
+    private @Nullable CmChannel channel;
+
+    public Adapter(Port port, DeviceSettings settings, Engine engine, BufferGate gate) {
+        this.port = port;
+        this.settings = settings;
+        this.engine = engine;
+        try {
+            device = VerbsDevice.open(port.device());
+            closers.push(device::close);
+            domain = new ProtectionDomain(device);
+            closers.push(domain::close);
+            registrations = new RegistrationCache(engine, domain, settings.cache());
+            closers.push(registrations::close);
+            closers.push(() -> List.copyOf(slabs).forEach(Slab::close));
+            completions = new Completions(device);
+            closers.push(completions::close);
+            alarms = new Alarms(device, completions, this::stopWatching);
+            closers.push(this::stopWatching);
+            engine.watch(completions.descriptor(), completions::woken);
+            engine.watch(alarms.descriptor(), alarms::dispatch);
+        } catch (RuntimeException e) {
+            closers.forEach(Runnable::run);
+            throw e;
+        }
+        gate.add(registrations);
+        engine.add(completions);
+        engine.add(chores);
+    }
+
+    /** Returns the port of the domain's entry. */
+    public Port port() {
+        return port;
+    }
+
+    public RegistrationCache registrations() {
+        return registrations;
+    }
+
+    /**
+     * Listens at an address of this device, and at a free port if that names none.
+     *
+     * @param requests takes each request whose private data is well formed, under the domain's lock
+     */
+    public Doorway listen(Address address, Consumer<? super Request> requests) {
+        CmId id = bind(address);
+        try {
+            return new Doorway(id, requests);
+        } catch (FabricException e) {
+            id.close();
+            throw e;
+        }
+    }
+
+    /** Prepares a connection from an address of this device. Post its receives, and then {@link Connection#connect}. */
+    public Connection dial(Address from, Address to, QueuePair.Shape shape, Connection.Listener listener) {
+        SocketAddresses.checked(to);
+        return new Connection(this, bind(from), to, shape, listener);
+    }
+
+    /** Prepares the connection for a request. Post its receives, and then {@link Connection#accept}. If this throws, reject. */
+    public Connection answer(Request request, QueuePair.Shape shape, Connection.Listener listener) {
+        return new Connection(this, request.take(channel()), request.from(), shape, listener);
+    }
+
+    /** Opens a UD pair that is ready for use, and takes the datagrams that present this key. */
+    public QueuePair openDatagram(QueuePair.Shape shape, int key, QueuePair.Listener listener) {
+        QueuePair pair = new QueuePair(this, Ibv.IBV_QPT_UD, shape, listener);
+        ByteBuffer struct =
+                Native.struct().put(IbvQpAttr.PORT_NUM, (byte) port.number()).putInt(IbvQpAttr.QKEY, key);
+        try {
+            pair.modify(
+                    struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_INIT),
+                    Ibv.IBV_QP_STATE | Ibv.IBV_QP_PKEY_INDEX | Ibv.IBV_QP_PORT | Ibv.IBV_QP_QKEY);
+            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_RTR), Ibv.IBV_QP_STATE);
+            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_RTS), Ibv.IBV_QP_STATE | Ibv.IBV_QP_SQ_PSN);
+            return pair;
+        } catch (FabricException e) {
+            pair.close();
+            throw e;
+        }
+    }
+
+    /** Returns the key of the partition that datagram pairs are in, in network order. */
+    public int partitionKey() {
+        ByteBuffer key = Native.struct();
+        if (Ibv.calls().ibv_query_pkey(device.context(), port.number(), 0, key) != 0) {
+            throw Errno.exception(Native.errno(), "read the partition key of " + device);
+        }
+        return key.getChar(0);
+    }
+
+    /** Opens the way for datagrams from one of the port's GIDs to a remote port. The caller closes it. */
+    public AddressHandle openHandle(int gidIndex, Gid remote, int localId, int serviceLevel) {
+        return new AddressHandle(domain, port.number(), gidIndex, remote, localId, serviceLevel);
+    }
+
+    /** Allocates and registers memory that the device may read and fill for this process. */
+    public Slab openSlab(int chunks, int chunkBytes) {
+        return openSlab(chunks, chunkBytes, Set.of(DeviceAccess.LOCAL_WRITE));
+    }
+
+    public Slab openSlab(int chunks, int chunkBytes, Set<DeviceAccess> access) {
+        Slab slab = new Slab(registrations, slabs, chunks, chunkBytes, access);
+        slabs.add(slab);
+        return slab;
+    }
+
+    /** Registers a region with its remote rights, or returns null if it has none or is empty. */
+    public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> rights) {
+        Set<DeviceAccess> access = EnumSet.noneOf(DeviceAccess.class);
+        if (rights.contains(Access.REMOTE_READ)) {
+            access.add(DeviceAccess.REMOTE_READ);
+        }
+        if (rights.contains(Access.REMOTE_WRITE)) {
+            access.add(DeviceAccess.REMOTE_WRITE);
+        }
+        // Every atomic of the device both reads and writes.
+        if (access.size() == 2 && port.limits().pairs().atomics()) {
+            access.add(DeviceAccess.REMOTE_ATOMIC);
+        }
+        return length == 0 || access.isEmpty() ? null : registrations.region(buffer.address() + offset, length, access);
+    }
+
+    @Override
+    public void close() {
+        engine.remove(completions);
+        engine.remove(chores);
+        while (!closers.isEmpty()) {
+            closers.pop().run();
+        }
+    }
+
+    /** Runs an action at the next progress, outside of any listener's call. */
+    void later(Runnable action) {
+        chores.waiting.add(action);
+        engine.wakeWaiters();
+    }
+
+    int connectMillis() {
+        return (int) TimeUnit.NANOSECONDS.toMillis(engine.settings().connectNanos());
+    }
+
+    private CmId bind(Address address) {
+        int number = SocketAddresses.port(SocketAddresses.checked(address));
+        Interface on = port.interfaces().stream()
+                .filter(candidate -> candidate.owns(address))
+                .findFirst()
+                .orElseThrow(() -> new FabricException(
+                        ErrorCode.ADDRESS_NOT_AVAILABLE,
+                        "%s is not an address of port %d of %s, which has %s"
+                                .formatted(
+                                        address,
+                                        port.number(),
+                                        device,
+                                        port.interfaces().stream()
+                                                .map(Interface::address)
+                                                .toList())));
+        return CmId.bind(channel(), on, number);
+    }
+
+    private CmChannel channel() {
+        if (channel == null) {
+            CmChannel opened = new CmChannel();
+            closers.push(() -> {
+                engine.unwatch(opened.descriptor());
+                opened.close();
+            });
+            engine.watch(opened.descriptor(), () -> {
+                opened.dispatch();
+                chores.progress();
+            });
+            channel = opened;
+        }
+        return channel;
+    }
+
+    /** The descriptors of a device that has gone stay ready for ever. */
+    private void stopWatching() {
+        engine.unwatch(completions.descriptor());
+        engine.unwatch(alarms.descriptor());
+    }
+
+    private static final class Chores implements Driver {
+        final Queue<Runnable> waiting = new ArrayDeque<>();
+
+        @Override
+        public int progress() {
+            int work = 0;
+            while (!waiting.isEmpty()) {
+                waiting.remove().run();
+                work++;
+            }
+            return work;
+        }
+
+        @Override
+        public long prepareToSleep() {
+            return waiting.isEmpty() ? FOREVER : 0;
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package org.fabric.prov.verbs.device;
+
+import java.nio.ByteBuffer;
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.prov.verbs.device.Ibv.IbvAsyncEvent;
+import org.fabric.prov.verbs.device.Ibv.IbvContext;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.Pages;
+import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.VerbsDevice;
+import org.jspecify.annotations.Nullable;
+
+/** The device's asynchronous events: the only word of an error for which no request of this side can be blamed. */
+final class Alarms {
+    private final VerbsDevice device;
+    private final Completions completions;
+    private final Runnable onDeviceLost;
+    private final ByteBuffer event = Native.struct();
+    private final int descriptor;
+
+    Alarms(VerbsDevice device, Completions completions, Runnable onDeviceLost) {
+        this.device = device;
+        this.completions = completions;
+        this.onDeviceLost = onDeviceLost;
+        descriptor = Native.integer(device.context(), IbvContext.ASYNC_FD);
+        Libc.makeNonBlocking(descriptor);
+    }
+
+    /** Returns why a pair has stopped where the device gives no cause, as Soft-RoCE does not. */
+    static Failure unexplained(String device, Address peer) {
+        return new Failure(
+                ErrorCode.CONNECTION_ABORTED,
+                device + " stopped the connection to " + peer
+                        + "; likely cause: it refused an access of that peer, for a"
+                        + " wrong key, a closed region, or a range or rights beyond the region's");
+    }
+
+    int descriptor() {
+        return descriptor;
+    }
+
+    /** Tells the pairs of the events that wait. */
+    void dispatch() {
+        long address = Pages.addressOf(event);
+        while (Ibv.calls().ibv_get_async_event(device.context(), address) == 0) {
+            int type = event.getInt(IbvAsyncEvent.EVENT_TYPE);
+            long subject = event.getLong(IbvAsyncEvent.ELEMENT);
+            Ibv.calls().ibv_ack_async_event(address);
+            Failure why = explain(type);
+            boolean ofAll = type == Ibv.IBV_EVENT_DEVICE_FATAL || type == Ibv.IBV_EVENT_CQ_ERR;
+            for (QueuePair pair : completions.pairs()) {
+                if (why != null && (ofAll || pair.pointer == subject)) {
+                    pair.listener.broke(why);
+                }
+            }
+            if (type == Ibv.IBV_EVENT_DEVICE_FATAL) {
+                onDeviceLost.run();
+            }
+        }
+    }
+
+    private @Nullable Failure explain(int type) {
+        return switch (type) {
+            case Ibv.IBV_EVENT_QP_ACCESS_ERR ->
+                failure(
+                        ErrorCode.CONNECTION_ABORTED,
+                        "IBV_EVENT_QP_ACCESS_ERR",
+                        "the peer used a wrong key, a closed region, or a range or rights beyond the region's");
+            case Ibv.IBV_EVENT_QP_REQ_ERR ->
+                failure(
+                        ErrorCode.CONNECTION_ABORTED,
+                        "IBV_EVENT_QP_REQ_ERR",
+                        "the peer made a request that is malformed, or that the queue pair's access flags forbid");
+            case Ibv.IBV_EVENT_QP_FATAL ->
+                failure(ErrorCode.IO_ERROR, "IBV_EVENT_QP_FATAL", "the queue pair has failed; see the kernel's log");
+            case Ibv.IBV_EVENT_CQ_ERR ->
+                failure(ErrorCode.IO_ERROR, "IBV_EVENT_CQ_ERR", "a completion queue has failed; see the kernel's log");
+            case Ibv.IBV_EVENT_DEVICE_FATAL ->
+                failure(ErrorCode.NO_DEVICE, "IBV_EVENT_DEVICE_FATAL", "the device has failed or was removed");
+            default -> null;
+        };
+    }
+
+    private Failure failure(ErrorCode code, String symbol, String cause) {
+        return new Failure(code, device + " reports " + symbol + "; likely cause: " + cause);
+    }
+}

@@ -1,0 +1,73 @@
+package org.fabric.prov.verbs.device;
+
+import org.fabric.api.Address;
+import org.fabric.api.FabricException;
+import org.fabric.util.endpoint.Applicant;
+import org.jspecify.annotations.Nullable;
+
+/** A peer's request for a connection. Give it to {@link Adapter#answer}, or reject it. */
+public final class Request implements Applicant {
+    private final CmId id;
+    private final Address from;
+    private final byte[] data;
+
+    /** Holds the id while it belongs to no domain. */
+    private @Nullable CmChannel own;
+
+    private @Nullable FabricException lost;
+    private boolean taken;
+
+    Request(CmId id, byte[] data) {
+        this.id = id;
+        this.data = data;
+        from = id.remote();
+    }
+
+    @Override
+    public Address from() {
+        return from;
+    }
+
+    @Override
+    public byte[] data() {
+        return data;
+    }
+
+    /** Only a request that another domain may answer needs this. */
+    @Override
+    public void detach() {
+        try {
+            own = new CmChannel();
+            id.moveTo(own);
+        } catch (FabricException e) {
+            lost = e;
+            reject(new byte[0]);
+        }
+    }
+
+    @Override
+    public void reject(byte[] reason) {
+        if (!taken) {
+            id.reject(PrivateData.frame(reason));
+        }
+        closeOwn();
+    }
+
+    /** Gives the id up to a domain's channel. */
+    CmId take(CmChannel channel) {
+        if (lost != null) {
+            throw lost;
+        }
+        id.moveTo(channel);
+        taken = true;
+        closeOwn();
+        return id;
+    }
+
+    private void closeOwn() {
+        if (own != null) {
+            own.close();
+            own = null;
+        }
+    }
+}
