@@ -11,6 +11,8 @@ final class ActiveChannels {
     /** Polling this many quiet rings costs less than it would to wake them. */
     private static final int FREE_TO_POLL = 4;
 
+    private static final int LOOKS = 48;
+
     private Channel[] channels = new Channel[8];
     private int count;
     private long lastSweepNanos = System.nanoTime();
@@ -39,6 +41,15 @@ final class ActiveChannels {
             if (channel.active) {
                 work += channel.poll();
             }
+        }
+        return work;
+    }
+
+    /** Polls until there is work, for a moment at most. */
+    int pollAgain() {
+        int work = 0;
+        for (int looks = 0; work == 0 && count > 0 && looks < LOOKS; looks += count) {
+            work = poll();
         }
         return work;
     }

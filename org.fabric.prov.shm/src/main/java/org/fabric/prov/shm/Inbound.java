@@ -124,7 +124,9 @@ final class Inbound extends Channel {
 
     private boolean message() {
         int length = requests.length() - Frame.SHORT;
-        Violation.unless(length <= Frame.MAX_EAGER, "an oversized message", length);
+        if (length > Frame.MAX_EAGER) {
+            throw new Violation("an oversized message", length);
+        }
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
         if ((wantsReply && !canReply())
                 || !host.deliver(link.source, envelope(length), memory, requests.at() + Frame.SHORT, lastChance)) {

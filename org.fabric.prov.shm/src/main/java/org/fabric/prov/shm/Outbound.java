@@ -91,7 +91,7 @@ final class Outbound extends Channel {
         recallLoans();
         drain();
         // The receiver skips padding without the gate.
-        long cut = Math.max(gate.position(), encoder.consumed());
+        long cut = Math.max(gate.position(), encoder.refresh());
         new Recall(segment, requests, cookie, cut, encoder.position()).to(handover, queued);
     }
 

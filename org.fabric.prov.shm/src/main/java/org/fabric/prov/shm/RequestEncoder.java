@@ -1,14 +1,10 @@
 package org.fabric.prov.shm;
 
-import java.nio.ByteBuffer;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.memory.HostBuffer;
 
 /** Writes operations into the request ring. */
-final class RequestEncoder {
-    private final ByteBuffer memory;
-    private final RingWriter ring;
-
+final class RequestEncoder extends RingWriter {
     private final boolean lendsMemory;
 
     private long injectedUpTo;
@@ -16,9 +12,8 @@ final class RequestEncoder {
     long offers;
 
     RequestEncoder(Segment segment, boolean lendsMemory) {
+        super(segment.memory, Segment.REQUESTS);
         this.lendsMemory = lendsMemory;
-        memory = segment.memory;
-        ring = new RingWriter(memory, Segment.REQUESTS);
     }
 
     static int typeOf(Operation operation) {
@@ -33,22 +28,14 @@ final class RequestEncoder {
     }
 
     boolean hasRoomForAny() {
-        return ring.hasRoom(Frame.LONG + Frame.MAX_EAGER);
+        return hasRoom(Frame.LONG + Frame.MAX_EAGER);
     }
 
     boolean hasRoomFor(Operation operation) {
         long carried = operation.length() <= Frame.MAX_EAGER
                 ? operation.length() + operation.compare().length()
                 : 0;
-        return ring.hasRoom(Frame.LONG + (int) carried);
-    }
-
-    long position() {
-        return ring.position();
-    }
-
-    long consumed() {
-        return ring.refresh();
+        return hasRoom(Frame.LONG + (int) carried);
     }
 
     /** Returns where the last injected message ends. */
@@ -57,21 +44,21 @@ final class RequestEncoder {
     }
 
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        int at = ring.claim(Frame.SHORT + length);
-        if (at == RingWriter.FULL) {
+        int at = claim(Frame.SHORT + length);
+        if (at == FULL) {
             return false;
         }
         buffer.copyTo(offset, memory, at + Frame.SHORT, length);
         publishMessage(at, flags(tagged, hasData), tag, data, length);
-        injectedUpTo = ring.position();
+        injectedUpTo = position();
         return true;
     }
 
     /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
     boolean message(Operation send, int id) {
         int length = (int) send.length();
-        int at = ring.claim(Frame.SHORT + length);
-        if (at == RingWriter.FULL) {
+        int at = claim(Frame.SHORT + length);
+        if (at == FULL) {
             return false;
         }
         send.payload().copyTo(0, memory, at + Frame.SHORT, length);
@@ -90,8 +77,8 @@ final class RequestEncoder {
         boolean carries = type == Frame.WRITE || type == Frame.ATOMIC;
         int carried = carries ? (int) operation.length() : 0;
         int compared = (int) operation.compare().length();
-        int at = ring.claim(Frame.LONG + carried + compared);
-        if (at == RingWriter.FULL) {
+        int at = claim(Frame.LONG + carried + compared);
+        if (at == FULL) {
             return false;
         }
         memory.putLong(at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
@@ -111,7 +98,7 @@ final class RequestEncoder {
         if (type == Frame.ATOMIC) {
             memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
         }
-        ring.publish(
+        publish(
                 type,
                 flags(operation.isTagged(), operation.hasData()) | (operation.fetches() ? Frame.FETCHES : 0),
                 Frame.LONG + carried + compared);
@@ -123,7 +110,7 @@ final class RequestEncoder {
         if ((flags & Frame.HAS_DATA) != 0) {
             memory.putLong(at + Frame.DATA, data);
         }
-        ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
+        publish(Frame.MESSAGE, flags, Frame.SHORT + length);
         eager++;
     }
 

@@ -14,7 +14,7 @@ final class RingReader {
     private final int consumedAt;
     private final Doorbell doorbell;
     private long position;
-    private long reported;
+    private long reportAt;
     private long header;
     private int at;
     private boolean ready;
@@ -26,6 +26,7 @@ final class RingReader {
         capacity = ring.capacity();
         consumedAt = ring.consumedAt();
         at = start;
+        reportAt = capacity / 4;
     }
 
     /** Returns whether a frame is ready. It is the same frame until that is consumed. */
@@ -34,26 +35,27 @@ final class RingReader {
     }
 
     private boolean look() {
-        while (true) {
-            long word = (long) Bytes.LONG.getAcquire(memory, at);
-            if (Frame.markOf(word) != Frame.mark(position)) {
-                // The writer leaves a line that is not ready either cleared or as it was a lap ago.
-                Violation.unless(
-                        word == 0 || Frame.markOf(word) == Frame.mark(position - capacity),
-                        "a damaged frame header",
-                        word);
-                return false;
+        long word = (long) Bytes.LONG.getAcquire(memory, at);
+        if (Frame.markOf(word) != Frame.mark(position)) {
+            // The writer leaves a line that is not ready either cleared or as it was a lap ago.
+            if (Frame.markOf(word) != Frame.mark(position - capacity) && word != 0) {
+                throw new Violation("a damaged frame header", word);
             }
-            header = word;
-            int toEnd = start + capacity - at;
-            Violation.unless(length() >= Frame.SHORT && length() <= toEnd, "an impossible frame length", length());
-            if (type() != Frame.PADDING) {
-                ready = true;
-                return true;
-            }
-            Violation.unless(length() == toEnd, "padding before the end of the ring", length());
-            consume();
+            return false;
         }
+        header = word;
+        int length = Frame.lengthOf(word);
+        if (length < Frame.SHORT || length > start + capacity - at) {
+            throw new Violation("an impossible frame length", length);
+        }
+        ready = Frame.typeOf(word) != Frame.PADDING;
+        return ready || skipPadding();
+    }
+
+    private boolean skipPadding() {
+        Violation.unless(at > start && at + length() == start + capacity, "misplaced padding", length());
+        consume();
+        return look();
     }
 
     /** Gives the frame's room back. The writer hears of it once a quarter of the ring is free. */
@@ -61,11 +63,15 @@ final class RingReader {
         ready = false;
         position += Frame.span(length());
         at = start + ((int) position & (capacity - 1));
-        if (position - reported >= capacity / 4) {
-            reported = position;
-            Bytes.LONG.setRelease(memory, consumedAt, position);
-            doorbell.ring();
+        if (position >= reportAt) {
+            report();
         }
+    }
+
+    private void report() {
+        reportAt = position + capacity / 4;
+        Bytes.LONG.setRelease(memory, consumedAt, position);
+        doorbell.ring();
     }
 
     long position() {

@@ -4,10 +4,10 @@ import java.nio.ByteBuffer;
 import org.fabric.util.memory.Bytes;
 
 /** The producing end of a ring: {@link #claim}, fill, {@link #publish}. */
-final class RingWriter {
+sealed class RingWriter permits RequestEncoder {
     static final int FULL = -1;
 
-    private final ByteBuffer memory;
+    final ByteBuffer memory;
     private final int start;
     private final int capacity;
     private final int consumedAt;
@@ -15,6 +15,9 @@ final class RingWriter {
 
     /** The reader's last known progress. It is read again only when it does not suffice, as that is a cache miss. */
     private long consumed;
+
+    /** A frame that ends by here is known to fit, in this lap. */
+    private long clearUntil;
 
     /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. */
     private long dirtyUntil;
@@ -27,18 +30,23 @@ final class RingWriter {
     }
 
     /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It reserves nothing. */
-    int claim(int length) {
+    final int claim(int length) {
+        return position + length <= clearUntil || makeRoom(length) ? start + offset(position) : FULL;
+    }
+
+    private boolean makeRoom(int length) {
         if (!hasRoom(length)) {
-            return FULL;
+            return false;
         }
         int toEnd = capacity - offset(position);
         if (length > toEnd) {
             publish(Frame.PADDING, 0, toEnd);
         }
-        return start + offset(position);
+        clearUntil = Math.min(position - offset(position), consumed - Frame.LINE) + capacity;
+        return true;
     }
 
-    boolean hasRoom(int length) {
+    final boolean hasRoom(int length) {
         int toEnd = capacity - offset(position);
         // The line after the frame must be free too, since publishing may clear it.
         long end = position + (length > toEnd ? toEnd : 0) + Frame.span(length) + Frame.LINE;
@@ -46,7 +54,7 @@ final class RingWriter {
     }
 
     /** Makes the claimed frame visible to the reader. */
-    void publish(int type, int flags, int length) {
+    final void publish(int type, int flags, int length) {
         long next = position + Frame.span(length);
         if (next < dirtyUntil) {
             memory.putLong(start + offset(next), 0);
@@ -58,14 +66,17 @@ final class RingWriter {
         position = next;
     }
 
-    long position() {
+    final long position() {
         return position;
     }
 
     /** Returns how far the reader says that it has come. */
-    long refresh() {
+    final long refresh() {
         long reported = (long) Bytes.LONG.getAcquire(memory, consumedAt);
-        Violation.unless(reported >= consumed && reported <= position, "an impossible ring position", reported);
+        Violation.unless(
+                reported >= consumed && reported <= position && reported % Frame.LINE == 0,
+                "an impossible ring position",
+                reported);
         consumed = reported;
         return reported;
     }

@@ -67,6 +67,11 @@ final class ShmTransport implements Transport {
     }
 
     @Override
+    public int lookAgain() {
+        return activeChannels.pollAgain();
+    }
+
+    @Override
     public long prepareToSleep() {
         if (activeChannels.parkAll() > 0) {
             return 0;

@@ -12,6 +12,7 @@ final class Violation extends RuntimeException {
         super(what + " (" + value + ")", null, false, false);
     }
 
+    /** The JIT compiler does not inline the methods of an exception, so the hottest checks throw for themselves. */
     static void unless(boolean valid, String what, long value) {
         if (!valid) {
             throw new Violation(what, value);

@@ -33,6 +33,22 @@ final class Inbox {
 
     /** See {@link TransportHost#deliver}. */
     boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean force) {
+        Matcher<Operation, Unexpected> matcher = matcher(envelope.tagged);
+        Operation receive = matcher.findReceive(source, envelope.tag);
+        long length = envelope.length;
+        if (receive == null || receive.has(Operation.MULTI) || length > receive.payload.length()) {
+            return deliverOtherwise(source, envelope, bytes, index, force);
+        }
+        // The copy needs the longest chain of loads, and any store ahead of it would hold that up.
+        receive.payload.copyFrom(0, bytes, index, (int) length);
+        unpost(matcher, receive);
+        describe(receive, source, envelope);
+        operations.end(receive);
+        return true;
+    }
+
+    /** Takes a message that is unexpected, too long, or for a multi-receive. */
+    private boolean deliverOtherwise(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean force) {
         if (!force && isHeldBack(source, envelope)) {
             return false;
         }
@@ -114,7 +130,7 @@ final class Inbox {
             abort(receive, source.failure);
         } else {
             receive.flags |= Operation.POSTED;
-            matcher.post(receive.place, source, receive.tag, ignore);
+            matcher.post(receive, source, receive.tag, ignore);
             if (source != null) {
                 source.addWaiter();
             }
@@ -245,7 +261,7 @@ final class Inbox {
 
     private static void unpost(Matcher<Operation, Unexpected> matcher, Operation receive) {
         receive.flags &= ~Operation.POSTED;
-        matcher.remove(receive.place);
+        matcher.remove(receive);
         if (receive.source != null) {
             receive.source.removeWaiter();
         }

@@ -32,6 +32,7 @@ final class MultiReceives {
         part.peer = buffer.peer;
         part.offset = left.offset();
         part.multiReceive = buffer;
+        part.flags |= Operation.ATTACHED;
         buffer.unfinishedMessages++;
         left.splitOff(Math.min(length, left.length()), part.payload);
         if (left.length() < minimum) {
@@ -43,8 +44,8 @@ final class MultiReceives {
 
     /** Ends a buffer with a completion of its own, in error if there is a failure. */
     void release(Operation buffer, @Nullable Failure failure) {
-        buffer.kind = Completion.Kind.RELEASE;
-        buffer.flags |= Operation.RETIRED | Operation.REPORTED | Operation.RELEASES;
+        buffer.become(
+                Completion.Kind.RELEASE, buffer.flags | Operation.RETIRED | Operation.REPORTED | Operation.RELEASES);
         buffer.failure = failure;
         if (failure == null) {
             buffer.counter = null;

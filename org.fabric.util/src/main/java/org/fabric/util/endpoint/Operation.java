@@ -6,7 +6,6 @@ import org.fabric.api.Completion;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
-import org.fabric.util.match.Matcher;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
@@ -46,10 +45,16 @@ public final class Operation extends QueueEntry implements Admission {
     static final int MORE = 1 << 14;
     static final int LOCAL = 1 << 15;
 
+    /** It has a counter, a region, a multi-receive or the operands of an atomic, which its end must see to. */
+    static final int ATTACHED = 1 << 14;
+
+    // The kind is among the flags, since storing a reference costs a fence under some collectors.
+    private static final int KIND_SHIFT = 24;
+    private static final Kind[] KINDS = Kind.values();
+
     final Payload payload = new Payload();
     final Payload compare = new Payload();
     final Payload result = new Payload();
-    final Matcher.Receive<Operation> place = new Matcher.Receive<>(this);
     private final Operations owner;
 
     // Its place in the pool.
@@ -59,7 +64,6 @@ public final class Operation extends QueueEntry implements Admission {
     Operation nextFree;
 
     int flags;
-    Kind kind = Kind.SEND;
 
     @Nullable
     ToolkitCounter counter;
@@ -177,7 +181,7 @@ public final class Operation extends QueueEntry implements Admission {
 
     @Override
     public Kind kind() {
-        return kind;
+        return KINDS[flags >>> KIND_SHIFT];
     }
 
     @Override
@@ -247,7 +251,7 @@ public final class Operation extends QueueEntry implements Admission {
 
     @Override
     public String toString() {
-        return kind + " of " + length + " bytes" + (isTagged() ? " with tag " + tag : "")
+        return kind() + " of " + length + " bytes" + (isTagged() ? " with tag " + tag : "")
                 + (failure == null ? "" : ": " + failure.message());
     }
 
@@ -257,6 +261,10 @@ public final class Operation extends QueueEntry implements Admission {
         peer = null;
         failure = null;
         owner.recycle(this);
+    }
+
+    void become(Kind kind, int newFlags) {
+        flags = kind.ordinal() << KIND_SHIFT | (newFlags & ((1 << KIND_SHIFT) - 1));
     }
 
     boolean has(int flag) {
@@ -281,10 +289,13 @@ public final class Operation extends QueueEntry implements Admission {
         payload.clear();
         carrier = null;
         source = null;
-        if (kind == Kind.ATOMIC) {
-            compare.clear();
-            result.clear();
-        }
+    }
+
+    /** Lets go of what {@link #ATTACHED} stands for. */
+    void dropAttachments() {
+        compare.clear();
+        result.clear();
+        counter = null;
         region = null;
         multiReceive = null;
     }

@@ -18,6 +18,10 @@ final class Operations {
     /** Operations beyond this many are not kept for reuse, so that a burst leaves neither memory nor long scans behind. */
     private static final int POOL_LIMIT = 1 << 14;
 
+    // The usual operation has nothing to do at its end but join a queue.
+    private static final int PLAIN = Operation.PENDING | Operation.REPORTED;
+    private static final int PLAIN_MASK = PLAIN | Operation.SERVED | Operation.ATTACHED;
+
     private final Endpoint endpoint;
     private final ToolkitCompletionQueue transmitQueue;
     private final ToolkitCompletionQueue receiveQueue;
@@ -26,6 +30,7 @@ final class Operations {
 
     private final List<Operation> all = new ArrayList<>();
     private @Nullable Operation free;
+    private int surplus;
 
     private int transmits;
     private int receives;
@@ -86,23 +91,24 @@ final class Operations {
     Operation start(Completion.Kind kind, int flags, @Nullable ToolkitCounter counter, @Nullable Object context) {
         Operation operation = free == null ? grow() : free;
         free = operation.nextFree;
-        operation.kind = kind;
-        operation.flags = flags | Operation.PENDING;
-        operation.counter = counter;
+        operation.become(kind, flags | Operation.PENDING | (counter == null ? 0 : Operation.ATTACHED));
+        if (counter != null) {
+            operation.counter = counter;
+        }
         operation.context = context;
         operation.tag = 0;
         operation.data = 0;
         operation.length = 0;
         operation.lostLength = 0;
         operation.offset = 0;
-        hold(operation, 1);
+        hold(flags, 1);
         return operation;
     }
 
     /** Takes back an operation that was refused after all. */
     void withdraw(Operation operation) {
-        hold(operation, -1);
-        operation.detach();
+        release(operation);
+        operation.dropAttachments();
         operation.recycle();
     }
 
@@ -116,23 +122,34 @@ final class Operations {
 
     /** Ends an operation, in error if it has a failure. */
     void end(Operation operation) {
+        int flags = operation.flags;
+        if ((flags & PLAIN_MASK) == PLAIN && operation.failure == null) {
+            queueOf(flags).add(operation);
+            release(operation);
+        } else {
+            endInFull(operation);
+        }
+        if (refusedAtLimit) {
+            easeIfRefused();
+        }
+    }
+
+    private void endInFull(Operation operation) {
         if (!operation.has(Operation.PENDING)) {
             throw new IllegalStateException("the " + operation + " has ended already");
         }
         Operation multiReceive = operation.multiReceive;
-        hold(operation, -1);
-        operation.detach();
+        ToolkitCounter counter = operation.counter;
+        release(operation);
+        operation.dropAttachments();
         boolean last =
                 multiReceive != null && --multiReceive.unfinishedMessages == 0 && multiReceive.has(Operation.RETIRED);
         if (last && !requireNonNull(multiReceive).has(Operation.REPORTED)) {
             operation.flags |= Operation.RELEASES;
         }
-        report(operation);
+        report(operation, counter);
         if (last) {
             end(requireNonNull(multiReceive));
-        }
-        if (refusedAtLimit) {
-            easeIfRefused();
         }
     }
 
@@ -160,7 +177,7 @@ final class Operations {
     }
 
     void recycle(Operation operation) {
-        if (all.size() > POOL_LIMIT) {
+        if (surplus > 0) {
             drop(operation);
         } else {
             operation.nextFree = free;
@@ -179,11 +196,13 @@ final class Operations {
         Operation operation = new Operation(this);
         operation.slot = all.size();
         all.add(operation);
+        surplus = all.size() - POOL_LIMIT;
         return operation;
     }
 
     private void drop(Operation operation) {
         Operation last = all.remove(all.size() - 1);
+        surplus--;
         if (last != operation) {
             last.slot = operation.slot;
             all.set(last.slot, last);
@@ -198,20 +217,30 @@ final class Operations {
         return false;
     }
 
-    private void hold(Operation operation, int change) {
-        if (operation.has(Operation.TRANSMIT)) {
-            transmits += change;
-            if (operation.source != null) {
-                operation.source.pendingTransmits += change;
-            }
-        } else if (operation.has(Operation.RECEIVE)) {
+    private void release(Operation operation) {
+        int flags = operation.flags;
+        hold(flags, -1);
+        if ((flags & Operation.TRANSMIT) != 0 && operation.source != null) {
+            operation.source.pendingTransmits--;
+        }
+        operation.detach();
+    }
+
+    private void hold(int flags, int change) {
+        if ((flags & Operation.RECEIVE) != 0) {
             receives += change;
-        } else if (operation.has(Operation.SERVED)) {
+        } else if ((flags & Operation.TRANSMIT) != 0) {
+            transmits += change;
+        } else if ((flags & Operation.SERVED) != 0) {
             served += change;
         }
     }
 
-    private void report(Operation operation) {
+    private ToolkitCompletionQueue queueOf(int flags) {
+        return (flags & Operation.TRANSMIT) != 0 ? transmitQueue : receiveQueue;
+    }
+
+    private void report(Operation operation, @Nullable ToolkitCounter counter) {
         boolean success = operation.failure == null;
         if (operation.has(Operation.SERVED) && (!success || operation.standsFor != null)) {
             Operation original = operation.standsFor;
@@ -228,13 +257,13 @@ final class Operations {
         if (!success) {
             errors++;
         }
-        if (operation.counter != null) {
-            operation.counter.count(success);
+        if (counter != null) {
+            counter.count(success);
         }
         if (success && !operation.has(Operation.REPORTED)) {
             operation.recycle();
         } else {
-            (operation.has(Operation.TRANSMIT) ? transmitQueue : receiveQueue).add(operation);
+            queueOf(operation.flags).add(operation);
         }
     }
 }

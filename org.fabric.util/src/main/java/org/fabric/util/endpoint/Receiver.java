@@ -38,14 +38,9 @@ final class Receiver {
         counter = bindings.counters().get(Counter.Event.RECEIVE);
     }
 
-    boolean receive(
-            @Nullable Peer peer,
-            boolean tagged,
-            long tag,
-            long ignore,
-            Payload memory,
-            ReceiveFlags flags,
-            @Nullable Object context) {
+    /** Returns a receive that still needs its memory and {@link #post}, or null to refuse. */
+    @Nullable
+    Operation start(@Nullable Peer peer, boolean tagged, ReceiveFlags flags, @Nullable Object context) {
         int bits = tagged ? Operation.TAGGED : 0;
         if (flags.has(ReceiveFlag.MULTI_RECV)) {
             rights.require(tagged ? Rights.MULTI_TAGGED : Rights.MULTI);
@@ -53,15 +48,22 @@ final class Receiver {
         }
         Source source = source(peer, tagged);
         if (!canStart(source)) {
-            return operations.refuse();
+            operations.refuse();
+            return null;
         }
-        Operation receive = start(
-                bits | (!selective || flags.has(ReceiveFlag.COMPLETION) ? Operation.REPORTED : 0), memory, context);
-        receive.peer = peer;
-        receive.source = source;
+        Operation receive =
+                start(bits | (!selective || flags.has(ReceiveFlag.COMPLETION) ? Operation.REPORTED : 0), context);
+        if (source != null) {
+            receive.peer = peer;
+            receive.source = source;
+        }
+        return receive;
+    }
+
+    void post(Operation receive, long tag, long ignore) {
         receive.tag = tag;
+        receive.offset = receive.payload.offset();
         inbox.post(receive, ignore);
-        return true;
     }
 
     boolean peek(
@@ -100,7 +102,10 @@ final class Receiver {
             return operations.refuse();
         }
         // The call has no flags with which to ask for its completion.
-        inbox.receive(message, start(Operation.REPORTED, memory, context));
+        Operation receive = start(Operation.REPORTED, context);
+        receive.payload.set(memory);
+        receive.offset = memory.offset();
+        inbox.receive(message, receive);
         return true;
     }
 
@@ -142,10 +147,8 @@ final class Receiver {
         return operations.canReceive() && (source == null || sources.reach(source));
     }
 
-    private Operation start(int flags, Payload memory, @Nullable Object context) {
+    private Operation start(int flags, @Nullable Object context) {
         Operation receive = operations.start(Completion.Kind.RECEIVE, flags | Operation.RECEIVE, counter, context);
-        receive.payload.set(memory);
-        receive.offset = memory.offset();
         receive.sequence = sequence++;
         return receive;
     }

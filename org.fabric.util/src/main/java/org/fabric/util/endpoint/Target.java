@@ -80,7 +80,8 @@ final class Target {
             return Denial.OUT_OF_RANGE;
         }
         Completion.Kind kind = write ? Completion.Kind.REMOTE_WRITE : Completion.Kind.READ;
-        Operation operation = operations.start(kind, Operation.SERVED, read ? reads : writes, null);
+        Operation operation =
+                operations.start(kind, Operation.SERVED | Operation.ATTACHED, read ? reads : writes, null);
         region.select(address, length, operation.payload);
         operation.region = region;
         operation.length = length;

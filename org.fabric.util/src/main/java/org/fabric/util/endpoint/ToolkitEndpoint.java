@@ -18,6 +18,7 @@ import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
@@ -160,9 +161,16 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
         engine.lock();
         try {
             checkOpen();
-            return receiver.receive(source, tagged, tag, ignore, stage(buffer, offset, length, true), flags, context);
+            HostBuffer memory = gate.admit(buffer, offset, length, true);
+            Operation receive = receiver.start(source, tagged, flags, context);
+            if (receive != null) {
+                receive.payload.set(memory, offset, length);
+                receiver.post(receive, tag, ignore);
+            }
+            return receive != null;
         } finally {
-            leave();
+            engine.wakeWaiters();
+            engine.unlock();
         }
     }
 
@@ -177,7 +185,13 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
         engine.lock();
         try {
             checkOpen();
-            return receiver.receive(source, tagged, tag, ignore, stage(spans, flags), flags, context);
+            Payload memory = stage(spans, flags);
+            Operation receive = receiver.start(source, tagged, flags, context);
+            if (receive != null) {
+                receive.payload.set(memory);
+                receiver.post(receive, tag, ignore);
+            }
+            return receive != null;
         } finally {
             leave();
         }

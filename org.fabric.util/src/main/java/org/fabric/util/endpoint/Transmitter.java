@@ -174,6 +174,7 @@ final class Transmitter {
             return operations.refuse();
         }
         operation.atomic = atomic;
+        operation.flags |= Operation.ATTACHED;
         operation.payload.set(operands, operand.offset(), length);
         if (compare != null) {
             operation.compare.set(requireNonNull(compares), compare.offset(), length);

@@ -1,16 +1,18 @@
 package org.fabric.util.match;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 
 /** Items in the order in which they came. Any of them can leave in constant time. */
-final class Line<T> {
+final class Line {
     /** The table that the line leaves when it is empty, if it is in one. */
-    private final @Nullable LineTable<T> table;
+    private final @Nullable LineTable table;
 
     @Nullable
-    Node<T> head;
+    Node head;
 
-    private @Nullable Node<T> tail;
+    private @Nullable Node tail;
 
     // The key and the bucket's chain, while the line is in a LineTable.
     @Nullable
@@ -20,13 +22,13 @@ final class Line<T> {
     int hash;
 
     @Nullable
-    Line<T> chain;
+    Line chain;
 
-    Line(@Nullable LineTable<T> table) {
+    Line(@Nullable LineTable table) {
         this.table = table;
     }
 
-    void append(Node<T> node) {
+    void append(Node node) {
         node.line = this;
         node.previous = tail;
         if (tail == null) {
@@ -37,24 +39,27 @@ final class Line<T> {
         tail = node;
     }
 
-    void remove(Node<T> node) {
-        Node<T> previous = node.previous;
-        Node<T> next = node.next;
-        if (previous == null) {
-            head = next;
-        } else {
-            previous.next = next;
-        }
-        if (next == null) {
-            tail = previous;
-        } else {
-            next.previous = previous;
-        }
+    void remove(Node node) {
+        Node previous = node.previous;
+        Node next = node.next;
         node.line = null;
         node.previous = null;
         node.next = null;
-        if (previous == null && next == null && table != null) {
-            table.retire(this);
+        if (node != head) {
+            requireNonNull(previous).next = next;
+            if (next == null) {
+                tail = previous;
+            } else {
+                next.previous = previous;
+            }
+        } else if (next != null) {
+            head = next;
+        } else {
+            head = null;
+            tail = null;
+            if (table != null) {
+                table.retire(this);
+            }
         }
     }
 }

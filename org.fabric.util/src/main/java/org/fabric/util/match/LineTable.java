@@ -6,7 +6,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** A hash table from a source and a tag to the {@link Line} of the items that have them. Empty lines are reused. */
-final class LineTable<T> {
+final class LineTable {
     private static final long GOLDEN = 0x9e3779b97f4a7c15L;
 
     /** Enough for any steady flow, and few enough that a flood leaves little behind. */
@@ -14,22 +14,22 @@ final class LineTable<T> {
 
     // Peers choose the tags, and must not be able to choose collisions.
     private final long seed = ThreadLocalRandom.current().nextLong();
-    private @Nullable Line<T>[] buckets = newBuckets(64);
-    private @Nullable Line<T> spare;
+    private @Nullable Line[] buckets = new Line[64];
+    private @Nullable Line spare;
     private int spareLines;
     private int lines;
 
     /** The line that was found last. Most traffic repeats its tag, and then needs no hashing. */
-    private @Nullable Line<T> recent;
+    private @Nullable Line recent;
 
     @Nullable
-    Node<T> first(@Nullable Object source, long tag) {
-        Line<T> line = find(source, tag);
+    Node first(@Nullable Object source, long tag) {
+        Line line = find(source, tag);
         return line == null ? null : line.head;
     }
 
-    void append(Node<T> node, @Nullable Object source, long tag) {
-        Line<T> line = find(source, tag);
+    void append(Node node, @Nullable Object source, long tag) {
+        Line line = find(source, tag);
         (line == null ? open(source, tag) : line).append(node);
     }
 
@@ -38,8 +38,8 @@ final class LineTable<T> {
         spareLines = 0;
     }
 
-    private @Nullable Line<T> find(@Nullable Object source, long tag) {
-        Line<T> line = recent;
+    private @Nullable Line find(@Nullable Object source, long tag) {
+        Line line = recent;
         if (line != null && line.tag == tag && line.source == source) {
             return line;
         }
@@ -53,11 +53,11 @@ final class LineTable<T> {
         return line;
     }
 
-    private Line<T> open(@Nullable Object source, long tag) {
+    private Line open(@Nullable Object source, long tag) {
         if (++lines > buckets.length / 2) {
             resize(2 * buckets.length);
         }
-        Line<T> line = spare == null ? new Line<>(this) : spare;
+        Line line = spare == null ? new Line(this) : spare;
         spareLines -= spare == null ? 0 : 1;
         spare = line.chain;
         line.source = source;
@@ -67,15 +67,15 @@ final class LineTable<T> {
         return line;
     }
 
-    private void link(Line<T> line) {
+    private void link(Line line) {
         int bucket = line.hash & (buckets.length - 1);
         line.chain = buckets[bucket];
         buckets[bucket] = line;
     }
 
-    void retire(Line<T> line) {
+    void retire(Line line) {
         int bucket = line.hash & (buckets.length - 1);
-        Line<T> before = requireNonNull(buckets[bucket]);
+        Line before = requireNonNull(buckets[bucket]);
         if (before == line) {
             buckets[bucket] = line.chain;
         } else {
@@ -100,12 +100,12 @@ final class LineTable<T> {
     }
 
     private void resize(int count) {
-        @Nullable Line<T>[] old = buckets;
-        buckets = newBuckets(count);
-        for (Line<T> first : old) {
-            Line<T> line = first;
+        @Nullable Line[] old = buckets;
+        buckets = new Line[count];
+        for (Line first : old) {
+            Line line = first;
             while (line != null) {
-                Line<T> next = line.chain;
+                Line next = line.chain;
                 link(line);
                 line = next;
             }
@@ -115,10 +115,5 @@ final class LineTable<T> {
     private int hash(@Nullable Object source, long tag) {
         long mixed = ((tag ^ seed) + (source == null ? 0 : System.identityHashCode(source) * GOLDEN)) * GOLDEN;
         return (int) (((mixed ^ (mixed >>> 32)) * GOLDEN) >>> 32);
-    }
-
-    @SuppressWarnings("unchecked")
-    private static <T> @Nullable Line<T>[] newBuckets(int count) {
-        return (Line<T>[]) new Line<?>[count];
     }
 }

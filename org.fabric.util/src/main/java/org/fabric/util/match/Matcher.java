@@ -13,60 +13,48 @@ import org.jspecify.annotations.Nullable;
  * @param <R> a receive
  * @param <M> a message
  */
-public final class Matcher<R, M> {
-    private final LineTable<R> exactReceives = new LineTable<>();
-    private final Line<R> maskedReceives = new Line<>(null);
-    private int directedReceives;
+public final class Matcher<R extends Matcher.Receive, M> {
+    private final LineTable exactReceives = new LineTable();
+    private final Line maskedReceives = new Line(null);
+    private int maskedOrDirected;
     private long posted;
 
-    private final LineTable<Message<M>> messagesByKey = new LineTable<>();
-    private final Line<Message<M>> messagesInOrder = new Line<>(null);
-
+    private final LineTable messagesByKey = new LineTable();
+    private final Line messagesInOrder = new Line(null);
     private int messages;
 
     /** Adds a receive behind those that wait already. */
-    public void post(Receive<R> receive, @Nullable Object source, long tag, long ignore) {
-        receive.source = source;
-        receive.tag = tag;
-        receive.ignore = ignore;
-        receive.order = posted++;
-        if (source != null) {
-            directedReceives++;
-        }
+    public void post(R item, @Nullable Object source, long tag, long ignore) {
+        Receive receive = item;
         if (ignore == 0) {
             exactReceives.append(receive, source, tag);
         } else {
             maskedReceives.append(receive);
         }
+        receive.order = posted++;
+        if (source != null || ignore != 0) {
+            maskedOrDirected++;
+            receive.wantedSource = source;
+            receive.wantedTag = tag;
+            receive.ignore = ignore;
+        }
     }
 
     /** Returns the oldest receive that accepts a message, and leaves it posted. */
+    @SuppressWarnings("unchecked")
     public @Nullable R findReceive(Object source, long tag) {
-        Receive<R> best = (Receive<R>) exactReceives.first(null, tag);
-        if (directedReceives > 0) {
-            Receive<R> directed = (Receive<R>) exactReceives.first(source, tag);
-            if (directed != null && (best == null || directed.order < best.order)) {
-                best = directed;
-            }
-        }
-        for (Node<R> node = maskedReceives.head; node != null; node = node.next) {
-            Receive<R> masked = (Receive<R>) node;
-            if (best != null && best.order < masked.order) {
-                break;
-            }
-            if (accepts(masked.source, masked.tag, masked.ignore, source, tag)) {
-                return masked.item;
-            }
-        }
-        return best == null ? null : best.item;
+        Receive undirected = (Receive) exactReceives.first(null, tag);
+        return (R) (maskedOrDirected == 0 ? undirected : oldestOfAll(undirected, source, tag));
     }
 
-    public void remove(Receive<R> receive) {
-        if (receive.source != null) {
-            directedReceives--;
-            receive.source = null;
-        }
+    public void remove(R item) {
+        Receive receive = item;
         receive.leave();
+        if (receive.wantedSource != null || receive.ignore != 0) {
+            maskedOrDirected--;
+            receive.wantedSource = null;
+            receive.ignore = 0;
+        }
     }
 
     /** Adds a message that no receive accepts behind those that wait already. */
@@ -85,12 +73,13 @@ public final class Matcher<R, M> {
             return null;
         }
         if (ignore == 0) {
-            Node<Message<M>> first = messagesByKey.first(source, tag);
-            return first == null ? null : first.item.item;
+            Node first = messagesByKey.first(source, tag);
+            return first == null ? null : messageAt(first).item;
         }
-        for (Node<Message<M>> node = messagesInOrder.head; node != null; node = node.next) {
-            if (accepts(source, tag, ignore, node.item.source, node.item.tag)) {
-                return node.item.item;
+        for (Node node = messagesInOrder.head; node != null; node = node.next) {
+            Message<M> message = messageAt(node);
+            if (accepts(source, tag, ignore, message.source, message.tag)) {
+                return message.item;
             }
         }
         return null;
@@ -109,24 +98,49 @@ public final class Matcher<R, M> {
         messagesByKey.trim();
     }
 
+    private @Nullable Receive oldestOfAll(@Nullable Receive undirected, Object source, long tag) {
+        Receive directed = (Receive) exactReceives.first(source, tag);
+        Receive best =
+                directed != null && (undirected == null || directed.order < undirected.order) ? directed : undirected;
+        for (Node node = maskedReceives.head; node != null; node = node.next) {
+            Receive masked = (Receive) node;
+            if (best != null && best.order < masked.order) {
+                break;
+            }
+            if (accepts(masked.wantedSource, masked.wantedTag, masked.ignore, source, tag)) {
+                return masked;
+            }
+        }
+        return best;
+    }
+
+    @SuppressWarnings("unchecked")
+    private Message<M> messageAt(Node node) {
+        return (Message<M>) ((MessageNode) node).message;
+    }
+
     private static boolean accepts(
             @Nullable Object wanted, long tag, long ignore, @Nullable Object source, long messageTag) {
         return (messageTag | ignore) == (tag | ignore) && (wanted == null || wanted == source);
     }
 
-    /**
-     * A receive's place in a matcher.
-     *
-     * @param <R> the receive
-     */
-    public static final class Receive<R> extends Node<R> {
-        private @Nullable Object source;
-        private long tag;
-        private long ignore;
+    /** What a receive extends. It is its own place in the matcher, so that finding it is one cache miss and not two. */
+    public abstract static class Receive extends Node {
         private long order;
+        private long ignore;
 
-        public Receive(R item) {
-            super(item);
+        // Set only if it is masked or directed.
+        private @Nullable Object wantedSource;
+        private long wantedTag;
+
+        protected Receive() {}
+    }
+
+    private static final class MessageNode extends Node {
+        final Message<?> message;
+
+        MessageNode(Message<?> message) {
+            this.message = message;
         }
     }
 
@@ -137,9 +151,9 @@ public final class Matcher<R, M> {
      */
     public static final class Message<M> {
         private final M item;
-        private final Node<Message<M>> inOrder = new Node<>(this);
-        private final Node<Message<M>> byTag = new Node<>(this);
-        private final Node<Message<M>> byTagAndSource = new Node<>(this);
+        private final Node inOrder = new MessageNode(this);
+        private final Node byTag = new MessageNode(this);
+        private final Node byTagAndSource = new MessageNode(this);
         private @Nullable Object source;
         private long tag;
 

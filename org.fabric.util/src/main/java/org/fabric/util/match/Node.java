@@ -4,22 +4,17 @@ import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
-/** An item's place in one {@link Line}. */
-class Node<T> {
-    final T item;
+/** A place in one {@link Line}. */
+abstract class Node {
+    @Nullable
+    Line line;
+
+    /** Of no meaning in the first of a line, so that taking one from the front writes to no other. */
+    @Nullable
+    Node previous;
 
     @Nullable
-    Line<T> line;
-
-    @Nullable
-    Node<T> previous;
-
-    @Nullable
-    Node<T> next;
-
-    Node(T item) {
-        this.item = item;
-    }
+    Node next;
 
     final void leave() {
         requireNonNull(line).remove(this);

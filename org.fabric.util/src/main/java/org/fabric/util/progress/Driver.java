@@ -9,6 +9,14 @@ public interface Driver {
     int progress();
 
     /**
+     * Is called while the application spins, and answers as {@link #progress()}. A driver for which a look costs only a
+     * few loads may keep looking for some 100 nanoseconds.
+     */
+    default int lookAgain() {
+        return 0;
+    }
+
+    /**
      * Arranges that whatever gives this driver new work makes one of its watched descriptors ready.
      *
      * @return the nanoseconds until its next deadline, {@link #FOREVER} if it has none, or 0 if it found work

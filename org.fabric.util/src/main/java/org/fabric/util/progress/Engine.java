@@ -32,6 +32,7 @@ public final class Engine extends DomainLock {
 
     private boolean lastPassWorked;
     private boolean workedSinceCheck;
+    private boolean onlyPolled;
     private long lastCheckNanos = System.nanoTime();
     private long lastWorkNanos = lastCheckNanos;
 
@@ -82,23 +83,39 @@ public final class Engine extends DomainLock {
     public void progress() {
         boolean wasQuiet = !lastPassWorked;
         // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        if (pass() && wasQuiet) {
+        if (note(pass()) && wasQuiet) {
             return;
         }
         if (System.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
             checkDescriptors();
         }
-        // The clock takes as long as an idle pass, and a spinning caller should not be blind for both.
-        if (!lastPassWorked) {
-            pass();
-        }
     }
 
-    private boolean pass() {
+    /**
+     * Follows a {@link #progress()} that gave its caller nothing. The clock takes longer than an idle pass, so a caller that
+     * does nothing but poll would be blind most of the time; such a one keeps looking for a moment.
+     */
+    public void lookAgain() {
+        if (!onlyPolled) {
+            onlyPolled = true;
+            return;
+        }
+        int work = 0;
+        for (int i = 0; i < drivers.length && work == 0; i++) {
+            work = drivers[i].lookAgain();
+        }
+        note(work);
+    }
+
+    private int pass() {
         int work = 0;
         for (Driver driver : drivers) {
             work += driver.progress();
         }
+        return work;
+    }
+
+    private boolean note(int work) {
         lastPassWorked = work > 0;
         if (lastPassWorked) {
             workedSinceCheck = true;
@@ -163,8 +180,9 @@ public final class Engine extends DomainLock {
         return true;
     }
 
-    /** Makes every sleeping waiter look again. It costs one load if there is none. */
+    /** Makes every sleeping waiter look again. It costs next to nothing if there is none. */
     public void wakeWaiters() {
+        onlyPolled = false;
         if (wakeNeeded) {
             wakeNeeded = false;
             descriptors.wake();

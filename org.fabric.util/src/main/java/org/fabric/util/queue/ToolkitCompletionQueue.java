@@ -125,6 +125,9 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
     private void advance() {
         if (!isReleased()) {
             engine.progress();
+            if (head == null) {
+                engine.lookAgain();
+            }
         } else if (head == null) {
             throw closedException();
         }

@@ -38,16 +38,15 @@ class MatcherTest {
         List<Item> items = LongStream.range(0, 10_000)
                 .mapToObj(i -> new Item(null, first + (i << 32), 0))
                 .toList();
-        items.forEach(item -> matcher.post(item.asReceive, null, item.tag, 0));
+        items.forEach(item -> matcher.post(item, null, item.tag, 0));
         for (Item item : items) {
             assertThat(matcher.findReceive(SOURCES.get(0), item.tag)).isSameAs(item);
-            matcher.remove(item.asReceive);
+            matcher.remove(item);
             assertThat(matcher.findReceive(SOURCES.get(0), item.tag)).isNull();
         }
     }
 
-    private static final class Item {
-        final Matcher.Receive<Item> asReceive = new Matcher.Receive<>(this);
+    private static final class Item extends Matcher.Receive {
         final Matcher.Message<Item> asMessage = new Matcher.Message<>(this);
         final Object source;
         final long tag;
@@ -84,7 +83,7 @@ class MatcherTest {
                     .isSameAs(expected);
             if (expected == null) {
                 receives.add(receive);
-                matcher.post(receive.asReceive, receive.source, receive.tag, receive.ignore);
+                matcher.post(receive, receive.source, receive.tag, receive.ignore);
             } else {
                 messages.remove(expected);
                 matcher.remove(expected.asMessage);
@@ -103,13 +102,13 @@ class MatcherTest {
                 matcher.hold(message.asMessage, message.source, message.tag);
             } else {
                 receives.remove(expected);
-                matcher.remove(expected.asReceive);
+                matcher.remove(expected);
             }
         }
 
         void cancel() {
             if (random.nextBoolean() && !receives.isEmpty()) {
-                matcher.remove(receives.remove(random.nextInt(receives.size())).asReceive);
+                matcher.remove(receives.remove(random.nextInt(receives.size())));
             } else if (!messages.isEmpty()) {
                 matcher.remove(messages.remove(random.nextInt(messages.size())).asMessage);
             }
