@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.AV_USER_ID;
 import static org.fabric.api.Capability.DIRECTED_RECV;
@@ -25,6 +26,7 @@ import org.fabric.api.Peer;
 import org.fabric.itest.support.Scale;
 
 /** Inserting, numbering and removing peers. */
+@Conformance(on = RDM)
 class AddressVectorIT {
     @Conformance
     void addressGivesOnePeerUntilItIsRemoved(Node node) {

@@ -137,8 +137,9 @@ class AllocationIT {
     @Conformance(
             needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE},
             given = CARRIES_DATA)
-    void readsAndWrites(Node node, Length length) {
+    void readsAndWrites(Node node, Length length) throws Exception {
         Bench bench = new Bench(node, Memory.DIRECT, length.bytes);
+        bench.farPort.expectRemoteData();
         Buffer buffer = bench.source.buffer();
         bench.assertAllocatesNothing(
                 4,
@@ -233,6 +234,7 @@ class AllocationIT {
 
     /** Two domains with counters, which this thread polls in turn; so its allocations are those of both ends. */
     private static final class Bench implements CompletionHandler {
+        final Port farPort;
         final RdmEndpoint near;
         final RdmEndpoint far;
         final Peer peer;
@@ -247,8 +249,8 @@ class AllocationIT {
         private final CompletionQueue farQueue;
 
         Bench(Node node, Memory memory, int length) {
-            Port nearPort = node.open(new Setup().counted());
-            Port farPort = node.another(new Setup().counted()).partnerOf(nearPort);
+            Port nearPort = node.unlinked(new Setup().counted());
+            farPort = node.another(new Setup().counted()).partnerOf(nearPort);
             near = nearPort.endpoint;
             far = farPort.endpoint;
             peer = nearPort.peer;

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
@@ -181,7 +182,7 @@ class AtomicIT {
     }
 
     /** It is the address that counts, so an odd offset into a region that starts at an odd address is fine. */
-    @Conformance
+    @Conformance(given = TOLERANT)
     void misalignedTargetEndsInErrorAndIsUnchanged(Node node, Form form) throws Exception {
         Port port = node.loopback();
         for (Atomic atomic : form.supported(node)) {

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.READ;
@@ -73,7 +74,7 @@ class BadInputIT {
         }
     }
 
-    @Conformance(needs = DIRECTED_RECV)
+    @Conformance(on = RDM, needs = DIRECTED_RECV)
     void peerThatIsRemovedOrOfAnotherVector(Node node, Call call) throws Exception {
         Trial trial = new Trial(node, call);
         Port port = trial.port;
@@ -148,7 +149,7 @@ class BadInputIT {
         trial.assertNoEffect();
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void objectOfAnotherDomain(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback();
         Port foreign = node.another(new Setup().counted()).open();
@@ -166,7 +167,7 @@ class BadInputIT {
         port.assertUsable(messaging);
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void objectThatIsClosed(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback();
         Port closed = node.open(new Setup().counted());

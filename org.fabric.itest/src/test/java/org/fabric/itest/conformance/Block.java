@@ -74,6 +74,11 @@ final class Block {
         });
     }
 
+    /** Checks the guard bytes alone. */
+    void assertGuarded() {
+        assertHolds(contents());
+    }
+
     void assertUntouched() {
         assertHolds(new byte[0]);
     }

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.TAGGED;
@@ -20,6 +21,7 @@ import org.fabric.api.Span;
 import org.fabric.itest.support.Scale;
 
 /** Taking a receive back. */
+@Conformance(given = CANCELS)
 class CancelIT {
     @Conformance
     void canceledReceiveLeavesItsNeighboursInOrder(Node node, Messaging messaging) throws Exception {

@@ -1,5 +1,7 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.MULTI_RECV;
@@ -57,7 +59,7 @@ class CapabilityIT {
         port.inbox.queue.poll(Inbox.IGNORE);
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void sourcesAndIdsMustBeAskedFor(Node node, Messaging messaging) throws Exception {
         Port port = node.another(new Setup().only(messaging.capability())).loopback();
 
@@ -90,35 +92,30 @@ class CapabilityIT {
     /** The registry keeps secondary capabilities, so here the application takes them out. */
     @Conformance
     void secondaryCapabilitiesApplyOnlyWhereTheEntryHasThem(Node node, Messaging messaging) {
-        Set<Capability> caps = EnumSet.copyOf(node.info.caps());
-        caps.removeAll(Set.of(MULTI_RECV, TAGGED_MULTI_RECV, RMA_EVENT));
-        Info plain = node.info.toBuilder().caps(caps).build();
-        Port port = node.open();
-        RdmEndpoint endpoint = node.domain.openRdmEndpoint(plain, port.peers, port.inbox.queue);
-        EndpointOptions counted = EndpointOptions.defaults().withCounter(Event.REMOTE_WRITE, node.domain.openCounter());
+        Port port = node.open(new Setup().without(MULTI_RECV, TAGGED_MULTI_RECV, RMA_EVENT));
 
         assertRefused(
                 NOT_SUPPORTED,
-                () -> messaging.receive(endpoint, null, node.block(1000).span, ReceiveFlags.MULTI_RECV, null));
-        assertRefused(NOT_SUPPORTED, () -> node.domain.openRdmEndpoint(plain, port.peers, port.inbox.queue, counted));
+                () -> messaging.receive(port.endpoint, null, node.block(1000).span, ReceiveFlags.MULTI_RECV, null));
+        EndpointOptions counted = EndpointOptions.defaults().withCounter(Event.REMOTE_WRITE, node.domain.openCounter());
+        assertRefused(NOT_SUPPORTED, () -> port.openAnother(counted));
     }
 
     @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
     void endpointServesOnlyTheDirectionsThatItAskedFor(Node node) throws Exception {
-        Set<Capability> caps = EnumSet.copyOf(node.info.caps());
-        caps.remove(REMOTE_WRITE);
-        Port port = node.open();
-        RdmEndpoint target =
-                node.domain.openRdmEndpoint(node.info.toBuilder().caps(caps).build(), port.peers, port.inbox.queue);
-        port.connect(target.address());
+        Port port = node.partnerOf(node.unlinked(new Setup().without(REMOTE_WRITE)));
         Block block = node.block(payload(8));
         RemoteRegion region = port.expose(block);
 
-        assertNotNull(port.write(new byte[8], region, 0).ends().error());
         port.read(8, region, 0).delivers(payload(8));
+        assertNotNull(port.write(new byte[8], region, 0).ends().error());
+        block.assertHolds(payload(8));
+        if (TOLERANT.holdsFor(node.info)) {
+            port.read(8, region, 0).delivers(payload(8));
+        }
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void entryThatAsksForMoreThanIsOfferedIsRefused(Node node) {
         Port port = node.open();
         Info greedy =

@@ -1,5 +1,8 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -36,7 +39,7 @@ class CloseIT {
     enum Closer {
         ENDPOINT(port -> port.endpoint),
         QUEUE(port -> port.inbox.queue),
-        VECTOR(port -> port.peers),
+        VECTOR_OR_EVENTS(port -> port.node.isConnected() ? port.connector.events : port.peers),
         DOMAIN(port -> port.node.domain),
         FABRIC(port -> port.node.fabric);
 
@@ -54,22 +57,23 @@ class CloseIT {
     @Conformance
     void pendingOperationsEndOnceAndCanStillBeRead(Node node, Messaging messaging, Closer closer) throws Exception {
         Port port = node.another(
-                        new Setup().setting("FI_LINGER_MS", 10).selective().counted())
-                .open();
+                        new Setup().setting("FI_LINGER_MS", 10).selective().counted()).unlinked();
         node.partnerOf(port);
-        Operation earlier = port.receive(messaging, 8);
-        assertTrue(port.endpoint.cancel(earlier));
+        List<Operation> earlier = port.receiveAll(messaging, CANCELS.holdsFor(node.info) ? List.of(8) : List.of());
+        earlier.forEach(receive -> assertTrue(port.endpoint.cancel(receive)));
         List<Operation> pending = port.receiveAll(messaging, List.of(0, 8, 100_000));
         Operation send = port.send(messaging, payload(largest(node.info)));
 
         closer.close(port);
         closer.close(port);
-        earlier.fails(CANCELED);
+        for (Operation receive : earlier) {
+            receive.fails(CANCELED);
+        }
         send.fails(CANCELED);
         for (Operation receive : pending) {
             assertThat(receive.fails(CANCELED).errorMessage()).contains("closed");
         }
-        assertEquals(4, port.counters.get(Event.RECEIVE).errors());
+        assertEquals(earlier.size() + pending.size(), port.counters.get(Event.RECEIVE).errors());
     }
 
     @Conformance
@@ -133,22 +137,22 @@ class CloseIT {
         pair.run(
                 new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()),
                 sender -> {
-                    Port port = sender.node.another(sender.node.setup).open();
-                    port.connect(sender.peer.address());
+                    Port port = sender.visitFrom(sender.node.another(sender.node.setup));
                     List<Operation> sends = port.sendAll(Messaging.any(port.info), Payloads.of(sizes(port.info)));
                     sender.meet();
                     closer.close(port);
                     Operation.allSucceed(sends);
                 },
                 receiver -> {
+                    Port port = receiver.host();
                     receiver.meet();
                     for (int size : sizes(receiver.info)) {
-                        receiver.receive(Messaging.any(receiver.info), size).delivers(payload(size));
+                        port.receive(Messaging.any(receiver.info), size).delivers(payload(size));
                     }
                 });
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void closingABufferCancelsItsReceivesAlone(Node node, Messaging messaging, Memory memory) throws Exception {
         Port port = node.loopback();
         Operation doomed = port.receive(messaging, null, node.block(memory, 8), ReceiveFlags.NONE);
@@ -160,7 +164,7 @@ class CloseIT {
         spared.delivers(payload(8));
     }
 
-    @Conformance(given = ORDERED)
+    @Conformance(given = {ORDERED, TOLERANT})
     void sendWhoseBufferClosesDeliversNoBytesThatItNoLongerOwns(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),
@@ -189,8 +193,7 @@ class CloseIT {
 
     @Conformance(given = THREAD_SAFE)
     void lingeringEndpointAlreadyRefusesNewOperations(Node node, Messaging messaging) throws Exception {
-        Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()))
-                .open();
+        Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis())).unlinked();
         Port receiver = node.partnerOf(port);
         byte[] message = payload(largest(node.info));
         Operation send = port.send(messaging, message);
@@ -207,7 +210,7 @@ class CloseIT {
     }
 
     /** One after another, they would linger for longer than a test has. */
-    @Conformance
+    @Conformance(on = RDM)
     void endpointsOfADomainLingerTogether(Node node) throws Exception {
         Node closing = node.another(new Setup().setting("FI_LINGER_MS", 500));
         Address deaf = node.open().endpoint.address();
@@ -225,7 +228,7 @@ class CloseIT {
         }
     }
 
-    @Conformance(given = ORDERED)
+    @Conformance(given = {ORDERED, TOLERANT})
     void receiveWhoseBufferClosesHalfWayDisturbsNothingElse(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),
@@ -247,7 +250,7 @@ class CloseIT {
                 });
     }
 
-    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
+    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE}, given = TOLERANT)
     void readOrWriteWhoseBufferClosesDisturbsNothingElse(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),

@@ -113,16 +113,14 @@ class CompletionLevelIT {
                 sender -> {
                     for (int size : Payloads.few(sender.info)) {
                         try (Node brief = sender.node.another(new Setup().setting("FI_LINGER_MS", 0))) {
-                            Port port = brief.open();
-                            port.connect(sender.peer.address());
-                            port.send(messaging, payload(size)).succeeds();
+                            sender.visitFrom(brief).send(messaging, payload(size)).succeeds();
                         }
                         sender.meet();
                     }
                 },
                 receiver -> {
                     for (int size : Payloads.few(receiver.info)) {
-                        Operation receive = receiver.receive(messaging, size);
+                        Operation receive = receiver.host().receive(messaging, size);
                         if (size < 10_000) {
                             receiver.meetReluctantly();
                         } else {

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @TestTemplate
 @ExtendWith(ConformanceExtension.class)
 @interface Conformance {
-    /** The types of endpoint that the test is for; RDM if neither it nor its class names any. */
+    /** The types of endpoint that the test is for; RDM and MSG if neither it nor its class names any. */
     EndpointType[] on() default {};
 
     /** The capabilities that the test uses, and so covers. */

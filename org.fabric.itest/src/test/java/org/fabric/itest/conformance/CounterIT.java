@@ -1,5 +1,7 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -125,7 +127,7 @@ class CounterIT {
                 });
     }
 
-    @Conformance
+    @Conformance(given = TOLERANT)
     void errorIsCountedApartAndStaysOnTheQueue(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback(new Setup().counted());
         Counter receives = port.counters.get(Event.RECEIVE);
@@ -139,21 +141,20 @@ class CounterIT {
         assertNumbers(1, 0, port.counters.get(Event.SEND));
     }
 
-    @Conformance
+    @Conformance(given = TOLERANT)
     void errorEndsAWait(Node node, Messaging messaging) throws Exception {
-        Port port = node.loopback(new Setup().counted());
+        Port port = node.unlinked(new Setup().counted());
+        Port sender = node.another(new Setup()).partnerOf(port);
         Operation receive = port.receive(messaging, 8);
         Waiter<Boolean> waiter =
                 Waiter.asleepIn(() -> port.counters.get(Event.RECEIVE).await(1, Waiter.FOREVER));
 
-        Port sender = node.another(new Setup()).open();
-        sender.connect(port.endpoint.address());
         sender.send(messaging, payload(9)).succeeds();
         assertRefused(ERROR_AVAILABLE, waiter::result);
         receive.fails(TRUNCATED);
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void oneCounterServesManyEventsAndEndpointsAndReadingItMakesProgress(Node node, Messaging messaging)
             throws Exception {
         Counter counter = node.domain.openCounter();

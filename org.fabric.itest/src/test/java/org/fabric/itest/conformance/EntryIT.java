@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.PEER;
@@ -41,7 +42,7 @@ class EntryIT {
         assertEquals(address, Address.of(address.format(), address.bytes()));
     }
 
-    @Conformance(given = CHOOSES_ADDRESS)
+    @Conformance(on = RDM, given = CHOOSES_ADDRESS)
     void addressOfALiveEndpointIsRefusedAndItsOwnerUndisturbed(Node node, Messaging messaging) throws Exception {
         Port owner = node.loopback();
         Info same = node.info.toBuilder().source(owner.endpoint.address()).build();

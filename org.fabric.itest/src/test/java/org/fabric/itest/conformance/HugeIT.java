@@ -1,5 +1,7 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.AMPLE;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.REMOTE_WRITE;
@@ -33,7 +35,7 @@ class HugeIT {
     /** Prime, so that marks fall on every side of whatever pieces a provider moves. */
     private static final long STRIDE = 1_000_003;
 
-    @Conformance(given = UNLIMITED)
+    @Conformance(given = {UNLIMITED, AMPLE})
     void messageOfTwoGibibytesAndOneByte(Pair pair) throws Exception {
         long length = 2 * GIB + 1;
         Rig.require(availableMemory() > 5 * GIB, "5 GiB of free memory");
@@ -60,7 +62,7 @@ class HugeIT {
                 });
     }
 
-    @Conformance(given = UNLIMITED)
+    @Conformance(given = {UNLIMITED, TOLERANT})
     void truncationLosesMoreThanTwoGibibytes(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback();
         Buffer sparse = node.buffer(Memory.MAPPED, 2 * GIB + 101);
@@ -75,7 +77,7 @@ class HugeIT {
         send.succeeds();
     }
 
-    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
+    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE}, given = AMPLE)
     void rmaPastFourGibibytesOfASparseFile(Pair pair) throws Exception {
         List<Long> offsets = List.of(2 * GIB - 3, 4 * GIB - 3, 4 * GIB + GIB / 2 + 1);
         pair.run(

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -113,7 +114,7 @@ class MessageIT {
         }
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void endpointSendsToItself(Node node, Messaging messaging, Arrival arrival) throws Exception {
         Port port = node.loopback();
         for (int size : sizes(node.info)) {

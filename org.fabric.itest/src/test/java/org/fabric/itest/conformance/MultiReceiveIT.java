@@ -1,5 +1,7 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.CANCELS;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MULTI_RECV;
@@ -70,7 +72,7 @@ class MultiReceiveIT {
         });
     }
 
-    @Conformance
+    @Conformance(given = TOLERANT)
     void onlyAMessageLargerThanTheWholeBufferIsTruncated(Pair pair, Messaging messaging, Arrival arrival)
             throws Exception {
         pair.run(
@@ -101,7 +103,7 @@ class MultiReceiveIT {
                 });
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void cancelReleasesAPartlyFilledBuffer(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback();
         Operation buffer = post(port, messaging, 1000);

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import org.fabric.api.EndpointType;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
@@ -63,8 +64,18 @@ final class Node implements AutoCloseable {
         return open(setup);
     }
 
+    /** A connected endpoint cannot be without a peer, so on such an entry it is its own. */
     Port open(Setup portSetup) {
+        return isConnected() ? loopback(portSetup) : unlinked(portSetup);
+    }
+
+    /** Opens a port that has no peer and, on a connected entry, no endpoint yet. */
+    Port unlinked(Setup portSetup) {
         return new Port(this, portSetup, domain.openAddressVector(), inbox(portSetup.capacity));
+    }
+
+    Port unlinked() {
+        return unlinked(setup);
     }
 
     /** Opens a port whose peer is itself. */
@@ -73,16 +84,15 @@ final class Node implements AutoCloseable {
     }
 
     Port loopback(Setup portSetup) {
-        Port port = open(portSetup);
-        port.connect(port.endpoint.address());
+        Port port = unlinked(portSetup);
+        port.link(port);
         return port;
     }
 
     /** Opens a port, and makes it and the given one each other's peer. */
     Port partnerOf(Port other) {
-        Port port = open();
-        port.connect(other.endpoint.address());
-        other.connect(port.endpoint.address());
+        Port port = unlinked();
+        port.link(other);
         return port;
     }
 
@@ -114,6 +124,10 @@ final class Node implements AutoCloseable {
     void closeBuffersBut(Buffer kept) {
         buffers.stream().filter(buffer -> buffer != kept).forEach(Buffer::close);
         buffers.removeIf(buffer -> buffer != kept);
+    }
+
+    boolean isConnected() {
+        return info.endpointType() == EndpointType.MSG;
     }
 
     boolean has(Capability capability) {

@@ -38,7 +38,7 @@ final class Operation {
     /** Waits for the next completion, of whatever sort. */
     Outcome ends() throws InterruptedException {
         Outcome outcome = inbox.take(this);
-        assertSame(port.endpoint, outcome.endpoint(), outcome::toString);
+        assertSame(port.endpointOf(kind), outcome.endpoint(), outcome::toString);
         return outcome;
     }
 

@@ -57,6 +57,15 @@ record Outcome(
         return this;
     }
 
+    /** Checks that the target refused an access. A device that breaks the connection over it cannot tell why. */
+    void isRefusal(ErrorCode expected) {
+        assertTrue(
+                error == expected
+                        || endpoint.info().errorsBreakConnection()
+                                && (error == ErrorCode.KEY_REJECTED || error == ErrorCode.ACCESS_DENIED),
+                () -> "expected " + expected + ": " + this);
+    }
+
     /** Checks the remote completion data, of which an entry carries only the low bytes. */
     Outcome carries(long sent) {
         int bytes = endpoint.info().remoteDataSize();

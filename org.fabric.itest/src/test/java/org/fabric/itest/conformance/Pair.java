@@ -48,23 +48,23 @@ final class Pair {
     /** One side's share of a test. */
     record Part(Entry entry, Setup setup, Script script) implements Serializable {
         void playNear(Line line) throws Exception {
-            play(line);
+            play(line, true);
             line.awaitEnd();
         }
 
         void playFar(Line line) {
             try {
-                play(line);
+                play(line, false);
                 line.sendEnd(null);
             } catch (Exception | AssertionError e) {
                 line.sendEnd(e);
             }
         }
 
-        private void play(Line line) throws Exception {
+        private void play(Line line, boolean near) throws Exception {
             try (Node node = new Node(entry, setup, line::check)) {
                 try {
-                    Side side = new Side(node, line);
+                    Side side = new Side(node, line, near);
                     script.play(side);
                     side.meet();
                     node.assertAllRead();

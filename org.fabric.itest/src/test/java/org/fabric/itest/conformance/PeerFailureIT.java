@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.SEND;
@@ -23,6 +24,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.TaggedOperations.PeekAction;
 
 /** Peers that have closed. Those that are killed or paused belong to the fault tests. */
+@Conformance(on = RDM)
 class PeerFailureIT {
     @Conformance(needs = DIRECTED_RECV)
     void everyOperationWithAnEndpointThatIsNotThereFailsOnTheQueue(Node node, Call call) throws Exception {

@@ -1,5 +1,13 @@
 package org.fabric.itest.conformance;
 
+import org.fabric.itest.support.Connector;
+import org.fabric.itest.support.Connections;
+import java.util.stream.Stream;
+import java.util.HashSet;
+import org.fabric.api.MsgEndpoint;
+import org.fabric.api.Mode;
+import org.fabric.api.Endpoint;
+import org.fabric.api.Capability;
 import static org.fabric.api.Capability.RMA_EVENT;
 import static org.fabric.api.ErrorCode.NO_MESSAGE;
 import static org.fabric.itest.conformance.Payloads.payload;
@@ -32,7 +40,8 @@ import org.fabric.api.TransmitFlags;
 
 /**
  * An endpoint with its vector and queues, and a peer that operations go to. Its operations wait out back-pressure; tests
- * of the calls themselves use {@link #endpoint}.
+ * of the calls themselves use {@link #endpoint}. On a connected entry that stands for {@link Connections}, and a port
+ * whose peer is itself has both ends of one.
  */
 class Port {
     static final Set<Access> REMOTE_RIGHTS = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);
@@ -43,16 +52,20 @@ class Port {
     final Inbox inbox;
     final Inbox receiveInbox;
     final Map<Event, Counter> counters = new EnumMap<>(Event.class);
-    final RdmEndpoint endpoint;
+    /** Null on an unconnected entry. */
+    final Connector connector;
+
+    RdmEndpoint endpoint;
     Peer peer;
 
     Port(Node node, Setup setup, AddressVector peers, Inbox inbox) {
         this.node = node;
         this.peers = peers;
         this.inbox = inbox;
-        info = setup.address == null
-                ? node.info
-                : node.info.toBuilder().source(setup.address).build();
+        Set<Capability> caps = new HashSet<>(node.info.caps());
+        caps.removeAll(setup.lacks);
+        Info.Builder entry = node.info.toBuilder().caps(caps);
+        info = (setup.address == null ? entry : entry.source(setup.address)).build();
         receiveInbox = setup.receiveQueue ? node.inbox(setup.capacity) : inbox;
         EndpointOptions options = EndpointOptions.defaults().withMinMultiReceive(setup.minMultiReceive);
         options = setup.receiveQueue ? options.withReceiveQueue(receiveInbox.queue) : options;
@@ -64,7 +77,66 @@ class Port {
                 options = options.withCounter(event, counters.get(event));
             }
         }
-        endpoint = node.domain.openRdmEndpoint(info, peers, inbox.queue, options);
+        connector = node.isConnected() ? new Connector(node.domain, info, inbox.queue, options) : null;
+        endpoint = node.isConnected() ? null : node.domain.openRdmEndpoint(info, peers, inbox.queue, options);
+    }
+
+    /** Makes this port and another one, or this one itself, each other's peer. */
+    void link(Port other) {
+        if (!node.isConnected()) {
+            connect(other.endpoint.address());
+            other.connect(endpoint.address());
+            return;
+        }
+        List<MsgEndpoint> ends = connector.join(other.connector);
+        if (other == this) {
+            use(ends.get(0), ends.get(1));
+        } else {
+            use(ends.get(0));
+            other.use(ends.get(1));
+        }
+    }
+
+    /** Closes its earlier connection, transmits by the first of these, and receives by the last. */
+    Port use(MsgEndpoint... ends) {
+        if (endpoint != null) {
+            endpoint.close();
+        }
+        Connections connections = new Connections();
+        Stream.of(ends).forEach(connections::add);
+        endpoint = connections;
+        peer = ends[0].peer();
+        return this;
+    }
+
+    /** Opens an endpoint like its own, for a test of the options. If that connects, it is to where nobody listens. */
+    Endpoint openAnother(EndpointOptions options) {
+        return node.isConnected()
+                ? node.domain.connect(info, endpoint.address(), Connector.NO_DATA, connector.events, inbox.queue, options)
+                : node.domain.openRdmEndpoint(info, peers, inbox.queue, options);
+    }
+
+    /** Returns the connected endpoint that transmits. */
+    MsgEndpoint connection() {
+        return ((Connections) endpoint).to(peer);
+    }
+
+    /** Returns the endpoint that completions of this kind name. */
+    Endpoint endpointOf(Kind kind) {
+        boolean incoming = kind == Kind.RECEIVE || kind == Kind.REMOTE_WRITE;
+        return endpoint instanceof Connections ends ? ends.to(incoming ? null : peer) : endpoint;
+    }
+
+    /** Returns the peer that its peer's messages come from. */
+    Peer source() {
+        return endpointOf(Kind.RECEIVE) instanceof MsgEndpoint end ? end.peer() : peer;
+    }
+
+    /** Posts a receive if the entry's mode says that a peer's writes with remote data need one. */
+    void expectRemoteData() throws InterruptedException {
+        if (info.modes().contains(Mode.RX_CQ_DATA)) {
+            receive(Messaging.any(info), 8);
+        }
     }
 
     Peer connect(Address address) {

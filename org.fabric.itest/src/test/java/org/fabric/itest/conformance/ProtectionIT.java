@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
@@ -126,18 +127,18 @@ class ProtectionIT {
     }
 
     @Conformance
-    void faultEndsInErrorAndLeavesThePeerUsable(Pair pair, Attempt attempt) throws Exception {
+    void faultEndsInErrorAndLeavesTheTargetUsable(Pair pair, Attempt attempt) throws Exception {
         pair.run(
                 initiator -> {
                     RemoteRegion good = initiator.hearRegion();
                     for (Fault fault : Fault.values()) {
                         for (int length : attempt.lengths(initiator.info)) {
                             Operation operation = attempt.start(initiator, length, initiator.hearRegion(), 0);
-                            Outcome outcome = operation.ends();
-                            assertEquals(fault.error, outcome.error(), () -> fault + ": " + outcome);
+                            operation.ends().isRefusal(fault.error);
                             if (operation.block != null && attempt != Attempt.RMA_WRITE) {
                                 operation.block.assertUntouched();
                             }
+                            initiator.recover();
                             attempt.start(initiator, 8, good, 0).succeeds();
                             initiator.meet();
                         }
@@ -150,6 +151,7 @@ class ProtectionIT {
                             ByteBuffer memory = ByteBuffer.allocateDirect(length + 2 * Block.GUARD);
                             Block block = new Block(target.node.domain.buffers().wrap(memory)).fill(payload(0, length));
                             target.share(fault.arrange(target.node, memory, attempt.right));
+                            target.recover();
                             target.meet();
                             block.assertHolds(payload(0, length));
                         }
@@ -158,9 +160,8 @@ class ProtectionIT {
     }
 
     /** Whether its success is reported before the refusal is known is up to the provider; the refusal is not. */
-    @Conformance(
-            needs = {RMA, WRITE, REMOTE_WRITE},
-            given = {INJECTS, CARRIES_DATA})
+    @Conformance(needs = {RMA, WRITE, REMOTE_WRITE},
+            given = {INJECTS, CARRIES_DATA, TOLERANT})
     void refusedWriteIsReportedEvenIfNobodyWaitsForIt(Node node) throws Exception {
         Port port = node.loopback(new Setup().selective());
         Block block = node.block(8);
@@ -186,14 +187,11 @@ class ProtectionIT {
                 initiator -> {
                     RemoteRegion region = initiator.hearRegion();
                     Block source = initiator.node.block(payload(largest(initiator.info)));
-                    ErrorCode error;
+                    Outcome outcome;
                     do {
-                        error = initiator
-                                .write(source, region, 0, TransmitFlags.DELIVERY_COMPLETE, 0)
-                                .ends()
-                                .error();
-                    } while (error == null);
-                    assertEquals(KEY_REJECTED, error);
+                        outcome = initiator.write(source, region, 0, TransmitFlags.DELIVERY_COMPLETE, 0).ends();
+                    } while (outcome.error() == null);
+                    outcome.isRefusal(KEY_REJECTED);
                     initiator.meet();
                 },
                 target -> {
@@ -218,13 +216,18 @@ class ProtectionIT {
                     initiator.tell("reading");
                     // Not reading its replies keeps the access under way, on providers where that is possible.
                     Thread.sleep(4 * Node.MOMENT.toMillis());
-                    assertThat(read.ends().error()).isIn(KEY_REJECTED, null);
+                    Outcome outcome = read.ends();
+                    if (outcome.error() != null) {
+                        outcome.isRefusal(KEY_REJECTED);
+                    }
                     assertEquals(
                             -1,
                             new String(read.block.contents(), StandardCharsets.ISO_8859_1).indexOf(1),
                             "a byte from after the close");
                     initiator.meet();
-                    initiator.read(8, region, 0).fails(KEY_REJECTED);
+                    if (!initiator.peer.hasFailed() || TOLERANT.holdsFor(initiator.info)) {
+                        initiator.read(8, region, 0).ends().isRefusal(KEY_REJECTED);
+                    }
                 },
                 target -> {
                     byte[] contents = new byte[largest(target.info)];

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
@@ -44,7 +45,7 @@ class QueueIT {
         assertRefused(INVALID_ARGUMENT, () -> node.domain.openCompletionQueue(-1));
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void pollHandsOverTheOldestUpToItsLimit(Node node, Messaging messaging) throws Exception {
         Port port = node.open(new Setup().capacity(4));
         List<Operation> ended = endSome(port, messaging, 10);
@@ -74,7 +75,7 @@ class QueueIT {
         Operation.allSucceed(List.of(send, receive));
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void handlerThatThrowsUsesUpOnlyItsOwnCompletion(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         List<Operation> ended = endSome(port, messaging, 3);
@@ -84,7 +85,7 @@ class QueueIT {
         ended.get(2).fails(CANCELED);
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void handlerMayCallTheApiAndItsViewStaysValid(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         List<Operation> ended = endSome(port, messaging, 3);
@@ -100,7 +101,7 @@ class QueueIT {
         assertEquals(List.of(ended.get(1), ended.get(2), span, ended.get(0)), seen);
     }
 
-    @Conformance(given = THREAD_SAFE)
+    @Conformance(given = {THREAD_SAFE, CANCELS})
     void handlerHoldsNoLock(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         endSome(port, messaging, 1);
@@ -115,7 +116,7 @@ class QueueIT {
                         .result())));
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void fullQueueRefusesEveryOperationUntilItIsRead(Node node, Call call) throws Exception {
         Port port = node.loopback(new Setup().capacity(2));
         endSome(port, Messaging.any(node.info), 2);
@@ -165,6 +166,7 @@ class QueueIT {
                     Operation.allSucceed(writes);
                 },
                 target -> {
+                    target.expectRemoteData();
                     target.share(new byte[8]);
                     List<Long> seen = new ArrayList<>();
                     CompletionHandler note = completion -> seen.add(
@@ -180,7 +182,7 @@ class QueueIT {
                 });
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void receivesAreRefusedAtTheAdvertisedNumber(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         Span span = node.block(8).span;

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -130,6 +131,7 @@ class RmaIT {
                                 .succeeds();
                         initiator.meet();
                     }
+                    initiator.send(Messaging.any(initiator.info), payload(8)).succeeds();
                 },
                 target -> {
                     Operation receive = target.receive(Messaging.any(target.info), 8);
@@ -141,15 +143,15 @@ class RmaIT {
                                 .carries(~size);
                         block.assertHolds(payload(size));
                         assertEquals(size, outcome.length());
-                        assertSame(target.endpoint, outcome.endpoint());
+                        assertSame(target.endpointOf(Kind.REMOTE_WRITE), outcome.endpoint());
                         assertSame(target.node.has(SOURCE) ? target.peer : null, outcome.peer());
                         target.meet();
                     }
-                    receive.cancel();
+                    receive.delivers(payload(8));
                 });
     }
 
-    @Conformance(needs = {READ, REMOTE_READ})
+    @Conformance(on = RDM, needs = {READ, REMOTE_READ})
     void regionIsReachedThroughAnyEndpointOfItsDomainAndNoOther(Pair pair) throws Exception {
         pair.run(
                 initiator -> {

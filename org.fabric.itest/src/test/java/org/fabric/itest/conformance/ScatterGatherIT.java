@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.REMOTE_WRITE;
@@ -43,7 +44,7 @@ class ScatterGatherIT {
                 receiver -> {
                     List<Integer> sizes = sizes(receiver.info);
                     List<Scatter> targets = sizes.stream()
-                            .map(size -> scatter(receiver, capacity(size), ~size))
+                            .map(size -> scatter(receiver, capacity(receiver, size), ~size))
                             .toList();
                     List<Operation> receives = arrival.receiving(receiver, () -> {
                         List<Operation> posted = new ArrayList<>();
@@ -59,7 +60,7 @@ class ScatterGatherIT {
                     });
                     for (int i = 0; i < sizes.size(); i++) {
                         int size = sizes.get(i);
-                        int fits = Math.min(size, capacity(size));
+                        int fits = Math.min(size, capacity(receiver, size));
                         Outcome outcome = receives.get(i).ends().is(Kind.RECEIVE, fits < size ? TRUNCATED : null);
                         assertEquals(
                                 List.of((long) fits, (long) size - fits, (long) Block.GUARD),
@@ -124,10 +125,10 @@ class ScatterGatherIT {
     }
 
     /** Neighbouring sizes get a receive that is exact, too short and too long. */
-    private static int capacity(int size) {
+    private static int capacity(Port port, int size) {
         return switch (size % 3) {
             case 0 -> size;
-            case 1 -> size - size / 3;
+            case 1 -> TOLERANT.holdsFor(port.info) ? size - size / 3 : size;
             default -> size + 50;
         };
     }

@@ -13,6 +13,7 @@ import org.fabric.api.Threading;
 final class Setup implements Serializable {
     final Map<String, String> settings = new HashMap<>();
     Set<Capability> caps = Set.of();
+    Set<Capability> lacks = Set.of();
     Threading threading = Threading.SAFE;
     Memory memory = Memory.DIRECT;
     int capacity = 4096;
@@ -30,6 +31,12 @@ final class Setup implements Serializable {
     /** Asks the registry for these capabilities alone. */
     Setup only(Capability... wanted) {
         caps = Set.of(wanted);
+        return this;
+    }
+
+    /** Takes capabilities out of a port's entry, as an application can. */
+    Setup without(Capability... unwanted) {
+        lacks = Set.of(unwanted);
         return this;
     }
 

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
@@ -34,12 +35,12 @@ import org.fabric.itest.support.Scale;
 
 /** Endpoints, queues, vectors and threads in other numbers than one each. */
 class SharingIT {
-    @Conformance
+    @Conformance(on = RDM)
     void endpointsOnOneQueueAndVectorKeepTheirMessagesApart(Pair pair, Messaging messaging) throws Exception {
         pair.run(side -> allToAll(side, messaging), side -> allToAll(side, messaging));
     }
 
-    @Conformance
+    @Conformance(on = RDM)
     void closingAnEndpointLeavesThoseThatShareWithIt(Node node, Messaging messaging) throws Exception {
         Port stays = node.loopback();
         Port goes = new Port(node, node.setup, stays.peers, stays.inbox);
@@ -56,7 +57,7 @@ class SharingIT {
 
     @Conformance
     void waitingOnAnyQueueAdvancesTheWholeDomain(Node node, Messaging messaging) throws Exception {
-        Port sender = node.open();
+        Port sender = node.unlinked();
         Port receiver = node.partnerOf(sender);
         byte[] message = payload(largest(node.info));
         Operation receive = receiver.receive(messaging, message.length);
@@ -72,9 +73,9 @@ class SharingIT {
     void receivesCanHaveAQueueOfTheirOwn(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback(new Setup().receiveQueue());
         port.assertUsable(messaging);
-        port.receive(messaging, 8).cancel();
-
+        Operation pending = port.receive(messaging, 8);
         port.receiveInbox.queue.close();
+        pending.fails(CANCELED);
         assertClosed(() -> port.send(messaging, payload(8)));
     }
 

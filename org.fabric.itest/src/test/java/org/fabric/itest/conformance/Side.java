@@ -15,12 +15,50 @@ final class Side extends Port {
     private static final String MEETING = "meeting";
 
     private final Line line;
+    private final boolean near;
 
-    Side(Node node, Line line) throws InterruptedException {
+    Side(Node node, Line line, boolean near) throws InterruptedException {
         super(node, node.setup, node.domain.openAddressVector(), node.inbox(node.setup.capacity));
         this.line = line;
-        introduce(this);
-        connect(hearAddress());
+        this.near = near;
+        relink();
+    }
+
+    /** Makes the other side, which calls this too, its peer; on a connected entry, by a new connection. */
+    void relink() throws InterruptedException {
+        if (node.isConnected()) {
+            use(near ? connector.serve(this::tell) : connector.join(hear(String.class)));
+        } else {
+            introduce(this);
+            connect(hearAddress());
+        }
+    }
+
+    /** Opens a port in some node, whose peer is what the other side's {@link #host()} returns. */
+    Port visitFrom(Node home) throws InterruptedException {
+        Port port = home.unlinked();
+        if (node.isConnected()) {
+            return port.use(port.connector.join(hear(String.class)));
+        }
+        port.connect(peer.address());
+        return port;
+    }
+
+    Port host() {
+        if (!node.isConnected()) {
+            return this;
+        }
+        Port port = node.unlinked();
+        return port.use(port.connector.serve(this::tell));
+    }
+
+    /** Where an error breaks the connection, checks that this side is told so, and makes a new one. */
+    void recover() throws InterruptedException {
+        if (info.errorsBreakConnection()) {
+            node.progressUntil("the end of the connection", peer::hasFailed);
+            meet();
+            relink();
+        }
     }
 
     void tell(Serializable value) {

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.itest.conformance.Payloads.payload;
@@ -14,6 +15,7 @@ import org.fabric.api.Address;
 import org.fabric.api.Peer;
 
 /** Who sent a message, and receives that ask for one sender. */
+@Conformance(on = RDM)
 class SourceIT {
     @Conformance(needs = SOURCE)
     void completionNamesTheSenderIfItIsInserted(Pair pair, Messaging messaging) throws Exception {

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.TAGGED;
@@ -72,7 +73,8 @@ final class Traffic {
                 .findFirst()
                 .orElse(null);
         waiting.remove(match);
-        int capacity = match == null || random.nextInt(5) == 0 ? length(random, Integer.MAX_VALUE) : match.length;
+        boolean anyCapacity = match == null || random.nextInt(5) == 0 && TOLERANT.holdsFor(info);
+        int capacity = anyCapacity ? length(random, Integer.MAX_VALUE) : match.length;
         boolean directed = info.caps().contains(DIRECTED_RECV) && random.nextBoolean();
         receives.add(new Receive(tagged, tag, ignore, directed, capacity, match));
     }

@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import org.fabric.itest.support.Scale;
 import java.util.function.Predicate;
 import org.fabric.api.AddressFormat;
 import org.fabric.api.Info;
@@ -16,6 +17,15 @@ enum Trait {
     CARRIES_DATA(info -> info.remoteDataSize() > 0),
     GATHERS(info -> info.spanLimit() > 1),
     THREAD_SAFE(info -> info.threading() == Threading.SAFE),
+    /** A truncated message or a refused access ends the connection. */
+    FRAGILE(Info::errorsBreakConnection),
+    /** Such an error, or a buffer that closes under an operation, concerns that operation alone. */
+    TOLERANT(info -> !info.errorsBreakConnection()),
+    /** A receive can be taken back. A device that has one cannot give it up. */
+    CANCELS(info -> !info.errorsBreakConnection()),
+    CARRIES_PRIVATE_DATA(info -> info.connectionDataSize() > 0),
+    /** The machine can lend a region gigabytes, which a device may pin. */
+    AMPLE(info -> !Scale.isReduced()),
     /** A message can be longer than any Java array. */
     UNLIMITED(info -> info.maxMessageSize() > 1L << 31),
     /** The limit on messages is one that a test can exceed. */

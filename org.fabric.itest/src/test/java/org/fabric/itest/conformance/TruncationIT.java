@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -15,7 +16,7 @@ import org.fabric.api.Info;
 import org.fabric.api.TransmitFlags;
 
 /** Receives that are too small. {@link Operation#delivers} checks the bytes delivered and lost, and the guard bytes. */
-@Conformance(given = ORDERED)
+@Conformance(given = {ORDERED, TOLERANT})
 class TruncationIT {
     /** How much of a message fits. */
     enum Fit {
@@ -52,7 +53,7 @@ class TruncationIT {
                     port.receive(messaging, 13).delivers(payload(size)).carries(77);
 
             messaging.assertMarks(outcome);
-            assertSame(port.peer, outcome.peer());
+            assertSame(port.source(), outcome.peer());
             assertThat(outcome.errorMessage()).contains("13");
             send.succeeds();
         }

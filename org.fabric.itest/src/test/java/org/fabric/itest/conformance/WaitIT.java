@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -85,7 +86,7 @@ class WaitIT {
         port.assertUsable(Messaging.any(node.info));
     }
 
-    @Conformance
+    @Conformance(given = CANCELS)
     void completionThatIsReadyBeatsAnInterrupt(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         assertTrue(port.endpoint.cancel(port.receive(messaging, 8)));
@@ -110,7 +111,7 @@ class WaitIT {
         }
     }
 
-    @Conformance(given = THREAD_SAFE)
+    @Conformance(given = {THREAD_SAFE, CANCELS})
     void anotherThreadsCallWakesASleeper(Node node, Messaging messaging) throws Exception {
         Port port = node.loopback(new Setup().counted());
         Waiter<Boolean> onCounter = Waiter.asleepIn(() -> Signal.COUNTER.await(port, Waiter.FOREVER));

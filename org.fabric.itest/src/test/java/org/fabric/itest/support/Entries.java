@@ -56,7 +56,7 @@ public final class Entries {
 
     private static boolean isOnAnIpNetwork(Info info) {
         String source = info.source().map(Address::toString).orElse("");
-        return info.addressFormat().name().startsWith("SOCKADDR") && !source.matches(".*://(127\\.|\\[::1]).*");
+        return info.addressFormat().name().startsWith("SOCKADDR") && !source.matches(".*://(127\\.|\\[(0:){7}1]).*");
     }
 
     private static List<Object> kind(Info info) {
