@@ -1,10 +1,10 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.AV_USER_ID;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.SOURCE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;

@@ -15,6 +15,7 @@ import static org.fabric.api.ErrorCode.NO_MESSAGE;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.GATHERS;
 import static org.fabric.itest.conformance.Trait.INJECTS;
+import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -137,13 +138,14 @@ class AllocationIT {
     @Conformance(
             needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE},
             given = CARRIES_DATA)
-    void readsAndWrites(Node node, Length length) throws Exception {
+    void readsAndWrites(Node node, Length length) {
         Bench bench = new Bench(node, Memory.DIRECT, length.bytes);
-        bench.farPort.expectRemoteData();
+        boolean spared = SPARES_RECEIVES.holdsFor(node.info);
         Buffer buffer = bench.source.buffer();
         bench.assertAllocatesNothing(
                 4,
                 List.of(
+                        () -> spared || bench.far.receive(bench.target.buffer(), 0, 8, bench),
                         () -> bench.near.injectWrite(
                                 bench.peer, buffer, 0, Math.min(8, node.info.injectSize()), bench.region, 0),
                         () -> bench.near.write(
@@ -234,7 +236,6 @@ class AllocationIT {
 
     /** Two domains with counters, which this thread polls in turn; so its allocations are those of both ends. */
     private static final class Bench implements CompletionHandler {
-        final Port farPort;
         final RdmEndpoint near;
         final RdmEndpoint far;
         final Peer peer;
@@ -250,7 +251,7 @@ class AllocationIT {
 
         Bench(Node node, Memory memory, int length) {
             Port nearPort = node.unlinked(new Setup().counted());
-            farPort = node.another(new Setup().counted()).partnerOf(nearPort);
+            Port farPort = node.another(new Setup().counted()).partnerOf(nearPort);
             near = nearPort.endpoint;
             far = farPort.endpoint;
             peer = nearPort.peer;

@@ -1,12 +1,12 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.INVALID_ARGUMENT;
 import static org.fabric.api.ErrorCode.MESSAGE_TOO_LONG;
 import static org.fabric.api.ErrorCode.WRONG_DOMAIN;

@@ -1,12 +1,12 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;

@@ -1,7 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.TOLERANT;
-import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.MULTI_RECV;
@@ -16,22 +14,22 @@ import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.TAGGED_DIRECTED_RECV;
 import static org.fabric.api.Capability.TAGGED_MULTI_RECV;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.NOT_SUPPORTED;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import java.util.EnumSet;
-import java.util.Set;
 import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Info;
-import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TaggedOperations.PeekAction;

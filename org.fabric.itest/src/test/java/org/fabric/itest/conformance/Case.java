@@ -32,10 +32,11 @@ record Case(List<Object> choices, Set<Capability> needs) {
                 .toList();
         List<EndpointType> types =
                 demands.stream().flatMap(demand -> Stream.of(demand.on())).toList();
-        boolean suits = (types.isEmpty() ? List.of(EndpointType.RDM, EndpointType.MSG) : types).contains(entry.endpointType())
-                && demands.stream()
-                        .flatMap(demand -> Stream.of(demand.given()))
-                        .allMatch(trait -> trait.holdsFor(entry));
+        boolean suits =
+                (types.isEmpty() ? List.of(EndpointType.RDM, EndpointType.MSG) : types).contains(entry.endpointType())
+                        && demands.stream()
+                                .flatMap(demand -> Stream.of(demand.given()))
+                                .allMatch(trait -> trait.holdsFor(entry));
         if (!suits) {
             return List.of();
         }

@@ -1,8 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
-import static org.fabric.itest.conformance.Trait.TOLERANT;
-import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -10,14 +7,17 @@ import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -57,7 +57,8 @@ class CloseIT {
     @Conformance
     void pendingOperationsEndOnceAndCanStillBeRead(Node node, Messaging messaging, Closer closer) throws Exception {
         Port port = node.another(
-                        new Setup().setting("FI_LINGER_MS", 10).selective().counted()).unlinked();
+                        new Setup().setting("FI_LINGER_MS", 10).selective().counted())
+                .unlinked();
         node.partnerOf(port);
         List<Operation> earlier = port.receiveAll(messaging, CANCELS.holdsFor(node.info) ? List.of(8) : List.of());
         earlier.forEach(receive -> assertTrue(port.endpoint.cancel(receive)));
@@ -73,7 +74,9 @@ class CloseIT {
         for (Operation receive : pending) {
             assertThat(receive.fails(CANCELED).errorMessage()).contains("closed");
         }
-        assertEquals(earlier.size() + pending.size(), port.counters.get(Event.RECEIVE).errors());
+        assertEquals(
+                earlier.size() + pending.size(),
+                port.counters.get(Event.RECEIVE).errors());
     }
 
     @Conformance
@@ -193,7 +196,8 @@ class CloseIT {
 
     @Conformance(given = THREAD_SAFE)
     void lingeringEndpointAlreadyRefusesNewOperations(Node node, Messaging messaging) throws Exception {
-        Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis())).unlinked();
+        Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()))
+                .unlinked();
         Port receiver = node.partnerOf(port);
         byte[] message = payload(largest(node.info));
         Operation send = port.send(messaging, message);
@@ -250,7 +254,9 @@ class CloseIT {
                 });
     }
 
-    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE}, given = TOLERANT)
+    @Conformance(
+            needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE},
+            given = TOLERANT)
     void readOrWriteWhoseBufferClosesDisturbsNothingElse(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),

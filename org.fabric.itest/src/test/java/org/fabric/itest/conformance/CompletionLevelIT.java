@@ -113,7 +113,9 @@ class CompletionLevelIT {
                 sender -> {
                     for (int size : Payloads.few(sender.info)) {
                         try (Node brief = sender.node.another(new Setup().setting("FI_LINGER_MS", 0))) {
-                            sender.visitFrom(brief).send(messaging, payload(size)).succeeds();
+                            sender.visitFrom(brief)
+                                    .send(messaging, payload(size))
+                                    .succeeds();
                         }
                         sender.meet();
                     }

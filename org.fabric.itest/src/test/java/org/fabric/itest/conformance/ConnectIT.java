@@ -1,50 +1,50 @@
 package org.fabric.itest.conformance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.Capability.SOURCE;
+import static org.fabric.api.EndpointType.MSG;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.ADDRESS_IN_USE;
 import static org.fabric.api.ErrorCode.CANCELED;
-import static org.fabric.itest.conformance.Trait.CARRIES_PRIVATE_DATA;
-import static org.fabric.api.Event.Kind.CONNECTED;
 import static org.fabric.api.ErrorCode.CONNECTION_REFUSED;
-import static org.fabric.api.Event.Kind.FAILED;
 import static org.fabric.api.ErrorCode.MESSAGE_TOO_LONG;
-import static org.fabric.api.EndpointType.MSG;
 import static org.fabric.api.ErrorCode.NOT_SUPPORTED;
-import static org.fabric.itest.support.Connector.NO_DATA;
 import static org.fabric.api.ErrorCode.PEER_GONE;
-import static org.fabric.api.EndpointType.RDM;
-import static org.fabric.api.Event.Kind.SHUTDOWN;
-import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.ErrorCode.TIMED_OUT;
-import static org.fabric.itest.conformance.Messaging.UNTAGGED;
 import static org.fabric.api.ErrorCode.WRONG_DOMAIN;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.fabric.api.Event.Kind.CONNECTED;
+import static org.fabric.api.Event.Kind.FAILED;
+import static org.fabric.api.Event.Kind.SHUTDOWN;
+import static org.fabric.itest.conformance.Messaging.UNTAGGED;
+import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
+import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.CARRIES_PRIVATE_DATA;
+import static org.fabric.itest.support.Connector.NO_DATA;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
-import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertSame;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.fabric.itest.conformance.Payloads.payload;
 
-import org.fabric.api.Address;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.fabric.api.Address;
 import org.fabric.api.Capability;
 import org.fabric.api.Completion;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.ConnectionRequest;
-import org.fabric.itest.support.Connector;
-import java.time.Duration;
 import org.fabric.api.Event;
 import org.fabric.api.EventQueue;
 import org.fabric.api.Info;
-import java.util.List;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.PassiveEndpoint;
+import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Scale;
-import java.util.stream.Stream;
 
 /** Listening, connecting, accepting and rejecting, as in fi_cm(3). */
 @Conformance(on = MSG)
@@ -58,7 +58,9 @@ class ConnectIT {
                         Event event = server.connector.request(listener);
                         assertArrayEquals(payload(1, length), event.data());
                         MsgEndpoint end = server.connector.accept(event.request(), payload(2, length));
-                        assertArrayEquals(NO_DATA, server.connector.expect(end, CONNECTED, null).data());
+                        assertArrayEquals(
+                                NO_DATA,
+                                server.connector.expect(end, CONNECTED, null).data());
                     }
                 },
                 client -> {
@@ -67,7 +69,9 @@ class ConnectIT {
                         byte[] data = payload(1, length);
                         MsgEndpoint end = client.connector.connect(server, data);
                         Arrays.fill(data, (byte) 0);
-                        assertArrayEquals(payload(2, length), client.connector.expect(end, CONNECTED, null).data());
+                        assertArrayEquals(
+                                payload(2, length),
+                                client.connector.expect(end, CONNECTED, null).data());
                     }
                 });
     }
@@ -86,7 +90,8 @@ class ConnectIT {
                     for (int length : dataLengths(client.info)) {
                         Port port = dial(client.node, server);
                         Operation receive = port.receive(UNTAGGED, 8);
-                        assertArrayEquals(payload(length), assertRefusedConnection(port).data());
+                        assertArrayEquals(
+                                payload(length), assertRefusedConnection(port).data());
                         receive.fails(CONNECTION_REFUSED);
                     }
                 });
@@ -163,7 +168,8 @@ class ConnectIT {
     @Conformance
     void timeLimitDoesNotApplyToAnEstablishedConnection(Node node) throws Exception {
         Duration limit = Scale.patience(Duration.ofSeconds(1));
-        Port port = node.another(new Setup().setting("FI_CONNECT_TIMEOUT_MS", limit.toMillis())).loopback();
+        Port port = node.another(new Setup().setting("FI_CONNECT_TIMEOUT_MS", limit.toMillis()))
+                .loopback();
         port.connector.assertQuiet(limit.plusMillis(100));
         port.assertUsable(UNTAGGED);
     }
@@ -232,7 +238,8 @@ class ConnectIT {
         PassiveEndpoint listener = door.listen();
         Port client = dial(node, listener.address());
         Port server = node.unlinked();
-        server.use(server.connector.accept(door.request(listener, client.connector).request(), NO_DATA));
+        server.use(
+                server.connector.accept(door.request(listener, client.connector).request(), NO_DATA));
         front.fabric.close();
         assertCarries(client, server);
     }
@@ -258,7 +265,8 @@ class ConnectIT {
                     List<Operation> receives = new ArrayList<>();
                     for (byte number = 0; number < count; number++) {
                         Port port = new Port(client.node, client.node.setup, client.peers, client.inbox);
-                        receives.add(port.use(port.connector.connect(server, new byte[] {number})).receive(UNTAGGED, 1000));
+                        receives.add(port.use(port.connector.connect(server, new byte[] {number}))
+                                .receive(UNTAGGED, 1000));
                     }
                     for (int number = 0; number < count; number++) {
                         receives.get(number).delivers(payload(number, 1000));
@@ -270,7 +278,9 @@ class ConnectIT {
     void completionNamesTheOtherEnd(Pair pair) throws Exception {
         pair.run(
                 sender -> sender.send(UNTAGGED, payload(8)).succeeds(),
-                receiver -> assertSame(receiver.peer, receiver.receive(UNTAGGED, 8).delivers(payload(8)).peer()));
+                receiver -> assertSame(
+                        receiver.peer,
+                        receiver.receive(UNTAGGED, 8).delivers(payload(8)).peer()));
     }
 
     @Conformance
@@ -290,7 +300,8 @@ class ConnectIT {
         Info unconnected = node.info.toBuilder().endpointType(RDM).build();
 
         for (Opener opener : List.<Opener>of(
-                (info, data, eventQueue, completions) -> node.domain.accept(info, request, data, eventQueue, completions),
+                (info, data, eventQueue, completions) ->
+                        node.domain.accept(info, request, data, eventQueue, completions),
                 (info, data, eventQueue, completions) ->
                         node.domain.connect(info, listener.address(), data, eventQueue, completions))) {
             assertThat(assertRefused(MESSAGE_TOO_LONG, () -> opener.open(node.info, tooLong, events, queue)))

@@ -1,7 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -9,6 +7,7 @@ import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.RMA_EVENT;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.ERROR_AVAILABLE;
 import static org.fabric.api.ErrorCode.TRUNCATED;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -17,6 +16,7 @@ import static org.fabric.itest.conformance.Refusals.assertClosed;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;

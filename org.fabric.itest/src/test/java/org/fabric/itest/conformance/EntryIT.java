@@ -1,10 +1,10 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.PEER;
 import static org.fabric.api.Capability.REMOTE_COMM;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.ADDRESS_IN_USE;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;

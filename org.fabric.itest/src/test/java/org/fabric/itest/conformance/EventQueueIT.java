@@ -1,41 +1,41 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.Event.Kind.CONNECTED;
-import static org.fabric.api.ErrorCode.CONNECTION_REFUSED;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.EndpointType.DGRAM;
-import static org.fabric.api.Event.Kind.FAILED;
 import static org.fabric.api.EndpointType.MSG;
-import static org.fabric.api.ErrorCode.NOT_SUPPORTED;
-import static org.fabric.itest.support.Connector.NO_DATA;
-import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.api.EndpointType.RDM;
+import static org.fabric.api.ErrorCode.CONNECTION_REFUSED;
+import static org.fabric.api.ErrorCode.NOT_SUPPORTED;
+import static org.fabric.api.ErrorCode.PEER_GONE;
+import static org.fabric.api.Event.Kind.CONNECTED;
+import static org.fabric.api.Event.Kind.FAILED;
 import static org.fabric.api.Event.Kind.REQUESTED;
 import static org.fabric.api.Event.Kind.SHUTDOWN;
 import static org.fabric.itest.conformance.Messaging.UNTAGGED;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
-import static org.fabric.itest.conformance.Refusals.assertClosed;
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertNull;
-import static org.fabric.itest.conformance.Refusals.assertRefused;
-import static org.junit.jupiter.api.Assertions.assertSame;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Refusals.assertClosed;
+import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.support.Connector.NO_DATA;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import org.fabric.api.Address;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.fabric.api.Address;
 import org.fabric.api.CompletionQueue;
-import org.fabric.itest.support.Connector;
-import java.time.Duration;
 import org.fabric.api.Event;
 import org.fabric.api.EventQueue;
-import java.util.function.Function;
-import java.util.List;
 import org.fabric.api.MsgEndpoint;
-import java.util.Optional;
+import org.fabric.itest.support.Connector;
 
 /** Reading and waiting for events, as in fi_eq(3). */
 class EventQueueIT {
@@ -144,7 +144,9 @@ class EventQueueIT {
         CompletionQueue queue = node.inbox(1).queue;
         Address address = Address.parse("fi_shm://nobody");
         assertRefused(NOT_SUPPORTED, () -> node.domain.listen(node.info, node.domain.openEventQueue()));
-        assertRefused(NOT_SUPPORTED, () -> node.domain.connect(node.info, address, NO_DATA, node.domain.openEventQueue(), queue));
+        assertRefused(
+                NOT_SUPPORTED,
+                () -> node.domain.connect(node.info, address, NO_DATA, node.domain.openEventQueue(), queue));
     }
 
     private static Event poll(Node node, EventQueue events) throws InterruptedException {

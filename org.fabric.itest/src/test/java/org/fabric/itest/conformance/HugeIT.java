@@ -1,7 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.AMPLE;
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.REMOTE_WRITE;
@@ -10,6 +8,8 @@ import static org.fabric.api.Capability.WRITE;
 import static org.fabric.api.ErrorCode.TRUNCATED;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.AMPLE;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.itest.conformance.Trait.UNLIMITED;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -77,7 +77,9 @@ class HugeIT {
         send.succeeds();
     }
 
-    @Conformance(needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE}, given = AMPLE)
+    @Conformance(
+            needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE},
+            given = AMPLE)
     void rmaPastFourGibibytesOfASparseFile(Pair pair) throws Exception {
         List<Long> offsets = List.of(2 * GIB - 3, 4 * GIB - 3, 4 * GIB + GIB / 2 + 1);
         pair.run(

@@ -1,7 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.CANCELS;
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MULTI_RECV;
@@ -11,7 +9,9 @@ import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;

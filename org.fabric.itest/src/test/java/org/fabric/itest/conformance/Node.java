@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import org.fabric.api.EndpointType;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
@@ -11,6 +10,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.Domain;
+import org.fabric.api.EndpointType;
 import org.fabric.api.Fabric;
 import org.fabric.api.Info;
 import org.fabric.api.Threading;

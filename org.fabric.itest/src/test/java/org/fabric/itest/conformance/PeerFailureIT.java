@@ -1,10 +1,10 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.TAGGED;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.itest.conformance.Payloads.largest;

@@ -1,35 +1,32 @@
 package org.fabric.itest.conformance;
 
-import org.fabric.itest.support.Connector;
-import org.fabric.itest.support.Connections;
-import java.util.stream.Stream;
-import java.util.HashSet;
-import org.fabric.api.MsgEndpoint;
-import org.fabric.api.Mode;
-import org.fabric.api.Endpoint;
-import org.fabric.api.Capability;
 import static org.fabric.api.Capability.RMA_EVENT;
 import static org.fabric.api.ErrorCode.NO_MESSAGE;
 import static org.fabric.itest.conformance.Payloads.payload;
 
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.fabric.api.Access;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AtomicOp;
+import org.fabric.api.Capability;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.Counter;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.Datatype;
+import org.fabric.api.Endpoint;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.Info;
+import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
@@ -37,6 +34,8 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TaggedOperations.PeekAction;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Connections;
+import org.fabric.itest.support.Connector;
 
 /**
  * An endpoint with its vector and queues, and a peer that operations go to. Its operations wait out back-pressure; tests
@@ -112,7 +111,8 @@ class Port {
     /** Opens an endpoint like its own, for a test of the options. If that connects, it is to where nobody listens. */
     Endpoint openAnother(EndpointOptions options) {
         return node.isConnected()
-                ? node.domain.connect(info, endpoint.address(), Connector.NO_DATA, connector.events, inbox.queue, options)
+                ? node.domain.connect(
+                        info, endpoint.address(), Connector.NO_DATA, connector.events, inbox.queue, options)
                 : node.domain.openRdmEndpoint(info, peers, inbox.queue, options);
     }
 
@@ -132,11 +132,14 @@ class Port {
         return endpointOf(Kind.RECEIVE) instanceof MsgEndpoint end ? end.peer() : peer;
     }
 
-    /** Posts a receive if the entry's mode says that a peer's writes with remote data need one. */
-    void expectRemoteData() throws InterruptedException {
-        if (info.modes().contains(Mode.RX_CQ_DATA)) {
-            receive(Messaging.any(info), 8);
+    /** Waits for a peer's write with remote data, and gives it a receive to use up if the entry's mode says so. */
+    Outcome remoteWrite() throws InterruptedException {
+        Operation used = Trait.SPARES_RECEIVES.holdsFor(info) ? null : receive(Messaging.any(info), 8);
+        Outcome outcome = receiveInbox.take(used).is(Kind.REMOTE_WRITE, null);
+        if (used != null) {
+            used.block.assertUntouched();
         }
+        return outcome;
     }
 
     Peer connect(Address address) {

@@ -1,7 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.TOLERANT;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -17,6 +15,7 @@ import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.INJECTS;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.nio.ByteBuffer;
@@ -160,7 +159,8 @@ class ProtectionIT {
     }
 
     /** Whether its success is reported before the refusal is known is up to the provider; the refusal is not. */
-    @Conformance(needs = {RMA, WRITE, REMOTE_WRITE},
+    @Conformance(
+            needs = {RMA, WRITE, REMOTE_WRITE},
             given = {INJECTS, CARRIES_DATA, TOLERANT})
     void refusedWriteIsReportedEvenIfNobodyWaitsForIt(Node node) throws Exception {
         Port port = node.loopback(new Setup().selective());
@@ -189,7 +189,9 @@ class ProtectionIT {
                     Block source = initiator.node.block(payload(largest(initiator.info)));
                     Outcome outcome;
                     do {
-                        outcome = initiator.write(source, region, 0, TransmitFlags.DELIVERY_COMPLETE, 0).ends();
+                        outcome = initiator
+                                .write(source, region, 0, TransmitFlags.DELIVERY_COMPLETE, 0)
+                                .ends();
                     } while (outcome.error() == null);
                     outcome.isRefusal(KEY_REJECTED);
                     initiator.meet();

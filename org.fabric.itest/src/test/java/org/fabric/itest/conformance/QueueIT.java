@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
@@ -12,8 +11,10 @@ import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -151,7 +152,7 @@ class QueueIT {
 
     @Conformance(
             needs = {RMA, WRITE, REMOTE_WRITE},
-            given = CARRIES_DATA)
+            given = {CARRIES_DATA, SPARES_RECEIVES})
     void fullQueueHoldsBackWhatPeersWouldAdd(Pair pair) throws Exception {
         int count = 100;
         pair.run(
@@ -166,7 +167,6 @@ class QueueIT {
                     Operation.allSucceed(writes);
                 },
                 target -> {
-                    target.expectRemoteData();
                     target.share(new byte[8]);
                     List<Long> seen = new ArrayList<>();
                     CompletionHandler note = completion -> seen.add(

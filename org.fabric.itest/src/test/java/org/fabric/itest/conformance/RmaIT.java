@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -8,6 +7,7 @@ import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.KEY_REJECTED;
 import static org.fabric.itest.conformance.Payloads.concat;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -16,6 +16,7 @@ import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.INJECTS;
+import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
@@ -120,7 +121,7 @@ class RmaIT {
     @Conformance(
             needs = {WRITE, REMOTE_WRITE},
             given = CARRIES_DATA)
-    void remoteDataAnnouncesBytesThatAreThereAndUsesUpNoReceive(Pair pair, Memory memory) throws Exception {
+    void remoteDataAnnouncesBytesThatAreThere(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),
                 initiator -> {
@@ -131,27 +132,36 @@ class RmaIT {
                                 .succeeds();
                         initiator.meet();
                     }
-                    initiator.send(Messaging.any(initiator.info), payload(8)).succeeds();
                 },
                 target -> {
-                    Operation receive = target.receive(Messaging.any(target.info), 8);
                     Block block = target.share(Block.blank(largest(target.info)));
                     for (int size : Payloads.few(target.info)) {
-                        Outcome outcome = target.inbox
-                                .take(null)
-                                .is(Kind.REMOTE_WRITE, null)
-                                .carries(~size);
+                        Outcome outcome = target.remoteWrite().carries(~size);
                         block.assertHolds(payload(size));
                         assertEquals(size, outcome.length());
                         assertSame(target.endpointOf(Kind.REMOTE_WRITE), outcome.endpoint());
                         assertSame(target.node.has(SOURCE) ? target.peer : null, outcome.peer());
                         target.meet();
                     }
-                    receive.delivers(payload(8));
                 });
     }
 
-    @Conformance(on = RDM, needs = {READ, REMOTE_READ})
+    @Conformance(
+            needs = {WRITE, REMOTE_WRITE},
+            given = {CARRIES_DATA, SPARES_RECEIVES})
+    void remoteDataUsesUpNoReceive(Node node, Messaging messaging) throws Exception {
+        Port port = node.loopback();
+        Operation receive = port.receive(messaging, 8);
+        port.write(node.block(8), port.expose(node.block(8)), 0, TransmitFlags.REMOTE_DATA, 5)
+                .succeeds();
+        port.remoteWrite().carries(5);
+        port.send(messaging, payload(8)).succeeds();
+        receive.delivers(payload(8));
+    }
+
+    @Conformance(
+            on = RDM,
+            needs = {READ, REMOTE_READ})
     void regionIsReachedThroughAnyEndpointOfItsDomainAndNoOther(Pair pair) throws Exception {
         pair.run(
                 initiator -> {

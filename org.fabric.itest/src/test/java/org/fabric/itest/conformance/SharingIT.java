@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
@@ -8,6 +7,7 @@ import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.NO_MESSAGE;
 import static org.fabric.itest.conformance.Payloads.largest;

@@ -1,31 +1,31 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.ErrorCode.CANCELED;
-import static org.fabric.api.Event.Kind.FAILED;
-import static org.fabric.itest.conformance.Trait.FRAGILE;
-import static org.fabric.itest.conformance.Trait.INJECTS;
-import static org.fabric.api.ErrorCode.KEY_REJECTED;
-import static org.fabric.api.EndpointType.MSG;
-import static org.fabric.api.ErrorCode.PEER_GONE;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.RMA;
-import static org.fabric.api.Event.Kind.SHUTDOWN;
+import static org.fabric.api.EndpointType.MSG;
+import static org.fabric.api.ErrorCode.CANCELED;
+import static org.fabric.api.ErrorCode.KEY_REJECTED;
+import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.api.ErrorCode.SHUT_DOWN;
 import static org.fabric.api.ErrorCode.TRUNCATED;
+import static org.fabric.api.Event.Kind.FAILED;
+import static org.fabric.api.Event.Kind.SHUTDOWN;
 import static org.fabric.itest.conformance.Messaging.UNTAGGED;
+import static org.fabric.itest.conformance.Payloads.largest;
+import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.FRAGILE;
+import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.fabric.itest.conformance.Payloads.largest;
-import static org.fabric.itest.conformance.Payloads.payload;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
-import java.util.List;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
@@ -192,14 +192,17 @@ class ShutdownIT {
                 });
     }
 
-    @Conformance(needs = {RMA, READ, REMOTE_READ}, given = FRAGILE)
+    @Conformance(
+            needs = {RMA, READ, REMOTE_READ},
+            given = FRAGILE)
     void refusedAccessBreaksItsConnectionAndLaterOperationsSayWhy(Node node) throws Exception {
         Port port = node.unlinked();
         Port target = node.partnerOf(port);
         Operation waiting = target.receive(UNTAGGED, 8);
         Operation receive = port.receive(UNTAGGED, 8);
         RemoteRegion real = target.expose(node.block(8));
-        Outcome refusal = port.read(8, new RemoteRegion(real.base(), real.key() ^ 0x5A00, 8), 0).ends();
+        Outcome refusal = port.read(8, new RemoteRegion(real.base(), real.key() ^ 0x5A00, 8), 0)
+                .ends();
         refusal.isRefusal(KEY_REJECTED);
         assertBroken(port, refusal, List.of(receive, port.read(8, real, 0)));
         assertEquals(SHUTDOWN, target.connector.next(target.connection()).kind());

@@ -1,8 +1,8 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.SOURCE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Trait.ORDERED;

@@ -1,10 +1,10 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 
 import java.util.ArrayList;
 import java.util.List;

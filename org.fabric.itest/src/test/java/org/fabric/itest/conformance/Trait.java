@@ -1,11 +1,12 @@
 package org.fabric.itest.conformance;
 
-import org.fabric.itest.support.Scale;
 import java.util.function.Predicate;
 import org.fabric.api.AddressFormat;
 import org.fabric.api.Info;
+import org.fabric.api.Mode;
 import org.fabric.api.Ordering;
 import org.fabric.api.Threading;
+import org.fabric.itest.support.Scale;
 
 /** What a test can need of an entry's attributes. */
 enum Trait {
@@ -15,6 +16,8 @@ enum Trait {
     CHOOSES_ADDRESS(info -> info.addressFormat() != AddressFormat.EFA),
     INJECTS(info -> info.injectSize() > 0),
     CARRIES_DATA(info -> info.remoteDataSize() > 0),
+    /** A write with remote data uses up no receive. */
+    SPARES_RECEIVES(info -> !info.modes().contains(Mode.RX_CQ_DATA)),
     GATHERS(info -> info.spanLimit() > 1),
     THREAD_SAFE(info -> info.threading() == Threading.SAFE),
     /** A truncated message or a refused access ends the connection. */

@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.itest.conformance.Payloads.largest;
@@ -8,6 +7,7 @@ import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
 import static org.fabric.itest.conformance.Trait.ORDERED;
+import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import java.util.List;

@@ -1,11 +1,11 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.itest.conformance.Inbox.IGNORE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
+import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;

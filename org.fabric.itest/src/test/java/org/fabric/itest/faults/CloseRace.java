@@ -15,9 +15,10 @@ import org.fabric.api.Buffer;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
-import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Threading;
+import org.fabric.api.TransmitFlags;
 
 /** One round of {@link CloseRaceIT}: threads send, receive, poll and wait on a new station, while others close it. */
 final class CloseRace {
@@ -27,6 +28,7 @@ final class CloseRace {
     private final Random random;
     private final Peer sink;
     private final Peer self;
+    private final Peer origin;
     private final Buffer source;
     private final Buffer target;
     private final List<Operation> operations = new ArrayList<>();
@@ -35,7 +37,7 @@ final class CloseRace {
     enum Victim {
         ENDPOINT,
         QUEUE,
-        VECTOR,
+        VECTOR_OR_EVENTS,
         DOMAIN,
         FABRIC,
         SOURCE_BUFFER,
@@ -45,8 +47,16 @@ final class CloseRace {
     CloseRace(Station station, String sinkAddress, long seed) {
         this.station = station;
         random = new Random(seed);
-        sink = station.insert(sinkAddress);
-        self = station.peers.insert(station.endpoint.address());
+        if (station.isConnected()) {
+            sink = station.add(station.connector.join(sinkAddress));
+            List<MsgEndpoint> ends = station.connector.join(station.connector);
+            self = station.add(ends.get(0));
+            origin = station.add(ends.get(1));
+        } else {
+            sink = station.insert(sinkAddress);
+            self = station.peers.insert(station.endpoint.address());
+            origin = self;
+        }
         source = station.domain.buffers().allocate(Footprint.CONSPICUOUS);
         target = station.domain.buffers().allocate(Footprint.CONSPICUOUS);
         Messages.fillWithText(source, LONGEST);
@@ -98,7 +108,7 @@ final class CloseRace {
                 untilClosed("waiter", () -> station.await(Duration.ofDays(1))));
     }
 
-    private static Task<Void> untilClosed(String name, Script step) {
+    static Task<Void> untilClosed(String name, Script step) {
         return Task.run(
                 name,
                 () -> assertThatThrownBy(() -> {
@@ -123,10 +133,9 @@ final class CloseRace {
             target.getByte(0);
             return;
         }
-        attempt(context ->
-                station.endpoint.receiveTagged(self, 0, -1, target, place, LONGEST, ReceiveFlags.NONE, context));
-        attempt(context ->
-                station.endpoint.sendTagged(peer, number, source, Messages.offset(number), length(number), context));
+        attempt(context -> station.post(origin, Station.ANY, target.span(place, LONGEST), context));
+        attempt(station.sending(
+                peer, number, source.span(Messages.offset(number), length(number)), TransmitFlags.NONE));
     }
 
     private void attempt(Predicate<Operation> call) {
@@ -137,7 +146,7 @@ final class CloseRace {
         Runnable close = switch (victim) {
             case ENDPOINT -> station.endpoint::close;
             case QUEUE -> station.queue::close;
-            case VECTOR -> station.peers::close;
+            case VECTOR_OR_EVENTS -> station.isConnected() ? station.connector.events::close : station.peers::close;
             case DOMAIN -> station.domain::close;
             case FABRIC -> station.fabric::close;
             case SOURCE_BUFFER -> source::close;
@@ -149,7 +158,10 @@ final class CloseRace {
     private void check(Victim victim) throws InterruptedException {
         for (int i = 0; i < operations.size(); i++) {
             Operation operation = operations.get(i);
-            if (operation.error != null) {
+            if (station.isConnected() && operation.error == ErrorCode.PEER_GONE) {
+                // It has both ends of a connection, and the other was the first to go.
+                assertThat(operation.peer).isNotSameAs(sink);
+            } else if (operation.error != null) {
                 operation.fails(ErrorCode.CANCELED, "closed");
             } else if (operation.kind == Completion.Kind.RECEIVE && victim != Victim.TARGET_BUFFER) {
                 assertThat(operation.length).isEqualTo(length(operation.tag));

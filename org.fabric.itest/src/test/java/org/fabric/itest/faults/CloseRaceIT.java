@@ -3,11 +3,15 @@ package org.fabric.itest.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.Optional;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Event;
 import org.fabric.api.Info;
+import org.fabric.api.Peer;
 import org.fabric.api.Threading;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -22,31 +26,57 @@ class CloseRaceIT {
     void closeRacingWithSendPollAndWaitGivesOnlyClosedErrorsAndCorrectData(Entry entry, Threading threading)
             throws Exception {
         Station sink = stage.open(entry);
-        String address = sink.endpoint.address().toString();
+        String address = (entry.isConnected() ? sink.connector.listen().address() : sink.endpoint.address()).toString();
         Footprint before = Footprint.now();
         Script script = () -> race(entry, threading, address);
         ChildJvm racer =
                 script.start(stage.child().options(Footprint.FIXED_HEAP).options("-XX:TieredStopAtLevel=1"));
-        Buffer buffer = sink.domain.buffers().allocate(CloseRace.LONGEST);
-        int intact = 0;
-        Operation receive = sink.receive(null, Station.ANY, buffer);
-        while (receive.hasEnded() || racer.poll(Duration.ZERO).isEmpty()) {
-            if (!receive.hasEnded()) {
-                sink.await(Duration.ofMillis(10));
-                continue;
-            }
-            if (receive.error == null) {
-                receive.delivers(receive.tag, CloseRace.length(receive.tag));
-                intact++;
-            } else {
-                assertThat(receive.error).as("%s", receive).isIn(ErrorCode.PEER_GONE, ErrorCode.CANCELED);
-            }
-            receive = sink.receive(null, Station.ANY, buffer);
-        }
+        int intact = entry.isConnected() ? serveConnections(sink, racer) : serve(sink, racer);
         assertThat(intact).isPositive();
         assertThat(sink.strays).isEmpty();
         sink.runUntil(
                 "the sink to let go of its senders", () -> before.newHandles().isEmpty());
+    }
+
+    /** Takes messages until the racer is done, and returns how many came intact. */
+    private static int serve(Station sink, ChildJvm racer) throws InterruptedException {
+        Buffer buffer = sink.domain.buffers().allocate(CloseRace.LONGEST);
+        int intact = 0;
+        Operation receive = sink.receive(null, Station.ANY, buffer);
+        while (receive.hasEnded() || racer.poll(Duration.ZERO).isEmpty()) {
+            if (receive.hasEnded()) {
+                intact += isIntact(receive) ? 1 : 0;
+                receive = sink.receive(null, Station.ANY, buffer);
+            } else {
+                sink.await(Duration.ofMillis(10));
+            }
+        }
+        return intact;
+    }
+
+    private static int serveConnections(Station sink, ChildJvm racer) throws InterruptedException {
+        Buffer buffer = sink.domain.buffers().allocate(CloseRace.LONGEST);
+        int intact = 0;
+        while (racer.poll(Duration.ZERO).isEmpty()) {
+            Optional<Event> event = sink.connector.events.await(Duration.ofMillis(10));
+            if (event.isPresent() && event.get().kind() == Event.Kind.REQUESTED) {
+                Peer peer = sink.add(sink.connector.accept(event.get().request(), Connector.NO_DATA));
+                while (isIntact(sink.receive(peer, Station.ANY, buffer).ends())) {
+                    intact++;
+                }
+                sink.forget(peer);
+            }
+        }
+        return intact;
+    }
+
+    private static boolean isIntact(Operation receive) throws InterruptedException {
+        if (receive.error != null) {
+            assertThat(receive.error).as("%s", receive).isIn(ErrorCode.PEER_GONE, ErrorCode.CANCELED);
+            return false;
+        }
+        receive.delivers(receive.tag, CloseRace.length(receive.tag));
+        return true;
     }
 
     private static void race(Entry entry, Threading threading, String sink) throws Exception {

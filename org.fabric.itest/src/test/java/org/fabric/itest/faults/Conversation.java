@@ -142,13 +142,28 @@ public final class Conversation {
         assertThat(failures).isEmpty();
         assertThat(received.length()).isEqualTo(expected);
         station.chores.remove(chore);
-        for (Operation receive : receives) {
-            assertThat(endpoint.cancel(receive)).as("%s is spare", receive).isTrue();
-            receive.fails(ErrorCode.CANCELED, "");
-        }
+        endSpareReceives();
         line.send("settled");
         assertThat(station.hear(line)).isEqualTo("settled");
         release();
+    }
+
+    /** Where a device has the receives, it takes a message to end one. */
+    private void endSpareReceives() throws InterruptedException {
+        if (!station.info.errorsBreakConnection()) {
+            for (Operation receive : receives) {
+                assertThat(endpoint.cancel(receive)).as("%s is spare", receive).isTrue();
+                receive.fails(ErrorCode.CANCELED, "");
+            }
+            return;
+        }
+        line.send(receives.size());
+        for (int spare = Integer.parseInt(station.hear(line)); spare > 0; spare--) {
+            station.send(peer, 0, 0).succeeds();
+        }
+        for (Operation receive : receives) {
+            receive.delivers(0, 0);
+        }
     }
 
     private void release() {
@@ -251,8 +266,8 @@ public final class Conversation {
             number = sent;
             TransmitFlags flags = number % 5 == 0 ? TransmitFlags.DELIVERY_COMPLETE : TransmitFlags.NONE;
             Buffer text = number % 3 == 0 ? heapText : station.text;
-            boolean accepted = endpoint.sendTagged(
-                    peer, number, text, Messages.offset(number), Messages.length(number), flags, 0, context);
+            Span span = text.span(Messages.offset(number), Messages.length(number));
+            boolean accepted = station.sending(peer, number, span, flags).test(context);
             sent += accepted ? 1 : 0;
             return accepted;
         }

@@ -12,8 +12,7 @@ import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.Peer;
-import org.fabric.api.RdmEndpoint;
-import org.fabric.api.ReceiveFlags;
+import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -84,11 +83,9 @@ class DroppedBufferIT {
         allocated.put(0, Messages.bytes(1, LENGTH));
         wrapped.put(0, Messages.bytes(2, LENGTH));
         Stream.of(allocated, wrapped, mapped).map(WeakReference::new).forEach(dropped::add);
-        RdmEndpoint endpoint = station.endpoint;
         return List.of(
-                station.start(context -> endpoint.sendTagged(peer, 1, allocated, 0, LENGTH, context)),
-                station.start(context -> endpoint.sendTagged(peer, 2, wrapped, 0, LENGTH, context)),
-                station.start(
-                        context -> endpoint.receiveTagged(peer, 0, -1, mapped, 0, LENGTH, ReceiveFlags.NONE, context)));
+                station.start(station.sending(peer, 1, allocated.span(0, LENGTH), TransmitFlags.NONE)),
+                station.start(station.sending(peer, 2, wrapped.span(), TransmitFlags.NONE)),
+                station.start(context -> station.post(peer, Station.ANY, mapped.span(), context)));
     }
 }

@@ -16,12 +16,14 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
     private static final Set<Capability> NEEDED =
             Set.of(Capability.TAGGED, Capability.SEND, Capability.RECV, Capability.DIRECTED_RECV);
 
-    /** Returns the reliable entries that can send and receive tagged messages, and name their source. */
+    /** Returns the reliable entries whose messages can carry a number, and whose receives can wait for one peer. */
     static Stream<Entry> all() {
         return Entries.distinct()
                 .mapToObj(index -> new Entry(index, Map.of()))
-                .filter(entry -> entry.info().endpointType() == EndpointType.RDM
-                        && entry.info().caps().containsAll(NEEDED));
+                .filter(entry -> entry.isConnected()
+                        ? entry.info().remoteDataSize() >= Integer.BYTES
+                        : entry.info().endpointType() == EndpointType.RDM
+                                && entry.info().caps().containsAll(NEEDED));
     }
 
     public static Entry shm() {
@@ -40,6 +42,10 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
         return Entries.get(index);
     }
 
+    boolean isConnected() {
+        return info().endpointType() == EndpointType.MSG;
+    }
+
     public Station open() {
         return open(info(), Station.CAPACITY);
     }
@@ -54,6 +60,6 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
 
     @Override
     public String toString() {
-        return info().provider() + " " + info().domainName();
+        return info().toString();
     }
 }

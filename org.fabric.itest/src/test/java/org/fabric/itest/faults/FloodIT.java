@@ -15,7 +15,7 @@ class FloodIT {
     /** For what a connection, and the classes that it loads, take beside the messages. */
     private static final long HEAP_SLACK = 1 << 20;
 
-    private static final long EXPECTED = 1L << 40;
+    private static final long EXPECTED = 1L << 30;
 
     /** Each flood is drained before the next, so whatever one leaves behind counts against the next. */
     private static final List<Integer> LENGTHS = List.of(8, 1024, 33);
@@ -49,7 +49,7 @@ class FloodIT {
             int accepted = sendUntilHeldBack(flooder, target, line, length, cap);
             assertThat(accepted)
                     .as("messages before the sender was refused")
-                    .isBetween((int) (cap.bytes / 8192), cap.messages - 1);
+                    .isBetween(entry.isConnected() ? 1 : (int) (cap.bytes / 8192), cap.messages - 1);
 
             line.send("measure");
             assertThat(Long.parseLong(flooder.hear(line)))
@@ -60,7 +60,7 @@ class FloodIT {
 
             for (int number = accepted; number < cap.messages; number++) {
                 int next = number;
-                flooder.sleepUntil("room", () -> inject(flooder, target, next, length));
+                flooder.sleepUntil("room", () -> flooder.inject(target, next, length));
             }
             flooder.send(target, EXPECTED, 100).succeeds();
             assertThat(flooder.hear(line)).isEqualTo("drained");
@@ -70,7 +70,10 @@ class FloodIT {
         Stage.succeeds(receiver);
     }
 
-    /** Being held back is being refused after the receiver has had time to take all that it would. */
+    /**
+     * Being held back is being refused after the receiver has had time to take all that it would. Every message has a tag
+     * of its own, which is what costs a matcher most.
+     */
     private static int sendUntilHeldBack(Station flooder, Peer target, Line line, int length, Cap cap)
             throws InterruptedException {
         int accepted = 0;
@@ -80,7 +83,7 @@ class FloodIT {
             line.send("take");
             flooder.hear(line);
             for (int refusals = 0; refusals < 2 && accepted < cap.messages; ) {
-                if (inject(flooder, target, accepted, length)) {
+                if (flooder.inject(target, accepted, length)) {
                     accepted++;
                     refusals = 0;
                 } else {
@@ -92,11 +95,6 @@ class FloodIT {
         return accepted;
     }
 
-    /** Every message has a tag of its own, which is what costs a matcher most. */
-    private static boolean inject(Station station, Peer peer, int number, int length) {
-        return station.endpoint.injectTagged(peer, number, station.text, Messages.offset(number), length);
-    }
-
     private static void receive(Station station, Cap cap) throws InterruptedException {
         Peer flooder = station.meet(Line.PARENT);
         Peer other = station.meet(Line.PARENT);
@@ -104,7 +102,8 @@ class FloodIT {
         assertThat(station.poll()).isZero();
         long baseline = Footprint.liveHeap();
         for (int length : LENGTHS) {
-            Operation behindTheFlood = station.receive(flooder, EXPECTED, 100);
+            // Only a tag lets a receive wait for a message behind others.
+            Operation behindTheFlood = station.isConnected() ? null : station.receive(flooder, EXPECTED, 100);
             Operation small = station.receive(other, EXPECTED, 100);
             Operation big = station.receive(other, EXPECTED + 1, large);
             while (station.serve(Line.PARENT).equals("take")) {
@@ -119,7 +118,7 @@ class FloodIT {
             for (int number = 0; number < cap.messages; number++) {
                 station.receive(flooder, Station.ANY, buffer).delivers(number, length);
             }
-            behindTheFlood.delivers(EXPECTED, 100);
+            (behindTheFlood != null ? behindTheFlood : station.receive(flooder, EXPECTED, 100)).delivers(EXPECTED, 100);
             station.assertSettled();
             Parent.send("drained");
         }

@@ -61,9 +61,8 @@ class FullQueueIT {
                 .as("a receive on a full queue")
                 .isNull();
 
-        Operation sign = clock.receive(clock.peers.insert(peer.address()), 0, 8);
         victim.kill();
-        sign.findsThePeerGone();
+        clock.runUntil("the death to be noticed", peer::hasFailed);
 
         for (int number = 0; number < COUNT; number++) {
             receives.get(number).delivers(number, 8);

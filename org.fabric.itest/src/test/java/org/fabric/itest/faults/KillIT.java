@@ -14,12 +14,13 @@ import java.util.stream.IntStream;
 import org.fabric.api.Peer;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Peers that get SIGKILL. */
 class KillIT {
-    static final Duration NOTICE = Duration.ofSeconds(1);
+    static final Duration NOTICE = Scale.patience(Duration.ofSeconds(1));
 
     private static final int JOURNAL_BYTES = 1 << 20;
 
@@ -61,7 +62,7 @@ class KillIT {
             unaffected.advance(20);
             unaffected.finish();
             survivor.assertSettled();
-            survivor.peers.remove(doomed.peer);
+            survivor.forget(doomed.peer);
         }
         bystander.send("enough");
         Stage.succeeds(bystander);
@@ -81,9 +82,8 @@ class KillIT {
         receive.findsThePeerGone();
         assertThat(Duration.ofNanos(receive.endNanos - killer.join())).isLessThan(NOTICE);
 
-        survivor.start(context -> survivor.endpoint.sendTagged(peer, 1, survivor.text, 0, 8, context))
-                .findsThePeerGone();
-        assertThat(survivor.endpoint.injectTagged(peer, 1, survivor.text, 0, 8)).isTrue();
+        survivor.send(peer, 1, 8).findsThePeerGone();
+        assertThat(survivor.inject(peer, 1, 8)).isTrue();
         survivor.sleepUntil("the inject's failure", () -> !survivor.strays.isEmpty());
         survivor.strays.remove().findsThePeerGone();
         survivor.assertSettled();

@@ -1,6 +1,7 @@
 package org.fabric.itest.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.EndpointType.RDM;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ class LateInsertionIT {
     @RegisterExtension
     final Stage stage = new Stage();
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void messagesMatchInOrderWheneverTheirSenderIsInserted(Entry entry) throws Exception {
         Station receiver = stage.open(entry);
         String target = receiver.endpoint.address().toString();
@@ -47,7 +48,7 @@ class LateInsertionIT {
         receiver.assertSettled();
     }
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void messagesOfASenderThatDiedUninsertedStillMatch(Entry entry) throws Exception {
         Station receiver = stage.open(entry);
         String target = receiver.endpoint.address().toString();

@@ -34,7 +34,7 @@ public final class Operation {
         message = completion.errorMessage();
         peer = completion.peer();
         data = completion.data();
-        tag = completion.tag();
+        tag = station.isConnected() ? completion.data() : completion.tag();
         length = completion.length();
         endNanos = System.nanoTime();
         ended = true;

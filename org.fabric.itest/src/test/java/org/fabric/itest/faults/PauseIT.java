@@ -46,15 +46,20 @@ class PauseIT {
             far.receive(peer, 1, 8).delivers(1, 8);
             far.serve(Line.PARENT);
             // It is offered memory that has since been freed.
-            far.receive(peer, 2, far.domain.buffers().allocate(Messages.LARGEST))
-                    .findsThePeerGone();
+            Operation late = far.receive(peer, 2, far.domain.buffers().allocate(Messages.LARGEST));
+            if (far.isConnected() && late.ends().error == null) {
+                // A stream had taken all of it.
+                late.delivers(2, Messages.LARGEST);
+            } else {
+                late.findsThePeerGone();
+            }
         });
         Peer peer = station.meet(Line.to(sleeper));
         station.send(peer, 1, 8, TransmitFlags.DELIVERY_COMPLETE).succeeds();
         sleeper.pause();
         Buffer source = station.domain.buffers().allocate(Messages.LARGEST);
-        Operation send =
-                station.start(context -> station.endpoint.sendTagged(peer, 2, source, 0, source.size(), context));
+        source.put(0, Messages.bytes(2, Messages.LARGEST));
+        Operation send = station.start(station.sending(peer, 2, source.span(), TransmitFlags.NONE));
 
         Task.run("close", station.endpoint::close).join();
 

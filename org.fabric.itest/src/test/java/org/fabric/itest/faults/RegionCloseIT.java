@@ -22,11 +22,12 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Regions that close in the middle of a transfer. The conformance suite has the wrong keys, ranges and rights. */
 class RegionCloseIT {
-    private static final int SIZE = 16 << 20;
+    private static final int SIZE = Scale.isReduced() ? 1 << 20 : 8 << 20;
     private static final int PAGE = 4096;
     private static final long SECRET = -1;
 
@@ -52,21 +53,36 @@ class RegionCloseIT {
             Buffer local = locals.get(round % 2);
             RemoteRegion region = RemoteRegion.fromBytes(Base64.getDecoder().decode(initiator.hear(line)));
             line.send("starting");
+            Peer current = peer;
             Operation operation;
             do {
                 mark(local, 1);
                 operation = initiator
                         .start(context -> transfer == Transfer.READ
-                                ? initiator.endpoint.read(peer, local, 0, SIZE, region, 0, context)
+                                ? initiator.endpoint.read(current, local, 0, SIZE, region, 0, context)
                                 : initiator.endpoint.write(
-                                        peer, local, 0, SIZE, region, 0, TransmitFlags.DELIVERY_COMPLETE, 0, context))
+                                        current,
+                                        local,
+                                        0,
+                                        SIZE,
+                                        region,
+                                        0,
+                                        TransmitFlags.DELIVERY_COMPLETE,
+                                        0,
+                                        context))
                         .ends();
                 assertThat(marks(local)).doesNotContain(SECRET);
                 if (transfer == Transfer.READ && operation.error == null) {
                     assertThat(marks(local)).containsExactly(2L);
                 }
             } while (operation.error == null);
-            operation.fails(ErrorCode.KEY_REJECTED, "");
+            if (entry.info().errorsBreakConnection()) {
+                assertThat(operation.error).as("%s", operation).isIn(ErrorCode.KEY_REJECTED, ErrorCode.ACCESS_DENIED);
+                initiator.forget(peer);
+                peer = initiator.meet(line);
+            } else {
+                operation.fails(ErrorCode.KEY_REJECTED, "");
+            }
             initiator.send(peer, round, 100).succeeds();
         }
         initiator.assertSettled();
@@ -93,6 +109,11 @@ class RegionCloseIT {
                 buffer.close();
             }
             mark(view, SECRET);
+            if (station.info.errorsBreakConnection()) {
+                station.runUntil("the end of the connection", peer::hasFailed);
+                station.forget(peer);
+                peer = station.meet(Line.PARENT);
+            }
             station.receive(peer, round, 100).delivers(round, 100);
             assertThat(marks(view)).containsExactly(SECRET);
         }

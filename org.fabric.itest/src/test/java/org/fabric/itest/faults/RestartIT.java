@@ -2,6 +2,7 @@ package org.fabric.itest.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.fabric.api.EndpointType.RDM;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +34,7 @@ class RestartIT {
         ONLY_AFTER_THE_SUCCESSOR_HAS_STARTED_TO_SEND
     }
 
-    @ForEachEntry(choosingAddresses = true)
+    @ForEachEntry(on = RDM, choosingAddresses = true)
     void successorIsANewPeerAndNoOldMessageReachesIt(Entry entry, Attention attention) throws Exception {
         Station survivor = stage.open(entry);
         ChildJvm first = stage.start(() -> {
@@ -73,7 +74,7 @@ class RestartIT {
         survivor.assertSettled();
     }
 
-    @ForEachEntry(choosingAddresses = true)
+    @ForEachEntry(on = RDM, choosingAddresses = true)
     void addressInLiveUseIsRefusedAndItsOwnerIsUndisturbed(Entry entry) throws Exception {
         Station station = stage.open(entry);
         ChildJvm owner = stage.start(Conversation.partner(entry));
@@ -103,7 +104,7 @@ class RestartIT {
         Stage.succeeds(owner);
     }
 
-    @ForEachEntry(choosingAddresses = true)
+    @ForEachEntry(on = RDM, choosingAddresses = true)
     void oneOfSeveralRivalsGetsAFreeAddress(Entry entry) throws Exception {
         Station previous = entry.open();
         Address address = previous.endpoint.address();

@@ -1,6 +1,7 @@
 package org.fabric.itest.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.EndpointType.RDM;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,7 +24,7 @@ class ScaleIT {
     @RegisterExtension
     final Stage stage = new Stage();
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void oneEndpointTalksWith1024PeersAndSeesThemAllDie(Entry entry) throws Exception {
         Station hub = stage.open(entry);
         Footprint before = Footprint.now();
@@ -55,7 +56,7 @@ class ScaleIT {
     }
 
     /** Each cycle inserts two peers: one that stays alive and comes back, and one that is new and then closes. */
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void insertAndRemoveCyclesLeaveNothingBehind(Entry entry) throws Exception {
         Station steady = stage.open(entry);
         Script script = () -> cycle(entry.open());

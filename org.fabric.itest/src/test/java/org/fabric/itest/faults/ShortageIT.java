@@ -1,6 +1,8 @@
 package org.fabric.itest.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.EndpointType.MSG;
+import static org.fabric.api.EndpointType.RDM;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -8,11 +10,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.fabric.api.Address;
 import org.fabric.api.Capability;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Event;
 import org.fabric.api.FabricException;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Parent;
 import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -81,7 +86,7 @@ class ShortageIT {
         WARM
     }
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void openFailsWithTheNumbersAndLeavesNothingBehind(Entry entry, Resource resource, Start start) throws Exception {
         Starved child = new Starved(entry, resource);
         Station station = stage.open(entry);
@@ -95,7 +100,7 @@ class ShortageIT {
         station.receive(null, Station.ANY, 8).delivers(1, 8);
     }
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void firstSendFailsWithTheNumbersAndCanBeRepeated(Entry entry, Resource resource) throws Exception {
         Starved child = new Starved(entry, resource);
         Station station = stage.open(entry);
@@ -109,7 +114,7 @@ class ShortageIT {
         assertThat(station.endpoint.cancel(duplicate)).as("%s", duplicate).isTrue();
     }
 
-    @ForEachEntry
+    @ForEachEntry(on = RDM)
     void receiverReportsWithTheNumbersAndTheMessageIsLateOrItsSenderIsTold(Entry entry, Resource resource)
             throws Exception {
         Starved child = new Starved(entry, resource);
@@ -138,6 +143,21 @@ class ShortageIT {
         assertTried(entry, failures);
     }
 
+    @ForEachEntry(on = MSG)
+    void connectFailsWithTheNumbersAndCanBeRepeated(Entry entry) throws Exception {
+        Starved child = new Starved(entry, Resource.DESCRIPTORS);
+        Station server = stage.open(entry);
+        String connect = "connect " + server.connector.listen().address();
+        server.chores.add(() -> server.connector
+                .events
+                .poll()
+                .filter(event -> event.kind() == Event.Kind.REQUESTED)
+                .ifPresent(event -> server.connector.accept(event.request(), Connector.NO_DATA)));
+        assertThat(child.ask(server, "open")).isEqualTo(DONE);
+        assertThat(child.ask(server, connect)).isEqualTo(DONE);
+        assertTried(entry, child.failuresBeforeSuccess(server, connect));
+    }
+
     /** A device may make contact at no cost, but shared memory cannot. */
     private static void assertTried(Entry entry, int failures) {
         assertThat(failures > 0 || entry.info().caps().contains(Capability.REMOTE_COMM))
@@ -159,6 +179,7 @@ class ShortageIT {
                 switch (words[0]) {
                     case "open" -> station = open(entry);
                     case "address" -> Line.PARENT.send(station.endpoint.address());
+                    case "connect" -> connect(station, Address.parse(words[1]));
                     case "send" ->
                         Parent.send(describe(
                                 station.send(station.insert(words[1]), 1, 8).ends()));
@@ -180,6 +201,13 @@ class ShortageIT {
         }
         Parent.send(DONE);
         return station;
+    }
+
+    private static void connect(Station station, Address server) {
+        station.connector
+                .next(station.connector.connect(server, Connector.NO_DATA))
+                .throwIfFailed();
+        Parent.send(DONE);
     }
 
     private static void receive(Station station) throws InterruptedException {

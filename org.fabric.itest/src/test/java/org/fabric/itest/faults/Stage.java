@@ -24,6 +24,7 @@ final class Stage implements AfterEachCallback {
     static Stream<Arguments> cases(TestInfo test) {
         ForEachEntry needs = test.getTestMethod().orElseThrow().getAnnotation(ForEachEntry.class);
         Stream<List<Object>> cases = Entry.all()
+                .filter(entry -> List.of(needs.on()).contains(entry.info().endpointType()))
                 .filter(entry -> !needs.choosingAddresses() || entry.info().addressFormat() != AddressFormat.EFA)
                 .map(List::of);
         Class<?>[] types = test.getTestMethod().orElseThrow().getParameterTypes();

@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.Buffer;
@@ -21,17 +22,28 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.Domain;
+import org.fabric.api.EndpointOptions;
 import org.fabric.api.EndpointStack;
+import org.fabric.api.EndpointType;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
+import org.fabric.api.Span;
+import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Connections;
+import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Scale;
 
-/** An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted. */
+/**
+ * An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted. On
+ * a connected entry it has a connection to each peer, a message's number travels as remote data, and receives take
+ * whatever comes next.
+ */
 public final class Station implements AutoCloseable {
     /** How long anything may take before the test fails. */
     public static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(20));
@@ -56,6 +68,9 @@ public final class Station implements AutoCloseable {
     /** What runs between any two polls. */
     final List<Runnable> chores = new CopyOnWriteArrayList<>();
 
+    /** Null on an unconnected entry. */
+    final Connector connector;
+
     private final Runnable closer;
     private final Set<Operation> pending = ConcurrentHashMap.newKeySet();
 
@@ -66,13 +81,15 @@ public final class Station implements AutoCloseable {
         closer = fabric::close;
         queue = domain.openCompletionQueue(capacity);
         peers = domain.openAddressVector();
-        endpoint = domain.openRdmEndpoint(info, peers, queue);
+        connector = isConnected() ? new Connector(domain, info, queue, EndpointOptions.defaults()) : null;
+        endpoint = isConnected() ? new Connections() : domain.openRdmEndpoint(info, peers, queue);
         text = Messages.text(domain.buffers(), true);
     }
 
     /** Takes over what the registry has opened, whose fabric is out of reach. */
     public Station(EndpointStack stack) {
         fabric = null;
+        connector = null;
         domain = stack.domain();
         info = stack.endpoint().info();
         closer = stack::close;
@@ -97,6 +114,10 @@ public final class Station implements AutoCloseable {
         return new Station(fabric, domain, info, CAPACITY);
     }
 
+    boolean isConnected() {
+        return info.endpointType() == EndpointType.MSG;
+    }
+
     boolean has(Capability... capabilities) {
         return info.caps().containsAll(List.of(capabilities));
     }
@@ -105,10 +126,25 @@ public final class Station implements AutoCloseable {
         return peers.insert(Address.parse(address));
     }
 
-    /** Swaps addresses with the other process, which does the same. */
+    /** Swaps addresses with the other process, which does the same; or lets the child connect to the test. */
     public Peer meet(Line line) throws InterruptedException {
+        if (isConnected()) {
+            return add(line == Line.PARENT ? connector.join(hear(line)) : connector.serve(line::send));
+        }
         line.send(endpoint.address());
         return insert(hear(line));
+    }
+
+    Peer add(MsgEndpoint connection) {
+        return ((Connections) endpoint).add(connection);
+    }
+
+    void forget(Peer peer) {
+        if (endpoint instanceof Connections connections) {
+            connections.remove(peer);
+        } else {
+            peers.remove(peer);
+        }
     }
 
     /** Makes a call with a new operation as its context. Returns that, or null if the call was refused. */
@@ -142,8 +178,25 @@ public final class Station implements AutoCloseable {
     }
 
     public Operation send(Peer peer, long number, int length, TransmitFlags flags) throws InterruptedException {
-        return start(
-                context -> endpoint.sendTagged(peer, number, text, Messages.offset(number), length, flags, 0, context));
+        return start(sending(peer, number, text.span(Messages.offset(number), length), flags));
+    }
+
+    Predicate<Operation> sending(Peer peer, long number, Span span, TransmitFlags flags) {
+        if (!isConnected()) {
+            return context ->
+                    endpoint.sendTagged(peer, number, span.buffer(), span.offset(), span.length(), flags, 0, context);
+        }
+        TransmitFlags numbered = TransmitFlags.of(Stream.of(TransmitFlag.values())
+                .filter(flag -> flag == TransmitFlag.REMOTE_DATA || flags.has(flag))
+                .toArray(TransmitFlag[]::new));
+        return context -> endpoint.send(peer, span.buffer(), span.offset(), span.length(), numbered, number, context);
+    }
+
+    /** Injects one of the {@link Messages}, and returns whether it was accepted. */
+    boolean inject(Peer peer, long number, int length) {
+        return isConnected()
+                ? endpoint.inject(peer, text, Messages.offset(number), length, number)
+                : endpoint.injectTagged(peer, number, text, Messages.offset(number), length);
     }
 
     public Operation receive(Peer source, long tag, int length) throws InterruptedException {
@@ -157,9 +210,18 @@ public final class Station implements AutoCloseable {
     Predicate<Operation> receiving(Peer source, long tag, Buffer buffer) {
         return context -> {
             context.buffer = buffer;
-            return endpoint.receiveTagged(
-                    source, tag, tag == ANY ? -1 : 0, buffer, 0, buffer.size(), ReceiveFlags.NONE, context);
+            return post(source, tag, buffer.span(), context);
         };
+    }
+
+    /** Posts a receive whose operation does not keep its buffer. */
+    boolean post(Peer source, long tag, Span span, Operation context) {
+        ReceiveFlags flags = ReceiveFlags.NONE;
+        long ignore = tag == ANY ? -1 : 0;
+        return isConnected()
+                ? endpoint.receive(source, span.buffer(), span.offset(), span.length(), flags, context)
+                : endpoint.receiveTagged(
+                        source, tag, ignore, span.buffer(), span.offset(), span.length(), flags, context);
     }
 
     public int poll() {

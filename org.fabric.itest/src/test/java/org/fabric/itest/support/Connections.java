@@ -1,18 +1,18 @@
 package org.fabric.itest.support;
 
-
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.fabric.api.Address;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.fabric.api.Datatype;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
-import java.util.List;
-import java.util.Map;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
@@ -20,7 +20,6 @@ import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
-import java.util.TreeMap;
 
 /**
  * Connected endpoints in the guise of one unconnected endpoint, so that a test of the data path serves both types. A call
@@ -55,7 +54,8 @@ public final class Connections implements RdmEndpoint {
     }
 
     @Override
-    public boolean send(Peer peer, Buffer buffer, long offset, long length, TransmitFlags flags, long data, Object context) {
+    public boolean send(
+            Peer peer, Buffer buffer, long offset, long length, TransmitFlags flags, long data, Object context) {
         return to(peer).send(buffer, offset, length, flags, data, context);
     }
 
@@ -85,57 +85,132 @@ public final class Connections implements RdmEndpoint {
     }
 
     @Override
-    public boolean write(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset, Object context) {
+    public boolean write(
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            RemoteRegion region,
+            long regionOffset,
+            Object context) {
         return to(peer).write(buffer, offset, length, region, regionOffset, context);
     }
 
     @Override
-    public boolean write(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset, TransmitFlags flags, long data, Object context) {
+    public boolean write(
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            long data,
+            Object context) {
         return to(peer).write(buffer, offset, length, region, regionOffset, flags, data, context);
     }
 
     @Override
-    public boolean write(Peer peer, List<Span> spans, RemoteRegion region, long regionOffset, TransmitFlags flags, long data, Object context) {
+    public boolean write(
+            Peer peer,
+            List<Span> spans,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            long data,
+            Object context) {
         return to(peer).write(spans, region, regionOffset, flags, data, context);
     }
 
     @Override
-    public boolean injectWrite(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset) {
+    public boolean injectWrite(
+            Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset) {
         return to(peer).injectWrite(buffer, offset, length, region, regionOffset);
     }
 
     @Override
-    public boolean read(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset, Object context) {
+    public boolean read(
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            RemoteRegion region,
+            long regionOffset,
+            Object context) {
         return to(peer).read(buffer, offset, length, region, regionOffset, context);
     }
 
     @Override
-    public boolean read(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
+    public boolean read(
+            Peer peer,
+            Buffer buffer,
+            long offset,
+            long length,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            Object context) {
         return to(peer).read(buffer, offset, length, region, regionOffset, flags, context);
     }
 
     @Override
-    public boolean read(Peer peer, List<Span> spans, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
+    public boolean read(
+            Peer peer, List<Span> spans, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
         return to(peer).read(spans, region, regionOffset, flags, context);
     }
 
     @Override
-    public boolean atomic(Peer peer, AtomicOp op, Datatype type, Span operand, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
+    public boolean atomic(
+            Peer peer,
+            AtomicOp op,
+            Datatype type,
+            Span operand,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            Object context) {
         return to(peer).atomic(op, type, operand, region, regionOffset, flags, context);
     }
 
     @Override
-    public boolean fetchAtomic(Peer peer, AtomicOp op, Datatype type, Span operand, Span result, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
+    public boolean fetchAtomic(
+            Peer peer,
+            AtomicOp op,
+            Datatype type,
+            Span operand,
+            Span result,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            Object context) {
         return to(peer).fetchAtomic(op, type, operand, result, region, regionOffset, flags, context);
     }
 
     @Override
-    public boolean compareAtomic(Peer peer, CompareOp op, Datatype type, Span operand, Span compare, Span result, RemoteRegion region, long regionOffset, TransmitFlags flags, Object context) {
+    public boolean compareAtomic(
+            Peer peer,
+            CompareOp op,
+            Datatype type,
+            Span operand,
+            Span compare,
+            Span result,
+            RemoteRegion region,
+            long regionOffset,
+            TransmitFlags flags,
+            Object context) {
         return to(peer).compareAtomic(op, type, operand, compare, result, region, regionOffset, flags, context);
     }
 
     @Override
-    public boolean sendTagged(Peer peer, long tag, Buffer buffer, long offset, long length, TransmitFlags flags, long data, Object context) {
+    public boolean sendTagged(
+            Peer peer,
+            long tag,
+            Buffer buffer,
+            long offset,
+            long length,
+            TransmitFlags flags,
+            long data,
+            Object context) {
         throw untagged();
     }
 
@@ -155,12 +230,21 @@ public final class Connections implements RdmEndpoint {
     }
 
     @Override
-    public boolean receiveTagged(Peer peer, long tag, long ignore, Buffer buffer, long offset, long length, ReceiveFlags flags, Object context) {
+    public boolean receiveTagged(
+            Peer peer,
+            long tag,
+            long ignore,
+            Buffer buffer,
+            long offset,
+            long length,
+            ReceiveFlags flags,
+            Object context) {
         throw untagged();
     }
 
     @Override
-    public boolean receiveTagged(Peer peer, long tag, long ignore, List<Span> spans, ReceiveFlags flags, Object context) {
+    public boolean receiveTagged(
+            Peer peer, long tag, long ignore, List<Span> spans, ReceiveFlags flags, Object context) {
         throw untagged();
     }
 
@@ -178,7 +262,6 @@ public final class Connections implements RdmEndpoint {
     public boolean discardClaimed(Object context) {
         throw untagged();
     }
-
 
     @Override
     public Info info() {

@@ -3,23 +3,23 @@ package org.fabric.itest.support;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import org.fabric.api.Address;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.fabric.api.Address;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.ConnectionRequest;
-import java.util.function.Consumer;
 import org.fabric.api.Domain;
-import java.time.Duration;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
 import org.fabric.api.EventQueue;
 import org.fabric.api.Info;
-import java.util.List;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.PassiveEndpoint;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Makes connections that share a completion queue, and reads their events. */
 public final class Connector {
@@ -119,7 +119,8 @@ public final class Connector {
 
     /** With no other domain to advance, no timer helps out, so a lost wake-up fails the test. */
     private Event take(String what, Predicate<Event> wanted, Connector... others) {
-        List<Connector> apart = Stream.of(others).filter(other -> other.domain != domain).toList();
+        List<Connector> apart =
+                Stream.of(others).filter(other -> other.domain != domain).toList();
         long start = System.nanoTime();
         while (unread.stream().noneMatch(wanted)) {
             apart.forEach(other -> other.read(Duration.ZERO));
