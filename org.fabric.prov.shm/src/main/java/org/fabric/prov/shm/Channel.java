@@ -4,6 +4,8 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.NativeFile;
+import org.jspecify.annotations.Nullable;
 
 /** One end of a socket and its segment. Requests flow one way on it, and replies the other. */
 abstract sealed class Channel permits Inbound, Outbound {
@@ -60,8 +62,9 @@ abstract sealed class Channel permits Inbound, Outbound {
 
     abstract void addTo(Statistics statistics);
 
-    /** Returns what a packet other than a doorbell means. */
-    Failure interpret(byte[] packet) {
+    /** Acts on a packet other than a doorbell, and returns why it ends the link, if it does. */
+    @Nullable
+    Failure interpret(byte[] packet, @Nullable NativeFile file) {
         return new Violation("a stray packet on the socket", packet.length).by(link.source);
     }
 
@@ -113,19 +116,26 @@ abstract sealed class Channel permits Inbound, Outbound {
 
     private void readSocket() {
         for (int i = 0; i < BATCH; i++) {
-            int result = transport.sockets.receive(socket);
+            int result = transport.sockets.receiveKeepingFile(socket);
             if (result == -Errno.EAGAIN) {
                 break;
             }
             // A reset is reported once, ahead of the last packets and the end of the stream.
-            if (!Doorbell.isRing(result) && result != -Errno.ECONNRESET) {
-                link.end(
-                        result > 0
-                                ? interpret(transport.sockets.received(result))
-                                : Failure.peerGone(link.source.address(), "has closed or died"));
+            Failure end = result == -Errno.ECONNRESET ? null : take(result);
+            if (end != null) {
+                link.end(end);
                 return;
             }
         }
         activate();
+    }
+
+    private @Nullable Failure take(int length) {
+        try (NativeFile file = length < 0 ? null : transport.sockets.takeFile()) {
+            if (length <= 0) {
+                return Failure.peerGone(link.source.address(), "has closed or died");
+            }
+            return Doorbell.isRing(length) ? null : interpret(transport.sockets.received(length), file);
+        }
     }
 }

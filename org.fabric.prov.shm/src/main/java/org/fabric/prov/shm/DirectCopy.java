@@ -3,10 +3,11 @@ package org.fabric.prov.shm;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.ProcessMemory;
+import org.fabric.util.memory.Payload;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Fetches offered bytes straight from one sender's memory, for as long as the system allows it. */
+/** Fetches offered bytes straight from one sender's memory: from a buffer that it has lent, or by the kernel if it may. */
 final class DirectCopy {
     private static final Logger LOG = LoggerFactory.getLogger(DirectCopy.class);
 
@@ -14,30 +15,41 @@ final class DirectCopy {
     private final Segment segment;
     private final Source source;
     private final ProcessMemory.Identity sender;
+    private final Borrower borrower;
     private boolean refused;
 
-    DirectCopy(ShmTransport transport, Segment segment, Source source, ProcessMemory.Identity sender) {
+    DirectCopy(
+            ShmTransport transport, Segment segment, Source source, ProcessMemory.Identity sender, Borrower borrower) {
         this.transport = transport;
         this.segment = segment;
         this.source = source;
         this.sender = sender;
+        this.borrower = borrower;
     }
 
-    /**
-     * Copies the next bytes of a transfer.
-     *
-     * @param target the address of the transfer's first byte here, or 0 if it has none
-     * @return false if the whole transfer must be streamed instead
-     */
-    boolean copy(Transfer transfer, long target, long length) {
-        if (!transport.directCopy || target == 0 || transfer.senderAddress == 0 || segment.epoch() != transfer.epoch) {
+    /** Copies the next bytes of a transfer, or returns false if the whole of it must be streamed instead. */
+    boolean copy(Transfer transfer, Payload target, int length) {
+        if (!transport.directCopy || transfer.senderAddress == 0 || !stands(transfer)) {
             return false;
         }
+        if (!borrower.copy(transfer, target, length)) {
+            return target.address() != 0 && read(transfer, target.address(), length);
+        }
+        boolean stood = stands(transfer);
+        transport.statistics.receivedMapped += stood && transfer.done + length == transfer.length ? 1 : 0;
+        return stood;
+    }
+
+    /** Memory that the sender has taken back may hold anything, or be unmapped. */
+    private boolean stands(Transfer transfer) {
+        return segment.epoch() == transfer.epoch;
+    }
+
+    private boolean read(Transfer transfer, long target, int length) {
         if (!refused) {
             int result = transport.processMemory.read(
                     sender, transfer.senderAddress + transfer.done, target + transfer.done, length);
-            // Memory that the sender took back meanwhile may have held anything, or been unmapped.
-            if (segment.epoch() != transfer.epoch) {
+            if (!stands(transfer)) {
                 return false;
             }
             if (result == 0) {

@@ -11,7 +11,7 @@ import org.fabric.util.memory.Atomic;
  *  0  type (1)   flags (1)   length (2)   ready mark (4)      one word, written last
  *  8  tag, or key
  * 16  remote completion data
- * 24  id, which the reply repeats (4)     status, or atomic operation and type (4)
+ * 24  id, which the reply repeats (4)     status, or atomic operation and type, or loan (4)
  * 32  payload of a short frame, or:  length of the transfer
  * 40                                 address in the region
  * 48                                 address in the sender, or 0
@@ -28,6 +28,7 @@ final class Frame {
     static final int ID = 24;
     static final int STATUS = 28;
     static final int ATOMIC_OP = 28;
+    static final int LOAN = 28;
     static final int SHORT = 32;
     static final int LENGTH = 32;
     static final int REGION_ADDRESS = 40;

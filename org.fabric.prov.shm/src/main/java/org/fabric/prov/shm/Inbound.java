@@ -7,8 +7,10 @@ import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.ProcessMemory;
 import org.fabric.util.memory.Atomic;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The receiving end of a channel. It serves requests strictly in turn. One that cannot be served yet stays in the ring,
@@ -20,6 +22,7 @@ final class Inbound extends Channel {
     private final RingReader requests;
     private final Replies replies;
     private final Transfers transfers;
+    private final Borrower borrower = new Borrower();
     private final Envelope envelope = new Envelope();
 
     /** After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for that. */
@@ -35,7 +38,7 @@ final class Inbound extends Channel {
         memory = segment.memory;
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
         replies = new Replies(segment, Segment.REPLIES, doorbell);
-        transfers = new Transfers(this, replies, new DirectCopy(transport, segment, link.source, sender));
+        transfers = new Transfers(this, replies, new DirectCopy(transport, segment, link.source, sender, borrower));
     }
 
     @Override
@@ -106,6 +109,18 @@ final class Inbound extends Channel {
     void failAll(Failure why) {
         gate.report(requests.position());
         transfers.failAll(why);
+        borrower.giveAllBack();
+    }
+
+    @Override
+    @Nullable
+    Failure interpret(byte[] packet, @Nullable NativeFile file) {
+        Loan loan = Loan.parse(packet);
+        if (loan == null) {
+            return super.interpret(packet, file);
+        }
+        borrower.accept(loan, file);
+        return null;
     }
 
     private int serveRequests(int limit) {
@@ -224,7 +239,11 @@ final class Inbound extends Channel {
     }
 
     private Transfer offered() {
-        return transfers.take(id(), requests.getLong(Frame.SENDER_ADDRESS), requests.getLong(Frame.EPOCH));
+        return transfers.take(
+                id(),
+                requests.getLong(Frame.SENDER_ADDRESS),
+                requests.getInt(Frame.LOAN),
+                requests.getLong(Frame.EPOCH));
     }
 
     private Envelope envelope(long length) {

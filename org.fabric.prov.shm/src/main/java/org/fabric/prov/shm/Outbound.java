@@ -10,7 +10,9 @@ import org.fabric.api.Completion;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sending end of a channel. A small message is complete once it is in the ring, where it outlives this process.
@@ -33,7 +35,7 @@ final class Outbound extends Channel {
 
     Outbound(Link link, int socket, Segment segment, long cookie) {
         super(link, socket, segment, cookie, true);
-        encoder = new RequestEncoder(segment, transport.directCopy);
+        encoder = new RequestEncoder(segment, transport.directCopy ? new Lender(transport.sockets, socket) : null);
         replies = new ReplyReader(this, Segment.REPLIES, requests, streaming::addLast);
         readReplies = new ReplyReader(this, Segment.READS, requests, streaming::addLast);
         bulk = new RingWriter(segment.memory, Segment.BULK);
@@ -166,10 +168,11 @@ final class Outbound extends Channel {
     }
 
     @Override
-    Failure interpret(byte[] packet) {
+    @Nullable
+    Failure interpret(byte[] packet, @Nullable NativeFile file) {
         Failure refusal = Refusal.parse(packet, link.source);
         turnedDown = refusal != null;
-        return refusal == null ? super.interpret(packet) : refusal;
+        return refusal == null ? super.interpret(packet, file) : refusal;
     }
 
     /** If this process died, a message behind an unfinished write would be dropped with it, so it waits for its reply. */

@@ -2,18 +2,20 @@ package org.fabric.prov.shm;
 
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** Writes operations into the request ring. */
 final class RequestEncoder extends RingWriter {
-    private final boolean lendsMemory;
+    /** Null if the receiver may not copy from this process. */
+    private final @Nullable Lender lender;
 
     private long injectedUpTo;
     long eager;
     long offers;
 
-    RequestEncoder(Segment segment, boolean lendsMemory) {
+    RequestEncoder(Segment segment, @Nullable Lender lender) {
         super(segment.memory, Segment.REQUESTS);
-        this.lendsMemory = lendsMemory;
+        this.lender = lender;
     }
 
     static int typeOf(Operation operation) {
@@ -91,7 +93,9 @@ final class RequestEncoder extends RingWriter {
             operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
         } else if (type != Frame.READ) {
             memory.putLong(
-                    at + Frame.SENDER_ADDRESS, lendsMemory ? operation.payload().address() : 0);
+                    at + Frame.SENDER_ADDRESS,
+                    lender == null ? 0 : operation.payload().address());
+            memory.putInt(at + Frame.LOAN, lender == null ? Loan.NONE : lender.loanOf(operation.payload()));
             memory.putLong(at + Frame.EPOCH, epoch);
             offers++;
         }

@@ -14,7 +14,7 @@ import org.fabric.util.settings.ToolkitSettings;
  * The settings of shm, as they stood when a fabric was opened.
  *
  * @param directory where endpoints have their names
- * @param directCopy whether {@code process_vm_readv} may be used, in either direction
+ * @param directCopy whether one process may copy from the other's memory, in either direction
  * @param handoverNanos how long a hand-over waits for a peer that is paused while it serves a ring
  */
 record ShmSettings(Path directory, boolean directCopy, long handoverNanos) {

@@ -8,6 +8,7 @@ final class Statistics {
     long sentRendezvous;
     long receivedEager;
     long receivedDirect;
+    long receivedMapped;
     long receivedStreamed;
     long directFallbacks;
     long doorbells;
@@ -20,6 +21,7 @@ final class Statistics {
         copy.sentRendezvous = sentRendezvous;
         copy.receivedEager = receivedEager;
         copy.receivedDirect = receivedDirect;
+        copy.receivedMapped = receivedMapped;
         copy.receivedStreamed = receivedStreamed;
         copy.directFallbacks = directFallbacks;
         copy.doorbells = doorbells;
@@ -33,6 +35,7 @@ final class Statistics {
         sink.accept("shm.sent.rendezvous", sentRendezvous);
         sink.accept("shm.received.eager", receivedEager);
         sink.accept("shm.received.direct", receivedDirect);
+        sink.accept("shm.received.mapped", receivedMapped);
         sink.accept("shm.received.streamed", receivedStreamed);
         sink.accept("shm.direct.fallbacks", directFallbacks);
         sink.accept("shm.doorbells", doorbells);

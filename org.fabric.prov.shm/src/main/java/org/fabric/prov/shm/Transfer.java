@@ -13,6 +13,7 @@ final class Transfer extends Rendezvous implements Carrier {
     Stage stage = Stage.FREE;
     int id;
     long senderAddress;
+    int loan;
     long epoch;
 
     /** Null before a receive has taken the offer, and once the operation has ended. */

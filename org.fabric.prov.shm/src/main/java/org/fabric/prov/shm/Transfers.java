@@ -60,7 +60,7 @@ final class Transfers {
         return access != null;
     }
 
-    Transfer take(int id, long senderAddress, long epoch) {
+    Transfer take(int id, long senderAddress, int loan, long epoch) {
         Violation.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
         Transfer transfer = free.pollLast();
         if (transfer == null) {
@@ -71,6 +71,7 @@ final class Transfers {
         transfer.stage = Transfer.Stage.ANNOUNCED;
         transfer.id = id;
         transfer.senderAddress = senderAddress;
+        transfer.loan = loan;
         transfer.epoch = epoch;
         transfer.status = Frame.OK;
         transfer.replies = replies;
@@ -78,7 +79,7 @@ final class Transfers {
     }
 
     Transfer takeRead(int id) {
-        Transfer transfer = take(id, 0, 0);
+        Transfer transfer = take(id, 0, Loan.NONE, 0);
         transfer.replies = readReplies;
         return transfer;
     }
@@ -198,8 +199,8 @@ final class Transfers {
     }
 
     private void copy(Transfer transfer, Operation operation) {
-        long length = Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
-        if (length > 0 && !directCopy.copy(transfer, operation.payload().address(), length)) {
+        int length = (int) Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
+        if (length > 0 && !directCopy.copy(transfer, operation.payload(), length)) {
             transfer.done = 0;
             transfer.stage = Transfer.Stage.PULLING;
             return;

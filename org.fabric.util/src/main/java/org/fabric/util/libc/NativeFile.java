@@ -18,6 +18,7 @@ public final class NativeFile implements AutoCloseable {
     static final int F_SEAL_SHRINK = 0x2;
     static final int F_SEAL_GROW = 0x4;
     static final int LOCK_EXCLUSIVE_NOW = 0x6;
+    static final int FALLOC_PUNCH_HOLE_KEEP_SIZE = 0x3;
     static final int SEEK_END = 2;
     private static final int OWNER_ONLY = 0x180;
 
@@ -79,6 +80,11 @@ public final class NativeFile implements AutoCloseable {
     public boolean cannotShrink() {
         int seals = Libc.C.fcntl(descriptor, F_GET_SEALS, 0);
         return seals >= 0 && (seals & F_SEAL_SHRINK) != 0;
+    }
+
+    /** Frees the pages of a file in memory, which then reads as zeros. If that fails, they go with its last user. */
+    public void discardContent() {
+        Libc.C.fallocate(descriptor, FALLOC_PUNCH_HOLE_KEEP_SIZE, 0, size());
     }
 
     public long size() {

@@ -9,6 +9,7 @@ public final class Pages {
     /** A multiple of the page size of every supported system, and so a valid alignment for file offsets. */
     public static final int ALIGNMENT = 64 * 1024;
 
+    static final int PROT_READ = 0x1;
     static final int PROT_READ_WRITE = 0x3;
     static final int MAP_SHARED = 0x1;
     static final int MAP_PRIVATE = 0x2;
@@ -29,6 +30,12 @@ public final class Pages {
         return Errno.check(
                 Libc.mmap(0, size, PROT_READ_WRITE, MAP_SHARED, file.descriptor(), offset),
                 "map " + size + " bytes of " + file);
+    }
+
+    /** Maps the start of a file for reading alone, and returns its address. */
+    public static long mapReadOnly(NativeFile file, long size) {
+        return Errno.check(
+                Libc.mmap(0, size, PROT_READ, MAP_SHARED, file.descriptor(), 0), "map " + size + " bytes of " + file);
     }
 
     /** Frees the memory or file behind a range but keeps the range valid, so that a late access sees zeros and no fault. */

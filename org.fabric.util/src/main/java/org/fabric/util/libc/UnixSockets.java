@@ -128,18 +128,27 @@ public final class UnixSockets {
         return bytes;
     }
 
-    /** Takes a packet with its file, or returns null if none has come yet. */
-    public @Nullable Packet receiveWithFile(int socket) {
-        long length = Errno.orNegated(Libc.C.recvmsg(socket, header(MAX_PACKET), MSG_CMSG_CLOEXEC));
-        if (length < 0) {
-            return length == -Errno.EAGAIN ? null : new Packet(new byte[0], null, false);
-        }
+    /** Answers as {@link #receive}, but unless that is an error, the caller must {@link #takeFile()}. */
+    public int receiveKeepingFile(int socket) {
+        return (int) Errno.orNegated(Libc.C.recvmsg(socket, header(MAX_PACKET), MSG_CMSG_CLOEXEC));
+    }
+
+    /** Returns the file that came with the packet that was just received. The caller closes it. */
+    public @Nullable NativeFile takeFile() {
         ByteBuffer bytes = block.bytes;
         boolean hasFile = bytes.getLong(MSGHDR_CONTROLLEN) >= CONTROL_LENGTH
                 && bytes.getInt(CONTROL + CMSG_LEVEL) == SOL_SOCKET
                 && bytes.getInt(CONTROL + CMSG_TYPE) == SCM_RIGHTS;
-        NativeFile file = hasFile ? new NativeFile(bytes.getInt(CONTROL + CMSG_DATA), "a peer's shared memory") : null;
-        return new Packet(received((int) length), file, (bytes.getInt(MSGHDR_FLAGS) & MSG_CTRUNC) != 0);
+        return hasFile ? new NativeFile(bytes.getInt(CONTROL + CMSG_DATA), "a peer's shared memory") : null;
+    }
+
+    /** Takes a packet with its file, or returns null if none has come yet. */
+    public @Nullable Packet receiveWithFile(int socket) {
+        int length = receiveKeepingFile(socket);
+        if (length < 0) {
+            return length == -Errno.EAGAIN ? null : new Packet(new byte[0], null, false);
+        }
+        return new Packet(received(length), takeFile(), (block.bytes.getInt(MSGHDR_FLAGS) & MSG_CTRUNC) != 0);
     }
 
     private long header(int packetLength) {

@@ -11,6 +11,7 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.FabricException;
 import org.fabric.api.Span;
 import org.fabric.util.libc.Pages;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one implementation of {@link Buffer}. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen through
@@ -29,6 +30,7 @@ public final class HostBuffer implements Buffer {
     private final long size;
     private final long address;
     private final boolean readOnly;
+    private final @Nullable SharedPages shared;
     private final Runnable free;
     private final Object closing = new Object();
     private volatile BufferGate[] users = NO_USERS;
@@ -39,7 +41,8 @@ public final class HostBuffer implements Buffer {
         ByteBuffer window(long offset, int length);
     }
 
-    HostBuffer(long size, WindowSource source, Runnable free) {
+    HostBuffer(long size, WindowSource source, @Nullable SharedPages shared, Runnable free) {
+        this.shared = shared;
         this.size = size;
         this.free = free;
         windows = new ByteBuffer[(int) (size >>> WINDOW_BITS) + 1];
@@ -52,6 +55,11 @@ public final class HostBuffer implements Buffer {
     /** Returns the native address of the first byte, or 0 for heap memory. */
     public long address() {
         return address;
+    }
+
+    /** Returns the file behind the whole buffer, if a peer on this host can map it. */
+    public @Nullable SharedPages shared() {
+        return shared;
     }
 
     /** Returns an object that keeps the memory from being collected, but not this buffer. */

@@ -8,7 +8,6 @@ import org.fabric.api.Buffers;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
-import org.fabric.util.libc.Pages;
 
 /** Makes buffers in the host's memory. They hold no class of a provider, so keeping one does not keep a bundle loaded. */
 public final class HostBuffers implements Buffers {
@@ -31,7 +30,7 @@ public final class HostBuffers implements Buffers {
         if (size < 0) {
             throw FabricException.invalid("cannot allocate %d bytes", size);
         }
-        return size == 0 ? empty() : Mapping.buffer(() -> Pages.allocate(size), 0, size);
+        return size == 0 ? empty() : Mapping.allocate(size);
     }
 
     @Override
@@ -40,6 +39,7 @@ public final class HostBuffers implements Buffers {
         return new HostBuffer(
                 range.capacity(),
                 (offset, length) -> range.slice((int) offset, length).order(ByteOrder.LITTLE_ENDIAN),
+                null,
                 () -> {});
     }
 
@@ -51,10 +51,7 @@ public final class HostBuffers implements Buffers {
                 throw FabricException.invalid(
                         "cannot map %d bytes at offset %d of %s, which has %d", size, offset, path, fileSize);
             }
-            long skipped = offset % Pages.ALIGNMENT;
-            return size == 0
-                    ? empty()
-                    : Mapping.buffer(() -> Pages.map(file, offset - skipped, skipped + size), skipped, size);
+            return size == 0 ? empty() : Mapping.map(file, offset, size);
         }
     }
 

@@ -4,9 +4,9 @@ import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.LongSupplier;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  * address range stays valid until no window onto it is reachable. So an access that races with the close cannot fault.
  */
 final class Mapping {
-
     private static final long COLLECTION_STEP = 1L << 30;
 
     /** The bytes of mappings that are neither closed nor collected. */
@@ -27,23 +26,40 @@ final class Mapping {
 
     private final long address;
     private final long length;
+    private final @Nullable SharedPages shared;
     private final AtomicInteger windows = new AtomicInteger();
-    private boolean counted = true;
+    private boolean released;
     private boolean unmapped;
 
-    private Mapping(long address, long length) {
+    private Mapping(long address, long length, @Nullable SharedPages shared) {
         this.address = address;
         this.length = length;
+        this.shared = shared;
+        LIVE.addAndGet(length);
     }
 
-    /** Maps pages, and returns the buffer of {@code size} bytes that starts {@code skipped} bytes into them. */
-    static HostBuffer buffer(LongSupplier mapper, long skipped, long size) {
+    /** Returns a buffer of zeroed pages, which peers on this host can map if that can be arranged. */
+    static HostBuffer allocate(long size) {
         Cleaner collector = cleaner();
         collectIfGrown();
-        Mapping mapping = new Mapping(mapper.getAsLong(), skipped + size);
-        LIVE.addAndGet(mapping.length);
-        return new HostBuffer(
-                size, (offset, length) -> mapping.window(skipped + offset, length, collector), mapping::blank);
+        SharedPages shared = SharedPages.tryCreate(size);
+        try {
+            long address = shared == null ? Pages.allocate(size) : Pages.map(shared.file(), 0, size);
+            return new Mapping(address, size, shared).buffer(0, collector);
+        } catch (FabricException e) {
+            if (shared != null) {
+                shared.free();
+            }
+            throw e;
+        }
+    }
+
+    static HostBuffer map(NativeFile file, long offset, long size) {
+        Cleaner collector = cleaner();
+        collectIfGrown();
+        long skipped = offset % Pages.ALIGNMENT;
+        return new Mapping(Pages.map(file, offset - skipped, skipped + size), skipped + size, null)
+                .buffer(skipped, collector);
     }
 
     /** Made on demand: in a static initializer, one failure to start its thread would last for ever. */
@@ -74,6 +90,11 @@ final class Mapping {
         }
     }
 
+    private HostBuffer buffer(long skipped, Cleaner collector) {
+        return new HostBuffer(
+                length - skipped, (offset, size) -> window(skipped + offset, size, collector), shared, this::blank);
+    }
+
     private ByteBuffer window(long offset, int size, Cleaner collector) {
         ByteBuffer window = Pages.view(address + offset, size);
         windows.incrementAndGet();
@@ -84,7 +105,7 @@ final class Mapping {
     private synchronized void blank() {
         if (!unmapped) {
             Pages.blank(address, length);
-            uncount();
+            release();
         }
     }
 
@@ -92,14 +113,17 @@ final class Mapping {
         if (windows.decrementAndGet() == 0) {
             unmapped = true;
             Pages.unmap(address, length);
-            uncount();
+            release();
         }
     }
 
-    private void uncount() {
-        if (counted) {
-            counted = false;
+    private void release() {
+        if (!released) {
+            released = true;
             LIVE.addAndGet(-length);
+            if (shared != null) {
+                shared.free();
+            }
         }
     }
 }

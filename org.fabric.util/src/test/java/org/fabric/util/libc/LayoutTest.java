@@ -46,6 +46,7 @@ class LayoutTest {
         equal(Libc.RLIMIT_MEMLOCK, "RLIMIT_MEMLOCK");
         equal(Libc.F_SETFL, "F_SETFL");
         equal(Libc.O_NONBLOCK, "O_NONBLOCK");
+        equal(Pages.PROT_READ, "PROT_READ");
         equal(Pages.PROT_READ_WRITE, "PROT_READ | PROT_WRITE");
         equal(Pages.MAP_SHARED, "MAP_SHARED");
         equal(Pages.MAP_PRIVATE, "MAP_PRIVATE");
@@ -63,6 +64,7 @@ class LayoutTest {
         equal(NativeFile.F_SEAL_GROW, "F_SEAL_GROW");
         equal(NativeFile.LOCK_EXCLUSIVE_NOW, "LOCK_EX | LOCK_NB");
         equal(NativeFile.SEEK_END, "SEEK_END");
+        equal(NativeFile.FALLOC_PUNCH_HOLE_KEEP_SIZE, "FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE");
     }
 
     private void waiting() {

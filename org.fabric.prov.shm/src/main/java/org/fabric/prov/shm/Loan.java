@@ -1,0 +1,45 @@
+package org.fabric.prov.shm;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.fabric.util.memory.SharedPages;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The packet that comes with the file of an allocated buffer. It replaces any earlier loan in its slot.
+ *
+ * <pre>
+ *  0  "loan"      4  number, which offers quote      8  the buffer's address in the sender
+ * </pre>
+ */
+record Loan(int number, long address) {
+    /** In an offer: the bytes are in no buffer that was lent. */
+    static final int NONE = 0;
+
+    private static final int MAGIC = 0x6e616f6c;
+    private static final int SIZE = 16;
+
+    /** Returns the number of a channel's {@code count}th loan, which is never {@link #NONE}. */
+    static int number(int count, int slot) {
+        return (count * SharedPages.SLOTS + slot) | Integer.MIN_VALUE;
+    }
+
+    static int slotOf(int number) {
+        return number & (SharedPages.SLOTS - 1);
+    }
+
+    /** Returns null if the packet is not a loan. */
+    static @Nullable Loan parse(byte[] packet) {
+        ByteBuffer bytes = ByteBuffer.wrap(packet).order(ByteOrder.LITTLE_ENDIAN);
+        return packet.length == SIZE && bytes.getInt() == MAGIC ? new Loan(bytes.getInt(), bytes.getLong()) : null;
+    }
+
+    byte[] toBytes() {
+        return ByteBuffer.allocate(SIZE)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putInt(MAGIC)
+                .putInt(number)
+                .putLong(address)
+                .array();
+    }
+}

@@ -1,0 +1,153 @@
+package org.fabric.prov.shm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.memory.SharedPages;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Allocated buffers, which a receiver maps. */
+class LoanTest {
+    private static final int SIZE = 3 << 20;
+
+    @TempDir
+    Path directory;
+
+    private Station sender;
+    private Station receiver;
+    private Peer peer;
+    private int seed;
+
+    @BeforeEach
+    void open() {
+        sender = Station.on(directory);
+        receiver = Station.on(directory);
+        peer = sender.insert(receiver);
+    }
+
+    @AfterEach
+    void close() {
+        sender.close();
+        receiver.close();
+    }
+
+    @Test
+    void aBufferThatIsSentAgainIsMappedUntilTheChannelEnds() throws IOException {
+        try (Buffer source = allocate()) {
+            send(source, 0);
+            assertThat(borrowedMappings()).isZero();
+            sendUntilMapped(source);
+            long mapped = receiver.statistic("shm.received.mapped");
+            send(source, 12_345);
+            assertThat(receiver.statistic("shm.received.mapped")).isEqualTo(mapped + 1);
+            assertThat(borrowedMappings()).isOne();
+            receiver.close();
+            assertThat(borrowedMappings()).isZero();
+        }
+    }
+
+    @Test
+    void aBufferInTheSlotOfAClosedOneDeliversItsOwnBytes() throws IOException {
+        for (int i = 0; i < 3; i++) {
+            try (Buffer source = allocate()) {
+                sendUntilMapped(source);
+            }
+        }
+        assertThat(borrowedMappings()).isOne();
+    }
+
+    @Test
+    void aMappedBufferThatClosesIsNeverDelivered() {
+        Buffer source = allocate();
+        sendUntilMapped(source);
+        assertThat(sender.endpoint.send(peer, source, 0, SIZE, "send")).isTrue();
+        source.close();
+        assertThat(receiver.endpoint.receive(receiver.direct(new byte[SIZE]), 0, SIZE, "receive"))
+                .isTrue();
+        assertThat(receiver.await("receive", sender).error()).isEqualTo(ErrorCode.CANCELED);
+    }
+
+    @Test
+    void buffersBeyondTheSlotsStillWork() throws IOException {
+        List<Buffer> buffers =
+                Stream.generate(this::allocate).limit(SharedPages.SLOTS + 1).toList();
+        try {
+            for (int i = 0; i < 4; i++) {
+                send(buffers.get(SharedPages.SLOTS), 0);
+            }
+            assertThat(borrowedMappings()).isZero();
+        } finally {
+            buffers.forEach(Buffer::close);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {-1, 1, SIZE, Long.MIN_VALUE})
+    void anOfferOutsideTheLoanCutsItsSenderOff(long offset) throws IOException {
+        try (Rogue rogue = new Rogue(directory);
+                NativeFile file = NativeFile.sealedMemory("fabric-buffer", SIZE, 1)) {
+            rogue.greet(receiver, hello -> hello);
+            Loan loan = new Loan(Loan.number(0, 0), 4096);
+            rogue.sockets.send(rogue.socket, loan.toBytes(), file);
+            while (borrowedMappings() == 0) {
+                receiver.poll();
+            }
+            RingWriter ring = new RingWriter(rogue.segment.memory, Segment.REQUESTS);
+            int at = ring.claim(Frame.LONG);
+            ring.memory.putLong(at + Frame.LENGTH, SIZE).putInt(at + Frame.LOAN, loan.number());
+            ring.memory.putLong(at + Frame.SENDER_ADDRESS, loan.address() + offset);
+            ring.publish(Frame.MESSAGE_OFFER, 0, Frame.LONG);
+            rogue.ring();
+            Buffer target = receiver.direct(new byte[SIZE]);
+            assertThat(receiver.endpoint.receive(null, target, 0, SIZE, ReceiveFlags.NONE, "receive"))
+                    .isTrue();
+            assertThat(receiver.await("receive").message()).contains("outside the buffer that it lent");
+            assertThat(borrowedMappings()).isZero();
+        }
+    }
+
+    private Buffer allocate() {
+        return sender.domain.buffers().allocate(SIZE);
+    }
+
+    private void sendUntilMapped(Buffer source) {
+        long before = receiver.statistic("shm.received.mapped");
+        while (receiver.statistic("shm.received.mapped") == before) {
+            send(source, 0);
+        }
+    }
+
+    private void send(Buffer source, int offset) {
+        byte[] bytes = Arrays.copyOf(Station.randomBytes(SIZE + ++seed), SIZE - offset);
+        source.put(offset, bytes);
+        Buffer target = receiver.direct(new byte[bytes.length]);
+        assertThat(receiver.endpoint.receive(target, 0, bytes.length, "receive"))
+                .isTrue();
+        assertThat(sender.endpoint.send(peer, source, offset, bytes.length, "send"))
+                .isTrue();
+        assertThat(receiver.await("receive", sender).error()).isNull();
+        assertThat(sender.await("send", receiver).error()).isNull();
+        assertThat(Arrays.mismatch(Station.contentOf(target), bytes)).isEqualTo(-1);
+    }
+
+    private static long borrowedMappings() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                .filter(line -> line.contains(" r--s ") && line.contains("fabric-buffer"))
+                .count();
+    }
+}

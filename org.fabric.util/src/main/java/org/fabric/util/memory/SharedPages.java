@@ -1,0 +1,86 @@
+package org.fabric.util.memory;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.BitSet;
+import org.fabric.api.FabricException;
+import org.fabric.util.libc.NativeFile;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The file behind an allocated buffer, which another process on this host can map. Each costs a descriptor, so only a few
+ * large buffers of a process have one.
+ */
+public final class SharedPages {
+    /** How many can exist at once. */
+    public static final int SLOTS = 64;
+
+    /** The size of the largest. */
+    public static final int MAX_SIZE = 1 << 30;
+
+    private static final int MIN_SIZE = 64 << 10;
+    private static final BitSet TAKEN = new BitSet();
+    private static long made;
+
+    /** A file's pages are not reserved, so under strict accounting a first touch could fault. */
+    private static final boolean OVERCOMMITS = overcommits();
+
+    private final NativeFile file;
+    private final int slot;
+    private final long serial;
+
+    private SharedPages(NativeFile file, int slot, long serial) {
+        this.file = file;
+        this.slot = slot;
+        this.serial = serial;
+    }
+
+    /** Returns null if a buffer of this size must do without. */
+    static synchronized @Nullable SharedPages tryCreate(long size) {
+        int slot = TAKEN.nextClearBit(0);
+        if (size < MIN_SIZE || size > MAX_SIZE || slot == SLOTS || !OVERCOMMITS) {
+            return null;
+        }
+        try {
+            SharedPages pages = new SharedPages(NativeFile.sealedMemory("fabric-buffer", size, 1), slot, ++made);
+            TAKEN.set(slot);
+            return pages;
+        } catch (FabricException e) {
+            return null;
+        }
+    }
+
+    /** Returns the file, which is open for as long as an operation holds the buffer. */
+    public NativeFile file() {
+        return file;
+    }
+
+    /** Returns a number below {@link #SLOTS} that no other has now. */
+    public int slot() {
+        return slot;
+    }
+
+    /** Returns a positive number that no other in this process ever has. */
+    public long serial() {
+        return serial;
+    }
+
+    /** Frees the memory, whoever still maps it. */
+    void free() {
+        file.discardContent();
+        file.close();
+        synchronized (SharedPages.class) {
+            TAKEN.clear(slot);
+        }
+    }
+
+    private static boolean overcommits() {
+        try {
+            return !Files.readAllLines(Path.of("/proc/sys/vm/overcommit_memory"))
+                    .contains("2");
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}
