@@ -1,0 +1,125 @@
+package org.fabric.itest.bench;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import org.HdrHistogram.Histogram;
+import org.fabric.api.FabricRegistry;
+
+/**
+ * One of the two processes of {@code rigs/bench/run}, which joins their standard inputs and outputs. The leader times each
+ * round, and prints to standard error: scenario, state of the cores, rounds, and the mean, 50th, 99th and 99.9th percentile
+ * in nanoseconds.
+ */
+public final class RoundTrips {
+    private static final int BATCH = 500;
+    private static final int IDLE_PEERS = 255;
+    private static final long WARM_UP_NANOS = TimeUnit.MILLISECONDS.toNanos(2000);
+    private static final long MEASURED_NANOS = TimeUnit.MILLISECONDS.toNanos(700);
+
+    private final BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    private final FabricRegistry registry = FabricRegistry.load();
+    private final List<Player> players = new ArrayList<>();
+    private final long[] times = new long[BATCH];
+    private final Scenario scenario;
+    private final boolean leads;
+    private final CacheLine line;
+
+    private RoundTrips(Scenario scenario, boolean leads, Path file) throws IOException {
+        this.scenario = scenario;
+        this.leads = leads;
+        line = new CacheLine(file, leads);
+    }
+
+    /** Takes the scenario, {@code lead} or {@code follow}, and an empty file that the two share. */
+    public static void main(String[] arguments) throws Exception {
+        new RoundTrips(Scenario.of(arguments[0]), arguments[1].equals("lead"), Path.of(arguments[2]))
+                .run()
+                .forEach((state, rounds) -> System.err.println(String.format(
+                        Locale.ROOT,
+                        "%s %s %d %.1f %d %d %d",
+                        arguments[0],
+                        state,
+                        rounds.getTotalCount(),
+                        rounds.getMean(),
+                        rounds.getValueAtPercentile(50),
+                        rounds.getValueAtPercentile(99),
+                        rounds.getValueAtPercentile(99.9))));
+    }
+
+    private Map<String, Histogram> run() throws InterruptedException {
+        Player player = meet(scenario == Scenario.EFA_LOCAL ? "efa" : "shm");
+        if (scenario == Scenario.THREE_PROVIDERS) {
+            // In short turns, so that the compiler's profile has all three before it compiles any.
+            List<Player> all = List.of(player, meet("tcp"), meet("efa"));
+            for (int i = 0; i < 300; i++) {
+                play(all.get(i % all.size()), 0);
+            }
+        }
+        for (int i = 0; scenario == Scenario.IDLE_PEERS && i < IDLE_PEERS; i++) {
+            player.greet(open("shm"));
+        }
+        play(player, WARM_UP_NANOS);
+        Map<String, Histogram> rounds = play(player, MEASURED_NANOS);
+        players.forEach(Player::close);
+        return rounds;
+    }
+
+    private Map<String, Histogram> play(Player player, long nanos) throws InterruptedException {
+        Map<String, Histogram> rounds = new TreeMap<>();
+        long start = System.nanoTime();
+        boolean wasNear = line.isNear();
+        long word;
+        do {
+            if (leads) {
+                player.lead(times);
+                word = System.nanoTime() - start < nanos ? Player.PAUSE : Player.STOP;
+                player.tell(word);
+            } else {
+                word = player.follow();
+            }
+            boolean near = line.isNear();
+            if (leads && near == wasNear) {
+                record(rounds.computeIfAbsent(near ? "near" : "far", state -> new Histogram(3)));
+            }
+            wasNear = near;
+        } while (word != Player.STOP);
+        return rounds;
+    }
+
+    private void record(Histogram rounds) {
+        for (int i = 1; i < times.length; i++) {
+            rounds.recordValue((times[i] - times[i - 1]) / (scenario.isOneSided() ? 1 : 2));
+        }
+    }
+
+    private Player meet(String provider) {
+        Player player = open(provider);
+        player.meet(this::swap);
+        return player;
+    }
+
+    private Player open(String provider) {
+        Player player = new Player(registry, provider, scenario);
+        players.add(player);
+        return player;
+    }
+
+    private String swap(String text) {
+        System.out.println(text);
+        try {
+            return input.readLine();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
