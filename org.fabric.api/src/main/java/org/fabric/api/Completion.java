@@ -83,7 +83,7 @@ public interface Completion {
         WRITE,
         /** A plain, fetching or comparing atomic. */
         ATOMIC,
-        /** A peer's write with remote completion data, whose bytes are now in the region. It uses up no receive. */
+        /** A peer's write with remote completion data, whose bytes are now in the region. It uses up no receive, except under {@link Mode#RX_CQ_DATA}. */
         REMOTE_WRITE,
         /** An error that belongs to no pending operation, such as the end of a peer that had injected messages left to read. */
         FAULT

@@ -17,7 +17,8 @@ public interface Endpoint extends AutoCloseable {
 
     /**
      * Ends the oldest receive that has this context, compared by identity, and still waits for a message. It ends with
-     * {@link ErrorCode#CANCELED}. Other operations cannot be canceled.
+     * {@link ErrorCode#CANCELED}. Other operations cannot be canceled, nor can the receives of an entry where
+     * {@link Info#errorsBreakConnection()}, since the device has them.
      *
      * @return whether there was such a receive
      */

@@ -11,6 +11,7 @@ import org.fabric.util.endpoint.Applicant;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
@@ -32,6 +33,11 @@ public interface Device extends Registration.Factory {
 
     /** Returns the most bytes of operands in one atomic operation, or 0 if it has none. */
     int maxAtomicBytes();
+
+    /** Returns whether it can do an atomic that is defined, for a device that cannot do them all. */
+    default boolean performs(Atomic atomic, boolean fetches) {
+        return true;
+    }
 
     /** Opens the transport of a new unconnected endpoint, at the source address of the host's entry if that has one. */
     default Transport openTransport(TransportHost host) {

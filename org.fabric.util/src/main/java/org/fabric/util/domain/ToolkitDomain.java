@@ -184,17 +184,17 @@ final class ToolkitDomain extends Resource implements Domain {
 
     @Override
     public int maxAtomicCount(AtomicOp op, Datatype type) {
-        return op == AtomicOp.READ ? 0 : maxCount(op.code(), type);
+        return op == AtomicOp.READ ? 0 : maxCount(op.code(), type, false);
     }
 
     @Override
     public int maxFetchCount(AtomicOp op, Datatype type) {
-        return maxCount(op.code(), type);
+        return maxCount(op.code(), type, true);
     }
 
     @Override
     public int maxCompareCount(CompareOp op, Datatype type) {
-        return maxCount(op.code(), type);
+        return maxCount(op.code(), type, true);
     }
 
     @Override
@@ -205,8 +205,9 @@ final class ToolkitDomain extends Resource implements Domain {
         onRelease.accept(this);
     }
 
-    private int maxCount(int operationCode, Datatype type) {
-        return Atomic.of(operationCode, type.code()) == null ? 0 : device.maxAtomicBytes() / type.size();
+    private int maxCount(int operationCode, Datatype type, boolean fetches) {
+        Atomic atomic = Atomic.of(operationCode, type.code());
+        return atomic == null || !device.performs(atomic, fetches) ? 0 : device.maxAtomicBytes() / type.size();
     }
 
     private Bindings bindConnection(Info wanted, byte[] data, CompletionQueue queue, EndpointOptions options) {
@@ -235,7 +236,8 @@ final class ToolkitDomain extends Resource implements Domain {
                 sibling(options.receiveQueue().orElse(queue), ToolkitCompletionQueue.class),
                 counters,
                 options,
-                device.maxAtomicBytes());
+                device.maxAtomicBytes(),
+                device::performs);
     }
 
     private <T extends Resource> T open(Supplier<T> factory) {

@@ -1,10 +1,12 @@
 package org.fabric.util.endpoint;
 
 import java.util.Map;
+import java.util.function.BiPredicate;
 import org.fabric.api.Counter;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.Info;
 import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.Regions;
 import org.fabric.util.queue.ToolkitCompletionQueue;
@@ -22,6 +24,7 @@ import org.fabric.util.queue.ToolkitCounter;
  * @param counters the counters of its options
  * @param options its other options
  * @param maxAtomicBytes the most bytes of operands in one atomic
+ * @param performs whether its device can do an atomic, with or without fetching
  */
 public record Bindings(
         Info info,
@@ -32,4 +35,5 @@ public record Bindings(
         ToolkitCompletionQueue receiveQueue,
         Map<Counter.Event, ToolkitCounter> counters,
         EndpointOptions options,
-        int maxAtomicBytes) {}
+        int maxAtomicBytes,
+        BiPredicate<Atomic, Boolean> performs) {}

@@ -1,7 +1,9 @@
 package org.fabric.util.endpoint;
 
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.fabric.api.Address;
+import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
 import org.fabric.api.MsgEndpoint;
@@ -43,6 +45,25 @@ public final class ConnectionHost {
         return source;
     }
 
+    /**
+     * Has each receive go straight to a device, which must have room for the entry's queue size. The transport ends them,
+     * by {@link #arrived} if all goes well, and they cannot be canceled.
+     */
+    public void postReceivesTo(Consumer<Operation> device) {
+        host.receiver.device = device;
+    }
+
+    /** Ends a device's receive, which holds a message by now, or which a peer's write with remote data has used up. */
+    public void arrived(Operation receive, Envelope envelope, boolean write) {
+        if (write) {
+            receive.become(Completion.Kind.REMOTE_WRITE, receive.flags | Operation.REPORTED);
+            receive.counter = null;
+            receive.offset = 0;
+        }
+        receive.describe(envelope);
+        host.complete(receive);
+    }
+
     /** Reports that transmits can start, with the private data that the peer accepted with. */
     public void established(byte[] data) {
         if (!established && !source.hasFailed()) {
@@ -58,11 +79,12 @@ public final class ConnectionHost {
         ended(why, NO_DATA);
     }
 
-    /** Reports that the peer has rejected the connection, with this private data. */
-    public void rejected(byte[] data) {
-        ended(
-                new Failure(ErrorCode.CONNECTION_REFUSED, "connection refused: " + source + " rejected the request"),
-                data);
+    /** Reports that the peer has rejected the connection, with this private data, and returns the failure that says so. */
+    public Failure rejected(byte[] data) {
+        Failure why =
+                new Failure(ErrorCode.CONNECTION_REFUSED, "connection refused: " + source + " rejected the request");
+        ended(why, data);
+        return why;
     }
 
     void startClock() {

@@ -3,6 +3,7 @@ package org.fabric.util.endpoint;
 import static java.util.Objects.requireNonNull;
 
 import java.util.IdentityHashMap;
+import java.util.function.Consumer;
 import org.fabric.api.Completion;
 import org.fabric.api.Counter;
 import org.fabric.api.ErrorCode;
@@ -28,6 +29,10 @@ final class Receiver {
     private final boolean selective;
     private final @Nullable ToolkitCounter counter;
     private long sequence;
+
+    /** Takes the receives in place of the inbox, where a device does the matching. */
+    @Nullable
+    Consumer<Operation> device;
 
     Receiver(Operations operations, Sources sources, Inbox inbox, Rights rights, Bindings bindings) {
         this.operations = operations;
@@ -63,7 +68,11 @@ final class Receiver {
     void post(Operation receive, long tag, long ignore) {
         receive.tag = tag;
         receive.offset = receive.payload.offset();
-        inbox.post(receive, ignore);
+        if (device == null || requireNonNull(receive.source).hasFailed()) {
+            inbox.post(receive, ignore);
+        } else {
+            device.accept(receive);
+        }
     }
 
     boolean peek(
@@ -130,6 +139,8 @@ final class Receiver {
     void clear() {
         claims.values().forEach(inbox::discard);
         claims.clear();
+        // An endpoint that the application keeps must not keep the provider loaded.
+        device = null;
         inbox.clear();
     }
 

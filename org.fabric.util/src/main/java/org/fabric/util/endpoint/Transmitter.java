@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.BiPredicate;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
@@ -36,6 +37,7 @@ final class Transmitter {
     private final Info info;
     private final boolean selective;
     private final int maxAtomicBytes;
+    private final BiPredicate<Atomic, Boolean> performs;
     private final @Nullable ToolkitCounter sends;
     private final @Nullable ToolkitCounter reads;
     private final @Nullable ToolkitCounter writes;
@@ -49,6 +51,7 @@ final class Transmitter {
         info = bindings.info();
         selective = bindings.options().selectiveCompletion();
         maxAtomicBytes = bindings.maxAtomicBytes();
+        performs = bindings.performs();
         sends = bindings.counters().get(Counter.Event.SEND);
         reads = bindings.counters().get(Counter.Event.READ);
         writes = bindings.counters().get(Counter.Event.WRITE);
@@ -156,6 +159,12 @@ final class Transmitter {
             @Nullable Object context) {
         rights.require(Rights.ATOMIC | (result != null ? Rights.READ : Rights.WRITE));
         forbid(flags, TransmitFlag.REMOTE_DATA, "an atomic");
+        if (!performs.test(atomic, result != null)) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED,
+                    info + " cannot do this atomic on " + atomic.type().symbol()
+                            + "; the domain's maxAtomicCount, maxFetchCount and maxCompareCount say what it can");
+        }
         long length = operand.length();
         if (length == 0 || length % atomic.type().size() != 0) {
             throw FabricException.invalid(

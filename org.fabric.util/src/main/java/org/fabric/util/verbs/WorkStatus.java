@@ -12,7 +12,7 @@ public enum WorkStatus {
     LOCAL_QUEUE_PAIR(
             "IBV_WC_LOC_QP_OP_ERR",
             ErrorCode.IO_ERROR,
-            "the request does not suit the queue pair, or names a bad address handle"),
+            "the request does not suit the queue pair or names a bad address handle; on Soft-RoCE, a receive is smaller than the send"),
     LOCAL_END_TO_END("IBV_WC_LOC_EEC_OP_ERR", ErrorCode.IO_ERROR, "the request does not suit its end-to-end context"),
     LOCAL_PROTECTION(
             "IBV_WC_LOC_PROT_ERR",

@@ -48,7 +48,8 @@ public record Port(
         return (int) Math.min(link.maxMessageBytes(), 1 << 30);
     }
 
-    Port with(List<Interface> found) {
+    /** Returns this port with other interfaces. */
+    public Port with(List<Interface> found) {
         return new Port(device, number, limits, link, gids, found);
     }
 }

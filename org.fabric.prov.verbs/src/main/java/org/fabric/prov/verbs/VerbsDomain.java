@@ -1,0 +1,123 @@
+package org.fabric.prov.verbs;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Set;
+import java.util.function.Consumer;
+import org.fabric.api.Access;
+import org.fabric.api.Address;
+import org.fabric.api.Capability;
+import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.prov.verbs.datagram.DatagramTransport;
+import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.Connection;
+import org.fabric.prov.verbs.device.Port;
+import org.fabric.prov.verbs.device.Request;
+import org.fabric.prov.verbs.msg.DeviceAtomic;
+import org.fabric.prov.verbs.msg.MsgTransport;
+import org.fabric.prov.verbs.msg.Staging;
+import org.fabric.util.domain.Device;
+import org.fabric.util.endpoint.Acceptor;
+import org.fabric.util.endpoint.Applicant;
+import org.fabric.util.endpoint.ConnectionHost;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Registration;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
+
+/** verbs' part of a domain: one port, and one type of endpoint. */
+final class VerbsDomain implements Device {
+    private final Info offer;
+    private final Port port;
+    private final VerbsSettings settings;
+    private @Nullable Adapter adapter;
+    private @Nullable Staging staging;
+
+    VerbsDomain(Info offer, Port port, VerbsSettings settings) {
+        this.offer = offer;
+        this.port = port;
+        this.settings = settings;
+    }
+
+    @Override
+    public void open(Engine engine, BufferGate gate) {
+        adapter = new Adapter(port, settings.device(), engine, gate);
+        staging = new Staging(adapter);
+    }
+
+    @Override
+    public Info offer() {
+        return offer;
+    }
+
+    @Override
+    public int maxAtomicBytes() {
+        return offer.caps().contains(Capability.ATOMIC) ? Long.BYTES : 0;
+    }
+
+    @Override
+    public boolean performs(Atomic atomic, boolean fetches) {
+        return offer.endpointType() != EndpointType.MSG || DeviceAtomic.of(atomic, fetches) != null;
+    }
+
+    @Override
+    public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> access) {
+        return adapter().register(buffer, offset, length, access);
+    }
+
+    @Override
+    public Transport openTransport(TransportHost host) {
+        return new DatagramTransport(host, adapter(), settings.gid(port));
+    }
+
+    @Override
+    public Acceptor listen(Info info, Consumer<Applicant> applicants) {
+        return adapter().listen(source(info), applicants);
+    }
+
+    @Override
+    public Transport connect(ConnectionHost host, byte[] data) {
+        Address from = source(host.host().info());
+        return connection(
+                host,
+                (shape, listener) -> adapter().dial(from, host.source().address(), shape, listener),
+                connection -> connection.connect(data));
+    }
+
+    @Override
+    public Transport accept(ConnectionHost host, Applicant applicant, byte[] data) {
+        if (!(applicant instanceof Request request)) {
+            throw new FabricException(ErrorCode.WRONG_DOMAIN, "the request came to another instance of provider verbs");
+        }
+        return connection(
+                host,
+                (shape, listener) -> adapter().answer(request, shape, listener),
+                connection -> connection.accept(data));
+    }
+
+    @Override
+    public void close() {
+        if (adapter != null) {
+            adapter.close();
+        }
+    }
+
+    private Transport connection(ConnectionHost host, MsgTransport.Opener opener, Consumer<Connection> starter) {
+        return new MsgTransport(host, requireNonNull(staging), settings.probeNanos(), opener, starter);
+    }
+
+    private Address source(Info info) {
+        return info.source().or(offer::source).orElseThrow();
+    }
+
+    private Adapter adapter() {
+        return requireNonNull(adapter);
+    }
+}

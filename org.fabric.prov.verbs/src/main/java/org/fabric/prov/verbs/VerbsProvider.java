@@ -1,0 +1,84 @@
+package org.fabric.prov.verbs;
+
+import aQute.bnd.annotation.Resolution;
+import aQute.bnd.annotation.spi.ServiceProvider;
+import java.util.List;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import java.util.function.Function;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.FabricProvider;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.Offers;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+import org.fabric.prov.verbs.device.Port;
+import org.fabric.util.domain.Device;
+import org.fabric.util.domain.ToolkitProvider;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+
+/** The {@code verbs} provider. */
+@Component(
+        service = FabricProvider.class,
+        immediate = true,
+        property = "service.ranking:Integer=" + VerbsProvider.RANKING)
+@ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
+public final class VerbsProvider extends ToolkitProvider {
+    static final int RANKING = 300;
+
+    private final Inventory inventory = new Inventory();
+
+    /** For Declarative Services and {@link ServiceLoader}. */
+    public VerbsProvider() {}
+
+    @Override
+    public String name() {
+        return VerbsOffers.NAME;
+    }
+
+    @Override
+    public int ranking() {
+        return RANKING;
+    }
+
+    @Override
+    public List<Setting<?>> settings() {
+        return VerbsSettings.DECLARED;
+    }
+
+    @Override
+    public Offers offers(Hints hints, Settings settings) {
+        VerbsSettings values = VerbsSettings.from(settings);
+        try {
+            return new VerbsOffers(values).resolve(values.choose(inventory.recent()), hints);
+        } catch (FabricException e) {
+            return Offers.none(e.getMessage());
+        }
+    }
+
+    @Override
+    protected Function<Info, Device> devices(Settings settings) {
+        VerbsSettings values = VerbsSettings.from(settings);
+        VerbsOffers offers = new VerbsOffers(values);
+        return wanted -> {
+            for (Port port : inventory.known()) {
+                Optional<Info> offer = offers.behind(wanted, port);
+                if (offer.isPresent()) {
+                    return new VerbsDomain(offer.get(), port, values);
+                }
+            }
+            throw new FabricException(
+                    ErrorCode.NO_DEVICE,
+                    "no active port has " + wanted
+                            + wanted.source().map(source -> " at " + source).orElse(""));
+        };
+    }
+
+    @Deactivate
+    void deactivate() {
+        stop();
+    }
+}

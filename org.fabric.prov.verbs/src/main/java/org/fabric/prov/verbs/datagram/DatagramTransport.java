@@ -1,0 +1,202 @@
+package org.fabric.prov.verbs.datagram;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.Arrival;
+import org.fabric.prov.verbs.device.DeviceError;
+import org.fabric.prov.verbs.device.Port;
+import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.prov.verbs.device.Slab;
+import org.fabric.util.address.PeerEntry;
+import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.verbs.AddressHandle;
+import org.fabric.util.verbs.PortAttributes;
+
+/**
+ * The transport of a datagram endpoint. The device fills chunks of our own, each as long as any datagram can be. That hides
+ * the prefix, and lets a receive be canceled, or be too short, without harm to the queue pair.
+ */
+public final class DatagramTransport implements Transport, QueuePair.Listener, ToolkitAddressVector.Listener {
+    /** The Q_Key of all of libfabric's datagram endpoints. */
+    static final int KEY = 0x11111111;
+
+    /** The room for a routing header at the start of every receive, which its length includes. */
+    private static final int PREFIX = 40;
+
+    private static final Address ANYONE = Address.parse("verbs://unknown-sender");
+
+    private final TransportHost host;
+    private final Adapter adapter;
+    private final int gidIndex;
+    private final int chunkBytes;
+    private final QueuePair pair;
+    private final Address address;
+    private final Slab inbox;
+    private final Outbox outbox;
+    private final Source anyone;
+    private final Map<Address, Destination> destinations = new HashMap<>();
+    private final Envelope envelope = new Envelope();
+    private long received;
+    private long dropped;
+
+    public DatagramTransport(TransportHost host, Adapter adapter, Port.GidEntry gid) {
+        Info info = host.info();
+        if (info.source().isPresent()) {
+            throw new FabricException(
+                    ErrorCode.ADDRESS_NOT_AVAILABLE,
+                    "the device picks the address of a datagram endpoint, so it cannot be "
+                            + info.source().get());
+        }
+        this.host = host;
+        this.adapter = adapter;
+        gidIndex = gid.index();
+        PortAttributes link = adapter.port().link();
+        chunkBytes = PREFIX + link.mtuBytes();
+        anyone = host.source(ANYONE);
+        Deque<Runnable> undo = new ArrayDeque<>();
+        try {
+            inbox = adapter.openSlab(info.receiveQueueSize(), chunkBytes);
+            undo.push(inbox::close);
+            Slab outgoing = adapter.openSlab(info.transmitQueueSize(), link.mtuBytes());
+            undo.push(outgoing::close);
+            int partition = adapter.partitionKey();
+            pair = adapter.openDatagram(
+                    new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1), KEY, this);
+            address = new DatagramAddress(gid.gid(), pair.number(), link.localId(), partition, link.serviceLevel())
+                    .toAddress();
+            outbox = new Outbox(host, pair, outgoing);
+        } catch (FabricException e) {
+            undo.forEach(Runnable::run);
+            throw e;
+        }
+    }
+
+    @Override
+    public Address address() {
+        return address;
+    }
+
+    @Override
+    public void start() {
+        host.vector().addListener(this);
+        while (inbox.available() > 0) {
+            listen(inbox.take());
+        }
+    }
+
+    @Override
+    public boolean reaches(Address other) {
+        return true;
+    }
+
+    @Override
+    public Route route(Source source) {
+        return destinations.computeIfAbsent(source.address(), name -> {
+            DatagramAddress to = DatagramAddress.of(name);
+            AddressHandle handle = adapter.openHandle(gidIndex, to.gid(), to.localId(), to.serviceLevel());
+            return new Destination(source, handle, to.queuePair(), outbox);
+        });
+    }
+
+    @Override
+    public void inserted(PeerEntry peer) {
+        // Its handle can wait for its first datagram.
+    }
+
+    @Override
+    public void removed(PeerEntry peer) {
+        Destination destination = destinations.remove(peer.address());
+        if (destination != null) {
+            // Or the source would keep this route for the next insertion.
+            host.fail(destination.source, Failure.canceled("the peer " + peer + " was removed"));
+            destination.release();
+        }
+    }
+
+    /** The adapter makes the progress. */
+    @Override
+    public int progress() {
+        return 0;
+    }
+
+    @Override
+    public long prepareToSleep() {
+        return FOREVER;
+    }
+
+    @Override
+    public boolean isFlushed() {
+        return outbox.isEmpty();
+    }
+
+    @Override
+    public void statistics(ObjLongConsumer<String> sink) {
+        sink.accept("verbs.datagrams.sent", outbox.sent());
+        sink.accept("verbs.datagrams.received", received);
+        sink.accept("verbs.datagrams.dropped", dropped);
+    }
+
+    @Override
+    public void close(Failure why) {
+        host.vector().removeListener(this);
+        pair.close();
+        outbox.close(why);
+        inbox.close();
+        destinations.values().forEach(Destination::release);
+        destinations.clear();
+    }
+
+    @Override
+    public void transmitted(int chunk) {
+        outbox.left(chunk);
+    }
+
+    @Override
+    public void received(int chunk, Arrival arrival) {
+        envelope.set(false, 0, false, 0, arrival.length() - PREFIX);
+        received++;
+        if (arrival.length() < PREFIX
+                || !host.deliver(anyone, envelope, inbox.bytes(), inbox.index(chunk) + PREFIX, false)) {
+            dropped++;
+        }
+        listen(chunk);
+    }
+
+    @Override
+    public void failed(int chunk, boolean receive, DeviceError error) {
+        if (!receive) {
+            outbox.failed(chunk, error);
+        } else if (!error.isFlush()) {
+            dropped++;
+            host.fault(null, error.explain("a receive of a datagram"));
+            listen(chunk);
+        }
+    }
+
+    @Override
+    public void broke(Failure why) {
+        host.fault(null, why);
+    }
+
+    private void listen(int chunk) {
+        try {
+            pair.range(inbox.address(chunk), chunkBytes, inbox.localKey()).receive(chunk);
+        } catch (FabricException e) {
+            host.fault(null, new Failure(e.code(), e.getMessage()));
+        }
+    }
+}

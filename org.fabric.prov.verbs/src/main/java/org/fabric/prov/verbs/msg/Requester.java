@@ -1,0 +1,151 @@
+package org.fabric.prov.verbs.msg;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.libc.Pages;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Payload;
+import org.fabric.util.verbs.RegistrationCache;
+
+/** Turns the application's transmits into work requests. The caller has seen to it that the send queue has room. */
+final class Requester {
+    private final QueuePair pair;
+    private final WorkQueue queue;
+
+    /** For bytes that go inline, and for the operands of atomics. */
+    private final ByteBuffer scratch;
+
+    private final long scratchAddress;
+    private boolean afterAtomic;
+
+    Requester(QueuePair pair, WorkQueue queue) {
+        this.pair = pair;
+        this.queue = queue;
+        scratch = ByteBuffer.allocateDirect(Math.max(pair.inlineBytes(), Long.BYTES))
+                .order(ByteOrder.nativeOrder());
+        scratchAddress = Pages.addressOf(scratch);
+    }
+
+    /** Posts a request, or throws a {@link FabricException} and leaves the connection as it was. */
+    void post(Work work, Operation operation) {
+        long address = operation.remoteAddress();
+        switch (work.kind) {
+            case SEND -> {
+                gather(work, operation);
+                send(work, operation.hasData(), operation.data());
+            }
+            case WRITE -> write(work, operation, address, key(operation));
+            case READ -> {
+                int key = key(operation);
+                work.sink(pair, operation.payload());
+                pair.read(work.id, address, key);
+            }
+            default -> atomic(work, operation, address, key(operation));
+        }
+        work.operation = operation;
+        operation.carriedBy(work);
+        queue.posted();
+    }
+
+    /** Posts a message that has no operation, on the same terms. */
+    void inject(Work work, boolean hasData, long data, HostBuffer buffer, long offset) {
+        if (work.length <= pair.inlineBytes()) {
+            buffer.copyTo(offset, scratch, 0, work.length);
+            pair.inline(scratchAddress, work.length);
+        } else {
+            Staging.Block block = work.stage(pair);
+            buffer.copyTo(offset, block.bytes, block.index, work.length);
+        }
+        send(work, hasData, data);
+        queue.posted();
+    }
+
+    /** Posts a write of nothing, which the peer's device acknowledges and its process never sees. */
+    void probe(Work work) {
+        pair.write(work.id, 0, 0);
+        queue.posted();
+    }
+
+    private void send(Work work, boolean hasData, long data) {
+        keepOrder();
+        if (hasData) {
+            pair.send(work.id, (int) data);
+        } else {
+            pair.send(work.id);
+        }
+    }
+
+    private void write(Work work, Operation operation, long address, int key) {
+        gather(work, operation);
+        keepOrder();
+        if (operation.hasData()) {
+            pair.write(work.id, address, key, (int) operation.data());
+        } else {
+            pair.write(work.id, address, key);
+        }
+    }
+
+    private void atomic(Work work, Operation operation, long address, int key) {
+        if (address % Long.BYTES != 0) {
+            throw FabricException.invalid("its target, 0x%x, is not aligned to %d bytes", address, Long.BYTES);
+        }
+        DeviceAtomic atomic = requireNonNull(DeviceAtomic.of(operation.atomic(), operation.fetches()));
+        if (atomic == DeviceAtomic.WRITE) {
+            write(work, operation, address, key);
+            return;
+        }
+        work.stage(pair);
+        switch (atomic) {
+            case ADD -> pair.fetchAdd(work.id, address, key, number(operation.payload()));
+            case COMPARE_SWAP ->
+                pair.compareSwap(work.id, address, key, number(operation.compare()), number(operation.payload()));
+            default -> pair.read(work.id, address, key);
+        }
+        operation.sourceCopied();
+        afterAtomic |= atomic != DeviceAtomic.READ;
+    }
+
+    /** To the application an atomic is a write, but the device lets sends and writes overtake it as if it were a read. */
+    private void keepOrder() {
+        if (afterAtomic) {
+            afterAtomic = false;
+            pair.fenced();
+        }
+    }
+
+    private void gather(Work work, Operation operation) {
+        Payload memory = operation.payload();
+        if (work.length <= pair.inlineBytes() && work.length <= MsgTransport.COPY_LIMIT) {
+            memory.copyTo(0, scratch, 0, work.length);
+            pair.inline(scratchAddress, work.length);
+        } else if (!work.pin(pair, memory, RegistrationCache.Use.SOURCE)) {
+            Staging.Block block = work.stage(pair);
+            memory.copyTo(0, block.bytes, block.index, work.length);
+        }
+        if (!work.isPinned()) {
+            operation.sourceCopied();
+        }
+    }
+
+    private long number(Payload operand) {
+        operand.copyTo(0, scratch, 0, Long.BYTES);
+        return scratch.getLong(0);
+    }
+
+    /** A key that lost its upper half might fit another region. An access of no bytes needs none. */
+    private static int key(Operation operation) {
+        if (operation.key() >>> Integer.SIZE != 0 && operation.length() > 0) {
+            throw new FabricException(
+                    ErrorCode.KEY_REJECTED,
+                    "its key, 0x%x, has more than a device's 32 bits; the region is not of verbs, or has no remote rights"
+                            .formatted(operation.key()));
+        }
+        return (int) operation.key();
+    }
+}

@@ -1,0 +1,126 @@
+package org.fabric.prov.verbs.msg;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.Slab;
+import org.fabric.util.verbs.Pins;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Registered memory that stands in for the application's: for what is on the heap, cannot be pinned, or is too small to be
+ * worth a registration. A domain's connections share it. Its blocks come in powers of two.
+ */
+public final class Staging {
+    private static final Logger LOG = LoggerFactory.getLogger(Staging.class);
+    private static final int SMALLEST = 64;
+
+    /** Smaller blocks are cut from slabs of this size, and stay. Larger ones have a slab each, and may go. */
+    private static final int SLAB_BYTES = 64 << 10;
+
+    private static final long MAX_IDLE_BYTES = 32 << 20;
+
+    /** Lends registrations of the application's own memory. */
+    final Pins.Lender lender;
+
+    private final Adapter adapter;
+    private final @Nullable Block[] free = new Block[Integer.SIZE];
+    private long idleBytes;
+    private boolean warned;
+
+    /** Memory on loan. */
+    static final class Block {
+        final ByteBuffer bytes;
+        final int index;
+        final long address;
+        final int key;
+
+        private final Slab slab;
+        private final int order;
+        private @Nullable Block next;
+
+        private Block(Slab slab, int chunk, int order) {
+            this.slab = slab;
+            this.order = order;
+            bytes = slab.bytes();
+            index = slab.index(chunk);
+            address = slab.address(chunk);
+            key = slab.localKey();
+        }
+
+        private long ownBytes() {
+            return 1 << order > SLAB_BYTES ? 1 << order : 0;
+        }
+    }
+
+    public Staging(Adapter adapter) {
+        this.adapter = adapter;
+        lender = new Pins.Lender(adapter.registrations(), this::refused);
+    }
+
+    /** Lends at least this many bytes, or throws a {@link FabricException} that names the limit in the way. */
+    Block take(int length) {
+        int order = Integer.SIZE - Integer.numberOfLeadingZeros(Math.max(length, SMALLEST) - 1);
+        if (free[order] == null) {
+            grow(order);
+        }
+        return pop(order);
+    }
+
+    void give(Block block) {
+        if (idleBytes + block.ownBytes() > MAX_IDLE_BYTES) {
+            block.slab.close();
+        } else {
+            push(block);
+        }
+    }
+
+    private void grow(int order) {
+        int chunks = Math.max(1, SLAB_BYTES >> order);
+        Slab slab;
+        try {
+            slab = adapter.openSlab(chunks, 1 << order);
+        } catch (FabricException e) {
+            if (idleBytes == 0) {
+                throw e;
+            }
+            freeLargeBlocks();
+            slab = adapter.openSlab(chunks, 1 << order);
+        }
+        for (int chunk = 0; chunk < chunks; chunk++) {
+            push(new Block(slab, chunk, order));
+        }
+    }
+
+    private void freeLargeBlocks() {
+        for (int order = Integer.numberOfTrailingZeros(SLAB_BYTES) + 1; order < free.length; order++) {
+            while (free[order] != null) {
+                pop(order).slab.close();
+            }
+        }
+    }
+
+    private void push(Block block) {
+        block.next = free[block.order];
+        free[block.order] = block;
+        idleBytes += block.ownBytes();
+    }
+
+    private Block pop(int order) {
+        Block block = requireNonNull(free[order]);
+        free[order] = block.next;
+        idleBytes -= block.ownBytes();
+        return block;
+    }
+
+    private void refused(FabricException why) {
+        if (!warned) {
+            warned = true;
+            LOG.warn("transfers are copied where their memory cannot be registered: {}", why.getMessage());
+        }
+    }
+}
