@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 
 /**
  * Why an operation ends in error. Unlike an exception it holds no stack, and so keeps no provider's classes loaded.
@@ -10,6 +11,11 @@ import org.fabric.api.ErrorCode;
  * @param message the cause, the numbers and the cure
  */
 public record Failure(ErrorCode code, String message) {
+    /** Returns what an exception says, without its stack. */
+    public static Failure of(FabricException exception) {
+        return new Failure(exception.code(), String.valueOf(exception.getMessage()));
+    }
+
     /** Returns the failure of an operation that this side gave up. */
     public static Failure canceled(String reason) {
         return new Failure(ErrorCode.CANCELED, "canceled: " + reason);

@@ -243,7 +243,7 @@ public final class QueuePair implements AutoCloseable {
     }
 
     /** Has the device flush all requests, also those yet to be posted. Only one that has gone refuses. */
-    void stop() {
+    public void stop() {
         ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_ERR);
         Ibv.calls().ibv_modify_qp(pointer, struct, Ibv.IBV_QP_STATE);
     }

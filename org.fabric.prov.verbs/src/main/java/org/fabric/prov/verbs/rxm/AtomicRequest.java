@@ -1,0 +1,63 @@
+package org.fabric.prov.verbs.rxm;
+
+import org.fabric.api.ErrorCode;
+import org.fabric.prov.verbs.rxm.wire.Packet;
+import org.fabric.prov.verbs.rxm.wire.PacketType;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Violation;
+
+/** An atomic, at its initiator. The target's software applies it, and always answers. */
+final class AtomicRequest extends Transfer {
+    void start(RxmLink link, Operation atomic) {
+        open(link, atomic.length());
+        carry(atomic);
+        outbox().queueRequest(this);
+    }
+
+    @Override
+    boolean advance() {
+        Operation atomic = operation();
+        int bytes = (int) length;
+        Packet packet = outbox().start(PacketType.ATOMIC, Packet.operandBytes(atomic.atomic(), bytes));
+        if (packet == null) {
+            return false;
+        }
+        for (int at = 0; at < packet.payloadLength(); at += bytes) {
+            copyOut(at, packet.bytes(), packet.payloadIndex() + at, bytes);
+        }
+        atomic.sourceCopied();
+        packet.id(id).atomic(atomic.atomic(), atomic.fetches(), atomic.remoteAddress(), length, atomic.key());
+        outbox().send(packet, NONE);
+        count(Statistic.ATOMICS);
+        return true;
+    }
+
+    @Override
+    void received(Packet reply) {
+        if (reply.type() != PacketType.ATOMIC_RESULT) {
+            super.received(reply);
+        } else if (reply.status() != 0) {
+            fail(refusal(reply.status()));
+        } else if (reply.payloadLength() != operation().result().length()) {
+            throw new Violation("a result of %d bytes for an atomic of %d", reply.payloadLength(), length);
+        } else {
+            operation().result().copyFrom(0, reply.bytes(), reply.payloadIndex(), reply.payloadLength());
+            complete();
+        }
+    }
+
+    @Override
+    void recycle(Pools pools) {
+        pools.atomics.give(this);
+    }
+
+    private Failure refusal(int status) {
+        boolean denied = status == ErrorCode.ACCESS_DENIED.code();
+        return new Failure(
+                denied ? ErrorCode.ACCESS_DENIED : ErrorCode.REMOTE_IO_ERROR,
+                link().source() + " refused the atomic of " + length + " bytes with key 0x"
+                        + Long.toHexString(operation().key()) + ": "
+                        + (denied ? "the key, the range or the rights are wrong" : "libfabric's error " + status));
+    }
+}

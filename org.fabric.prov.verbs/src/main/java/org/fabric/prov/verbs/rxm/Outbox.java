@@ -1,0 +1,181 @@
+package org.fabric.prov.verbs.rxm;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import org.fabric.prov.verbs.rxm.wire.Packet;
+import org.fabric.prov.verbs.rxm.wire.PacketType;
+import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** What a link has to send, in queues that do not wait for each other. */
+final class Outbox {
+    /** In place of a transfer's id, marks the work of an injected message. */
+    static final int INJECTED = -2;
+
+    private static final int MAX_EARLY_INJECTS = 64;
+    private static final int MAX_OWED_REPLIES = 1 << 16;
+
+    private final RxmLink link;
+    private final ArrayDeque<Reply> replies = new ArrayDeque<>(4);
+    private final ArrayDeque<Transfer> requests = new ArrayDeque<>(4);
+    private final ArrayDeque<Transfer> streams = new ArrayDeque<>(4);
+    private final ArrayDeque<Transfer> rdma = new ArrayDeque<>(4);
+    private Pipe.@Nullable Work started;
+    private int injects;
+
+    /** A packet that is all header. */
+    static final class Reply {
+        private PacketType type = PacketType.DONE;
+        private long id;
+        private long control;
+        private long length;
+    }
+
+    Outbox(RxmLink link) {
+        this.link = link;
+    }
+
+    /** Starts a packet, or returns null if there is no room. Nothing is used up unless it is sent, before another starts. */
+    @Nullable
+    Packet start(PacketType type, int payloadLength) {
+        if (!(type.isRequest() ? link.takesRequests() : link.isUp())
+                || !link.credits().allow(type)) {
+            return null;
+        }
+        Pipe.Work work = link.pipe().reserve(Packet.overhead(type) + payloadLength);
+        started = work;
+        return work == null
+                ? null
+                : link.transport.writer.start(work.bytes(), work.index, type, payloadLength, link.connectionNumber());
+    }
+
+    /** Sends the packet that was started last. The transfer with this id, if any, hears when it has arrived. */
+    void send(Packet packet, int transferId) {
+        link.credits().spend();
+        Pipe.Work work = requireNonNull(started);
+        work.length = packet.size();
+        link.pipe().send(work, transferId);
+    }
+
+    /** Takes the credit for a write with an immediate, which uses up a receive as a request does. */
+    boolean spendCredit() {
+        boolean allowed = link.credits().allow(PacketType.EAGER);
+        if (allowed) {
+            link.credits().spend();
+        }
+        return allowed;
+    }
+
+    /** Injects wait only for the connection, which takes as long as the peer does not poll. */
+    boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        Packet packet = requests.isEmpty() ? start(PacketType.EAGER, length) : null;
+        if (packet != null) {
+            buffer.copyTo(offset, packet.bytes(), packet.payloadIndex(), length);
+            send(packet.length(length).tag(tagged, tag).data(hasData, data), INJECTED);
+            link.transport.count(Statistic.SENT_EAGER);
+        } else if (!link.takesRequests() && injects < MAX_EARLY_INJECTS) {
+            link.transport.pools.sends.take().start(link, tagged, tag, hasData, data, buffer, offset, length);
+        } else {
+            link.refused = true;
+            return false;
+        }
+        injects++;
+        return true;
+    }
+
+    void injectArrived() {
+        injects--;
+    }
+
+    /** Returns how many injected messages are not known to have arrived. */
+    int injects() {
+        return injects;
+    }
+
+    void queueRequest(Transfer transfer) {
+        enter(requests, transfer);
+    }
+
+    void queueStream(Transfer transfer) {
+        enter(streams, transfer);
+    }
+
+    void queueRdma(Transfer transfer) {
+        enter(rdma, transfer);
+    }
+
+    void done(long peerId) {
+        reply(PacketType.DONE, peerId, 0, 0);
+    }
+
+    /** Confirms a message that has been delivered, if its last packet asks for that. */
+    void acknowledge(Packet last) {
+        if (last.wantsReceipt() && link.isExtended()) {
+            done(last.id());
+        }
+    }
+
+    void reply(PacketType type, long id, long control, long length) {
+        Reply reply = link.transport.pools.replies.take();
+        reply.type = type;
+        reply.id = id;
+        reply.control = control;
+        reply.length = length;
+        replies.addLast(reply);
+        link.schedule();
+    }
+
+    /** Returns whether the peer asks without taking the answers. */
+    boolean owesTooMuch() {
+        return replies.size() + streams.size() > MAX_OWED_REPLIES;
+    }
+
+    boolean isFlushed() {
+        return injects == 0 && replies.isEmpty();
+    }
+
+    /** Sends what there is room for, the most urgent first. */
+    void pump() {
+        if (!link.isUp()) {
+            return;
+        }
+        Packet update = link.credits().isUpdateDue() ? start(PacketType.CREDIT, 0) : null;
+        if (update != null) {
+            send(update.control(link.credits().grant()), Transfer.NONE);
+        }
+        sendReplies();
+        run(rdma);
+        run(requests);
+        run(streams);
+    }
+
+    private void sendReplies() {
+        for (Reply reply = replies.peekFirst(); reply != null; reply = replies.peekFirst()) {
+            Packet packet = start(reply.type, 0);
+            if (packet == null) {
+                return;
+            }
+            send(packet.id(reply.id).control(reply.control).length(reply.length), Transfer.NONE);
+            link.transport.pools.replies.give(replies.removeFirst());
+        }
+    }
+
+    private void enter(ArrayDeque<Transfer> queue, Transfer transfer) {
+        transfer.queue = queue;
+        queue.addLast(transfer);
+        link.schedule();
+    }
+
+    /** A transfer is out of the queue while it runs, as it may end or move to another. */
+    private static void run(ArrayDeque<Transfer> queue) {
+        for (Transfer transfer = queue.pollFirst(); transfer != null; transfer = queue.pollFirst()) {
+            transfer.queue = null;
+            if (!transfer.advance()) {
+                transfer.queue = queue;
+                queue.addFirst(transfer);
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,328 @@
+package org.fabric.prov.verbs.rxm;
+
+import static java.util.Objects.requireNonNull;
+
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Arrival;
+import org.fabric.prov.verbs.device.Connection;
+import org.fabric.prov.verbs.device.DeviceError;
+import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.prov.verbs.device.Request;
+import org.fabric.prov.verbs.device.Slab;
+import org.fabric.prov.verbs.rxm.wire.Greeting;
+import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.mesh.Link;
+import org.fabric.util.transfer.IdTable;
+import org.fabric.util.transfer.Violation;
+import org.fabric.util.verbs.WorkStatus;
+import org.jspecify.annotations.Nullable;
+
+/** One peer: its connection, from the first attempt to the end, and the parts that use it. */
+final class RxmLink extends Link implements Connection.Listener {
+    final RxmTransport transport;
+    final IdTable<Transfer> transfers = new IdTable<>();
+    final Outbox outbox = new Outbox(this);
+    final Lane lane = new Lane(this);
+    final Assembly assembly;
+
+    /** An inject was turned down, and its caller may be asleep. */
+    boolean refused;
+
+    // Whether it is in the lists of the scheduler and the prober.
+    boolean scheduled;
+    boolean blocked;
+    boolean watched;
+
+    private final Greeting own;
+    private @Nullable Greeting peer;
+    private @Nullable Connection connection;
+    private @Nullable Intake intake;
+    private @Nullable Slab ring;
+    private @Nullable Pipe pipe;
+    private @Nullable Credits credits;
+    private boolean extended;
+    private boolean failed;
+
+    RxmLink(RxmTransport transport, Source source) {
+        super(transport.mesh, source);
+        this.transport = transport;
+        assembly = new Assembly(this);
+        own = transport.newGreeting();
+    }
+
+    @Override
+    public boolean inject(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        return outbox.inject(tagged, tag, hasData, data, buffer, offset, length);
+    }
+
+    @Override
+    public boolean post(Operation operation) {
+        switch (operation.kind()) {
+            case SEND -> transport.pools.sends.take().start(this, operation);
+            case ATOMIC -> transport.pools.atomics.take().start(this, operation);
+            default -> transport.pools.accesses.take().start(this, operation);
+        }
+        outbox.pump();
+        return true;
+    }
+
+    @Override
+    public void awaited() {
+        if (!watched) {
+            transport.prober.watch(this);
+            transport.host.engine().wakeWaiters();
+        }
+    }
+
+    @Override
+    protected void dial() {
+        try {
+            allocate();
+            connection = transport.adapter.dial(
+                    SocketAddresses.withPort(transport.address(), 0), source().address(), shape(), this);
+        } catch (FabricException e) {
+            free();
+            throw e;
+        }
+        transport.count(Statistic.CONNECTIONS_DIALED);
+        requireNonNull(intake).postAll();
+        connection.connect(own.toRequest());
+    }
+
+    /** Accepts a request that the mesh has admitted. */
+    void answer(Request request, Greeting greeting) {
+        allocate();
+        connection = transport.adapter.answer(request, shape(), this);
+        peer = greeting;
+        transport.count(Statistic.CONNECTIONS_ACCEPTED);
+        requireNonNull(intake).postAll();
+        connection.accept(own.toAccept());
+    }
+
+    @Override
+    protected void hangUp() {
+        connection().close();
+        connection = null;
+    }
+
+    @Override
+    protected void superseded() {
+        connection().shutDown();
+    }
+
+    @Override
+    public void established(byte[] data) {
+        try {
+            peer = peer != null ? peer : Greeting.ofAccept(data);
+        } catch (Violation violation) {
+            transport.mesh.fail(
+                    this,
+                    new Failure(
+                            ErrorCode.PROTOCOL_ERROR,
+                            source() + " is no ofi_rxm endpoint: it accepted with " + violation.getMessage()));
+            return;
+        }
+        extended = peer.has(Feature.EXTENSION);
+        credits = extended
+                ? Credits.extended(transport.receiveDepth, peer.receives())
+                : Credits.plain(transport.receiveDepth, peer.has(Feature.CREDITS));
+        pipe = new Pipe(this, connection().pair(), requireNonNull(ring));
+        transport.mesh.established(this, peer.token());
+        if (extended && (own.servesRdma() || peer.servesRdma())) {
+            lane.open();
+        }
+        schedule();
+    }
+
+    @Override
+    public void transmitted(int id) {
+        pipe().transmitted();
+    }
+
+    @Override
+    public void received(int id, Arrival arrival) {
+        requireNonNull(intake).arrived(id, arrival);
+    }
+
+    @Override
+    public Failure failed(int id, boolean receive, DeviceError error) {
+        if (!receive && pipe().oldestTransfer() instanceof Access access) {
+            Failure why = error.explain("the " + access.operation() + " with " + source());
+            if (error.status() != WorkStatus.RETRIES_EXCEEDED) {
+                access.refused(why);
+            }
+            return why;
+        }
+        return error.explain((receive ? "a receive from " : "a request to ") + source());
+    }
+
+    @Override
+    public void rejected(byte[] data) {
+        connection = null;
+        if (Greeting.saysRedundant(data)) {
+            transport.mesh.deferred(this);
+        } else {
+            ended(new Failure(
+                    ErrorCode.CONNECTION_REFUSED,
+                    "it refused the connection; it may be no ofi_rxm endpoint, be short of resources, or have another"
+                            + " FI_OFI_RXM_BUFFER_SIZE"));
+        }
+    }
+
+    @Override
+    public void ended(Failure why) {
+        transport.mesh.fail(
+                this,
+                why.code() == ErrorCode.PROTOCOL_ERROR
+                        ? why
+                        : Failure.peerGone(source().address(), "is out of reach (" + why.message() + ")"));
+    }
+
+    @Override
+    protected void release(Failure why) {
+        failed = true;
+        if (connection != null) {
+            connection.close();
+        }
+        lane.close();
+        if (!transport.isClosed()) {
+            transport.count(Statistic.PEERS_FAILED);
+            retryHeld();
+        }
+        assembly.fail(why);
+        transfers.toList().forEach(transfer -> transfer.fail(why));
+        if (outbox.injects() > 0) {
+            transport.host.fault(
+                    source(),
+                    new Failure(why.code(), outbox.injects() + " injected messages may be lost: " + why.message()));
+        }
+        free();
+    }
+
+    /** Stops the connection now, and ends the link at the next progress. */
+    void cut(Failure why) {
+        if (!failed) {
+            connection().abort(why);
+            connection().pair().stop();
+        }
+    }
+
+    /** Cuts a peer off that cannot be told of the end of one transfer. */
+    void cutFor(Failure why) {
+        cut(new Failure(
+                why.code(),
+                "libfabric cannot be told that a transfer under way has ended, and one was " + why.message()));
+    }
+
+    /** Keeps the device from the memory of every RDMA that it has been given. */
+    void stopRdma(Failure why) {
+        if (!extended) {
+            cutFor(why);
+        } else if (!failed) {
+            lane.renew();
+        }
+    }
+
+    /** Has the scheduler look at its queues. */
+    void schedule() {
+        if (!scheduled) {
+            transport.scheduler.add(this);
+        }
+    }
+
+    /** Returns how many requests that were held back have now been taken. */
+    int retryHeld() {
+        return intake == null ? 0 : intake.retry();
+    }
+
+    int heldCount() {
+        return intake == null ? 0 : intake.heldCount();
+    }
+
+    /** Tries the peer's device, unless a request is doing so. If that does not answer, the connection ends. */
+    void probe() {
+        Pipe.Work work = isUp() && pipe().isIdle() ? pipe().reserve(0) : null;
+        if (work != null) {
+            transport.count(Statistic.PROBES);
+            pipe().write(work, Transfer.NONE, 0, 0, false, 0);
+        }
+    }
+
+    boolean isNeeded() {
+        return !failed && (transfers.size() > 0 || assembly.isActive() || source().isAwaited());
+    }
+
+    boolean isFlushed() {
+        return outbox.isFlushed() && (pipe == null || pipe.isIdle()) && !transfers.anyMatch(Transfer::isTransmit);
+    }
+
+    boolean isUp() {
+        return pipe != null && !connection().isEnding();
+    }
+
+    /** A peer that has heard from this end must be able to use its regions, even if this end then stops polling. */
+    boolean takesRequests() {
+        return isUp() && !(lane.isStarting() && own.servesRdma());
+    }
+
+    boolean hasFailed() {
+        return failed;
+    }
+
+    boolean isExtended() {
+        return extended;
+    }
+
+    boolean peerHas(Feature feature) {
+        return requireNonNull(peer).has(feature);
+    }
+
+    int connectionNumber() {
+        return requireNonNull(peer).connection();
+    }
+
+    Connection connection() {
+        return requireNonNull(connection);
+    }
+
+    Credits credits() {
+        return requireNonNull(credits);
+    }
+
+    Pipe pipe() {
+        return requireNonNull(pipe);
+    }
+
+    /** Returns where RDMA goes, or null if that must wait. */
+    @Nullable
+    Pipe rdmaPipe() {
+        return extended ? lane.pipe() : pipe;
+    }
+
+    private QueuePair.Shape shape() {
+        return new QueuePair.Shape(transport.sendDepth, transport.receiveDepth, 1);
+    }
+
+    private void allocate() {
+        if (intake == null) {
+            intake = new Intake(this, transport.receiveDepth);
+            ring = transport.adapter.openSlab(1, Pipe.RING_BYTES);
+        }
+    }
+
+    private void free() {
+        if (intake != null) {
+            intake.close();
+        }
+        if (ring != null) {
+            ring.close();
+        }
+    }
+}

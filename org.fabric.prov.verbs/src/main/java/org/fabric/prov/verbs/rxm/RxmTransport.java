@@ -1,0 +1,197 @@
+package org.fabric.prov.verbs.rxm;
+
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.api.Capability;
+import org.fabric.api.Counter;
+import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.Doorway;
+import org.fabric.prov.verbs.device.Request;
+import org.fabric.prov.verbs.rxm.wire.Greeting;
+import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.prov.verbs.rxm.wire.Packet;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.mesh.Mesh;
+import org.fabric.util.transfer.Violation;
+import org.fabric.util.verbs.Pins;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** verbs' part of one reliable unconnected endpoint: a front over its parts, which reach each other through it. */
+public final class RxmTransport implements Transport {
+    /** The most bytes of an inject, and of the operands of an atomic. */
+    public static final int MAX_SHORT_BYTES = 4096;
+
+    private static final Logger LOG = LoggerFactory.getLogger(RxmTransport.class);
+
+    final TransportHost host;
+    final Adapter adapter;
+    final RxmSettings settings;
+    final int sendDepth;
+    final int receiveDepth;
+    final Pools pools = new Pools();
+    final Packet reader = new Packet();
+    final Packet writer = new Packet();
+    final Dispatcher dispatcher = new Dispatcher(this);
+    final Responder responder;
+    final Scheduler scheduler;
+    final Prober prober;
+    final Mesh<RxmLink> mesh;
+    final Pins.Lender lender;
+
+    private final Doorway doorway;
+    private final Set<Feature> features;
+    private final long[] counts = new long[Statistic.values().length];
+    private boolean closed;
+
+    /**
+     * Starts to listen at an address of the adapter, and at a free port if that names none.
+     *
+     * @param probeNanos how often the device of a needed peer is tried, or 0 for never
+     */
+    public RxmTransport(TransportHost host, Adapter adapter, Address address, RxmSettings settings, long probeNanos) {
+        this.host = host;
+        this.adapter = adapter;
+        this.settings = settings;
+        sendDepth = Math.min(settings.sendDepth(), adapter.port().maxDepth());
+        receiveDepth = Math.min(settings.receiveDepth(), adapter.port().maxDepth());
+        responder = new Responder(host);
+        scheduler = new Scheduler(host);
+        prober = new Prober(probeNanos);
+        mesh = new Mesh<>(host, source -> new RxmLink(this, source));
+        lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
+        features = features(host);
+        doorway = adapter.listen(address, this::requested);
+    }
+
+    @Override
+    public Address address() {
+        return doorway.address();
+    }
+
+    @Override
+    public boolean reaches(Address address) {
+        return false;
+    }
+
+    @Override
+    public Route route(Source source) {
+        return mesh.link(source);
+    }
+
+    @Override
+    public int progress() {
+        return scheduler.run();
+    }
+
+    @Override
+    public int tick(long nanoTime) {
+        prober.tick(nanoTime);
+        return mesh.tick(nanoTime);
+    }
+
+    @Override
+    public long prepareToSleep() {
+        return scheduler.run() > 0 ? 0 : Math.min(mesh.prepareToSleep(), prober.nanosLeft());
+    }
+
+    @Override
+    public boolean isFlushed() {
+        return mesh.links().stream().allMatch(RxmLink::isFlushed);
+    }
+
+    @Override
+    public void statistics(ObjLongConsumer<String> sink) {
+        int next = 0;
+        for (Statistic statistic : Statistic.values()) {
+            sink.accept("rxm." + statistic.name().toLowerCase(Locale.ROOT).replace('_', '.'), counts[next++]);
+        }
+        List<RxmLink> links = mesh.links();
+        sink.accept("rxm.peers", links.size());
+        sink.accept(
+                "rxm.held.packets", links.stream().mapToInt(RxmLink::heldCount).sum());
+        adapter.registrations().statistics((name, value) -> sink.accept("verbs." + name, value));
+    }
+
+    @Override
+    public void close(Failure why) {
+        closed = true;
+        doorway.close();
+        mesh.close(why);
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    Greeting newGreeting() {
+        // libfabric takes the upper half for a process id, and 0 there for none.
+        return new Greeting(Libc.random() | Long.MIN_VALUE, SocketAddresses.port(address()), receiveDepth, features);
+    }
+
+    /** Adds one, and returns the total. */
+    @SuppressWarnings("EnumOrdinal") // An EnumMap would box the counts.
+    long count(Statistic statistic) {
+        return ++counts[statistic.ordinal()];
+    }
+
+    private void requested(Request request) {
+        RxmLink link = null;
+        try {
+            Greeting greeting = Greeting.ofRequest(request.data());
+            link = mesh.admit(SocketAddresses.withPort(request.from(), greeting.port()), greeting.token());
+            if (link == null) {
+                request.reject(Greeting.rejection(true));
+            } else {
+                link.answer(request, greeting);
+            }
+        } catch (Violation violation) {
+            refuse(request, "it sent " + violation.getMessage());
+        } catch (FabricException e) {
+            refuse(request, String.valueOf(e.getMessage()));
+            if (link != null) {
+                mesh.fail(link, Failure.of(e));
+            }
+        }
+    }
+
+    private void refuse(Request request, String reason) {
+        request.reject(Greeting.rejection(false));
+        // Ever more rarely, so that a peer cannot flood the log.
+        if (Long.bitCount(count(Statistic.CONNECTIONS_REFUSED)) == 1) {
+            LOG.warn("{} refused a connection from {}: {}", address(), request.from(), reason);
+        }
+    }
+
+    private void registrationRefused(FabricException refusal) {
+        if (count(Statistic.REGISTRATION_FALLBACKS) == 1) {
+            LOG.warn("transfers are copied where their memory cannot be registered: {}", refusal.getMessage());
+        }
+    }
+
+    /** The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse. */
+    private static Set<Feature> features(TransportHost host) {
+        Set<Capability> caps = host.info().caps();
+        Set<Feature> features = EnumSet.of(Feature.CREDITS, Feature.EXTENSION);
+        if (caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_READ))
+                && !host.counts(Counter.Event.REMOTE_READ)) {
+            features.add(Feature.DEVICE_READS);
+        }
+        if (caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_WRITE))
+                && !host.counts(Counter.Event.REMOTE_WRITE)) {
+            features.add(Feature.DEVICE_WRITES);
+        }
+        return features;
+    }
+}

@@ -1,0 +1,26 @@
+package org.fabric.prov.verbs.rxm;
+
+/** What an endpoint counts. {@code SENT_EAGER} is reported as {@code rxm.sent.eager}. */
+enum Statistic {
+    SENT_EAGER,
+    SENT_SEGMENTED,
+    SENT_RENDEZVOUS,
+    RECEIVED_EAGER,
+    RECEIVED_SEGMENTED,
+    RECEIVED_RENDEZVOUS,
+    RECEIVED_PULLED,
+    READ_DEVICE,
+    READ_EMULATED,
+    WRITE_DEVICE,
+    WRITE_EMULATED,
+    ATOMICS,
+    SERVED_ATOMICS,
+    SERVED_DENIALS,
+    CONNECTIONS_DIALED,
+    CONNECTIONS_ACCEPTED,
+    CONNECTIONS_REFUSED,
+    LANES_LOST,
+    REGISTRATION_FALLBACKS,
+    PROBES,
+    PEERS_FAILED
+}
