@@ -15,6 +15,7 @@
     <module>org.fabric.util</module>
     <module>org.fabric.prov.shm</module>
     <module>org.fabric.prov.efa</module>
+    <module>org.fabric.prov.tcp</module>
     <module>org.fabric.prov.verbs</module>
     <module>org.fabric.shell</module>
     <module>runbundles/org.fabric.jnr</module>
@@ -73,6 +74,11 @@
       <dependency>
         <groupId>org.fabric</groupId>
         <artifactId>org.fabric.prov.efa</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.prov.tcp</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

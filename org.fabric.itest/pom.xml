@@ -39,6 +39,11 @@
     </dependency>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.prov.tcp</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.prov.verbs</artifactId>
       <scope>test</scope>
     </dependency>

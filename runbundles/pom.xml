@@ -44,6 +44,16 @@
     </dependency>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.prov.tcp</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>com.github.jnr</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.prov.verbs</artifactId>
       <exclusions>
         <exclusion>

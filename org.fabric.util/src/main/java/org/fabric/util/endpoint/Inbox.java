@@ -86,7 +86,12 @@ final class Inbox {
 
     /** See {@link TransportHost#isBehind}. */
     boolean isBehind(Source source) {
-        return operations.isReceiveQueueFull() || (source.waitingMessages > 0 && !pool.hasRoom(0));
+        return source.waitingMessages > 0 && !pool.hasRoom(0);
+    }
+
+    /** See {@link TransportHost#canOverdraw}. */
+    boolean canOverdraw() {
+        return !operations.isReceiveQueueFull() && pool.canOverdraw();
     }
 
     /** See {@link TransportHost#withdraw}. */

@@ -117,6 +117,11 @@ public final class TransportHost implements PeerOwner {
         inbox.announce(source, envelope, rendezvous, true);
     }
 
+    /** Returns whether a message that was refused may be forced: the queue has room, and the limit is passed by less than 16 MiB. */
+    public boolean canOverdraw() {
+        return inbox.canOverdraw();
+    }
+
     /** Returns whether a source whose messages were taken beyond the limits should still be held back. */
     public boolean isBehind(Source source) {
         return inbox.isBehind(source);

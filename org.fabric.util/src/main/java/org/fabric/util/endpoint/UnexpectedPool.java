@@ -12,6 +12,7 @@ final class UnexpectedPool {
 
     private static final int MIN_BITS = 5;
     private static final long MAX_SPARE_BYTES = 16 << 20;
+    private static final long MAX_OVERDRAFT = 16 << 20;
 
     private final long limit;
     private final Runnable onEviction;
@@ -29,6 +30,10 @@ final class UnexpectedPool {
 
     boolean hasRoom(int length) {
         return usedBytes + OVERHEAD + (1L << bits(length)) <= limit;
+    }
+
+    boolean canOverdraw() {
+        return usedBytes - limit < MAX_OVERDRAFT;
     }
 
     Unexpected take(int length) {

@@ -145,6 +145,10 @@ public final class Libc {
 
         long recv(int socket, long buffer, long length, int flags);
 
+        long send(int socket, byte[] bytes, long length, int flags);
+
+        long recv(int socket, byte[] bytes, long length, int flags);
+
         long sendmsg(int socket, long message, int flags);
 
         long recvmsg(int socket, long message, int flags);

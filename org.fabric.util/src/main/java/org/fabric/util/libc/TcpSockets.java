@@ -110,6 +110,16 @@ public final class TcpSockets {
         return Errno.orNegated(Libc.C.send(socket, memory, length, UnixSockets.MSG_NOSIGNAL));
     }
 
+    /** Reads into an array, off the data path. */
+    public static int receive(int socket, byte[] bytes) {
+        return (int) Errno.orNegated(Libc.C.recv(socket, bytes, bytes.length, 0));
+    }
+
+    /** Writes an array, off the data path. */
+    public static int send(int socket, byte[] bytes) {
+        return (int) Errno.orNegated(Libc.C.send(socket, bytes, bytes.length, UnixSockets.MSG_NOSIGNAL));
+    }
+
     /** Writes two ranges with one call. */
     public long send(int socket, long first, long firstLength, long second, long secondLength) {
         block.bytes.putLong(IOVEC, first).putLong(IOVEC + 8, firstLength);

@@ -1,0 +1,59 @@
+package org.fabric.prov.tcp;
+
+import org.fabric.api.Address;
+import org.fabric.util.endpoint.Applicant;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.TcpSockets;
+
+/** A request that has arrived whole. It holds its socket, which nothing watches, until it is answered. */
+final class Caller implements Applicant {
+    final Greeting request;
+    private final Address from;
+    private int socket;
+
+    Caller(int socket, Address from, Greeting request) {
+        this.socket = socket;
+        this.from = from;
+        this.request = request;
+    }
+
+    @Override
+    public Address from() {
+        return from;
+    }
+
+    @Override
+    public byte[] data() {
+        return request.data;
+    }
+
+    Address localAddress() {
+        return SocketAddresses.fromNative(TcpSockets.localAddress(socket));
+    }
+
+    /** Returns whether it has given up, or has spoken out of turn. */
+    boolean hasLeft() {
+        return TcpSockets.receive(socket, new byte[1]) != -Errno.EAGAIN;
+    }
+
+    /** Answers, and hands the socket over. A new socket has room for that, and one that has broken says so again. */
+    int accept(long token, byte[] data) {
+        return answer(new Greeting(Greeting.ACCEPTANCE, request.extended, token, data));
+    }
+
+    @Override
+    public void reject(byte[] data) {
+        if (socket >= 0) {
+            Libc.close(answer(new Greeting(Greeting.REJECTION, false, 0, data)));
+        }
+    }
+
+    private int answer(Greeting greeting) {
+        int answered = socket;
+        socket = -1;
+        TcpSockets.send(answered, greeting.toBytes());
+        return answered;
+    }
+}

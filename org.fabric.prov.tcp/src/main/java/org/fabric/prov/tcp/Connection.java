@@ -1,0 +1,273 @@
+package org.fabric.prov.tcp;
+
+import java.util.function.IntConsumer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.libc.Epoll;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.TcpInfo;
+import org.fabric.util.transfer.Violation;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The traffic with one peer over one socket. It takes operations before it has the socket.
+ *
+ * <p>A connection that breaks is only <i>doomed</i> at first, since that may happen deep in another call, and since what
+ * the peer had sent is still to be read. The next poll ends it.
+ */
+final class Connection {
+    /** The most reads in one turn, so that a flood from one peer does not starve the rest. */
+    private static final int READS_AT_ONCE = 16;
+
+    /** Enough to empty any socket's buffer. */
+    private static final int READS_TO_THE_END = 4096;
+
+    final Hub hub;
+    final Source source;
+    final Outbox outbox;
+    final Writer writer;
+    final Reader reader;
+
+    /** Whether the {@link Poller} has it among its chores. */
+    boolean scheduled;
+
+    /** Whether the {@link Watchdog} has it. */
+    boolean watched;
+
+    private final Owner owner;
+    private final Dispatcher dispatcher;
+    private final IntConsumer handler = this::ready;
+    private Dialect dialect = Dialect.PLAIN;
+    private int socket = -1;
+    private int interest;
+    private boolean reading;
+    private @Nullable Failure doom;
+
+    /** The endpoint's side of a connection. */
+    interface Owner {
+        /** Returns the failure for a peer that has gone. */
+        Failure gone(String detail);
+
+        /** Closes the connection, and fails its source. */
+        void ended(Failure why);
+    }
+
+    Connection(Hub hub, Source source, Owner owner) {
+        this.hub = hub;
+        this.source = source;
+        this.owner = owner;
+        outbox = new Outbox(this);
+        writer = new Writer(this, outbox);
+        dispatcher = new Dispatcher(this, outbox);
+        reader = new Reader(this, dispatcher);
+    }
+
+    /** Takes over a socket whose greetings are done, and sends what has been waiting. */
+    void open(int connected, Dialect agreed) {
+        socket = connected;
+        dialect = agreed;
+        hub.connections++;
+        hub.poller.watchdog.prepare(socket);
+        updateInterest();
+        flush();
+    }
+
+    boolean isOpen() {
+        return socket >= 0;
+    }
+
+    boolean canWrite() {
+        return socket >= 0 && doom == null;
+    }
+
+    int socket() {
+        return socket;
+    }
+
+    Dialect dialect() {
+        return dialect;
+    }
+
+    boolean isExtended() {
+        return dialect == Dialect.EXTENDED;
+    }
+
+    /** Sends what the outbox has. Replies to the frames of one read leave together, after it. */
+    void flush() {
+        if (!reading) {
+            writer.flush();
+        }
+    }
+
+    /** Has the next poll attend to it. */
+    void schedule() {
+        hub.poller.schedule(this);
+    }
+
+    /** Reads without knowing that there is input, and returns whether there was any. */
+    boolean poll() {
+        return doom == null && !reader.isStalled() && read(READS_AT_ONCE, false);
+    }
+
+    /** Reads all that has arrived. */
+    void drain() {
+        if (isOpen()) {
+            read(READS_TO_THE_END, true);
+        }
+    }
+
+    /** Does what waited for a poll or for room, and returns whether anything moved. */
+    boolean attend() {
+        if (!isOpen()) {
+            return false;
+        }
+        if (doom != null) {
+            return windDown(doom);
+        }
+        boolean moved = reader.isStalled() && read(READS_AT_ONCE, false);
+        dispatcher.credits.reconsider();
+        return writer.flush() || moved || doom != null;
+    }
+
+    boolean hasChores() {
+        return isOpen() && (doom != null || reader.isStalled() || dispatcher.credits.isWithholding());
+    }
+
+    /** Returns whether the application may be waiting for this peer. */
+    boolean isAwaited() {
+        return source.isAwaited() || !outbox.isSettled() || writer.isBlocked() || dispatcher.isReceiving();
+    }
+
+    /**
+     * Returns whether closing would lose nothing. Input that meets a closed socket makes the kernel drop what it has
+     * not delivered, so the kernel must be done too, unless the peer has confirmed it all.
+     */
+    boolean isFlushed() {
+        if (!outbox.isSettled() || (canWrite() && writer.isBlocked())) {
+            return false;
+        }
+        if (!canWrite() || !watched) {
+            return true;
+        }
+        TcpInfo kernel = hub.poller.watchdog.inspect(this);
+        if (outbox.hasSentUnconfirmed() ? kernel.isAcknowledged() : !kernel.hasUnsent()) {
+            return true;
+        }
+        hub.poller.linger();
+        return false;
+    }
+
+    /** Dooms it, after a call on its socket has failed. */
+    void broke(int errno) {
+        boolean closed = errno == Errno.ECONNRESET || errno == Errno.EPIPE;
+        doom(owner.gone(
+                closed
+                        ? "has closed its connection"
+                        : errno == Errno.ETIMEDOUT
+                                ? hub.poller.watchdog.silence()
+                                : "cannot be reached: " + Errno.text(errno)));
+    }
+
+    /** Dooms it, as libfabric's protocol has no way to take back a transfer whose memory has gone. */
+    void giveUp() {
+        doom(new Failure(
+                ErrorCode.CONNECTION_ABORTED,
+                "the connection to " + source
+                        + " was aborted: a buffer or region was closed during a transfer, which a peer"
+                        + " that uses libfabric cannot be told in another way"));
+    }
+
+    /** Watches for what the reader and the writer now wait for. */
+    void updateInterest() {
+        int wanted = Epoll.HANG_UP | (reader.isStalled() ? 0 : Epoll.INPUT) | (writer.isBlocked() ? Epoll.OUTPUT : 0);
+        if (wanted != interest && canWrite()) {
+            interest = wanted;
+            try {
+                hub.poller.engine.watch(socket, wanted, handler);
+            } catch (FabricException e) {
+                doom(new Failure(e.code(), String.valueOf(e.getMessage())));
+            }
+        }
+    }
+
+    /** Fails whatever it carries, and frees its socket. It may be called again. */
+    void close(Failure why) {
+        sever(why);
+        dispatcher.close(why);
+        if (isOpen()) {
+            hub.connections--;
+            hub.poller.forget(this);
+            hub.poller.engine.unwatch(socket);
+            Libc.close(socket);
+            socket = -1;
+        }
+    }
+
+    private void ready(int events) {
+        if ((events & Epoll.HANG_UP) != 0) {
+            drain();
+            if (isOpen()) {
+                broke(Errno.ECONNRESET);
+                attend();
+            }
+            return;
+        }
+        if ((events & Epoll.OUTPUT) != 0) {
+            writer.unblock();
+        }
+        if ((events & Epoll.INPUT) != 0) {
+            read(READS_AT_ONCE, false);
+        }
+    }
+
+    private boolean read(int reads, boolean exhaustively) {
+        boolean moved;
+        reading = true;
+        try {
+            moved = reader.read(reads, exhaustively);
+        } catch (Violation e) {
+            owner.ended(hub.violated(source, e));
+            return true;
+        } finally {
+            reading = false;
+        }
+        if (moved) {
+            hub.poller.heard(this);
+            writer.flush();
+        }
+        updateInterest();
+        return moved || doom != null;
+    }
+
+    private void doom(Failure why) {
+        if (canWrite()) {
+            doom = why;
+            hub.poller.engine.unwatch(socket);
+            schedule();
+        }
+    }
+
+    /** Messages for which there is no room stay in the socket, so a dead peer costs no more memory than a live one. */
+    private boolean windDown(Failure why) {
+        drain();
+        if (!reader.isStalled() || !isOpen()) {
+            owner.ended(why);
+            return true;
+        }
+        // A full queue is soon read, and the peer's last answers may be behind it.
+        if (outbox.isSevered() || hub.host.isQueueFull()) {
+            return false;
+        }
+        sever(why);
+        return true;
+    }
+
+    /** Fails all that needs the peer's part. */
+    private void sever(Failure why) {
+        outbox.sever(why, writer.drop());
+        dispatcher.sever(why);
+    }
+}

@@ -1,0 +1,65 @@
+package org.fabric.prov.tcp;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.transfer.Violation;
+
+/**
+ * The private data with which unconnected endpoints greet each other: libfabric's {@code xnet_rdm_cm}.
+ *
+ * <pre>
+ * 0 version, with CHECKED in an acceptance   1 features   2 listening port (big-endian)   4 process id (big-endian)
+ * </pre>
+ */
+final class Introduction {
+    /** Version 1 adds the rendezvous of tagged messages. */
+    static final int VERSION = 1;
+
+    private static final int CHECKED = 0x80;
+    private static final int SIZE = 8;
+    private static final int PORT = 2;
+    private static final int PROCESS = 4;
+
+    private final Greeting greeting;
+    private final ByteBuffer bytes;
+
+    /** Reads a greeting's data, or throws a {@link Violation}. */
+    Introduction(Greeting greeting) {
+        if (greeting.data.length < SIZE) {
+            throw new Violation("the greeting of a connected endpoint (FI_EP_MSG)");
+        }
+        this.greeting = greeting;
+        bytes = ByteBuffer.wrap(greeting.data);
+    }
+
+    static byte[] request(int port) {
+        return encode(VERSION, port);
+    }
+
+    /** Returns the data that answers this request. */
+    byte[] answer() {
+        return encode(allowsRendezvous() ? VERSION | CHECKED : 0, port());
+    }
+
+    int port() {
+        return bytes.getChar(PORT);
+    }
+
+    /** Returns what tells the peer from its successor. A process id cannot, where both are in one process. */
+    long token() {
+        return greeting.extended ? greeting.token : Integer.toUnsignedLong(bytes.getInt(PROCESS));
+    }
+
+    /** An old libfabric echoes any version, so in an acceptance only a checked one counts. */
+    boolean allowsRendezvous() {
+        int version = Byte.toUnsignedInt(bytes.get(0));
+        return greeting.type == Greeting.REQUEST ? version != 0 : version == (VERSION | CHECKED);
+    }
+
+    private static byte[] encode(int version, int port) {
+        return ByteBuffer.allocate(SIZE)
+                .put(0, (byte) version)
+                .putShort(PORT, (short) port)
+                .putInt(PROCESS, (int) ProcessHandle.current().pid())
+                .array();
+    }
+}

@@ -1,0 +1,135 @@
+package org.fabric.prov.tcp;
+
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.inet.Interface;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.mesh.Link;
+import org.fabric.util.mesh.Mesh;
+import org.fabric.util.transfer.Violation;
+import org.jspecify.annotations.Nullable;
+
+/** An unconnected endpoint's route to one peer. */
+final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
+    /** A crowded listener drops silent callers, so an attempt that breaks is worth repeating. */
+    private static final int MAX_RESETS = 3;
+
+    private final Mesh<PeerLink> mesh;
+    private final Hub hub;
+    private final Interface on;
+    private final Connection connection;
+    private final long token = Libc.random();
+    private @Nullable Dialer dialer;
+    private int resets;
+
+    PeerLink(Mesh<PeerLink> mesh, Source source, Hub hub, Interface on) {
+        super(mesh, source);
+        this.mesh = mesh;
+        this.hub = hub;
+        this.on = on;
+        connection = new Connection(hub, source, this);
+    }
+
+    @Override
+    public boolean inject(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        return connection.outbox.inject(tagged, tag, hasData, data, buffer, offset, length);
+    }
+
+    @Override
+    public boolean post(Operation operation) {
+        connection.outbox.post(operation);
+        return true;
+    }
+
+    boolean isFlushed() {
+        return connection.isFlushed();
+    }
+
+    void accept(Caller caller, Introduction peer) {
+        open(caller.accept(token, peer.answer()), caller.request, peer);
+    }
+
+    @Override
+    protected void dial() {
+        byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()));
+        dialer = new Dialer(
+                hub.host.engine(),
+                on.toNative(on.address()),
+                on.toNative(SocketAddresses.checked(source().address())),
+                new Greeting(Greeting.REQUEST, true, token, introduction),
+                this);
+        dialer.start();
+    }
+
+    @Override
+    protected void hangUp() {
+        if (dialer != null) {
+            dialer.close();
+            dialer = null;
+        }
+    }
+
+    @Override
+    protected void superseded() {
+        connection.drain();
+    }
+
+    @Override
+    protected void release(Failure why) {
+        hangUp();
+        connection.close(why);
+    }
+
+    @Override
+    public void accepted(int socket, Greeting answer) {
+        Introduction peer;
+        try {
+            peer = new Introduction(answer);
+        } catch (Violation e) {
+            Libc.close(socket);
+            misunderstood(e);
+            return;
+        }
+        open(socket, answer, peer);
+    }
+
+    @Override
+    public void rejected(Greeting answer) {
+        mesh.deferred(this);
+    }
+
+    @Override
+    public void broke(int errno) {
+        if ((errno == Errno.ECONNRESET || errno == Errno.EPIPE) && ++resets <= MAX_RESETS) {
+            mesh.deferred(this);
+        } else {
+            ended(gone("cannot be reached: " + Errno.text(errno)));
+        }
+    }
+
+    @Override
+    public void misunderstood(Violation violation) {
+        ended(hub.violated(source(), violation));
+    }
+
+    @Override
+    public Failure gone(String detail) {
+        return Failure.peerGone(source().address(), detail);
+    }
+
+    @Override
+    public void ended(Failure why) {
+        mesh.fail(this, why);
+    }
+
+    private void open(int socket, Greeting greeting, Introduction peer) {
+        dialer = null;
+        connection.open(socket, Dialect.of(greeting, peer.allowsRendezvous()));
+        mesh.established(this, peer.token());
+    }
+}

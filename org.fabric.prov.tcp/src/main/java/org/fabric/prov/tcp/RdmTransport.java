@@ -1,0 +1,100 @@
+package org.fabric.prov.tcp;
+
+import java.util.function.ObjLongConsumer;
+import org.fabric.api.Address;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.inet.Interface;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.mesh.Mesh;
+import org.fabric.util.transfer.Violation;
+
+/** An unconnected endpoint: a listener, and a connection to each peer that it has talked with. */
+final class RdmTransport implements Transport {
+    private final Hub hub;
+    private final Interface on;
+    private final Listener listener;
+    private final Mesh<PeerLink> mesh;
+
+    /** Takes over a socket that listens. */
+    RdmTransport(Hub hub, Interface on, int socket) {
+        this.hub = hub;
+        this.on = on;
+        mesh = new Mesh<>(hub.host, this::newLink);
+        listener = new Listener(hub.host.engine(), socket, this::answer, trouble -> hub.host.fault(null, trouble));
+    }
+
+    @Override
+    public Address address() {
+        return listener.address();
+    }
+
+    @Override
+    public boolean reaches(Address address) {
+        return false;
+    }
+
+    @Override
+    public Route route(Source source) {
+        return mesh.link(source);
+    }
+
+    /** The domain's poller moves the bytes, so an idle endpoint costs a poll nothing. */
+    @Override
+    public int progress() {
+        return 0;
+    }
+
+    @Override
+    public long prepareToSleep() {
+        return Math.min(mesh.prepareToSleep(), listener.prepareToSleep());
+    }
+
+    @Override
+    public int tick(long nanoTime) {
+        return mesh.tick(nanoTime) + listener.tick(nanoTime);
+    }
+
+    @Override
+    public boolean isFlushed() {
+        return mesh.links().stream().allMatch(PeerLink::isFlushed);
+    }
+
+    @Override
+    public void statistics(ObjLongConsumer<String> sink) {
+        hub.statistics(sink);
+        listener.statistics(sink);
+    }
+
+    @Override
+    public void close(Failure why) {
+        // First, so that a peer which sees its connection end cannot make another.
+        listener.close();
+        mesh.close(why);
+        hub.logTotals(address());
+    }
+
+    private PeerLink newLink(Source source) {
+        return new PeerLink(mesh, source, hub, on);
+    }
+
+    private void answer(Caller caller) {
+        Introduction introduction;
+        try {
+            introduction = new Introduction(caller.request);
+        } catch (Violation e) {
+            Hub.LOG.debug("{} sent {}", caller.from(), e.getMessage());
+            caller.reject(new byte[0]);
+            return;
+        }
+        Address from = SocketAddresses.withPort(caller.from(), introduction.port());
+        PeerLink link = caller.hasLeft() ? null : mesh.admit(from, introduction.token());
+        if (link == null) {
+            caller.reject(caller.data());
+        } else {
+            link.accept(caller, introduction);
+        }
+    }
+}

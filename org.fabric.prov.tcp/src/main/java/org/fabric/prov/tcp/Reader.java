@@ -1,0 +1,194 @@
+package org.fabric.prov.tcp;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.TcpSockets;
+import org.fabric.util.memory.Payload;
+import org.fabric.util.transfer.Violation;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes bytes from the socket, and cuts them into frames. One read brings many short frames into the domain's buffer, and
+ * a long payload goes straight to its memory.
+ *
+ * <p>A frame that cannot be taken yet <i>stalls</i> the reader. TCP then holds the sender back.
+ */
+final class Reader {
+    /** Where a long payload is likely to come next, a read takes only this much, so that little of it is copied. */
+    private static final int GLIMPSE = 512;
+
+    private final Connection connection;
+    private final Dispatcher dispatcher;
+    private final Poller poller;
+    private final Header header = new Header();
+    private final Run direct = new Run();
+
+    /** The start of a frame, or everything from a stalled one on. */
+    private final Stash unread = new Stash();
+
+    private boolean stalled;
+    private boolean glimpsing;
+
+    // The payload that is arriving, how far it has come, and where its next mark is due.
+    private @Nullable Sink sink;
+    private long length;
+    private long position;
+    private long mark;
+
+    Reader(Connection connection, Dispatcher dispatcher) {
+        this.connection = connection;
+        this.dispatcher = dispatcher;
+        poller = connection.hub.poller;
+    }
+
+    boolean isStalled() {
+        return stalled;
+    }
+
+    /** Says that a long payload is on its way. */
+    void expectBulk() {
+        glimpsing = true;
+    }
+
+    /** Directs the next bytes to a sink. */
+    void stream(Sink target, long count) {
+        if (count == 0) {
+            target.finish();
+            return;
+        }
+        sink = target;
+        length = count;
+        position = 0;
+        mark = connection.isExtended() ? Header.STRETCH : Long.MAX_VALUE;
+    }
+
+    /**
+     * Reads up to so many times, and returns whether anything moved.
+     *
+     * @param exhaustively whether to go on until the socket says that it has no more; a short read is almost as sure
+     */
+    boolean read(int reads, boolean exhaustively) {
+        boolean moved = stalled && retry();
+        for (int i = 0; i < reads && !stalled; i++) {
+            boolean straight = isDirect();
+            long wanted = straight ? direct.length : glimpsing ? GLIMPSE : Poller.CAPACITY - unread.size();
+            long count = TcpSockets.receive(
+                    connection.socket(), straight ? direct.address : poller.inputAddress + unread.size(), wanted);
+            if (count <= 0) {
+                if (count != -Errno.EAGAIN) {
+                    connection.broke(count == 0 ? Errno.ECONNRESET : (int) -count);
+                }
+                break;
+            }
+            moved = true;
+            if (straight) {
+                moved(requireNonNull(sink), count);
+            } else {
+                take((int) count);
+            }
+            if (count < wanted && !exhaustively) {
+                break;
+            }
+        }
+        return moved;
+    }
+
+    private boolean isDirect() {
+        Payload memory = sink == null ? null : sink.memory();
+        return memory != null && direct.find(memory, position, Math.min(length, mark) - position);
+    }
+
+    private void take(int count) {
+        int end = count;
+        if (!unread.isEmpty()) {
+            end += unread.size();
+            unread.peek(poller.input, unread.size());
+            unread.remove(unread.size());
+        }
+        glimpsing = false;
+        int at = parse(poller.input, 0, end);
+        if (at < end) {
+            unread.append(poller.input, at, end - at);
+        }
+        if (stalled) {
+            connection.hub.stalls++;
+            connection.schedule();
+        }
+    }
+
+    private boolean retry() {
+        stalled = false;
+        int start = unread.start();
+        int count = parse(unread.bytes(), start, start + unread.size()) - start;
+        unread.remove(count);
+        return count > 0;
+    }
+
+    /** Takes as many bytes as it can, and returns where it stopped. */
+    private int parse(ByteBuffer bytes, int start, int end) {
+        int at = start;
+        while (at < end && !stalled) {
+            int count = sink != null && position != mark ? pour(sink, bytes, at, end) : frame(bytes, at, end);
+            if (count == 0) {
+                break;
+            }
+            at += count;
+        }
+        return at;
+    }
+
+    private int frame(ByteBuffer bytes, int at, int end) {
+        if (end - at < Header.BASE) {
+            return 0;
+        }
+        header.wrap(bytes, at, connection.isExtended());
+        if ((header.op == Header.MARK) != (sink != null)) {
+            throw new Violation("a frame of op %d where a mark is %s", header.op, sink != null ? "due" : "not due");
+        }
+        int size = header.size + (Dispatcher.comesWhole(header) ? (int) header.payload : 0);
+        if (end - at < size) {
+            return 0;
+        }
+        if (sink != null) {
+            pass(sink);
+        } else {
+            stalled = !dispatcher.dispatch(header, bytes, at + header.size);
+        }
+        return stalled ? 0 : size;
+    }
+
+    private void pass(Sink target) {
+        mark += Header.STRETCH;
+        if (header.detail == Header.CUT) {
+            sink = null;
+            target.cut();
+        }
+    }
+
+    private int pour(Sink target, ByteBuffer bytes, int at, int end) {
+        int count = (int) Math.min(end - at, Math.min(length, mark) - position);
+        Payload memory = target.memory();
+        if (memory == null) {
+            int kept = target.keep(bytes, at, count);
+            stalled = kept < count;
+            count = kept;
+        } else if (position < memory.length()) {
+            memory.copyFrom(position, bytes, at, (int) Math.min(count, memory.length() - position));
+        }
+        moved(target, count);
+        return count;
+    }
+
+    private void moved(Sink target, long count) {
+        position += count;
+        if (position == length) {
+            sink = null;
+            glimpsing = length > Header.MAX_EAGER;
+            target.finish();
+        } else {
+            glimpsing = position == mark;
+        }
+    }
+}

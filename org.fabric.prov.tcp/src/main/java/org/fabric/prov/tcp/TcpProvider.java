@@ -1,0 +1,61 @@
+package org.fabric.prov.tcp;
+
+import aQute.bnd.annotation.Resolution;
+import aQute.bnd.annotation.spi.ServiceProvider;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.function.Function;
+import org.fabric.api.FabricProvider;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.Offers;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+import org.fabric.util.domain.Device;
+import org.fabric.util.domain.ToolkitProvider;
+import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
+
+/** The {@code tcp} provider. */
+@Component(
+        service = FabricProvider.class,
+        immediate = true,
+        property = "service.ranking:Integer=" + TcpProvider.RANKING)
+@ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
+public final class TcpProvider extends ToolkitProvider {
+    static final int RANKING = 100;
+
+    /** For Declarative Services and {@link ServiceLoader}. */
+    public TcpProvider() {}
+
+    @Override
+    public String name() {
+        return TcpOffers.PROVIDER;
+    }
+
+    @Override
+    public int ranking() {
+        return RANKING;
+    }
+
+    @Override
+    public List<Setting<?>> settings() {
+        return TcpSettings.DECLARED;
+    }
+
+    @Override
+    public Offers offers(Hints hints, Settings settings) {
+        return TcpOffers.resolve(hints, TcpSettings.from(settings));
+    }
+
+    @Override
+    protected Function<Info, Device> devices(Settings settings) {
+        TcpSettings values = TcpSettings.from(settings);
+        return info -> new TcpDevice(TcpOffers.interfaceOf(info), info.endpointType(), values);
+    }
+
+    @Deactivate
+    void deactivate() {
+        stop();
+    }
+}

@@ -1,0 +1,46 @@
+package org.fabric.prov.tcp;
+
+import java.util.List;
+import org.fabric.api.FabricException;
+import org.fabric.api.Setting;
+import org.fabric.api.Settings;
+import org.fabric.util.settings.ToolkitSettings;
+
+/**
+ * The settings of tcp, as they stood when a fabric was opened.
+ *
+ * @param interfaceName the one interface to offer, or empty text for all
+ * @param lowPort the first port that a listener may pick
+ * @param highPort the last such port, or 0 to let the kernel pick
+ * @param peerTimeoutMillis how long the other host may be silent
+ */
+record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTimeoutMillis) {
+    private static final int MAX_PORT = 65_535;
+
+    static final Setting<String> INTERFACE =
+            Setting.text("FI_TCP_IFACE", "", "The one network interface to offer, such as eth0. Empty for all.");
+    static final Setting<Integer> LOW_PORT = Setting.integer(
+            "FI_TCP_PORT_LOW_RANGE", 0, 0, MAX_PORT, "The lowest port that an endpoint picks to listen on.");
+    static final Setting<Integer> HIGH_PORT = Setting.integer(
+            "FI_TCP_PORT_HIGH_RANGE",
+            0,
+            0,
+            MAX_PORT,
+            "The highest port that an endpoint picks to listen on. With 0, the kernel picks.");
+    static final Setting<Integer> PEER_TIMEOUT = Setting.integer(
+            "FI_TCP_PEER_TIMEOUT_MS",
+            30_000,
+            2000,
+            86_400_000,
+            "Milliseconds for which a peer's host may be unreachable before the peer fails.");
+    static final List<Setting<?>> DECLARED = ToolkitSettings.declaredWith(INTERFACE, LOW_PORT, HIGH_PORT, PEER_TIMEOUT);
+
+    static TcpSettings from(Settings settings) {
+        int low = settings.get(LOW_PORT);
+        int high = settings.get(HIGH_PORT);
+        if (low > high) {
+            throw FabricException.invalid("%s=%d is above %s=%d", LOW_PORT, low, HIGH_PORT, high);
+        }
+        return new TcpSettings(settings.get(INTERFACE), Math.max(1, low), high, settings.get(PEER_TIMEOUT));
+    }
+}
