@@ -16,6 +16,9 @@ public final class Pin {
     int users;
     boolean dropped;
 
+    /** It is lent no more, and goes with its last user. */
+    boolean revoked;
+
     /** Set while there are users, so that the buffer cannot be collected under them. */
     @Nullable
     HostBuffer held;
@@ -53,7 +56,8 @@ public final class Pin {
     }
 
     boolean serves(long wantedOffset, long wantedLength, Use wanted) {
-        return (wanted == use || wanted == Use.SOURCE)
+        return !revoked
+                && (wanted == use || wanted == Use.SOURCE)
                 && wantedOffset >= offset
                 && wantedOffset + wantedLength <= offset + length;
     }

@@ -63,6 +63,13 @@ public final class Pins {
         return requireNonNull(pins[range]);
     }
 
+    /** Makes the keys useless to a peer that has them, from the moment that no transfer holds them. */
+    public void revoke() {
+        for (int i = 0; i < ranges.count(); i++) {
+            get(i).revoked = true;
+        }
+    }
+
     public void release() {
         for (int i = 0; i < ranges.count(); i++) {
             get(i).release();

@@ -195,7 +195,7 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             newestIdle.newer = pin;
         }
         newestIdle = pin;
-        if (pin.length > limits.bytes()) {
+        if (pin.revoked || pin.length > limits.bytes()) {
             drop(pin);
         }
         trim();
