@@ -10,7 +10,8 @@ import org.fabric.util.transfer.Violation;
 
 /**
  * The receiving half of long-CTS: a message, a peer's write, or a read of this endpoint's. It grants one window at a time,
- * as libfabric expects. A sender cannot be stopped, so bytes that are not wanted are taken and dropped.
+ * as libfabric expects. Its sender cannot be stopped, so bytes that are not wanted are taken and dropped; one that knows the
+ * extension is told where a receive ends.
  */
 final class Inflow extends Transfer {
     static final int WINDOW_PACKETS = 64;
@@ -24,6 +25,7 @@ final class Inflow extends Transfer {
 
     private Role role = Role.MESSAGE;
     private long length;
+    private long wanted;
     private long windowStart;
     private long granted;
     private long received;
@@ -36,6 +38,7 @@ final class Inflow extends Transfer {
         open(link);
         role = newRole;
         length = total;
+        wanted = total;
         peerId = sendId;
         messageId = newMessageId;
         windowStart = 0;
@@ -50,6 +53,9 @@ final class Inflow extends Transfer {
     void accept(boolean wantsReceipt, ByteBuffer first, int index, int count) {
         owesReceipt = wantsReceipt;
         granted = count;
+        if (role == Role.MESSAGE && link().isExtended()) {
+            wanted = Math.max(count, memory.isEmpty() ? 0 : memory.get(0).length());
+        }
         take(0, first, index, count);
     }
 
@@ -118,8 +124,10 @@ final class Inflow extends Transfer {
         }
         memory.fill(offset, bytes, index, count);
         received += count;
-        if (received == length) {
-            if (owesReceipt) {
+        if (received == wanted) {
+            if (wanted < length) {
+                outbox().endOfRead(peerId, id);
+            } else if (owesReceipt) {
                 outbox().receipt(peerId, messageId);
             }
             end(null);
@@ -137,6 +145,6 @@ final class Inflow extends Transfer {
 
     private long window() {
         return Math.min(
-                length - granted, (long) WINDOW_PACKETS * (transport().channel.packetBytes() - DATA_HEADER_SIZE));
+                wanted - granted, (long) WINDOW_PACKETS * (transport().channel.packetBytes() - DATA_HEADER_SIZE));
     }
 }

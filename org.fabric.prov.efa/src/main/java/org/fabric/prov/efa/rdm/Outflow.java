@@ -1,5 +1,6 @@
 package org.fabric.prov.efa.rdm;
 
+import org.fabric.api.Completion;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
@@ -45,6 +46,9 @@ final class Outflow extends Transfer {
             granted += window;
             run();
         } else if (packet.type() == PacketType.RECEIPT && wantsReceipt && sent == length) {
+            end(null);
+        } else if (packet.type() == PacketType.EOR && memory.get(0).kind() == Completion.Kind.SEND) {
+            // The receive has no room for the rest.
             end(null);
         } else {
             super.received(packet);
