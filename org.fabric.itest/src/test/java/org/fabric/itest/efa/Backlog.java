@@ -6,12 +6,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
-import org.fabric.api.Datatype;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
-import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Line;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
@@ -136,16 +133,7 @@ final class Backlog {
 
     private Operation fetchAdd(RemoteRegion counter, Buffer words) throws InterruptedException {
         words.putLong(0, 1);
-        return station.start(context -> station.endpoint.fetchAtomic(
-                peer,
-                AtomicOp.SUM,
-                Datatype.UINT64,
-                words.span(0, 8),
-                words.span(8, 8),
-                counter,
-                0,
-                TransmitFlags.NONE,
-                context));
+        return station.start(context -> Efa.fetchAdd(station, peer, words, counter, context));
     }
 
     private void interrupt(Script interruption) throws Exception {

@@ -6,12 +6,16 @@ import java.util.Base64;
 import java.util.Map;
 import java.util.Set;
 import org.fabric.api.Access;
+import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.Datatype;
 import org.fabric.api.EndpointType;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
+import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
+import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Station;
 
 /** The provider, as a process on an emulated host uses it. */
@@ -48,6 +52,20 @@ final class Efa {
 
     static RemoteRegion region(String text) {
         return RemoteRegion.fromBytes(Base64.getDecoder().decode(text));
+    }
+
+    /** Adds the first 8 bytes of a buffer to those of a region, and fetches the old value into the next 8. */
+    static boolean fetchAdd(Station station, Peer peer, Buffer words, RemoteRegion region, Object context) {
+        return station.endpoint.fetchAtomic(
+                peer,
+                AtomicOp.SUM,
+                Datatype.UINT64,
+                words.span(0, 8),
+                words.span(8, 8),
+                region,
+                0,
+                TransmitFlags.NONE,
+                context);
     }
 
     /** Expects a station to have sent so many messages by each path. */

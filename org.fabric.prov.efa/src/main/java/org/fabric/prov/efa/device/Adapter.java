@@ -12,7 +12,6 @@ import org.fabric.util.verbs.CacheLimits;
 import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.ProtectionDomain;
-import org.fabric.util.verbs.Registrar;
 import org.fabric.util.verbs.RegistrationCache;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
@@ -102,8 +101,7 @@ public final class Adapter implements AutoCloseable {
         if (write && info.writes()) {
             access.add(DeviceAccess.REMOTE_WRITE);
         }
-        long base = buffer.address() + offset;
-        return new DeviceRegion(registrations.register(base, length, access), base);
+        return registrations.region(buffer.address() + offset, length, access);
     }
 
     @Override
@@ -125,17 +123,5 @@ public final class Adapter implements AutoCloseable {
                 Math.min(receiveDepth, Math.min(half, info.maxReceiveDepth())));
         ports.add(port);
         return port;
-    }
-
-    private record DeviceRegion(Registrar.Keys keys, long base) implements Registration {
-        @Override
-        public long key() {
-            return Integer.toUnsignedLong(keys.remoteKey());
-        }
-
-        @Override
-        public void close() {
-            keys.close();
-        }
     }
 }

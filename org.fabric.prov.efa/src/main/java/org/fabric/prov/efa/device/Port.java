@@ -34,6 +34,7 @@ public final class Port implements AutoCloseable {
     private final RawAddress address;
     private final int sendDepth;
     private final int receiveDepth;
+    private final int maxCompletions;
     private final int inlineBytes;
     private int pendingSends;
     private int current;
@@ -63,8 +64,8 @@ public final class Port implements AutoCloseable {
         inlineBytes = info.inlineBytes();
         // Nothing bounds the completions of writes that need no receive, so they get room to spare.
         int unsolicited = reliable && info.unsolicitedWrites() ? info.maxReceiveDepth() : 0;
-        completions = new Completions(
-                adapter, reliable, Math.min(sendDepth + receiveDepth + unsolicited, info.maxCompletions()));
+        maxCompletions = Math.min(sendDepth + receiveDepth + unsolicited, info.maxCompletions());
+        completions = new Completions(adapter, reliable, maxCompletions);
         // Keys with the top bit are privileged.
         int key = reliable ? Math.max(1, (int) Libc.random() & Integer.MAX_VALUE) : DATAGRAM_KEY;
         QueuePair created = null;
@@ -166,6 +167,14 @@ public final class Port implements AutoCloseable {
             report(completions.batch[current], listener);
         }
         return count;
+    }
+
+    /** Reports all the completions that are there now. It ends even if more keep coming. */
+    public void drain(Listener listener) {
+        // The driver takes from sends and receives in turn, so as many new ones may get in between.
+        for (int left = 2 * maxCompletions, count = 1; left > 0 && count > 0; left -= count) {
+            count = poll(listener, left);
+        }
     }
 
     /**

@@ -1,5 +1,7 @@
 package org.fabric.prov.efa.rdm;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayDeque;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
@@ -9,6 +11,7 @@ import org.fabric.prov.efa.device.Port;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.transfer.Pool;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Pin;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +30,11 @@ final class Channel implements Port.Listener {
     private final Dispatcher dispatcher;
     private final Port port;
     private final PacketPool pool;
-    private final Work[] works;
-    private final ArrayDeque<Work> idle = new ArrayDeque<>();
+    private final @Nullable Work[] bySlot;
+    private final Pool<Work> spares;
+
+    /** Requests that have found their peer gone, which their links have yet to be told. */
+    private final ArrayDeque<Loss> losses = new ArrayDeque<>();
 
     /** Receive buffers that are kept from the device, so that it turns senders away. */
     private final int[] withheld;
@@ -42,21 +48,21 @@ final class Channel implements Port.Listener {
         dispatcher = new Dispatcher(transport);
         Adapter adapter = transport.adapter;
         port = adapter.openReliable(transport.settings.sendPackets(), transport.settings.receivePackets());
-        works = new Work[Math.min(port.sendDepth(), transport.settings.sendPackets())];
-        withheld = new int[Math.min(port.receiveDepth(), transport.settings.receivePackets())];
+        withheld = new int[port.receiveDepth()];
         try {
             pool = adapter.openPool(
-                    works.length + withheld.length, adapter.info().packetBytes());
+                    port.sendDepth() + port.receiveDepth(), adapter.info().packetBytes());
         } catch (RuntimeException e) {
             port.close();
             throw e;
         }
-        for (int number = 0; number < works.length; number++) {
-            works[number] = new Work(number, pool.bytes(), pool.index(number));
-            idle.addFirst(works[number]);
+        bySlot = new Work[pool.capacity()];
+        spares = new Pool<>(() -> new Work(pool.bytes()));
+        for (int i = 0; i < Outbox.MAX_SHARE; i++) {
+            spares.give(new Work(pool.bytes()));
         }
-        for (int packet = works.length; packet < works.length + withheld.length; packet++) {
-            port.receive(packet, pool, packet);
+        for (int i = 0; i < port.receiveDepth(); i++) {
+            repost(pool.take(), false);
         }
     }
 
@@ -69,7 +75,7 @@ final class Channel implements Port.Listener {
     }
 
     int room() {
-        return idle.size();
+        return pool.available();
     }
 
     boolean isQuiet() {
@@ -80,19 +86,33 @@ final class Channel implements Port.Listener {
         return closed;
     }
 
+    /** Returns a work that has no slot yet. */
     Work take(Link link) {
-        return idle.removeLast().reset(link);
+        return spares.take().reset(link);
     }
 
     void give(Work work) {
         work.link = null;
-        idle.addLast(work);
+        spares.give(work);
+    }
+
+    /** Gives a work a slot, for which there must be room. */
+    void seat(Work work) {
+        work.slot = pool.take();
+        work.index = pool.index(work.slot);
+        bySlot[work.slot] = work;
+    }
+
+    void vacate(Work work) {
+        bySlot[work.slot] = null;
+        pool.give(work.slot);
+        work.slot = Work.NO_SLOT;
     }
 
     void send(Work work, Destination to) {
         patience = PATIENCE;
         transport.count(Statistic.PACKETS_SENT);
-        port.send(work.number, to, pool, work.number, work.length);
+        port.send(work.slot, to, pool, work.slot, work.length);
     }
 
     /** Starts an RDMA of {@link Work#length} bytes, at an address under a pin or, with no pin, in the work's own buffer. */
@@ -100,12 +120,12 @@ final class Channel implements Port.Listener {
         patience = PATIENCE;
         transport.count(Statistic.RDMA_REQUESTS);
         Destination peer = work.link().destination;
-        long local = pin == null ? pool.address(work.number) : address;
+        long local = pin == null ? pool.address(work.slot) : address;
         int key = pin == null ? pool.localKey() : pin.localKey();
         if (write) {
-            port.write(work.number, peer, local, work.length, key, remoteAddress, remoteKey);
+            port.write(work.slot, peer, local, work.length, key, remoteAddress, remoteKey);
         } else {
-            port.read(work.number, peer, local, work.length, key, remoteAddress, remoteKey);
+            port.read(work.slot, peer, local, work.length, key, remoteAddress, remoteKey);
         }
     }
 
@@ -116,6 +136,9 @@ final class Channel implements Port.Listener {
             }
         }
         int count = port.poll(this, BATCH);
+        while (!losses.isEmpty()) {
+            reportLosses();
+        }
         patience = count > 0 ? PATIENCE : Math.max(0, patience - 1);
         return count;
     }
@@ -141,14 +164,16 @@ final class Channel implements Port.Listener {
 
     @Override
     public void sent(long id) {
-        Work work = works[(int) id];
-        work.link().outbox.finished(work, null);
+        finished(id, null);
     }
 
     @Override
     public void sendFailed(long id, DeviceError error) {
-        Work work = works[(int) id];
-        work.link().outbox.finished(work, error);
+        if (error.isPeerGone()) {
+            losses.addLast(new Loss(id, error));
+        } else {
+            finished(id, error);
+        }
     }
 
     @Override
@@ -175,6 +200,24 @@ final class Channel implements Port.Listener {
         }
     }
 
+    /**
+     * The device keeps no order between the completions of sends and those of receives. What a peer had sent before it
+     * went may so lie behind the news of its end, and would be turned away if that were acted on first.
+     */
+    private void reportLosses() {
+        int known = losses.size();
+        port.drain(this);
+        for (int i = 0; i < known; i++) {
+            Loss loss = losses.removeFirst();
+            finished(loss.slot, loss.error);
+        }
+    }
+
+    private void finished(long slot, @Nullable DeviceError error) {
+        Work work = requireNonNull(bySlot[(int) slot]);
+        work.link().outbox.finished(work, error);
+    }
+
     private void repost(int packet, boolean withhold) {
         if (withhold) {
             withheld[withheldCount++] = packet;
@@ -182,4 +225,6 @@ final class Channel implements Port.Listener {
             port.receive(packet, pool, packet);
         }
     }
+
+    private record Loss(long slot, DeviceError error) {}
 }

@@ -33,7 +33,7 @@ final class Dispatcher {
                 link.turnAway(packet);
             }
         } catch (Violation violation) {
-            link = link != null ? link : transport.links.latest(handle, queuePair);
+            link = link != null ? link : transport.links.suspect(handle, queuePair);
             if (link != null) {
                 link.violated(violation);
             }

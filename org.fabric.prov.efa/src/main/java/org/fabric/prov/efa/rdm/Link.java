@@ -150,7 +150,7 @@ final class Link implements Route {
 
     /** Starts whatever can start. */
     void pump() {
-        if (failure != null || !outbox.flushReplies()) {
+        if (failure != null || !outbox.flush()) {
             return;
         }
         while (!waiting.isEmpty()

@@ -27,6 +27,9 @@ final class Links {
     /** In place of a connection id: whichever endpoint was the last to appear. */
     private static final long LATEST = -1;
 
+    /** Likewise: whichever link was the last to be made, even if its peer has not spoken. */
+    private static final long NEWEST = -2;
+
     private final RdmTransport transport;
     private final Map<Address, Link> byAddress = new LinkedHashMap<>();
     private final Map<Origin, Link> byOrigin = new HashMap<>();
@@ -74,10 +77,18 @@ final class Links {
         return byOrigin.get(wanted.set(handle, queuePair, LATEST));
     }
 
+    /** Returns the link that must have sent a packet which cannot be read. That may have been its first. */
+    @Nullable
+    Link suspect(int handle, int queuePair) {
+        Link latest = latest(handle, queuePair);
+        return latest != null && !latest.hasFailed() ? latest : byOrigin.get(wanted.set(handle, queuePair, NEWEST));
+    }
+
     void remove(Link link) {
         if (byAddress.remove(link.destination.address().toAddress(), link)) {
             byOrigin.remove(wanted.set(link, connectionId(link)), link);
             byOrigin.remove(wanted.set(link, LATEST), link);
+            byOrigin.remove(wanted.set(link, NEWEST), link);
             link.destination.close();
         }
     }
@@ -117,6 +128,7 @@ final class Links {
         Link link = new Link(transport, destination, source);
         byAddress.put(destination.address().toAddress(), link);
         byOrigin.put(new Origin().set(link, connectionId(link)), link);
+        byOrigin.put(new Origin().set(link, NEWEST), link);
         return link;
     }
 

@@ -1,5 +1,7 @@
 package org.fabric.prov.efa.rdm;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.fabric.prov.efa.device.DeviceError;
@@ -13,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What one link has with the device, and the replies that wait for room there. */
 final class Outbox {
-    private static final int MAX_SHARE = 128;
+    static final int MAX_SHARE = 128;
+
     private static final long FIRST_BACKOFF_NANOS = 100_000;
     private static final long MAX_BACKOFF_NANOS = 100_000_000;
 
@@ -22,16 +25,22 @@ final class Outbox {
     private final Link link;
 
     /**
-     * Packets in the order in which they were made. One counts as sent only when all before it have arrived too, as its
-     * receiver could not use it otherwise.
+     * The packets that others depend on, in the order in which they were made. One counts as sent only when all before it
+     * have arrived too, as its receiver could not use it otherwise.
      */
     private final ArrayDeque<Work> unfinished = new ArrayDeque<>();
 
-    /** Those that found the receiver not ready. */
+    /** Packets that found the receiver not ready. They wait on the heap, so that a peer that never polls holds no slot. */
     private final ArrayDeque<Work> refused = new ArrayDeque<>();
 
     private final ArrayDeque<Parcel> replies = new ArrayDeque<>();
+
+    // The works of this link; those of them that have a slot; and those that are RDMAs.
     private int held;
+    private int seated;
+    private int rdmas;
+
+    private boolean backingOff;
     private long backoffNanos = FIRST_BACKOFF_NANOS;
     private long resendAtNanos;
 
@@ -46,7 +55,12 @@ final class Outbox {
     }
 
     boolean hasPackets() {
-        return !unfinished.isEmpty() || !replies.isEmpty();
+        return held > rdmas || !replies.isEmpty();
+    }
+
+    /** Returns whether other links have every slot, so that the peer has nothing to answer. */
+    boolean isShutOut() {
+        return seated == 0 && channel.room() == 0;
     }
 
     int waitingReplies() {
@@ -55,7 +69,7 @@ final class Outbox {
 
     /** Returns whether so many packets or RDMAs can start now. If not, the link is pumped once they may. */
     boolean hasRoom(int count) {
-        return flushReplies() && fits(count);
+        return flush() && fits(count);
     }
 
     /** Starts the headers of a packet to this peer. They are valid until the next packet is started, on any link. */
@@ -66,10 +80,12 @@ final class Outbox {
                 .extended(link.isExtended());
     }
 
-    /** Takes a buffer, for which there must be room. */
-    Work take() {
-        held++;
-        return channel.take(link);
+    /** Takes a slot for an RDMA. As for every taking, there must be room. */
+    Work takeForRdma() {
+        Work work = take();
+        work.isRdma = true;
+        rdmas++;
+        return work;
     }
 
     /** Takes a buffer and writes headers to it. */
@@ -80,9 +96,9 @@ final class Outbox {
     }
 
     void send(Work work) {
+        work.isOrdered = true;
         unfinished.addLast(work);
-        channel.send(work, link.destination);
-        link.watch();
+        post(work);
     }
 
     /** Sends a packet without a payload, now or as soon as there is room. */
@@ -98,7 +114,7 @@ final class Outbox {
             Work work = take(header);
             Bytes.copy(payload, 0, work.bytes, work.index + work.length, length);
             work.length += length;
-            send(work);
+            sendReply(work);
         } else {
             Parcel reply = transport.parcels.take(header.headerSize() + length);
             Bytes.copy(payload, 0, reply.bytes, header.write(reply.bytes, 0), length);
@@ -136,21 +152,19 @@ final class Outbox {
         if (channel.room() > 0) {
             Work work = take(probe);
             work.isProbe = true;
-            send(work);
+            post(work);
         } else {
             reply(probe);
         }
     }
 
-    /** Returns whether no reply is left waiting. */
-    boolean flushReplies() {
+    /** Sends the refused packets that are due, and then replies. Returns whether no reply is left waiting. */
+    boolean flush() {
+        while (!backingOff && !refused.isEmpty() && hasSlots(1)) {
+            resend(refused.removeFirst());
+        }
         while (!replies.isEmpty() && fits(1)) {
-            Parcel reply = replies.removeFirst();
-            Work work = take();
-            Bytes.copy(reply.bytes, 0, work.bytes, work.index, reply.length);
-            work.length = reply.length;
-            transport.parcels.give(reply);
-            send(work);
+            sendReply(unpack(replies.removeFirst(), take()));
         }
         return replies.isEmpty();
     }
@@ -186,16 +200,14 @@ final class Outbox {
     long resendIfDue(long nanoTime) {
         long left = nanosLeft(nanoTime);
         if (left == 0) {
-            while (!refused.isEmpty()) {
-                transport.count(Statistic.RETRIES);
-                channel.send(refused.removeFirst(), link.destination);
-            }
+            backingOff = false;
+            link.pump();
         }
         return left;
     }
 
     long nanosLeft(long nanoTime) {
-        return refused.isEmpty() ? 0 : Math.max(0, resendAtNanos - nanoTime);
+        return backingOff ? Math.max(0, resendAtNanos - nanoTime) : 0;
     }
 
     /** Drops all that the device does not hold, and returns how many injected messages may not have arrived. */
@@ -210,26 +222,42 @@ final class Outbox {
         unfinished.clear();
         refused.forEach(this::release);
         refused.clear();
+        backingOff = false;
         replies.forEach(transport.parcels::give);
         replies.clear();
         return injects;
     }
 
-    /** A link gets half of what the others leave, so peers that take nothing cannot use up the queue between them. */
+    private Work take() {
+        Work work = channel.take(link);
+        held++;
+        seat(work);
+        return work;
+    }
+
     private boolean fits(int count) {
+        return refused.isEmpty() && held + count <= MAX_SHARE ? hasSlots(count) : starve();
+    }
+
+    /** A link gets half of the slots that the others leave, so a peer whose device is silent does not take them all. */
+    private boolean hasSlots(int count) {
         int room = channel.room();
-        if (refused.isEmpty()
-                && count <= room
-                && (held == 0 || held + count <= Math.min(MAX_SHARE, (room + held) / 2))) {
-            return true;
-        }
+        return (count <= room && (seated == 0 || seated + count <= (room + seated) / 2)) || starve();
+    }
+
+    private boolean starve() {
         transport.scheduler.starved(link);
         return false;
     }
 
     private void acknowledge(Work work) {
-        work.acknowledged = true;
         backoffNanos = FIRST_BACKOFF_NANOS;
+        if (!work.isOrdered) {
+            release(work);
+            return;
+        }
+        work.acknowledged = true;
+        vacate(work);
         while (!unfinished.isEmpty() && unfinished.getFirst().acknowledged) {
             Work first = unfinished.removeFirst();
             Transfer transfer = link.transfers.find(first.transferId);
@@ -251,16 +279,64 @@ final class Outbox {
     }
 
     private void backOff(Work work) {
-        if (refused.isEmpty()) {
+        if (!backingOff) {
+            backingOff = true;
             resendAtNanos = System.nanoTime() + backoffNanos;
             backoffNanos = Math.min(2 * backoffNanos, MAX_BACKOFF_NANOS);
             transport.scheduler.backingOff(this);
         }
+        work.parked = transport.parcels.copyOf(work.bytes, work.index, work.length);
+        vacate(work);
         refused.addLast(work);
     }
 
+    private void resend(Work work) {
+        transport.count(Statistic.RETRIES);
+        seat(work);
+        post(unpack(requireNonNull(work.parked), work));
+        work.parked = null;
+    }
+
+    private Work unpack(Parcel packet, Work work) {
+        Bytes.copy(packet.bytes, 0, work.bytes, work.index, packet.length);
+        work.length = packet.length;
+        transport.parcels.give(packet);
+        return work;
+    }
+
+    /** A handshake or a credit that a closing peer no longer takes must not fail the messages that it has taken. */
+    private void sendReply(Work work) {
+        if (Packet.isOrdered(work.bytes, work.index)) {
+            send(work);
+        } else {
+            post(work);
+        }
+    }
+
+    private void post(Work work) {
+        channel.send(work, link.destination);
+        link.watch();
+    }
+
+    private void seat(Work work) {
+        seated++;
+        channel.seat(work);
+    }
+
+    private void vacate(Work work) {
+        seated--;
+        channel.vacate(work);
+    }
+
     private void release(Work work) {
+        if (work.slot != Work.NO_SLOT) {
+            vacate(work);
+        } else if (work.parked != null) {
+            transport.parcels.give(work.parked);
+            work.parked = null;
+        }
         held--;
+        rdmas -= work.isRdma ? 1 : 0;
         channel.give(work);
     }
 }

@@ -110,7 +110,7 @@ abstract class Rdma extends Transfer {
     private void startPiece() {
         int far = remote.rangeAt(started);
         long count = Math.min(Math.min(length - started, maxPiece()), remote.restAt(started));
-        Work work = outbox().take();
+        Work work = outbox().takeForRdma();
         Pin pin = null;
         long address = 0;
         if (!isBounced()) {
@@ -120,7 +120,6 @@ abstract class Rdma extends Transfer {
         } else if (writes) {
             memory.appendTo(work, started, (int) count);
         }
-        work.isRdma = true;
         work.transferId = id;
         work.position = started;
         work.length = (int) count;

@@ -5,7 +5,7 @@ import org.fabric.util.progress.Driver;
 
 /**
  * Looks in on the peers that something waits for. It counts rounds and not time, so a pause of this process is not held
- * against them.
+ * against them; nor is a round in which they could not be asked.
  */
 final class Watchdog {
     private static final long MAX_ROUND_NANOS = 200_000_000;
@@ -57,6 +57,9 @@ final class Watchdog {
     }
 
     private int visit(Link link) {
+        if (link.outbox.isShutOut()) {
+            return 0;
+        }
         long silentRounds = link.silentRounds++;
         if (silentRounds > maxSilentRounds) {
             link.timeOut();

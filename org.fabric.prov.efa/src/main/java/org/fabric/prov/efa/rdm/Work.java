@@ -6,11 +6,21 @@ import java.nio.ByteBuffer;
 import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
-/** A place in the device's send queue, with the packet buffer that goes with it. */
+/** A packet or an RDMA, from its start until its link is done with it. It has a slot only while the device needs one. */
 final class Work {
-    final int number;
+    static final int NO_SLOT = -1;
+
     final ByteBuffer bytes;
-    final int index;
+
+    /** Its place in the send queue, and the number of the packet buffer that goes with that. */
+    int slot = NO_SLOT;
+
+    /** Where that buffer starts in {@link #bytes}. */
+    int index;
+
+    /** The bytes of a packet that waits, without a slot, to be sent again. */
+    @Nullable
+    Parcel parked;
 
     @Nullable
     Link link;
@@ -25,12 +35,11 @@ final class Work {
     boolean isRdma;
     boolean isInject;
     boolean isProbe;
+    boolean isOrdered;
     boolean acknowledged;
 
-    Work(int number, ByteBuffer bytes, int index) {
-        this.number = number;
+    Work(ByteBuffer bytes) {
         this.bytes = bytes;
-        this.index = index;
     }
 
     Work reset(Link owner) {
@@ -40,6 +49,7 @@ final class Work {
         isRdma = false;
         isInject = false;
         isProbe = false;
+        isOrdered = false;
         acknowledged = false;
         return this;
     }

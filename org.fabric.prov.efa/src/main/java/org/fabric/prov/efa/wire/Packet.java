@@ -66,6 +66,11 @@ public final class Packet {
     private int cursor;
     private int end;
 
+    /** Returns whether a packet that has been written is of an {@linkplain PacketType#isOrdered() ordered} type. */
+    public static boolean isOrdered(ByteBuffer written, int index) {
+        return requireNonNull(PacketType.of(written.get(index) & 0xff)).isOrdered();
+    }
+
     /** Starts a packet to be written. Every field of the type must then be set, but for counts, padding and the connection id. */
     public Packet reset(PacketType newType) {
         type = newType;

@@ -1,0 +1,127 @@
+package org.fabric.itest.efa;
+
+import java.nio.ByteBuffer;
+import java.util.Set;
+import org.fabric.api.Peer;
+import org.fabric.api.Settings;
+import org.fabric.api.Threading;
+import org.fabric.itest.faults.Station;
+import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.Adapters;
+import org.fabric.prov.efa.device.Destination;
+import org.fabric.prov.efa.device.DeviceError;
+import org.fabric.prov.efa.device.PacketPool;
+import org.fabric.prov.efa.device.Port;
+import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.Handshake;
+import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.settings.ToolkitSettings;
+import org.fabric.util.verbs.CacheLimits;
+
+/** A bare queue pair, which sends a station whatever packets a test makes up, and drops the answers. */
+final class RawPeer implements Port.Listener, AutoCloseable {
+    private static final int DEPTH = 32;
+    private static final int OUTGOING = DEPTH;
+
+    /** This queue pair, as the station knows it. */
+    final Peer peer;
+
+    /** How many messages and atomics the station has sent it. */
+    int requests;
+
+    private final Station station;
+    private final Port port;
+    private final PacketPool pool;
+    private final Destination destination;
+
+    /** It has no receive posted, until it {@linkplain #listen() listens}. */
+    RawPeer(Adapter adapter, Station station) {
+        this.station = station;
+        port = adapter.openReliable(DEPTH, DEPTH);
+        pool = adapter.openPool(DEPTH + 1, adapter.info().packetBytes());
+        destination = adapter.destination(RawAddress.of(station.endpoint.address()));
+        peer = station.peers.insert(port.address().toAddress());
+    }
+
+    RawPeer listen() {
+        for (int packet = 0; packet < DEPTH; packet++) {
+            port.receive(packet, pool, packet);
+        }
+        return this;
+    }
+
+    /** Opens the first device for this thread. */
+    static Adapter openAdapter() {
+        Engine engine = new Engine(Threading.DOMAIN, ToolkitSettings.from(Settings.system()));
+        engine.lock();
+        Adapters adapters = new Adapters();
+        return adapters.open(adapters.all().get(0), engine, new CacheLimits(0, 0), "");
+    }
+
+    /** Starts a packet that says truly who sends it. */
+    Packet header(PacketType type) {
+        return new Packet().reset(type).from(port.address(), false);
+    }
+
+    void shakeHands(Set<Handshake.Feature> features) throws InterruptedException {
+        send(header(PacketType.EAGER_RTW), 0);
+        Handshake handshake = new Handshake(features, port.address().connectionId(), 0, 0xefa2);
+        send(header(PacketType.HANDSHAKE).withHandshake(handshake), 0);
+    }
+
+    /** Sends headers, and a payload of zeros. */
+    void send(Packet header, int payloadLength) throws InterruptedException {
+        ByteBuffer bytes = ByteBuffer.allocate(header.headerSize() + payloadLength);
+        header.write(bytes, 0);
+        send(bytes.array());
+    }
+
+    /** Returns once the station has dealt with the packet. */
+    void send(byte... packet) throws InterruptedException {
+        long before = Efa.count(station, "efa.packets.received");
+        pool.bytes().put(pool.index(OUTGOING), packet);
+        port.send(OUTGOING, destination, pool, OUTGOING, packet.length);
+        runUntil(() -> port.pendingSends() == 0 && Efa.count(station, "efa.packets.received") > before);
+    }
+
+    /** Lets both ends make progress. */
+    void runUntil(Station.Condition condition) throws InterruptedException {
+        station.runUntil("the raw peer's condition", () -> {
+            port.drain(this);
+            return condition.holds();
+        });
+    }
+
+    @Override
+    public void close() {
+        port.close();
+        pool.close();
+        destination.close();
+    }
+
+    @Override
+    public void sent(long id) {}
+
+    @Override
+    public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
+        requests += Packet.isOrdered(pool.bytes(), pool.index((int) id)) ? 1 : 0;
+        port.receive(id, pool, (int) id);
+    }
+
+    @Override
+    public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
+        throw new AssertionError("a write with an immediate, which the provider never makes");
+    }
+
+    @Override
+    public void sendFailed(long id, DeviceError error) {
+        throw new AssertionError(error);
+    }
+
+    @Override
+    public void receiveFailed(long id, DeviceError error) {
+        throw new AssertionError(error);
+    }
+}
