@@ -35,6 +35,7 @@ static void create_devices(void)
 
 	if (!config_load())
 		return;
+	qp_reserve_stacks();
 	error = directory_open();
 	for (unsigned i = 0; !error && i < config.devices; i++) {
 		struct sim_device *device = &devices[i];

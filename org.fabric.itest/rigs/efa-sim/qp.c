@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+enum { STACK_SIZE = 512 * 1024, RESERVED_STACKS = 8 };
+
 /* struct efadv_qp_init_attr as far as it matters; older headers lack `flags`. */
 struct dv_qp_attr {
 	uint64_t comp_mask;
@@ -54,6 +56,38 @@ static void stop_responder(struct sim_qp *qp)
 	pthread_join(qp->responder, NULL);
 }
 
+static int start_thread(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+	pthread_attr_t attr;
+	int error;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, STACK_SIZE);
+	error = pthread_create(thread, &attr, body, argument);
+	pthread_attr_destroy(&attr);
+	return error;
+}
+
+static void *end_at_once(void *argument)
+{
+	return argument;
+}
+
+/*
+ * Hardware needs no stacks, so a process that is short of address space should
+ * not miss them.  glibc keeps those of ended threads for the next ones.
+ */
+void qp_reserve_stacks(void)
+{
+	pthread_t threads[RESERVED_STACKS];
+	size_t count = 0;
+
+	while (count < RESERVED_STACKS && !start_thread(&threads[count], end_at_once, NULL))
+		count++;
+	while (count)
+		pthread_join(threads[--count], NULL);
+}
+
 /* The threads block all signals, which belong to the application (or its JVM). */
 static int start_threads(struct sim_qp *qp)
 {
@@ -62,9 +96,9 @@ static int start_threads(struct sim_qp *qp)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	error = pthread_create(&qp->responder, NULL, responder_main, qp);
+	error = start_thread(&qp->responder, responder_main, qp);
 	if (!error) {
-		error = pthread_create(&qp->requester, NULL, requester_main, qp);
+		error = start_thread(&qp->requester, requester_main, qp);
 		if (error)
 			stop_responder(qp);
 	}

@@ -266,6 +266,7 @@ void cq_detach(struct ibv_cq *cq, struct sim_qp *qp);
 void cq_push(struct ibv_cq *cq, const struct completion *completion);
 
 /* qp.c */
+void qp_reserve_stacks(void);
 struct ibv_qp *qp_create_ex(struct ibv_context *context,
 			    struct ibv_qp_init_attr_ex *attr);
 

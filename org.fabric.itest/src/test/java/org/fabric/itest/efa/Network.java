@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -12,7 +13,10 @@ import org.fabric.itest.interop.Command;
 import org.fabric.itest.interop.Workbench;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
+import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Report;
 import org.fabric.itest.support.Rig;
+import org.fabric.itest.support.Suite;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Emulated EFA hosts that reach each other and nobody else. What runs on them ends with the test. */
@@ -92,6 +96,21 @@ final class Network extends Workbench {
         ChildJvm.Builder child = children.running(Script.Runner.class).prefix(rig("on"), host);
         environment.forEach(child::environment);
         return child.environment(Ledger.VARIABLE, Files.createTempFile(file("."), "ledger", ""));
+    }
+
+    /** Runs other tests, which {@link Suite}'s selectors choose, in a child on a host. It fails unless all pass. */
+    static void runTests(ChildJvm.Builder host, String... selectors) throws IOException, InterruptedException {
+        Script script = () -> {
+            Report report = Suite.run(List.of(selectors));
+            Parent.send(report.toString());
+            assertThat(report.passed()).isTrue();
+        };
+        ChildJvm child = script.start(host);
+        // The calling test's own time limit ends the wait.
+        String summary = child.receive(Duration.ofDays(1));
+        assertThat(child.awaitExit()).as(summary).isZero();
+        System.out.print(child.output());
+        assertThat(child.output()).doesNotContain(COMPLAINT);
     }
 
     /** Describes a child on each of these hosts, for {@link Team#play}. */

@@ -10,11 +10,13 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import org.fabric.api.Peer;
 import org.fabric.itest.faults.Footprint;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
 import org.fabric.itest.support.ChildJvm;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -27,7 +29,7 @@ class ShmPeerIT {
     private static final List<Integer> LENGTHS = List.of(0, 8, 4096, 9000, 70_000, Messages.LARGEST);
     private static final int LOCAL = 1;
     private static final int REMOTE = 2;
-    private static final Duration IDLE = Duration.ofSeconds(1);
+    private static final Duration IDLE = Duration.ofMillis(500);
 
     @RegisterExtension
     final Network network = new Network();
@@ -82,18 +84,16 @@ class ShmPeerIT {
         Team.play(network.hosts("a", "a", "b"), team -> {
             Station station = team.open();
             Peer receiver = team.connect(station).get(0);
-            // The first two make contact, which takes more than one wake-up.
+            // The first two are strangers to the sleeper.
             List<Integer> senders = List.of(LOCAL, REMOTE, LOCAL, REMOTE);
             for (int number = 0; number < senders.size(); number++) {
-                boolean acquainted = number >= 2;
+                if (team.rank == 0) {
+                    receiveAsleep(team, station, number);
+                    continue;
+                }
                 team.meet();
                 if (team.rank == senders.get(number)) {
-                    station.runFor(acquainted ? IDLE : Duration.ZERO);
                     station.send(receiver, number, 8).succeeds();
-                } else if (team.rank == 0 && acquainted) {
-                    receiveAsleep(station, number);
-                } else if (team.rank == 0) {
-                    station.receive(null, Station.ANY, 8).delivers(number, 8);
                 }
             }
             if (team.rank == 0) {
@@ -132,7 +132,7 @@ class ShmPeerIT {
     @Test
     @Timeout(300)
     void shmBundleStopsUnderTraffic() throws Exception {
-        Suite.run(network.on("a"), "efa", HandOverInFelix.class.getSimpleName());
+        Network.runTests(network.on("a"), HandOverInFelix.class.getSimpleName());
     }
 
     private static void receiveFromBoth(Station station, List<Peer> peers) throws InterruptedException {
@@ -151,19 +151,34 @@ class ShmPeerIT {
         }
     }
 
-    /** A timer of 1 ms, as in C, would wake the thread a thousand times; and a thread that spins uses its time. */
-    private static void receiveAsleep(Station station, int number) throws IOException, InterruptedException {
-        Operation receive = station.receive(null, Station.ANY, 8);
-        long sleeps = sleeps();
-        long busy = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
-        receive.delivers(number, 8);
-        assertThat(sleeps() - sleeps).as("times that the thread slept").isBetween(1L, 8L);
-        assertThat(Duration.ofNanos(ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - busy))
-                .isLessThan(IDLE.dividedBy(4));
+    /** The waiter must come to rest for a while, which one with a timer never does, before the sender is let go. */
+    private static void receiveAsleep(Team team, Station station, int number) throws Exception {
+        CompletableFuture<Sleeper> started = new CompletableFuture<>();
+        Task<Void> task = Task.run("waiter", () -> {
+            Operation receive = station.receive(null, Station.ANY, 8);
+            started.complete(new Sleeper(
+                    Thread.currentThread(), Path.of("/proc/thread-self").toRealPath()));
+            receive.delivers(number, 8);
+        });
+        Sleeper sleeper = started.get();
+        List<Long> before;
+        int attempts = 0;
+        do {
+            assertThat(attempts++).as("spells in which the waiter ran").isLessThan(10);
+            Thread.sleep(50);
+            before = sleeper.activity();
+            Thread.sleep(IDLE.toMillis());
+        } while (!sleeper.activity().equals(before));
+        team.meetIdly();
+        task.join();
     }
 
-    private static long sleeps() throws IOException {
-        return Footprint.status(Path.of("/proc/thread-self"), "voluntary_ctxt_switches");
+    private record Sleeper(Thread thread, Path directory) {
+        List<Long> activity() throws IOException {
+            return List.of(
+                    Footprint.status(directory, "voluntary_ctxt_switches"),
+                    ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId()));
+        }
     }
 
     private static final class Flood {

@@ -3,42 +3,102 @@ package org.fabric.itest.efa;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import org.fabric.itest.faults.Soak;
+import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The suites that name no provider, on efa alone. Each of their tests has its own time limit too. */
-@Timeout(value = 2, unit = HOURS)
+/**
+ * The suites that name no provider, on efa alone. The emulated device is slow, so outside a soak they run at a reduced
+ * {@link Scale}, and each configuration samples other cases. Each of their tests has its own time limit too.
+ */
+@Timeout(value = 4, unit = HOURS)
 class SuitesIT {
+    private static final boolean SOAK = Boolean.getBoolean("fabric.soak");
+    private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
+
     @RegisterExtension
     final Network network = new Network();
 
     @ParameterizedTest(name = "{0}")
-    @MethodSource("pairwise")
+    @MethodSource("oneForEachPath")
     void conformance(Configuration configuration) throws Exception {
-        configuration.apply(network);
-        Suite.run(network.on("a"), "conformance", ".*IT");
+        Network.runTests(host(configuration), "conformance.*IT", "!HugeIT", "!AllocationIT");
+    }
+
+    /** The part of the suite that depends on the device, for each pair of a level and an order. */
+    @ParameterizedTest(name = "{0}", allowZeroInvocations = true)
+    @MethodSource("remainingPairs")
+    void transfers(Configuration configuration) throws Exception {
+        Network.runTests(
+                host(configuration),
+                "MessageIT",
+                "TruncationIT",
+                "ScatterGatherIT",
+                "RmaIT",
+                "ProtectionIT",
+                "CompletionLevelIT",
+                "OrderingIT",
+                "WorkloadIT");
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("withAndWithoutRdma")
+    void allocation(Configuration configuration) throws Exception {
+        Network.runTests(host(configuration), "AllocationIT");
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("fastest")
+    void hugeLengths(Configuration configuration) throws Exception {
+        // Without RDMA, 2 GiB are a quarter of a million packets, and need the longer waits of a small scale.
+        Network.runTests(host(configuration).property("fabric.scale", 0.01), "HugeIT");
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("oneForEachPath")
     void faults(Configuration configuration) throws Exception {
-        configuration.apply(network);
         // The emulated device stops with its process, which a real one would outlast.
         network.set("EFA_SIM_TIMEOUT_MS", 600_000);
         // ScaleIT opens more endpoints than a real device has room for.
         network.set("EFA_SIM_MAX_QP", 2048).shallowQueues();
-        // ShortageIT's limits would starve the emulator, whose sockets and threads are in the same process.
-        Suite.run(network.on("a"), "faults", "(?!Shm|Shortage).*IT");
+        List<String> selectors = new ArrayList<>(List.of("faults.*IT", "!Shm*"));
+        if (!configuration.shm) {
+            // A first contact costs a real device no descriptor, but the emulated one a socket.
+            selectors.addAll(List.of("!ShortageIT#firstSend*", "!ShortageIT#receiver*"));
+        }
+        Network.runTests(host(configuration), selectors.toArray(String[]::new));
     }
 
-    static List<Configuration> pairwise() {
-        return choose(each -> each.shm == (each.reordered == (each.level.ordinal() % 2 == 1)));
+    private ChildJvm.Builder host(Configuration configuration) throws IOException {
+        configuration.apply(network);
+        ChildJvm.Builder host = network.on("a").property("fabric.seed", Soak.SEED + configuration.number());
+        return SOAK
+                ? host
+                : host.options(QUICK_START)
+                        .property("fabric.jvm.options", QUICK_START)
+                        .property("fabric.scale", System.getProperty("fabric.scale", "0.1"));
+    }
+
+    static List<Configuration> remainingPairs() {
+        List<Configuration> pairs = choose(each -> !each.shm);
+        pairs.removeAll(oneForEachPath());
+        return pairs;
+    }
+
+    static List<Configuration> withAndWithoutRdma() {
+        return choose(each -> !each.shm && !each.reordered && each.level.ordinal() % 2 == 0);
+    }
+
+    static List<Configuration> fastest() {
+        return choose(each -> !each.shm && !each.reordered && each.level == Level.WRITE);
     }
 
     static List<Configuration> oneForEachPath() {
@@ -56,7 +116,7 @@ class SuitesIT {
         }
         if (!wanted.isEmpty()) {
             chosen.removeIf(each -> !each.words().containsAll(List.of(wanted.split(",", -1))));
-        } else if (!Boolean.getBoolean("fabric.soak")) {
+        } else if (!SOAK) {
             chosen.removeIf(usual.negate());
         }
         assertThat(chosen)
@@ -77,8 +137,16 @@ class SuitesIT {
                 network.set("EFA_SIM_REORDER", Soak.SEED);
             }
             if (cramped()) {
-                network.shallowQueues().set("EFA_SIM_MAX_RDMA", 1 << 20);
+                network.shallowQueues().set("EFA_SIM_MAX_RDMA", 100_000);
             }
+            if (!SOAK) {
+                // Among the lengths of a reduced scale.
+                network.set("FI_EFA_INTER_MIN_READ_MESSAGE_SIZE", 128 << 10);
+            }
+        }
+
+        int number() {
+            return 4 * level.ordinal() + (reordered ? 2 : 0) + (shm ? 1 : 0);
         }
 
         List<String> words() {
