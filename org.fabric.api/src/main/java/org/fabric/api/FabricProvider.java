@@ -42,6 +42,14 @@ public interface FabricProvider {
     Fabric openFabric(Info info, Settings settings);
 
     /**
+     * Describes the endpoints that are open now, for {@code fi_stat} and JMX. Their users may be in the middle of any
+     * call, whatever {@link Threading} they asked for.
+     */
+    default List<EndpointSnapshot> endpoints() {
+        return List.of();
+    }
+
+    /**
      * Introduces the other providers on a plain class path, where there is no service registry in which an owner could find its peer. It is called once, before the first query.
      */
     default void usePeers(List<FabricProvider> others) {}

@@ -75,6 +75,9 @@ public interface FabricRegistry {
     /** Returns the providers that {@code FI_PROVIDER} admits, by falling ranking and then by name. */
     List<ProviderInfo> providers();
 
+    /** Describes the open endpoints of this registry's providers, by provider. It briefly takes a turn in each domain. */
+    List<EndpointSnapshot> endpoints();
+
     /** Returns each setting that the core or a provider declares, once. */
     List<Setting<?>> declaredSettings();
 

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Pattern;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
@@ -70,6 +71,16 @@ record Provider(FabricProvider service, String name, String version, int default
     Offers offers(Hints hints, Settings values) throws ProviderFailure {
         return ProviderFailure.guard(
                 () -> Objects.requireNonNull(service.offers(hints, values), "offers() returned null"));
+    }
+
+    /** Returns none if the provider fails, so that it hides no other's. */
+    List<EndpointSnapshot> endpoints() {
+        try {
+            return ProviderFailure.guard(() -> List.copyOf(service.endpoints()));
+        } catch (ProviderFailure e) {
+            e.report(name);
+            return List.of();
+        }
     }
 
     Fabric openFabric(Info info, Settings values) {

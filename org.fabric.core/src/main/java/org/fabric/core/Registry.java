@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
@@ -73,11 +74,20 @@ abstract class Registry implements FabricRegistry {
         if (!filter.admits(info)) {
             throw new FabricException(ErrorCode.NO_DEVICE, "cannot open " + info + ": filtered out by " + filter);
         }
-        return catalog()
+        boolean shown = settings.get(CoreSettings.JMX);
+        Fabric fabric = catalog()
                 .ownerOf(info)
                 .orElseThrow(() ->
                         new FabricException(ErrorCode.NO_DEVICE, "cannot open " + info + ": its provider has gone"))
                 .openFabric(info, settings);
+        return shown ? JmxView.watch(this, fabric) : fabric;
+    }
+
+    @Override
+    public List<EndpointSnapshot> endpoints() {
+        return catalog().providers().stream()
+                .flatMap(provider -> provider.endpoints().stream())
+                .toList();
     }
 
     @Override

@@ -13,6 +13,7 @@ import org.fabric.api.FabricRegistry;
 import org.fabric.api.Settings;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
+import org.osgi.service.component.annotations.Deactivate;
 import org.osgi.service.component.annotations.Modified;
 import org.osgi.service.component.annotations.Reference;
 import org.osgi.service.component.annotations.ReferenceCardinality;
@@ -33,6 +34,11 @@ public final class ServiceRegistry extends Registry {
         Map<String, String> overrides = new HashMap<>();
         properties.forEach((name, value) -> overrides.put(name, text(value)));
         settings = Settings.overriding(overrides);
+    }
+
+    @Deactivate
+    void deactivate() {
+        JmxView.forget(this);
     }
 
     @Reference(cardinality = ReferenceCardinality.MULTIPLE, policy = ReferencePolicy.DYNAMIC, updated = "addProvider")

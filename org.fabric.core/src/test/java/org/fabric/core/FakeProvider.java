@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 import org.fabric.api.Capability;
 import org.fabric.api.Domain;
 import org.fabric.api.DomainCapability;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricProvider;
@@ -26,6 +27,7 @@ class FakeProvider implements FabricProvider {
     int timesAsked;
     Settings lastSettings;
     List<Setting<?>> declared = List.of();
+    List<EndpointSnapshot> endpoints = List.of();
 
     private final String name;
     private final int ranking;
@@ -80,9 +82,18 @@ class FakeProvider implements FabricProvider {
     }
 
     @Override
+    public List<EndpointSnapshot> endpoints() {
+        return endpoints;
+    }
+
+    @Override
     public Fabric openFabric(Info info, Settings settings) {
         opened.add(info);
         lastSettings = settings;
+        return emptyFabric();
+    }
+
+    private static Fabric emptyFabric() {
         return new Fabric() {
             @Override
             public Domain openDomain(Info entry) {

@@ -77,7 +77,7 @@ class RegistryTest {
     void anEntryIsOpenedByItsProviderWithTheSettingsOfTheMoment() {
         Info layered = offer("tcp;ofi_rxm", MSG).build();
         registry.configure(Map.of(DEPTH.name(), 7));
-        assertThat(registry.openFabric(layered)).isNotNull();
+        registry.openFabric(layered).close();
         assertThat(tcp.opened).containsExactly(layered);
         assertThat(tcp.lastSettings.get(DEPTH)).isEqualTo(7);
         assertThat(shm.opened).isEmpty();
@@ -95,7 +95,7 @@ class RegistryTest {
     void ofTwoProvidersWithOneNameTheHigherRankedIsUsed() {
         FakeProvider newer = provider("shm", 201);
         for (FabricRegistry both : List.of(registryOf(shm, newer), registryOf(newer, shm))) {
-            both.openFabric(both.select(Hints.any()));
+            both.openFabric(both.select(Hints.any())).close();
             assertThat(both.explain(Hints.any()).reasons())
                     .singleElement()
                     .asString()
@@ -115,7 +115,7 @@ class RegistryTest {
                 .extracting(Setting::name, Setting::defaultValue)
                 .containsExactly(
                         tuple("FI_PROVIDER", ""),
-                        tuple("FI_LOG_LEVEL", "warn"),
+                        tuple("FI_JMX", true),
                         tuple("FI_MY_NET_RANKING", 5),
                         tuple("FI_SHM_RANKING", 200),
                         tuple("FI_TCP_RANKING", 100),
@@ -123,7 +123,7 @@ class RegistryTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"FI_LOG_LEVEL", "FI_TCP_RANKING"})
+    @ValueSource(strings = {"FI_JMX", "FI_TCP_RANKING"})
     void aBadSettingOfTheRegistryFailsEveryQueryUntilItIsMended(String name) {
         registry.configure(Map.of(name, "loud"));
         assertFails(ErrorCode.INVALID_ARGUMENT, () -> registry.explain(Hints.any()), name + "='loud'");

@@ -10,6 +10,7 @@ import org.fabric.api.Setting;
 import org.fabric.shell.bench.BenchTool;
 import org.fabric.shell.info.GetinfoTool;
 import org.fabric.shell.info.InfoTool;
+import org.fabric.shell.info.StatTool;
 import org.fabric.shell.info.StrerrorTool;
 import org.fabric.shell.launch.Distribution;
 import org.fabric.shell.pingpong.PingpongTool;
@@ -27,6 +28,7 @@ import org.osgi.service.component.annotations.Reference;
             "osgi.command.function=getinfo",
             "osgi.command.function=fi_pingpong",
             "osgi.command.function=fi_bench",
+            "osgi.command.function=fi_stat",
             "osgi.command.function=fi_strerror"
         })
 public final class FabricCommands {
@@ -44,7 +46,7 @@ public final class FabricCommands {
 
     @Descriptor("list what the providers offer; see --help")
     public void fi_info(CommandSession session, String[] arguments) {
-        new InfoTool(registry, inDistribution ? List.of() : List.of(LAUNCHER)).execute(session, arguments);
+        new InfoTool(registry, List.of(inDistribution ? Distribution.LOG_LEVEL : LAUNCHER)).execute(session, arguments);
     }
 
     @Descriptor("rank the offers and say why each has its place; see --help")
@@ -60,6 +62,11 @@ public final class FabricCommands {
     @Descriptor("measure latency and bandwidth between two pinned processes; see --help")
     public void fi_bench(CommandSession session, String[] arguments) {
         new BenchTool(registry, this::launcher).execute(session, arguments);
+    }
+
+    @Descriptor("list the open endpoints with their counters; see --help")
+    public void fi_stat(CommandSession session, String[] arguments) {
+        new StatTool(registry).execute(session, arguments);
     }
 
     @Descriptor("print the text of an error number; see --help")

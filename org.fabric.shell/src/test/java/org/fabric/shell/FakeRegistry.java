@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Explanation;
@@ -19,6 +20,7 @@ import org.fabric.api.Settings;
 /** Matches by endpoint type alone, remembers the latest hints, and opens nothing. */
 public final class FakeRegistry implements FabricRegistry {
     public final List<Explanation.Absence> absences = new ArrayList<>();
+    public final List<EndpointSnapshot> endpoints = new ArrayList<>();
     public Map<String, String> values = Map.of();
     public Hints hints;
 
@@ -67,6 +69,11 @@ public final class FakeRegistry implements FabricRegistry {
     @Override
     public EndpointStack openRdmEndpoint(Hints wanted, int queueCapacity) {
         throw new FabricException(ErrorCode.NO_DEVICE, "asked to open " + select(wanted));
+    }
+
+    @Override
+    public List<EndpointSnapshot> endpoints() {
+        return endpoints;
     }
 
     @Override

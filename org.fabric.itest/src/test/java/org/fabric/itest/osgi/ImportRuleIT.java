@@ -64,9 +64,10 @@ class ImportRuleIT {
     }
 
     @Test
-    void theApiNeedsNothingAndTheCoreOnlyLogging() throws IOException {
+    void theApiNeedsNothingAndTheCoreOnlyLoggingAndJmx() throws IOException {
         assertThat(packages(API, Constants.IMPORT_PACKAGE)).isSubsetOf(API);
-        assertThat(packages(CORE, Constants.IMPORT_PACKAGE)).containsExactly(API, "org.slf4j");
+        assertThat(packages(CORE, Constants.IMPORT_PACKAGE))
+                .containsExactlyInAnyOrder(API, "org.slf4j", "javax.management");
     }
 
     private static List<String> packages(String bundle, String header) throws IOException {

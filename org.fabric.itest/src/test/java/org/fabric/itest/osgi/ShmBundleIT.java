@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import java.io.InputStream;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -14,6 +15,10 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
+import javax.management.JMException;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
+import javax.management.openmbean.TabularData;
 import org.fabric.api.Access;
 import org.fabric.api.Buffer;
 import org.fabric.api.ClosedException;
@@ -92,6 +97,7 @@ public class ShmBundleIT extends FelixContainer {
         conversation.advance(20);
         Task<Void> sleeper = sleepOnAKeptBuffer(station.sibling());
         Task<Void> traffic = Task.run("traffic", () -> assertStopped(() -> station.runFor(Station.PATIENCE)));
+        assertThat(shownOverJmx(station)).hasSize(1);
         LockSupport.parkNanos(delay.toNanos());
 
         if (update) {
@@ -106,6 +112,7 @@ public class ShmBundleIT extends FelixContainer {
                     .isEqualTo(ErrorCode.NO_DEVICE);
         }
 
+        assertThat(shownOverJmx(station)).isEmpty();
         traffic.join();
         sleeper.join();
         assertThat(station.drain()).hasMessageContaining(WHY);
@@ -114,6 +121,17 @@ public class ShmBundleIT extends FelixContainer {
         for (Operation failure : conversation.failures()) {
             failure.fails(ErrorCode.CANCELED, WHY);
         }
+    }
+
+    /** Other tests of this JVM may have left endpoints open, so only ours are picked. */
+    private static List<Object> shownOverJmx(Station station) throws JMException {
+        MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+        List<Object> rows = new ArrayList<>();
+        for (ObjectName name : server.queryNames(new ObjectName("org.fabric:type=Endpoints,*"), null)) {
+            rows.addAll(((TabularData) server.getAttribute(name, "Statistics")).values());
+        }
+        rows.removeIf(row -> !row.toString().contains(station.endpoint.address().toString()));
+        return rows;
     }
 
     /** The buffer has a pending receive and a region when the provider goes, and so every chance to hold on to it. */

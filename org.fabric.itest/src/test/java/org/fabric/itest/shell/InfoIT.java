@@ -2,8 +2,12 @@ package org.fabric.itest.shell;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.fabric.itest.shell.Terminal.Result;
 import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.Test;
@@ -12,6 +16,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class InfoIT {
+    private static final Pattern SETTING = Pattern.compile("(?m)^# (FI_\\w+): ");
+    private static final Pattern DECLARATION = Pattern.compile("Setting\\.\\w+\\(\\s*\"(FI_\\w+)\",");
+
     @RegisterExtension
     final Terminal terminal = new Terminal();
 
@@ -47,6 +54,29 @@ class InfoIT {
     void badSettingGetsOneLine(String setting, String line) throws Exception {
         terminal.environment.put(setting, "loud");
         terminal.run(line).assertOneLine(22, setting + "='loud'");
+    }
+
+    @Test
+    void everySettingIsListedOnce() throws Exception {
+        List<String> listed = SETTING.matcher(terminal.run("fi_info -e").clean())
+                .results()
+                .map(line -> line.group(1))
+                .toList();
+        assertThat(listed).doesNotHaveDuplicates().contains("FI_LOG_LEVEL", "FI_JMX", "FI_SHM_RANKING");
+        assertThat(listed).containsAll(declaredInSource());
+        assertThat(declaredInSource()).doesNotHaveDuplicates().contains("FI_LINGER_MS");
+    }
+
+    /** A provider that reads a setting can forget to declare it to the registry. */
+    private static List<String> declaredInSource() throws IOException {
+        try (Stream<Path> files = Files.walk(Rig.root())) {
+            return files.filter(file ->
+                            Rig.root().relativize(file).toString().matches("org\\.fabric\\.[^/]+/src/main/.*\\.java"))
+                    .flatMap(file -> DECLARATION.matcher(Terminal.read(file)).results())
+                    .map(declaration -> declaration.group(1))
+                    .filter(name -> !name.equals("FI_LAUNCHER")) // Only other frameworks have it.
+                    .toList();
+        }
     }
 
     @Test

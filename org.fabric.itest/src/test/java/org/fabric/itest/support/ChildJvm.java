@@ -200,6 +200,8 @@ public final class ChildJvm implements AutoCloseable {
                 "--enable-native-access=ALL-UNNAMED",
                 "-Dsun.misc.unsafe.memory.access=allow",
                 "-XX:+UseSerialGC",
+                // Hundreds of children would each start JMX.
+                "-DFI_JMX=off",
                 // Its file is named by process id, and would be left behind by every kill.
                 "-XX:-UsePerfData",
                 "-XX:+DisplayVMOutputToStderr",

@@ -84,6 +84,11 @@ final class EfaDevice implements Device {
     }
 
     @Override
+    public long pinnedBytes() {
+        return adapter().pinnedBytes();
+    }
+
+    @Override
     public void close() {
         if (adapter != null) {
             adapter.close();

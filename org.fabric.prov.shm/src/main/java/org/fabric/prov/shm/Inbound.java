@@ -32,6 +32,7 @@ final class Inbound extends Channel {
     private boolean lastChance;
     private boolean senderGone;
     private long eager;
+    private long messageBytes;
 
     Inbound(Link link, int socket, Segment segment, ProcessMemory.Identity sender) {
         super(link, socket, segment, sender.cookie(), false);
@@ -76,6 +77,7 @@ final class Inbound extends Channel {
     @Override
     void addTo(Statistics statistics) {
         statistics.receivedEager += eager;
+        statistics.bytesReceived += messageBytes;
     }
 
     @Override
@@ -148,6 +150,7 @@ final class Inbound extends Channel {
             return false;
         }
         eager++;
+        messageBytes += length;
         if (wantsReply) {
             replies.done(id(), Frame.OK);
         }
@@ -172,6 +175,7 @@ final class Inbound extends Channel {
         Transfer transfer = offered();
         transfer.announced = length;
         if (host.announce(link.source, envelope(length), transfer)) {
+            messageBytes += length;
             return true;
         }
         transfers.release(transfer);

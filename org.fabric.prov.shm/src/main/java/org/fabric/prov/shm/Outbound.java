@@ -165,6 +165,7 @@ final class Outbound extends Channel {
     void addTo(Statistics statistics) {
         statistics.sentEager += encoder.eager;
         statistics.sentRendezvous += encoder.offers;
+        statistics.bytesSent += encoder.messageBytes;
     }
 
     @Override

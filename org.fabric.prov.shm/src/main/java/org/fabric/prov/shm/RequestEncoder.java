@@ -12,6 +12,7 @@ final class RequestEncoder extends RingWriter {
     private long injectedUpTo;
     long eager;
     long offers;
+    long messageBytes;
 
     RequestEncoder(Segment segment, @Nullable Lender lender) {
         super(segment.memory, Segment.REQUESTS);
@@ -98,6 +99,7 @@ final class RequestEncoder extends RingWriter {
             memory.putInt(at + Frame.LOAN, lender == null ? Loan.NONE : lender.loanOf(operation.payload()));
             memory.putLong(at + Frame.EPOCH, epoch);
             offers++;
+            messageBytes += type == Frame.MESSAGE_OFFER ? operation.length() : 0;
         }
         if (type == Frame.ATOMIC) {
             memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
@@ -116,6 +118,7 @@ final class RequestEncoder extends RingWriter {
         }
         publish(Frame.MESSAGE, flags, Frame.SHORT + length);
         eager++;
+        messageBytes += length;
     }
 
     private static int flags(boolean tagged, boolean hasData) {

@@ -10,6 +10,8 @@ final class Statistics {
     long receivedDirect;
     long receivedMapped;
     long receivedStreamed;
+    long bytesSent;
+    long bytesReceived;
     long directFallbacks;
     long doorbells;
     long channels;
@@ -23,6 +25,8 @@ final class Statistics {
         copy.receivedDirect = receivedDirect;
         copy.receivedMapped = receivedMapped;
         copy.receivedStreamed = receivedStreamed;
+        copy.bytesSent = bytesSent;
+        copy.bytesReceived = bytesReceived;
         copy.directFallbacks = directFallbacks;
         copy.doorbells = doorbells;
         copy.channels = channels;
@@ -37,6 +41,8 @@ final class Statistics {
         sink.accept("shm.received.direct", receivedDirect);
         sink.accept("shm.received.mapped", receivedMapped);
         sink.accept("shm.received.streamed", receivedStreamed);
+        sink.accept("shm.bytes.sent", bytesSent);
+        sink.accept("shm.bytes.received", bytesReceived);
         sink.accept("shm.direct.fallbacks", directFallbacks);
         sink.accept("shm.doorbells", doorbells);
         sink.accept("shm.channels", channels);

@@ -103,6 +103,11 @@ final class VerbsDomain implements Device {
     }
 
     @Override
+    public long pinnedBytes() {
+        return adapter().pinnedBytes();
+    }
+
+    @Override
     public void close() {
         if (adapter != null) {
             adapter.close();

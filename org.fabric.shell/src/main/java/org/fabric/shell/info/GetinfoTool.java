@@ -3,7 +3,6 @@ package org.fabric.shell.info;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.fabric.api.Capability;
 import org.fabric.api.DomainCapability;
 import org.fabric.api.ErrorCode;
@@ -67,7 +66,7 @@ public final class GetinfoTool extends Tool {
         if (json) {
             out.println(Fields.json(fields(explanation)));
         } else {
-            printAligned(out, rows(explanation));
+            Table.print(out, rows(explanation));
         }
         return explanation.matches().isEmpty() ? ErrorCode.NO_DATA.code() : 0;
     }
@@ -136,16 +135,5 @@ public final class GetinfoTool extends Tool {
                 info.domainName(),
                 info.endpointType().symbol(),
                 why);
-    }
-
-    private static void printAligned(PrintStream out, List<List<String>> rows) {
-        StringBuilder format = new StringBuilder();
-        IntStream.range(0, rows.get(0).size() - 1)
-                .map(column -> rows.stream()
-                        .mapToInt(row -> row.get(column).length())
-                        .max()
-                        .orElseThrow())
-                .forEach(width -> format.append("%-").append(width).append("s  "));
-        rows.forEach(row -> out.printf(format + "%s%n", row.toArray()));
     }
 }

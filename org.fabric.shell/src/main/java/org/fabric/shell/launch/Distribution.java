@@ -22,12 +22,12 @@ import org.osgi.framework.Constants;
  */
 @Header(name = Constants.BUNDLE_ACTIVATOR, value = "${@class}")
 public final class Distribution implements BundleActivator {
-    /**
-     * libfabric's levels, from the quietest: its {@code trace} says less than its {@code info}. The registry lists this
-     * setting and has its help, but is not there yet when it is needed.
-     */
-    private static final Setting<String> LOG_LEVEL =
-            Setting.choice("FI_LOG_LEVEL", "warn", List.of("warn", "trace", "info", "debug"), "");
+    /** libfabric's levels, from the quietest: its {@code trace} says less than its {@code info}. */
+    public static final Setting<String> LOG_LEVEL = Setting.choice(
+            "FI_LOG_LEVEL",
+            "warn",
+            List.of("warn", "trace", "info", "debug"),
+            "How much is logged: warn, trace, info or debug. It is read at the start, and not from deploy/");
 
     private static final String MARKER = "org.fabric.distribution";
     private static final String SLF4J_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";

@@ -38,6 +38,7 @@ final class Main implements Callable<Integer> {
               getinfo       rank the offers, and say why each has its place
               fi_pingpong   exchange messages with another process
               fi_bench      measure latency and bandwidth
+              fi_stat       list the open endpoints with their counters
               fi_strerror   print the text of an error number
               help          list all of Gogo's commands
 

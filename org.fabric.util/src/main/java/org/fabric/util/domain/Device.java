@@ -63,6 +63,11 @@ public interface Device extends Registration.Factory {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
     }
 
+    /** Returns the bytes that the domain has registered with a device, and so locked in memory. */
+    default long pinnedBytes() {
+        return 0;
+    }
+
     /** Frees what it holds, after its transports have closed. */
     default void close() {}
 }

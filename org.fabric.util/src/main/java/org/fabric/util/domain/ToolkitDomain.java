@@ -1,10 +1,14 @@
 package org.fabric.util.domain;
 
 import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.fabric.api.Access;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
@@ -18,7 +22,9 @@ import org.fabric.api.Counter;
 import org.fabric.api.Datatype;
 import org.fabric.api.DgramEndpoint;
 import org.fabric.api.Domain;
+import org.fabric.api.Endpoint;
 import org.fabric.api.EndpointOptions;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.EventQueue;
@@ -70,6 +76,16 @@ final class ToolkitDomain extends Resource implements Domain {
         } finally {
             engine.unlock();
         }
+    }
+
+    /** Describes the open endpoints. The lock is taken anew for each, so that a thousand of them hold nobody up for long. */
+    List<EndpointSnapshot> endpoints() {
+        return visit(() -> List.copyOf(dependents())).stream()
+                .flatMap(resource -> visit(() ->
+                        resource instanceof Endpoint endpoint && dependents().contains(resource)
+                                ? Stream.of(describe(endpoint))
+                                : Stream.<EndpointSnapshot>empty()))
+                .toList();
     }
 
     @Override
@@ -238,6 +254,24 @@ final class ToolkitDomain extends Resource implements Domain {
                 options,
                 device.maxAtomicBytes(),
                 device::performs);
+    }
+
+    private EndpointSnapshot describe(Endpoint endpoint) {
+        Map<String, Long> statistics = new HashMap<>(endpoint.statistics());
+        statistics.put("domain.pinned_bytes", device.pinnedBytes());
+        Optional<Address> peer = endpoint instanceof MsgEndpoint connected
+                ? Optional.of(connected.peer().address())
+                : Optional.empty();
+        return new EndpointSnapshot(endpoint.info(), endpoint.address(), peer, statistics);
+    }
+
+    private <T> T visit(Supplier<T> look) {
+        engine.lockAsVisitor();
+        try {
+            return look.get();
+        } finally {
+            engine.unlock();
+        }
     }
 
     private <T extends Resource> T open(Supplier<T> factory) {

@@ -77,6 +77,10 @@ final class ToolkitFabric implements Fabric {
         onClose.accept(this);
     }
 
+    synchronized List<ToolkitDomain> domains() {
+        return List.copyOf(domains);
+    }
+
     private synchronized void forget(ToolkitDomain domain) {
         domains.remove(domain);
     }

@@ -1,10 +1,12 @@
 package org.fabric.util.domain;
 
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
+import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
@@ -20,7 +22,7 @@ import org.fabric.util.settings.ToolkitSettings;
 
 /** The base of a provider. It keeps track of what is open, so that {@link #stop()} leaves nothing behind. */
 public abstract class ToolkitProvider implements FabricProvider {
-    private final Map<Object, Consumer<String>> closers = new HashMap<>();
+    private final Map<Object, Consumer<String>> closers = new LinkedHashMap<>();
     private boolean stopped;
 
     /** For subclasses. */
@@ -37,6 +39,18 @@ public abstract class ToolkitProvider implements FabricProvider {
         ToolkitFabric fabric = new ToolkitFabric(info, ToolkitSettings.from(settings), devices(settings), this::forget);
         track(fabric, fabric::close);
         return fabric;
+    }
+
+    @Override
+    public final List<EndpointSnapshot> endpoints() {
+        List<Object> open;
+        synchronized (closers) {
+            open = List.copyOf(closers.keySet());
+        }
+        return open.stream()
+                .flatMap(object -> object instanceof ToolkitFabric fabric ? fabric.domains().stream() : Stream.empty())
+                .flatMap(domain -> domain.endpoints().stream())
+                .toList();
     }
 
     /** Adds a transport of this provider to another provider's endpoint, for {@link #openPeer}. */

@@ -22,6 +22,8 @@ final class Operations {
     private static final int PLAIN = Operation.PENDING | Operation.REPORTED;
     private static final int PLAIN_MASK = PLAIN | Operation.SERVED | Operation.ATTACHED;
 
+    final Traffic traffic = new Traffic();
+
     private final Endpoint endpoint;
     private final ToolkitCompletionQueue transmitQueue;
     private final ToolkitCompletionQueue receiveQueue;
@@ -123,6 +125,9 @@ final class Operations {
     /** Ends an operation, in error if it has a failure. */
     void end(Operation operation) {
         int flags = operation.flags;
+        if ((flags & (Operation.SERVED | Operation.MULTI)) == 0 && operation.failure == null) {
+            traffic.add(operation.kind(), operation.length);
+        }
         if ((flags & PLAIN_MASK) == PLAIN && operation.failure == null) {
             queueOf(flags).add(operation);
             release(operation);
@@ -186,6 +191,7 @@ final class Operations {
     }
 
     void statistics(ObjLongConsumer<String> sink) {
+        traffic.statistics(sink);
         sink.accept("pending.transmits", transmits);
         sink.accept("pending.receives", receives);
         sink.accept("refusals", refusals);

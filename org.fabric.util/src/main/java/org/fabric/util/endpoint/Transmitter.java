@@ -78,6 +78,7 @@ final class Transmitter {
         if (!route.inject(tagged, tag, hasData, data, memory, offset, (int) length)) {
             return operations.refuse();
         }
+        operations.traffic.add(Completion.Kind.SEND, length);
         if (sends != null) {
             sends.count(true);
         }

@@ -54,6 +54,19 @@ public sealed class DomainLock permits Engine {
         lockShared();
     }
 
+    /** Takes the lock for a rare look from outside, which must not make the usual user wait longer for its next bias. */
+    public final void lockAsVisitor() {
+        Bias mine = bias;
+        if (mine != null && mine.thread == Thread.currentThread()) {
+            lock();
+            return;
+        }
+        shared.lock();
+        int before = streakForBias;
+        revokeAny();
+        streakForBias = before;
+    }
+
     public final void unlock() {
         Bias mine = bias;
         if (mine == null) {
@@ -63,8 +76,17 @@ public sealed class DomainLock permits Engine {
         }
     }
 
+    /** For tests. */
+    final boolean isBiased() {
+        return bias != null;
+    }
+
     private void lockShared() {
         shared.lock();
+        revokeAny();
+    }
+
+    private void revokeAny() {
         Bias other = bias;
         if (other != null) {
             revoke(other);

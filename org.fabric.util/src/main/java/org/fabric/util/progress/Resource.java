@@ -3,6 +3,7 @@ package org.fabric.util.progress;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -86,6 +87,11 @@ public abstract class Resource implements AutoCloseable {
 
     /** Ends what is pending and frees what is held. It is called once, under the lock, after the dependents'. */
     protected abstract void release(String reason);
+
+    /** Returns a view of what depends on this and has not been released, oldest first. The lock must be held to use it. */
+    protected final Set<Resource> dependents() {
+        return Collections.unmodifiableSet(dependents);
+    }
 
     protected final boolean isReleased() {
         return released;

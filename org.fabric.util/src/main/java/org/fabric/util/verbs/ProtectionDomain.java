@@ -11,6 +11,7 @@ import org.fabric.util.verbs.Abi.IbvMr;
 public final class ProtectionDomain implements Registrar, AutoCloseable {
     final VerbsDevice device;
     final long pointer;
+    private long pinnedBytes;
     private boolean closed;
 
     public ProtectionDomain(VerbsDevice device) {
@@ -30,6 +31,11 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         return pointer;
     }
 
+    /** Returns the sum of the lengths of its registrations. */
+    public long pinnedBytes() {
+        return pinnedBytes;
+    }
+
     @Override
     public Keys register(long address, long length, Set<DeviceAccess> access) {
         long registration = Verbs.calls().ibv_reg_mr(pointer, address, length, DeviceAccess.flags(access));
@@ -37,7 +43,8 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
             int errno = Native.errno();
             throw refusal(errno, length, device.name(), device.attributes(), Libc.lockedMemoryLimit());
         }
-        return new MemoryKeys(registration);
+        pinnedBytes += length;
+        return new MemoryKeys(registration, length);
     }
 
     @Override
@@ -74,12 +81,14 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         return Errno.exception(errno, action);
     }
 
-    private static final class MemoryKeys implements Keys {
+    private final class MemoryKeys implements Keys {
         private final int localKey;
         private final int remoteKey;
+        private final long length;
         private long registration;
 
-        MemoryKeys(long registration) {
+        MemoryKeys(long registration, long length) {
+            this.length = length;
             this.registration = registration;
             localKey = Native.integer(registration, IbvMr.LKEY);
             remoteKey = Native.integer(registration, IbvMr.RKEY);
@@ -100,6 +109,7 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
             if (registration != 0) {
                 Verbs.freed(Verbs.calls().ibv_dereg_mr(registration), "a memory registration");
                 registration = 0;
+                pinnedBytes -= length;
             }
         }
     }

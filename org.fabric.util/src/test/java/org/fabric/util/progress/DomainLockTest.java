@@ -1,12 +1,14 @@
 package org.fabric.util.progress;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import org.fabric.util.libc.Membarrier;
 import org.junit.jupiter.api.Test;
 
 class DomainLockTest {
@@ -50,6 +52,23 @@ class DomainLockTest {
         lock.unlock();
         other.join();
         assertThat(guarded).isEqualTo(4);
+    }
+
+    @Test
+    void aVisitorDoesNotDelayTheNextBias() throws Exception {
+        assumeTrue(Membarrier.AVAILABLE, "without membarrier there is no bias");
+        DomainLock lock = new DomainLock(4);
+        for (int visit = 0; visit < 10; visit++) {
+            increment(lock, 4);
+            assertThat(lock.isBiased()).isTrue();
+            Thread visitor = new Thread(() -> {
+                lock.lockAsVisitor();
+                lock.unlock();
+            });
+            visitor.start();
+            visitor.join();
+            assertThat(lock.isBiased()).isFalse();
+        }
     }
 
     private void increment(DomainLock lock, int times) {

@@ -62,6 +62,10 @@ public final class Adapter implements AutoCloseable {
         return hostId;
     }
 
+    public long pinnedBytes() {
+        return domain.pinnedBytes();
+    }
+
     public RegistrationCache registrations() {
         return registrations;
     }

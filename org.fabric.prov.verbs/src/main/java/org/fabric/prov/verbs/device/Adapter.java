@@ -87,6 +87,10 @@ public final class Adapter implements AutoCloseable {
         return port;
     }
 
+    public long pinnedBytes() {
+        return domain.pinnedBytes();
+    }
+
     public RegistrationCache registrations() {
         return registrations;
     }
