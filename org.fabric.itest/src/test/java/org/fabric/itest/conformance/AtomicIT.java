@@ -182,7 +182,7 @@ class AtomicIT {
     }
 
     /** It is the address that counts, so an odd offset into a region that starts at an odd address is fine. */
-    @Conformance(given = TOLERANT)
+    @Conformance
     void misalignedTargetEndsInErrorAndIsUnchanged(Node node, Form form) throws Exception {
         Port port = node.loopback();
         for (Atomic atomic : form.supported(node)) {
