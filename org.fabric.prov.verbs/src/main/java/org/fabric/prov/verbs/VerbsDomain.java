@@ -19,6 +19,7 @@ import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.msg.DeviceAtomic;
 import org.fabric.prov.verbs.msg.MsgTransport;
 import org.fabric.prov.verbs.msg.Staging;
+import org.fabric.prov.verbs.rxm.RxmTransport;
 import org.fabric.util.domain.Device;
 import org.fabric.util.endpoint.Acceptor;
 import org.fabric.util.endpoint.Applicant;
@@ -59,6 +60,9 @@ final class VerbsDomain implements Device {
 
     @Override
     public int maxAtomicBytes() {
+        if (offer.endpointType() == EndpointType.RDM) {
+            return RxmTransport.MAX_SHORT_BYTES;
+        }
         return offer.caps().contains(Capability.ATOMIC) ? Long.BYTES : 0;
     }
 
@@ -74,7 +78,9 @@ final class VerbsDomain implements Device {
 
     @Override
     public Transport openTransport(TransportHost host) {
-        return new DatagramTransport(host, adapter(), settings.gid(port));
+        return offer.endpointType() == EndpointType.RDM
+                ? new RxmTransport(host, adapter(), source(host.info()), settings.rxm(), settings.probeNanos())
+                : new DatagramTransport(host, adapter(), settings.gid(port));
     }
 
     @Override

@@ -22,6 +22,7 @@ import org.fabric.prov.verbs.datagram.DatagramAddress;
 import org.fabric.prov.verbs.device.Port;
 import org.fabric.prov.verbs.device.PrivateData;
 import org.fabric.prov.verbs.msg.MsgTransport;
+import org.fabric.prov.verbs.rxm.RxmTransport;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.Placement;
 import org.fabric.util.inet.SocketAddresses;
@@ -50,6 +51,14 @@ final class VerbsOffers {
             Ordering.RMA_WRITE_AFTER_WRITE,
             Ordering.ATOMIC_READ_AFTER_READ,
             Ordering.ATOMIC_READ_AFTER_WRITE,
+            Ordering.ATOMIC_WRITE_AFTER_WRITE);
+
+    /** Messages and atomics share one queue of requests, which RDMA does not wait for. */
+    private static final Set<Ordering> RXM_ORDERINGS = EnumSet.of(
+            Ordering.SEND_AFTER_SEND,
+            Ordering.ATOMIC_READ_AFTER_READ,
+            Ordering.ATOMIC_READ_AFTER_WRITE,
+            Ordering.ATOMIC_WRITE_AFTER_READ,
             Ordering.ATOMIC_WRITE_AFTER_WRITE);
 
     private final VerbsSettings settings;
@@ -119,24 +128,36 @@ final class VerbsOffers {
     }
 
     private List<Info> reliable(Port port, Interface on) {
-        return List.of(connected(port, on));
+        return List.of(unconnected(port, on), connected(port, on));
+    }
+
+    private Info unconnected(Port port, Interface on) {
+        Set<Capability> caps = EnumSet.of(
+                Capability.TAGGED,
+                Capability.ATOMIC,
+                Capability.MULTI_RECV,
+                Capability.TAGGED_MULTI_RECV,
+                Capability.DIRECTED_RECV,
+                Capability.TAGGED_DIRECTED_RECV,
+                Capability.RMA_EVENT,
+                Capability.SOURCE);
+        return addressed(entry(NAME + ";ofi_rxm", EndpointType.RDM, port), port, on, caps)
+                .protocol(Protocol.RXM)
+                .orderings(RXM_ORDERINGS)
+                .maxMessageSize(Long.MAX_VALUE)
+                .injectSize(RxmTransport.MAX_SHORT_BYTES)
+                .transmitQueueSize(4096)
+                .receiveQueueSize(65_536)
+                .spanLimit(Ranges.MAX_COUNT)
+                .remoteDataSize(Long.BYTES)
+                .build();
     }
 
     private Info connected(Port port, Interface on) {
-        Set<Capability> caps = EnumSet.copyOf(MESSAGES);
-        caps.addAll(ACCESSES);
-        if (port.limits().pairs().atomics()) {
-            caps.add(Capability.ATOMIC);
-        }
-        return entry(EndpointType.MSG, port)
-                .domainName(port.device())
+        Set<Capability> caps = port.limits().pairs().atomics() ? Set.of(Capability.ATOMIC) : Set.of();
+        return addressed(entry(NAME, EndpointType.MSG, port), port, on, caps)
                 .protocol(Protocol.RDMA_CM_IB_RC)
-                .addressFormat(on.format())
-                .source(on.address())
-                .caps(caps)
                 .modes(EnumSet.of(Mode.RX_CQ_DATA))
-                .registrationModes(EnumSet.of(
-                        RegistrationMode.VIRTUAL_ADDRESS, RegistrationMode.ALLOCATED, RegistrationMode.PROVIDER_KEY))
                 .orderings(ORDERINGS)
                 .maxMessageSize(port.maxBytes())
                 .injectSize(MsgTransport.COPY_LIMIT)
@@ -149,7 +170,7 @@ final class VerbsOffers {
 
     private Info datagrams(Port port) {
         int packetBytes = Math.min(port.link().mtuBytes(), port.maxBytes());
-        return entry(EndpointType.DGRAM, port)
+        return entry(NAME, EndpointType.DGRAM, port)
                 .domainName(port.device() + (port.number() == 1 ? "" : ":" + port.number()) + "-dgram")
                 .protocol(Protocol.IB_UD)
                 .addressFormat(AddressFormat.IB_UD)
@@ -160,8 +181,21 @@ final class VerbsOffers {
                 .build();
     }
 
-    private Info.Builder entry(EndpointType type, Port port) {
-        return Info.builder(NAME, type)
+    /** Adds what the two reliable types share. */
+    private static Info.Builder addressed(Info.Builder entry, Port port, Interface on, Set<Capability> moreCaps) {
+        Set<Capability> caps = EnumSet.copyOf(MESSAGES);
+        caps.addAll(ACCESSES);
+        caps.addAll(moreCaps);
+        return entry.domainName(port.device())
+                .addressFormat(on.format())
+                .source(on.address())
+                .caps(caps)
+                .registrationModes(EnumSet.of(
+                        RegistrationMode.VIRTUAL_ADDRESS, RegistrationMode.ALLOCATED, RegistrationMode.PROVIDER_KEY));
+    }
+
+    private Info.Builder entry(String provider, EndpointType type, Port port) {
+        return Info.builder(provider, type)
                 .fabricName(port.fabricName())
                 .protocolVersion(1)
                 .domainCaps(EnumSet.of(DomainCapability.LOCAL_COMM, DomainCapability.REMOTE_COMM))

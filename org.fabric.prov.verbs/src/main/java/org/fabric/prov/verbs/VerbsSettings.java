@@ -8,6 +8,7 @@ import org.fabric.api.Setting;
 import org.fabric.api.Settings;
 import org.fabric.prov.verbs.device.DeviceSettings;
 import org.fabric.prov.verbs.device.Port;
+import org.fabric.prov.verbs.rxm.RxmSettings;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.settings.ToolkitSettings;
 
@@ -24,7 +25,8 @@ record VerbsSettings(
         int receiveDepth,
         int gidIndex,
         long probeNanos,
-        DeviceSettings device) {
+        DeviceSettings device,
+        RxmSettings rxm) {
     private static final int BEST_GID = -1;
 
     private static final Setting<String> DEVICE_NAME = Setting.text(
@@ -58,11 +60,12 @@ record VerbsSettings(
             5000,
             0,
             Integer.MAX_VALUE,
-            "Milliseconds of silence after which a connected endpoint with posted receives probes its peer; 0 never does.");
+            "Milliseconds after which an endpoint that waits for a peer probes its device; 0 never does.");
 
     static final List<Setting<?>> DECLARED = Stream.of(
                     ToolkitSettings.declaredWith(DEVICE_NAME, IFACE, TX_SIZE, RX_SIZE, GID_IDX, PROBE),
-                    DeviceSettings.DECLARED)
+                    DeviceSettings.DECLARED,
+                    RxmSettings.DECLARED)
             .flatMap(List::stream)
             .toList();
 
@@ -74,7 +77,8 @@ record VerbsSettings(
                 settings.get(RX_SIZE),
                 settings.get(GID_IDX),
                 TimeUnit.MILLISECONDS.toNanos(settings.get(PROBE)),
-                DeviceSettings.from(settings));
+                DeviceSettings.from(settings),
+                RxmSettings.from(settings));
     }
 
     /** Returns the ports to offer, each with the interfaces to offer, or throws if there is none. */

@@ -1,0 +1,241 @@
+package org.fabric.itest.verbs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.fabric.api.Access;
+import org.fabric.api.Buffer;
+import org.fabric.api.EndpointOptions;
+import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Event;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.MsgEndpoint;
+import org.fabric.api.Peer;
+import org.fabric.api.RemoteRegion;
+import org.fabric.api.TransmitFlags;
+import org.fabric.itest.faults.Messages;
+import org.fabric.itest.faults.Operation;
+import org.fabric.itest.faults.Station;
+import org.fabric.itest.interop.Noise;
+import org.fabric.itest.support.Connector;
+import org.fabric.itest.support.Entries;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** What the ofi_rxm protocol does beyond the API's promises, which the conformance suite checks. */
+class RxmOnDevice {
+    private static final int LARGE = 300_000;
+
+    /** libfabric's request for a connection, from port 1, without credits. */
+    private static final byte[] REQUEST = HexFormat.of().parseHex("010204030100020000400000800000000000000001000000");
+
+    private final List<Station> stations = new ArrayList<>();
+
+    static Info entry(EndpointType type) {
+        return Entries.REGISTRY.select(
+                Hints.builder().provider("verbs").endpointType(type).build());
+    }
+
+    @AfterEach
+    void closeStations() {
+        stations.forEach(Station::close);
+    }
+
+    @Test
+    void lengthAndMemoryChooseTheProtocol() throws Exception {
+        Station station = open(Map.of());
+        Peer self = introduce(station, station);
+
+        for (int length : List.of(16_384, 16_385, 131_072, 131_073)) {
+            pass(station, self, station, length);
+        }
+        Buffer heap = station.domain.buffers().wrap(new byte[LARGE]);
+        Operation send = station.start(context -> station.endpoint.sendTagged(self, 1, heap, 0, LARGE, context));
+        station.receive(null, 1, LARGE).succeeds();
+        send.succeeds();
+
+        assertThat(station.endpoint.statistics())
+                .containsAllEntriesOf(Map.of(
+                        "rxm.sent.eager", 1L,
+                        "rxm.sent.segmented", 2L,
+                        "rxm.sent.rendezvous", 2L,
+                        "rxm.received.pulled", 1L));
+    }
+
+    /** A request leaves only when its endpoint polls, so both have dialed before either hears of the other. */
+    @Test
+    void endpointsThatDialEachOtherAtOnceKeepOneConnectionAndEveryMessage() throws Exception {
+        List<Station> pair = List.of(open(Map.of()), open(Map.of()));
+        List<Operation> sends = new ArrayList<>();
+        for (int number = 0; number < 10; number++) {
+            Station from = pair.get(number % 2);
+            sends.add(from.send(introduce(from, pair.get(1 - number % 2)), number, 100));
+        }
+
+        pair.get(0).runUntil("the sends", () -> {
+            pair.get(1).poll();
+            return sends.stream().allMatch(Operation::hasEnded);
+        });
+
+        for (int number = 0; number < 10; number++) {
+            sends.get(number).succeeds();
+            pair.get(1 - number % 2).receive(null, Station.ANY, 100).delivers(number, 100);
+        }
+        assertThat(pair).allMatch(end -> count(end, "connections.dialed") > 0);
+        assertThat(pair).map(end -> count(end, "connections.accepted")).containsExactlyInAnyOrder(0L, 1L);
+    }
+
+    @Test
+    void targetThatHasBeenHeardFromNeedNotPollForRma() throws Exception {
+        Station initiator = open(Map.of());
+        Station target = open(Map.of());
+        Buffer memory = target.domain.buffers().allocate(LARGE);
+        RemoteRegion region = expose(target, memory);
+        pass(target, introduce(target, initiator), initiator, 8);
+        Peer peer = introduce(initiator, target);
+
+        for (int length : List.of(8, LARGE)) {
+            Buffer local = initiator.domain.buffers().allocate(2L * length);
+            Noise noise = new Noise(length, length);
+            noise.fill(local, 0);
+            write(initiator, peer, local, length, region).succeeds();
+            initiator
+                    .start(context -> initiator.endpoint.read(peer, local, length, length, region, 0, context))
+                    .succeeds();
+            noise.check(memory, 0);
+            noise.check(local, length);
+        }
+    }
+
+    @Test
+    void badKeyCostsALaneAndNoOtherOperation() throws Exception {
+        Station station = open(Map.of());
+        Station target = station.sibling();
+        Peer peer = introduce(station, target);
+        Buffer memory = station.domain.buffers().allocate(LARGE);
+        RemoteRegion good = expose(target, memory);
+        RemoteRegion bad = new RemoteRegion(good.base(), good.key() ^ 0xff, LARGE);
+        Buffer local = station.domain.buffers().allocate(LARGE);
+        Noise noise = new Noise(1, LARGE);
+        noise.fill(local, 0);
+        pass(station, peer, target, 8);
+
+        Operation refused = write(station, peer, local, 8, bad);
+        Operation behind = write(station, peer, local, LARGE, good);
+        pass(station, peer, target, Messages.LARGEST);
+
+        refused.fails(ErrorCode.KEY_REJECTED, "no open region has that key");
+        behind.succeeds();
+        noise.check(memory, 0);
+        long before = count(station, "write.device");
+        write(station, peer, local, LARGE, good).succeeds();
+        assertThat(count(station, "write.device")).isEqualTo(before + 1);
+        assertThat(count(station, "lanes.lost")).isPositive();
+    }
+
+    @Test
+    void awaitedPeerIsProbedAndNeedNotPollToPass() throws Exception {
+        Station station = open(Map.of("FI_VERBS_PROBE_MS", "5"));
+        Station silent = open(Map.of());
+        Peer peer = introduce(station, silent);
+        pass(station, peer, silent, 8);
+
+        Operation receive = station.receive(peer, 1, 8);
+        station.runUntil("three probes", () -> count(station, "probes") >= 3);
+
+        silent.send(introduce(silent, station), 1, 8).succeeds();
+        receive.delivers(1, 8);
+    }
+
+    /** A connected endpoint plays a peer that sends whatever the test likes. */
+    @Test
+    void badPrivateDataOrABadHeaderEndsThatConnectionAlone() throws Exception {
+        Station station = open(Map.of());
+        Station bystander = station.sibling();
+        Peer peer = introduce(bystander, station);
+        pass(bystander, peer, station, 8);
+        Station raw = keep(Station.open(
+                Entries.REGISTRY.openFabric(entry(EndpointType.MSG)), entry(EndpointType.MSG), Station.CAPACITY));
+        Connector connector = new Connector(raw.domain, raw.info, raw.queue, EndpointOptions.defaults());
+
+        MsgEndpoint stranger = connector.connect(station.endpoint.address(), new byte[] {1, 2, 3});
+        assertThat(nextEvent(connector, station).error()).isEqualTo(ErrorCode.CONNECTION_REFUSED);
+        stranger.close();
+
+        MsgEndpoint liar = connector.connect(station.endpoint.address(), REQUEST);
+        assertThat(nextEvent(connector, station).kind()).isEqualTo(Event.Kind.CONNECTED);
+        String address = station.endpoint.address().toString().replaceFirst(":\\d+$", ":1");
+        Operation receive = station.receive(station.insert(address), Station.ANY, 8);
+        Buffer packet = raw.domain.buffers().wrap(eagerThatClaims(1000));
+        raw.start(context -> liar.send(packet, 0, packet.size(), context));
+
+        receive.fails(ErrorCode.PROTOCOL_ERROR, "EAGER of 72 bytes whose header contradicts it");
+        assertThat(nextEvent(connector, station).kind()).isNotEqualTo(Event.Kind.CONNECTED);
+        pass(bystander, peer, station, LARGE);
+    }
+
+    private static byte[] eagerThatClaims(long length) {
+        ByteBuffer packet = ByteBuffer.allocate(72).order(ByteOrder.LITTLE_ENDIAN);
+        return packet.put(0, (byte) 4).put(32, (byte) 2).putLong(40, length).array();
+    }
+
+    private static Event nextEvent(Connector connector, Station other) throws InterruptedException {
+        List<Event> events = new ArrayList<>();
+        other.runUntil("an event", () -> {
+            connector.events.await(Duration.ZERO).ifPresent(events::add);
+            return !events.isEmpty();
+        });
+        return events.get(0);
+    }
+
+    private Station open(Map<String, String> settings) {
+        Info info = entry(EndpointType.RDM);
+        return keep(Station.open(Entries.openFabric(info, settings), info, Station.CAPACITY));
+    }
+
+    private Station keep(Station station) {
+        stations.add(station);
+        return station;
+    }
+
+    private static Peer introduce(Station from, Station to) {
+        return from.peers.insert(to.endpoint.address());
+    }
+
+    private static RemoteRegion expose(Station station, Buffer memory) {
+        return station.domain
+                .register(memory, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
+                .remote();
+    }
+
+    private static Operation write(Station station, Peer peer, Buffer local, int length, RemoteRegion region)
+            throws InterruptedException {
+        return station.start(
+                context -> station.endpoint.write(peer, local, 0, length, region, 0, TransmitFlags.NONE, 0, context));
+    }
+
+    /** Passes one message, and polls its sender no longer than until that has been sent. */
+    private static void pass(Station from, Peer peer, Station to, int length) throws InterruptedException {
+        Operation receive = to.receive(null, length, length);
+        Operation send = from.send(peer, length, length);
+        from.runUntil("a send", () -> {
+            to.poll();
+            return send.hasEnded();
+        });
+        send.succeeds();
+        receive.delivers(length, length);
+    }
+
+    private static long count(Station station, String name) {
+        return station.endpoint.statistics().get("rxm." + name);
+    }
+}
