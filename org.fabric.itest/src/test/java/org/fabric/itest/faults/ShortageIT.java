@@ -106,7 +106,7 @@ class ShortageIT {
         Station station = stage.open(entry);
         assertThat(child.ask(station, "open")).isEqualTo(DONE);
 
-        assertTried(entry, child.failuresBeforeSuccess(station, "send " + station.endpoint.address()));
+        assertTried(entry, resource, child.failuresBeforeSuccess(station, "send " + station.endpoint.address()));
 
         station.receive(null, Station.ANY, 8).delivers(1, 8);
         Operation duplicate = station.receive(null, Station.ANY, 8);
@@ -140,7 +140,7 @@ class ShortageIT {
             child.assertExplained(outcome);
             assertThat(++failures).isLessThan(MAX_STEPS);
         }
-        assertTried(entry, failures);
+        assertTried(entry, resource, failures);
     }
 
     @ForEachEntry(on = MSG)
@@ -155,14 +155,15 @@ class ShortageIT {
                 .ifPresent(event -> server.connector.accept(event.request(), Connector.NO_DATA)));
         assertThat(child.ask(server, "open")).isEqualTo(DONE);
         assertThat(child.ask(server, connect)).isEqualTo(DONE);
-        assertTried(entry, child.failuresBeforeSuccess(server, connect));
+        assertTried(entry, Resource.DESCRIPTORS, child.failuresBeforeSuccess(server, connect));
     }
 
-    /** A device may make contact at no cost, but shared memory cannot. */
-    private static void assertTried(Entry entry, int failures) {
-        assertThat(failures > 0 || entry.info().caps().contains(Capability.REMOTE_COMM))
-                .as("the shortage had an effect")
-                .isTrue();
+    /** A device may make contact at no cost, and a socket costs a descriptor alone; shared memory costs both. */
+    private static void assertTried(Entry entry, Resource resource, int failures) {
+        boolean free = entry.info().provider().equals("tcp")
+                ? resource == Resource.MEMORY
+                : entry.info().caps().contains(Capability.REMOTE_COMM);
+        assertThat(failures > 0 || free).as("the shortage had an effect").isTrue();
     }
 
     private static void obey(Entry entry) throws Exception {

@@ -8,7 +8,6 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.libc.Epoll;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
-import org.fabric.util.libc.TcpInfo;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
@@ -152,8 +151,7 @@ final class Connection {
         if (!canWrite() || !watched) {
             return true;
         }
-        TcpInfo kernel = hub.poller.watchdog.inspect(this);
-        if (outbox.hasSentUnconfirmed() ? kernel.isAcknowledged() : !kernel.hasUnsent()) {
+        if (!hub.poller.watchdog.inspect(this).hasUnsent() && !writer.hasDataAtRisk()) {
             return true;
         }
         hub.poller.linger();
@@ -162,13 +160,12 @@ final class Connection {
 
     /** Dooms it, after a call on its socket has failed. */
     void broke(int errno) {
-        boolean closed = errno == Errno.ECONNRESET || errno == Errno.EPIPE;
         doom(owner.gone(
-                closed
-                        ? "has closed its connection"
-                        : errno == Errno.ETIMEDOUT
-                                ? hub.poller.watchdog.silence()
-                                : "cannot be reached: " + Errno.text(errno)));
+                switch (errno) {
+                    case Errno.ECONNRESET, Errno.EPIPE -> "has closed its connection";
+                    case Errno.ETIMEDOUT -> hub.poller.watchdog.silence();
+                    default -> "cannot be reached: " + Errno.text(errno);
+                }));
     }
 
     /** Dooms it, as libfabric's protocol has no way to take back a transfer whose memory has gone. */
@@ -188,7 +185,7 @@ final class Connection {
             try {
                 hub.poller.engine.watch(socket, wanted, handler);
             } catch (FabricException e) {
-                doom(new Failure(e.code(), String.valueOf(e.getMessage())));
+                doom(Failure.of(e));
             }
         }
     }
@@ -253,7 +250,14 @@ final class Connection {
     /** Messages for which there is no room stay in the socket, so a dead peer costs no more memory than a live one. */
     private boolean windDown(Failure why) {
         drain();
-        if (!reader.isStalled() || !isOpen()) {
+        if (!isOpen()) {
+            return true;
+        }
+        if (!reader.isStalled()) {
+            if (writer.hasDataAtRisk()) {
+                String loss = "; the last injected messages may not have reached it";
+                hub.host.fault(source, new Failure(why.code(), why.message() + loss));
+            }
             owner.ended(why);
             return true;
         }

@@ -130,8 +130,7 @@ final class Listener implements Acceptor, Driver {
         engine.watch(socket, 0, events -> {});
         if (!troubled) {
             troubled = true;
-            FabricException cause = Errno.exception(errno, "accept a connection at " + address);
-            troubles.accept(new Failure(cause.code(), String.valueOf(cause.getMessage())));
+            troubles.accept(Failure.of(Errno.exception(errno, "accept a connection at " + address)));
         }
     }
 

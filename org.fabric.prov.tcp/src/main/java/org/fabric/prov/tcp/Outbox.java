@@ -36,7 +36,6 @@ final class Outbox {
     private int injects;
     private long heldBytes;
     private boolean refused;
-    private boolean sentUnconfirmed;
     private @Nullable Failure severance;
 
     Outbox(Connection connection) {
@@ -55,7 +54,6 @@ final class Outbox {
         int flags = hasData ? Header.HAS_DATA : 0;
         if (requests.isEmpty() && connection.writer.isIdle() && pay(length)) {
             hub.sentEager++;
-            sentUnconfirmed = true;
             connection.writer.inject(op, flags, tag, data, buffer, offset, length);
         } else if (severance != null) {
             hub.host.fault(connection.source, severance);
@@ -167,7 +165,9 @@ final class Outbox {
     /** Takes back a frame whose last byte has left its memory. */
     void sent(Frame frame) {
         if (!answers.expect(frame)) {
-            sentUnconfirmed |= frame.injected || frame.operation != null;
+            if (frame.injected || (frame.operation != null && frame.op != Header.RESPONSE)) {
+                connection.writer.noteUnconfirmed();
+            }
             succeed(frame);
         }
     }
@@ -237,11 +237,6 @@ final class Outbox {
 
     boolean isOwingTooMuch() {
         return replies.size() >= MAX_REPLIES && connection.canWrite();
-    }
-
-    /** Returns whether it has ever sent data without asking the peer to confirm it. */
-    boolean hasSentUnconfirmed() {
-        return sentUnconfirmed;
     }
 
     private Frame request(Operation operation) {

@@ -38,6 +38,10 @@ final class Writer {
     private final Run direct = new Run();
     private boolean blocked;
     private int sequence;
+    private boolean unconfirmed;
+
+    /** How many bytes have followed the last data that the peer was not asked to confirm. */
+    private long sinceUnconfirmed = Long.MAX_VALUE / 2;
 
     // The frame whose payload has begun, how far it has come, and where its next mark is due.
     private @Nullable Frame current;
@@ -65,9 +69,20 @@ final class Writer {
         int size = Header.putMessage(buffer, 0, op, flags, data, tag, length, sequence++);
         memory.copyTo(offset, buffer, size, length);
         direct.length = 0;
+        unconfirmed = true;
         if (!send(size + length)) {
             setBlocked(true);
         }
+    }
+
+    /** Says that the bytes now leaving end data which the peer is not asked to confirm. */
+    void noteUnconfirmed() {
+        unconfirmed = true;
+    }
+
+    /** Returns whether some such data is not known to have reached the other host. */
+    boolean hasDataAtRisk() {
+        return unsent.size() + TcpSockets.unacknowledged(connection.socket()) > sinceUnconfirmed;
     }
 
     /** Sends what it can, unless it is blocked, and returns whether there was anything. */
@@ -197,6 +212,8 @@ final class Writer {
         } else if (count > end) {
             moved(requireNonNull(current), count - end);
         }
+        sinceUnconfirmed = unconfirmed ? 0 : sinceUnconfirmed + Math.max(count, end);
+        unconfirmed = false;
         return count == end + direct.length;
     }
 

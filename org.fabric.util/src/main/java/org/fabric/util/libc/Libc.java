@@ -113,6 +113,8 @@ public final class Libc {
 
         int fcntl(int descriptor, int command, long argument);
 
+        int ioctl(int descriptor, long request, int[] value);
+
         int memfdCreate(String name, int flags);
 
         int ftruncate(int descriptor, long length);

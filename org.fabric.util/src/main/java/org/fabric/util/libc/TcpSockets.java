@@ -16,6 +16,7 @@ public final class TcpSockets {
     static final int TCP_KEEPIDLE = 4;
     static final int TCP_KEEPINTVL = 5;
     static final int TCP_KEEPCNT = 6;
+    static final int SIOCOUTQ = 0x5411;
     static final int SOCKADDR_SIZE = 28;
 
     /** Linux has it from 6.15 on, and older ones refuse it. */
@@ -98,6 +99,13 @@ public final class TcpSockets {
     public static byte[] peerAddress(int socket) {
         byte[] address = new byte[SOCKADDR_SIZE];
         return Libc.C.getpeername(socket, address, new int[] {SOCKADDR_SIZE}) == 0 ? address : new byte[0];
+    }
+
+    /** Returns how many of the bytes that were written the other host has not acknowledged, even after a reset. */
+    public static int unacknowledged(int socket) {
+        int[] count = {0};
+        Libc.C.ioctl(socket, SIOCOUTQ, count);
+        return count[0];
     }
 
     /** Returns how many bytes it read, 0 at the end of the stream, or the error. */

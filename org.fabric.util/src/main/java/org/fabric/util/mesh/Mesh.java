@@ -208,7 +208,7 @@ public final class Mesh<L extends Link> {
         try {
             link.dial();
         } catch (FabricException e) {
-            fail(link, new Failure(e.code(), String.valueOf(e.getMessage())));
+            fail(link, Failure.of(e));
         }
     }
 

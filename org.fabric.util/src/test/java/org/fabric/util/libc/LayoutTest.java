@@ -117,7 +117,8 @@ class LayoutTest {
     }
 
     private void tcp() {
-        source.append("#include <netinet/in.h>\n#include <linux/tcp.h>\n");
+        source.append(
+                "#include <netinet/in.h>\n#include <linux/tcp.h>\n#include <sys/ioctl.h>\n#include <linux/sockios.h>\n");
         equal(TcpSockets.SOCK_STREAM, "SOCK_STREAM");
         equal(TcpSockets.SO_REUSEADDR, "SO_REUSEADDR");
         equal(TcpSockets.SO_KEEPALIVE, "SO_KEEPALIVE");
@@ -128,6 +129,7 @@ class LayoutTest {
         equal(TcpSockets.TCP_KEEPIDLE, "TCP_KEEPIDLE");
         equal(TcpSockets.TCP_KEEPINTVL, "TCP_KEEPINTVL");
         equal(TcpSockets.TCP_KEEPCNT, "TCP_KEEPCNT");
+        equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
         equal(TcpInfo.TCP_INFO, "TCP_INFO");
         equal(TcpInfo.RETRANSMITS, "offsetof(struct tcp_info, tcpi_retransmits)");

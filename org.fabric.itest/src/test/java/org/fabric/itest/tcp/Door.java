@@ -1,0 +1,47 @@
+package org.fabric.itest.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import org.fabric.api.Peer;
+import org.fabric.itest.faults.Station;
+
+/** A plain listening socket in place of an endpoint that a station dials. */
+final class Door implements AutoCloseable {
+    final int port;
+    final Peer peer;
+    private final Station station;
+    private final ServerSocketChannel listener = ServerSocketChannel.open();
+
+    Door(Station station, String host) throws IOException {
+        this.station = station;
+        listener.bind(new InetSocketAddress(host, 0)).configureBlocking(false);
+        port = listener.socket().getLocalPort();
+        peer = station.insert("fi_sockaddr_in://" + host + ":" + port);
+    }
+
+    /** Waits for the station's next attempt, and reads its request. */
+    Mock answer() throws IOException, InterruptedException {
+        SocketChannel[] accepted = {null};
+        station.runUntil("the station to dial", () -> {
+            try {
+                accepted[0] = listener.accept();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            return accepted[0] != null;
+        });
+        Mock mock = new Mock(station, accepted[0]);
+        assertThat(mock.read(Wire.GREETING + 8)).startsWith(3, Wire.REQUEST, 0, 8);
+        return mock;
+    }
+
+    @Override
+    public void close() throws IOException {
+        listener.close();
+    }
+}
