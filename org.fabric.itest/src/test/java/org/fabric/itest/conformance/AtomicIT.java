@@ -12,7 +12,6 @@ import static org.fabric.itest.conformance.Payloads.concat;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.INJECTS;
-import static org.fabric.itest.conformance.Trait.TOLERANT;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;

@@ -46,7 +46,10 @@ record Outcome(
         assertEquals(view.failed(), !outcome.errorMessage.isEmpty(), () -> "text comes with errors alone: " + outcome);
         // A device that breaks the connection over a truncation does not say how long the message was.
         if (outcome.error != TRUNCATED || !view.endpoint().info().errorsBreakConnection()) {
-            assertEquals(outcome.error == TRUNCATED, outcome.lostLength != 0, () -> "truncation alone loses bytes: " + outcome);
+            assertEquals(
+                    outcome.error == TRUNCATED,
+                    outcome.lostLength != 0,
+                    () -> "truncation alone loses bytes: " + outcome);
         }
         assertTrue(outcome.hasData || outcome.data == 0, () -> "data that nobody sent: " + outcome);
         return outcome;

@@ -25,6 +25,7 @@ import org.fabric.api.Peer;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Servers and clients that die, stall or close while connections are being made. */
@@ -100,7 +101,7 @@ class ConnectionIT {
         }));
         Footprint before = Footprint.now();
         Random random = Soak.random();
-        for (int round = 0; round < Soak.count(3, 200); round++) {
+        for (int round = 0; round < Soak.count(Scale.isReduced() ? 1 : 3, 200); round++) {
             ChildJvm client = stage.start(() -> {
                 Connector connector = entry.open().connector;
                 while (true) {
@@ -147,7 +148,7 @@ class ConnectionIT {
         Script script = () -> {
             Random random = Soak.random();
             Footprint baseline = null;
-            for (int round = 0; round <= Soak.count(100, 10_000); round++) {
+            for (int round = 0; round <= Soak.costly(100, 10_000); round++) {
                 race(entry, round, random);
                 baseline = round == 0 ? Footprint.now() : baseline;
             }

@@ -24,6 +24,7 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.support.Scale;
 
 /**
  * One side of endless mixed traffic with a peer, which runs while its station waits for anything. It sends and receives
@@ -89,7 +90,7 @@ public final class Conversation {
 
     /** Runs until this many more messages have come, and every kind of transmit has succeeded again. */
     public void advance(int messages) throws InterruptedException {
-        int goal = received.cardinality() + messages;
+        int goal = received.cardinality() + Scale.count(messages);
         lanes.forEach(lane -> lane.successes = 0);
         station.runUntil("traffic", () -> {
             assertThat(failures).isEmpty();

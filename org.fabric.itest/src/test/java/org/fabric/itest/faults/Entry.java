@@ -55,7 +55,7 @@ public record Entry(int index, Map<String, String> settings) implements Serializ
     }
 
     Station open(Info info, int capacity) {
-        return Station.open(Entries.openFabric(info(), settings), info, capacity);
+        return Troupe.keep(Station.open(Entries.openFabric(info(), settings), info, capacity));
     }
 
     @Override

@@ -8,6 +8,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Peer;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** More unexpected messages than an endpoint may hold. The receiver is a child, whose heap can be measured. */
@@ -18,7 +19,7 @@ class FloodIT {
     private static final long EXPECTED = 1L << 30;
 
     /** Each flood is drained before the next, so whatever one leaves behind counts against the next. */
-    private static final List<Integer> LENGTHS = List.of(8, 1024, 33);
+    private static final List<Integer> LENGTHS = Scale.isReduced() ? List.of(1024) : List.of(8, 1024, 33);
 
     @RegisterExtension
     final Stage stage = new Stage();
@@ -31,14 +32,14 @@ class FloodIT {
         final int messages;
 
         Cap(long bytes, int messages) {
-            this.bytes = bytes;
-            this.messages = messages;
+            this.bytes = Scale.isReduced() ? 64 << 10 : bytes;
+            this.messages = Scale.isReduced() ? 2000 : messages;
         }
     }
 
     @ForEachEntry
     void memoryStopsAtTheCapAndNothingIsLost(Entry entry, Cap cap) throws Exception {
-        Entry capped = cap == Cap.DEFAULT ? entry : entry.with("FI_UNEXPECTED_LIMIT", cap.bytes);
+        Entry capped = cap == Cap.DEFAULT && !Scale.isReduced() ? entry : entry.with("FI_UNEXPECTED_LIMIT", cap.bytes);
         ChildJvm receiver = stage.start(() -> receive(capped.open(), cap));
         Line line = Line.to(receiver);
         Station flooder = stage.open(entry);

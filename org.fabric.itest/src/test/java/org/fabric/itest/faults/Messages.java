@@ -5,10 +5,11 @@ import java.util.Arrays;
 import java.util.SplittableRandom;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
+import org.fabric.itest.support.Scale;
 
 /** Numbered messages. Each is a stretch of one random text, so a receiver can check it from its number alone. */
 public final class Messages {
-    public static final int LARGEST = (1 << 20) + 4099;
+    public static final int LARGEST = (Scale.isReduced() ? 1 << 18 : 1 << 20) + 4099;
 
     private static final int OFFSETS = 65_521;
     private static final int[] SIZE_CLASSES = {32, 32, 32, 1024, 1024, 8192, 8192, 16_384, 131_072, LARGEST};

@@ -15,8 +15,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Many peers at once, and many one after another. */
 class ScaleIT {
-    private static final int PEERS = 1024;
-    private static final int CYCLES = Soak.count(1000, 10_000);
+    private static final int PEERS = Soak.costly(1024, 1024);
+    private static final int CYCLES = Soak.costly(1000, 10_000);
 
     /** Less than the cycles would leave behind, if each kept so much as an address. */
     private static final long HEAP_SLACK = 64 << 10;

@@ -16,12 +16,22 @@ public interface Script extends Serializable {
 
     /** Starts a child that runs this script; the builder's main class must be {@link Runner}. */
     default ChildJvm start(ChildJvm.Builder builder) throws IOException, InterruptedException {
+        return builder.arguments(encode()).start();
+    }
+
+    default String encode() throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
             out.writeObject(this);
         }
-        return builder.arguments(Base64.getEncoder().encodeToString(bytes.toByteArray()))
-                .start();
+        return Base64.getEncoder().encodeToString(bytes.toByteArray());
+    }
+
+    static Script decode(String text) throws IOException, ClassNotFoundException {
+        try (ObjectInputStream in = new ObjectInputStream(
+                new ByteArrayInputStream(Base64.getDecoder().decode(text)))) {
+            return (Script) in.readObject();
+        }
     }
 
     /** The main class of a child. */
@@ -29,10 +39,7 @@ public interface Script extends Serializable {
         private Runner() {}
 
         public static void main(String[] arguments) throws Exception {
-            byte[] bytes = Base64.getDecoder().decode(arguments[0]);
-            try (ObjectInputStream in = new ObjectInputStream(new ByteArrayInputStream(bytes))) {
-                ((Script) in.readObject()).run();
-            }
+            decode(arguments[0]).run();
         }
     }
 }

@@ -14,6 +14,11 @@ public final class Soak {
         return Boolean.getBoolean("fabric.soak") ? full : Scale.count(quick);
     }
 
+    /** For what costs an emulated machine even more than the rest, such as making connections. */
+    static int costly(int quick, int full) {
+        return Scale.count(count(quick, full));
+    }
+
     public static Random random() {
         return new Random(SEED);
     }

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.fabric.api.AddressFormat;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -29,24 +30,36 @@ final class Stage implements AfterEachCallback {
                 .map(List::of);
         Class<?>[] types = test.getTestMethod().orElseThrow().getParameterTypes();
         for (Class<?> type : List.of(types).subList(1, types.length)) {
-            cases = cases.flatMap(head -> Stream.of(type.getEnumConstants())
+            cases = cases.flatMap(head -> constants(type, (Entry) head.get(0))
                     .map(constant ->
                             Stream.concat(head.stream(), Stream.of(constant)).toList()));
         }
         return cases.map(values -> Arguments.of(values.toArray()));
     }
 
+    /** A reduced scale takes one, which differs from entry to entry. */
+    private static Stream<?> constants(Class<?> type, Entry entry) {
+        Object[] all = type.getEnumConstants();
+        return Scale.isReduced()
+                ? Stream.of(all[Math.floorMod(Soak.SEED + entry.index(), all.length)])
+                : Stream.of(all);
+    }
+
     static void succeeds(ChildJvm child) throws InterruptedException {
-        assertThat(child.awaitExit()).as(child::output).isZero();
+        if (Troupe.isPlaying(child)) {
+            Troupe.release(child);
+        } else {
+            assertThat(child.awaitExit()).as(child::output).isZero();
+        }
     }
 
     ChildJvm.Builder child() {
         return children.running(Script.Runner.class);
     }
 
-    /** Starts a child that is short-lived, and so is better off without the optimizing compiler. */
+    /** Starts a script in a child, which may have run others. */
     ChildJvm start(Script script) throws IOException, InterruptedException {
-        return script.start(child().options("-XX:TieredStopAtLevel=1"));
+        return Troupe.cast(script);
     }
 
     Station open(Entry entry) {
@@ -61,6 +74,7 @@ final class Stage implements AfterEachCallback {
     @Override
     public void afterEach(ExtensionContext context) {
         children.afterEach(context);
+        Troupe.dismiss(context.getExecutionException().isPresent());
         stations.forEach(Station::close);
     }
 }

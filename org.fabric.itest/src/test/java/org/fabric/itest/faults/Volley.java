@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Random;
 import org.fabric.api.Buffer;
 import org.fabric.api.Peer;
+import org.fabric.itest.support.Scale;
 
 /**
  * Requests and answers with only one side active at a time, so that a lost wake-up stops both for good. Pauses are aimed
@@ -40,7 +41,7 @@ final class Volley {
                 Station station = host.sibling();
                 volleys.add(new Volley(station, station.meet(line), spinMicros, Soak.SEED + i));
             }
-            int rounds = Soak.count(1200, 120_000) / waiters;
+            int rounds = Soak.costly(1200, 120_000) / waiters;
             List<Task<Void>> tasks = volleys.stream()
                     .map(volley -> Task.run("waiter", () -> volley.play(first, rounds)))
                     .toList();
@@ -56,7 +57,7 @@ final class Volley {
 
     private void play(boolean first, int rounds) throws InterruptedException {
         for (int turn = 0; turn < 2 * rounds; turn++) {
-            int count = plan.nextInt(2 * ROUNDS_PER_BURST) == 0 ? 1100 + plan.nextInt(3000) : 1;
+            int count = plan.nextInt(2 * ROUNDS_PER_BURST) == 0 ? Scale.count(1100 + plan.nextInt(3000)) : 1;
             int length = count == 1 && plan.nextInt(10) == 0 ? (int) buffer.size() : 8;
             long pauseNanos = plan.nextInt(2000 * spinMicros + 20_000);
             if (first == (turn % 2 == 0)) {

@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Counter;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Waits that sleep until there is a reason to wake, and no longer. */
@@ -34,7 +35,7 @@ class WakeUpIT {
             far.serve(Line.PARENT);
         });
         Conversation conversation = new Conversation(station, Line.to(partner));
-        conversation.advance(2000);
+        conversation.advance(Scale.count(2000));
         conversation.finish();
         Station second = station.sibling();
         Counter counter = station.domain.openCounter();
@@ -61,12 +62,14 @@ class WakeUpIT {
         assertIdle(forClose);
         second.queue.close();
         forClose.task.join();
+        partner.send("finish");
+        Stage.succeeds(partner);
     }
 
     @ForEachEntry
     void noWakeUpIsLost(Entry entry) throws Exception {
         Script script = () -> playAll(entry, Line.PARENT, false);
-        ChildJvm partner = script.start(stage.child());
+        ChildJvm partner = Scale.isReduced() ? stage.start(script) : script.start(stage.child());
         playAll(entry, Line.to(partner), true);
         Stage.succeeds(partner);
     }
