@@ -20,6 +20,9 @@
     <module>org.fabric.shell</module>
     <module>runbundles/org.fabric.jnr</module>
     <module>runbundles</module>
+    <module>examples/plain</module>
+    <module>examples/component</module>
+    <module>examples/provider</module>
     <module>org.fabric.itest</module>
   </modules>
 

@@ -57,6 +57,24 @@
       <artifactId>org.fabric.util</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.examples.plain</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.examples.component</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.examples.provider</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
     <!-- Only for the build order: tests run the distribution and install its bundles. -->
     <dependency>
       <groupId>org.fabric</groupId>

@@ -25,11 +25,15 @@ public interface CompletionQueue extends AutoCloseable {
     /**
      * Polls until there is a completion: it spins briefly, and then sleeps without waking until something happens. It sleeps in a native call, so a virtual thread keeps its carrier meanwhile: wait on a platform thread.
      *
-     * @return how many were handed over; 0 if the time ran out, or if an operation that was refused may now be accepted
+     * @return how many were handed over; 0 if the time ran out, after a {@link #signal()}, or if an operation that was
+     *     refused may now be accepted
      * @throws ClosedException if the queue is closed, before or during the wait, and has been drained
      * @throws InterruptedException if the thread is interrupted before a completion is ready
      */
     int await(CompletionHandler handler, Duration timeout) throws InterruptedException;
+
+    /** Ends the waits on this queue, like {@code fi_cq_signal}. If there is none, it ends the next. */
+    void signal();
 
     /** Closes the queue and the endpoints that use it. Its completions, with those that this causes, can still be read. */
     @Override

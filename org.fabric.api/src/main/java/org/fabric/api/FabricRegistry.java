@@ -72,6 +72,17 @@ public interface FabricRegistry {
      */
     EndpointStack openRdmEndpoint(Hints hints, int queueCapacity);
 
+    /** Opens an endpoint with futures on the best provider that this host has. */
+    default AsyncEndpoint openAsyncEndpoint() {
+        return openAsyncEndpoint(Hints.any());
+    }
+
+    /**
+     * Opens an endpoint with futures as {@link #openRdmEndpoint} would, and logs which provider it chose and why. To the
+     * hints it adds {@link Capability#TAGGED}, and a preference for the other capabilities that it can use.
+     */
+    AsyncEndpoint openAsyncEndpoint(Hints hints);
+
     /** Returns the providers that {@code FI_PROVIDER} admits, by falling ranking and then by name. */
     List<ProviderInfo> providers();
 

@@ -1,5 +1,7 @@
 package org.fabric.core;
 
+import org.fabric.core.async.FutureEndpoint;
+import org.fabric.api.AsyncEndpoint;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,6 +48,11 @@ abstract class Registry implements FabricRegistry {
                         .filter(match -> match.provider().equals(provider))
                         .toList(),
                 queueCapacity);
+    }
+
+    @Override
+    public AsyncEndpoint openAsyncEndpoint(Hints hints) {
+        return FutureEndpoint.open(this, hints);
     }
 
     /** Returns the matches, or throws with the reasons if there are none. */

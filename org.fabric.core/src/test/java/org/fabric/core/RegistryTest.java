@@ -116,6 +116,7 @@ class RegistryTest {
                 .containsExactly(
                         tuple("FI_PROVIDER", ""),
                         tuple("FI_JMX", true),
+                        tuple("FI_ASYNC_BLOCK_MS", 30_000),
                         tuple("FI_MY_NET_RANKING", 5),
                         tuple("FI_SHM_RANKING", 200),
                         tuple("FI_TCP_RANKING", 100),

@@ -1,5 +1,6 @@
 package org.fabric.shell;
 
+import org.fabric.api.AsyncEndpoint;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -74,6 +75,11 @@ public final class FakeRegistry implements FabricRegistry {
     @Override
     public List<EndpointSnapshot> endpoints() {
         return endpoints;
+    }
+
+    @Override
+    public AsyncEndpoint openAsyncEndpoint(Hints wanted) {
+        throw new FabricException(ErrorCode.NO_DEVICE, "asked to open " + select(wanted));
     }
 
     @Override

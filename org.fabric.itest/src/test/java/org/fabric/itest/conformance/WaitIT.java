@@ -54,6 +54,20 @@ class WaitIT {
     }
 
     @Conformance
+    void signalEndsEveryWaitOrElseTheNext(Node node) throws Exception {
+        Port port = node.open(new Setup());
+        Duration forever = Duration.ofSeconds(Long.MAX_VALUE);
+        port.inbox.queue.signal();
+        assertFalse(Signal.QUEUE.await(port, forever));
+
+        Waiter<Boolean> first = Waiter.asleepIn(() -> Signal.QUEUE.await(port, forever));
+        Waiter<Boolean> second = Waiter.asleepIn(() -> Signal.QUEUE.await(port, forever));
+        port.inbox.queue.signal();
+        assertFalse(first.result());
+        assertFalse(second.result());
+    }
+
+    @Conformance
     void messageWakesASleeperWhateverItsTimeout(Pair pair, Signal signal) throws Exception {
         pair.run(
                 new Setup().counted(),

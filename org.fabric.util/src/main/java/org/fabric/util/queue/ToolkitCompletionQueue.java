@@ -19,6 +19,7 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
     private @Nullable QueueEntry tail;
     private int size;
     private boolean refused;
+    private boolean signaled;
 
     /** How often back-pressure has eased. */
     private long easings;
@@ -107,7 +108,8 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
             do {
                 advance();
                 first = take();
-            } while (first == null && easings == known && engine.idle(start, timeoutNanos));
+            } while (first == null && easings == known && !signaled && engine.idle(start, timeoutNanos));
+            signaled &= first != null;
             if (refusal != null && easings != known) {
                 refusal[0] = NOT_REFUSED;
             }
@@ -115,6 +117,18 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
             engine.unlock();
         }
         return first == null ? 0 : handOver(first, handler, capacity);
+    }
+
+    @Override
+    public void signal() {
+        engine.lock();
+        try {
+            signaled = true;
+            ease();
+            engine.wakeWaiters();
+        } finally {
+            engine.unlock();
+        }
     }
 
     @Override

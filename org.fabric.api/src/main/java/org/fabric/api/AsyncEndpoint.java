@@ -1,0 +1,89 @@
+package org.fabric.api;
+
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.osgi.annotation.versioning.ProviderType;
+
+/**
+ * A reliable endpoint that makes its own progress, and whose operations are futures. Any thread may call it, virtual ones
+ * too. Operations that one thread starts for one peer begin in that order.
+ *
+ * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, misuse included. Futures
+ * complete on the endpoint's one thread, so a stage that blocks holds up all others: use the {@code Async} stages for
+ * such work. On that thread, waiting for an unfinished future of an endpoint throws {@link IllegalStateException}.
+ *
+ * <p><b>Giving up.</b> Call {@link CompletableFuture#orTimeout} or {@link CompletableFuture#cancel} on the future that
+ * a method returned, not on a later stage.
+ *
+ * <ul>
+ *   <li>An operation that has not begun is withdrawn, and so is a receive that no message has matched.
+ *   <li>A receive that a message has matched runs to its end regardless, so giving up never loses a message.
+ *   <li>A send, write, read or atomic that has begun cannot be canceled. A time limit fails its future, but it may still
+ *       take effect, and uses its {@link Span} until it ends or that buffer is closed.
+ * </ul>
+ *
+ * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays can be unfinished, and so can
+ * 65,536 receives. Beyond that a call waits for room, for at most {@code FI_ASYNC_BLOCK_MS} and never on the endpoint's
+ * thread, and then fails with {@link ErrorCode#TRY_AGAIN}.
+ */
+@ProviderType
+public interface AsyncEndpoint extends AutoCloseable {
+    /** Returns the entry that the endpoint was opened with. */
+    Info info();
+
+    /** Returns the address by which peers reach this endpoint. */
+    Address address();
+
+    /** Returns the peers that it can address. */
+    AddressVector peers();
+
+    /** Returns its domain, for buffers and regions. */
+    Domain domain();
+
+    /** Sends a copy of an array. Success means what {@link TransmitFlag#TRANSMIT_COMPLETE} does. */
+    CompletableFuture<Void> send(Peer peer, long tag, byte[] message);
+
+    /** Sends memory, which must be left alone until the operation has ended. */
+    CompletableFuture<Void> send(Peer peer, long tag, Span message);
+
+    /**
+     * Receives a message with this tag, from any sender, into a new array.
+     *
+     * @param maxLength the size of that array; a longer message fails the receive with {@link ErrorCode#TRUNCATED}
+     */
+    default CompletableFuture<Message> receive(long tag, int maxLength) {
+        return receive(null, tag, 0, maxLength);
+    }
+
+    /** Receives into a new array, and matches as {@link TaggedOperations} says. Naming a source notices its death. */
+    CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, int maxLength);
+
+    /** Receives into memory, and matches as {@link TaggedOperations} says. Naming a source notices its death. */
+    CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, Span target);
+
+    /** Writes a copy of an array to a peer's region. Success means that the bytes are there. */
+    CompletableFuture<Void> write(Peer peer, byte[] source, RemoteRegion region, long regionOffset);
+
+    /** Writes memory to a peer's region. Success means that the bytes are there. */
+    CompletableFuture<Void> write(Peer peer, Span source, RemoteRegion region, long regionOffset);
+
+    /** Reads from a peer's region into a new array. */
+    CompletableFuture<byte[]> read(Peer peer, int length, RemoteRegion region, long regionOffset);
+
+    /** Reads from a peer's region into memory. */
+    CompletableFuture<Void> read(Peer peer, Span target, RemoteRegion region, long regionOffset);
+
+    /** Applies an operation to an {@link Datatype#INT64} in a peer's region, and gives its earlier value. */
+    CompletableFuture<Long> fetchAtomic(Peer peer, AtomicOp op, long operand, RemoteRegion region, long regionOffset);
+
+    /** Sets an {@link Datatype#INT64} in a peer's region if it has the expected value, and gives its earlier value. */
+    CompletableFuture<Long> compareAndSwap(
+            Peer peer, long expected, long value, RemoteRegion region, long regionOffset);
+
+    /**
+     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. What is still unfinished then
+     * fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called it.
+     */
+    @Override
+    void close();
+}

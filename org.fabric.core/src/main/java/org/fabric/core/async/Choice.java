@@ -1,0 +1,47 @@
+package org.fabric.core.async;
+
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.fabric.api.Capability;
+import org.fabric.api.EndpointType;
+import org.fabric.api.Explanation;
+import org.fabric.api.Hints;
+import org.fabric.api.Threading;
+
+/** What an endpoint with futures asks for, and what it says about the outcome. */
+final class Choice {
+    private static final Set<Capability> USEFUL =
+            Set.of(Capability.RMA, Capability.ATOMIC, Capability.DIRECTED_RECV, Capability.SOURCE);
+
+    private Choice() {}
+
+    static Hints widen(Hints hints) {
+        return hints.toBuilder()
+                .endpointType(EndpointType.RDM)
+                .threading(Threading.SAFE)
+                .caps(union(hints.caps(), Set.of(Capability.TAGGED)))
+                .preferredCaps(union(hints.preferredCaps(), USEFUL))
+                .build();
+    }
+
+    /** Returns why each provider without a match has none, on a line of its own. */
+    static String passedOver(Explanation explanation) {
+        Set<String> settled = explanation.matches().stream()
+                .map(match -> match.info().provider())
+                .collect(Collectors.toSet());
+        Stream<?> rejections = explanation.rejections().stream()
+                .filter(rejection -> rejection.offer().endpointType() == EndpointType.RDM)
+                .filter(rejection -> settled.add(rejection.offer().provider()));
+        return Stream.concat(explanation.absences().stream(), rejections)
+                .map(reason -> "\n  " + reason)
+                .collect(Collectors.joining());
+    }
+
+    private static Set<Capability> union(Set<Capability> first, Set<Capability> second) {
+        Set<Capability> all = EnumSet.copyOf(second);
+        all.addAll(first);
+        return all;
+    }
+}

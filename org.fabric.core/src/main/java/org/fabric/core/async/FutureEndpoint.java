@@ -1,0 +1,254 @@
+package org.fabric.core.async;
+
+import java.util.List;
+import static java.util.Objects.requireNonNull;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.fabric.api.Address;
+import org.fabric.api.AddressVector;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.AtomicOp;
+import org.fabric.api.Buffer;
+import org.fabric.api.CompareOp;
+import org.fabric.api.Completion;
+import org.fabric.api.Datatype;
+import org.fabric.api.Domain;
+import org.fabric.api.EndpointStack;
+import org.fabric.api.FabricException;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.fabric.api.Info;
+import org.fabric.api.Message;
+import org.fabric.api.Peer;
+import org.fabric.api.RdmEndpoint;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.RemoteRegion;
+import org.fabric.api.Setting;
+import org.fabric.api.Span;
+import org.fabric.api.TransmitFlags;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Turns each call into a task for the scheduler. */
+public final class FutureEndpoint implements AsyncEndpoint {
+    /** How long a call may wait for room. */
+    public static final Setting<Integer> BLOCK = Setting.integer(
+            "FI_ASYNC_BLOCK_MS",
+            30_000,
+            0,
+            Integer.MAX_VALUE,
+            "Milliseconds that a call on an AsyncEndpoint may wait while too many operations are unfinished");
+
+    private static final Logger LOG = LoggerFactory.getLogger(AsyncEndpoint.class);
+    private static final int QUEUE_CAPACITY = 4096;
+
+    private final EndpointStack stack;
+    private final RdmEndpoint endpoint;
+    private final Scheduler scheduler;
+    private final ProgressThread thread;
+
+    private record Received(@Nullable Peer source, long tag, Span content) implements Message {}
+
+    private FutureEndpoint(EndpointStack stack, long blockMillis) {
+        this.stack = stack;
+        endpoint = stack.endpoint();
+        scheduler = new Scheduler(stack, blockMillis);
+        thread = new ProgressThread(stack, scheduler);
+    }
+
+    /** See {@link FabricRegistry#openAsyncEndpoint(Hints)}. */
+    public static AsyncEndpoint open(FabricRegistry registry, Hints hints) {
+        long blockMillis = registry.settings().get(BLOCK);
+        Hints wanted = Choice.widen(hints);
+        EndpointStack stack = registry.openRdmEndpoint(wanted, QUEUE_CAPACITY);
+        try {
+            FutureEndpoint opened = new FutureEndpoint(stack, blockMillis);
+            if (LOG.isInfoEnabled()) {
+                LOG.info(
+                        "Chose {}, at {}{}",
+                        opened.info(),
+                        opened.address(),
+                        hints.provider().isPresent() ? "" : Choice.passedOver(registry.explain(wanted)));
+            }
+            opened.thread.start();
+            return opened;
+        } catch (RuntimeException | Error e) {
+            stack.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public Info info() {
+        return endpoint.info();
+    }
+
+    @Override
+    public Address address() {
+        return endpoint.address();
+    }
+
+    @Override
+    public AddressVector peers() {
+        return stack.peers();
+    }
+
+    @Override
+    public Domain domain() {
+        return stack.domain();
+    }
+
+    @Override
+    public CompletableFuture<Void> send(Peer peer, long tag, byte[] message) {
+        return send(peer, tag, wrap(message.clone()), message.length);
+    }
+
+    @Override
+    public CompletableFuture<Void> send(Peer peer, long tag, Span message) {
+        return send(peer, tag, message, 0);
+    }
+
+    private CompletableFuture<Void> send(Peer peer, long tag, Span message, long copied) {
+        requireNonNull(message);
+        return transmit(
+                peer,
+                copied,
+                context ->
+                        endpoint.sendTagged(peer, tag, message.buffer(), message.offset(), message.length(), context));
+    }
+
+    @Override
+    public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, int maxLength) {
+        return maxLength < 0 ? negative(maxLength) : receive(source, tag, ignore, wrap(new byte[maxLength]));
+    }
+
+    @Override
+    public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, Span target) {
+        Buffer buffer = target.buffer();
+        return submit(
+                null,
+                0,
+                context -> endpoint.receiveTagged(
+                        source, tag, ignore, buffer, target.offset(), target.length(), ReceiveFlags.NONE, context),
+                done -> new Received(done.peer(), done.tag(), buffer.span(target.offset(), done.length())));
+    }
+
+    @Override
+    public CompletableFuture<Void> write(Peer peer, byte[] source, RemoteRegion region, long regionOffset) {
+        return transmit(peer, source.length, writer(peer, wrap(source.clone()), region, regionOffset));
+    }
+
+    @Override
+    public CompletableFuture<Void> write(Peer peer, Span source, RemoteRegion region, long regionOffset) {
+        return transmit(peer, 0, writer(peer, source, region, regionOffset));
+    }
+
+    @Override
+    public CompletableFuture<byte[]> read(Peer peer, int length, RemoteRegion region, long regionOffset) {
+        if (length < 0) {
+            return negative(length);
+        }
+        byte[] bytes = new byte[length];
+        return submit(requireNonNull(peer), length, reader(peer, wrap(bytes), region, regionOffset), done -> bytes);
+    }
+
+    @Override
+    public CompletableFuture<Void> read(Peer peer, Span target, RemoteRegion region, long regionOffset) {
+        return transmit(peer, 0, reader(peer, target, region, regionOffset));
+    }
+
+    @Override
+    public CompletableFuture<Long> fetchAtomic(
+            Peer peer, AtomicOp op, long operand, RemoteRegion region, long regionOffset) {
+        Span earlier = word(0);
+        Span argument = word(operand);
+        return fetch(
+                peer,
+                earlier,
+                context -> endpoint.fetchAtomic(
+                        peer,
+                        op,
+                        Datatype.INT64,
+                        argument,
+                        earlier,
+                        region,
+                        regionOffset,
+                        TransmitFlags.NONE,
+                        context));
+    }
+
+    @Override
+    public CompletableFuture<Long> compareAndSwap(
+            Peer peer, long expected, long value, RemoteRegion region, long regionOffset) {
+        Span earlier = word(0);
+        return fetch(
+                peer,
+                earlier,
+                context -> endpoint.compareAtomic(
+                        peer,
+                        CompareOp.SWAP_IF_EQUAL,
+                        Datatype.INT64,
+                        word(value),
+                        word(expected),
+                        earlier,
+                        region,
+                        regionOffset,
+                        TransmitFlags.NONE,
+                        context));
+    }
+
+    @Override
+    public void close() {
+        stack.close();
+        thread.awaitEnd();
+    }
+
+    @Override
+    public String toString() {
+        return endpoint.toString();
+    }
+
+    private Predicate<Object> writer(Peer peer, Span source, RemoteRegion region, long regionOffset) {
+        List<Span> spans = List.of(source);
+        return context ->
+                endpoint.write(peer, spans, region, regionOffset, TransmitFlags.DELIVERY_COMPLETE, 0, context);
+    }
+
+    private Predicate<Object> reader(Peer peer, Span target, RemoteRegion region, long regionOffset) {
+        List<Span> spans = List.of(target);
+        return context -> endpoint.read(peer, spans, region, regionOffset, TransmitFlags.NONE, context);
+    }
+
+    private CompletableFuture<Long> fetch(Peer peer, Span earlier, Predicate<Object> starter) {
+        return submit(requireNonNull(peer), 0, starter, done -> earlier.buffer().getLong(0));
+    }
+
+    @SuppressWarnings("NullAway") // The one value of Void.
+    private CompletableFuture<Void> transmit(Peer peer, long copied, Predicate<Object> starter) {
+        return submit(requireNonNull(peer), copied, starter, done -> null);
+    }
+
+    private <T> CompletableFuture<T> submit(
+            @Nullable Peer peer, long copied, Predicate<Object> starter, Function<Completion, T> result) {
+        Task<T> task = new Task<>(scheduler, peer, copied, starter, result);
+        scheduler.submit(task);
+        return task;
+    }
+
+    private Span word(long value) {
+        Span word = wrap(new byte[Long.BYTES]);
+        word.buffer().putLong(0, value);
+        return word;
+    }
+
+    private Span wrap(byte[] bytes) {
+        return stack.domain().buffers().wrap(bytes).span();
+    }
+
+    private static <T> CompletableFuture<T> negative(int length) {
+        return CompletableFuture.failedFuture(FabricException.invalid("an array cannot have %d bytes", length));
+    }
+}

@@ -1,0 +1,276 @@
+package org.fabric.itest.async;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
+import org.fabric.api.Access;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.AtomicOp;
+import org.fabric.api.Buffer;
+import org.fabric.api.EndpointStack;
+import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.Hints;
+import org.fabric.api.Message;
+import org.fabric.api.Peer;
+import org.fabric.api.RemoteRegion;
+import org.fabric.itest.support.Entries;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The endpoint with futures, on every provider that is here. */
+@ParameterizedClass
+@MethodSource("providers")
+class AsyncEndpointIT {
+    private static final long TAG = 7;
+    private static final int LARGE = 1 << 20;
+
+    @Parameter
+    Hints hints;
+
+    private final List<AutoCloseable> opened = new ArrayList<>();
+    private AsyncEndpoint near;
+    private AsyncEndpoint far;
+    private Peer toFar;
+    private Peer toNear;
+
+    static Stream<Hints> providers() {
+        return Entries.distinct()
+                .mapToObj(Entries::get)
+                .filter(entry -> entry.endpointType() == EndpointType.RDM)
+                .map(entry -> Hints.builder()
+                        .provider(entry.provider())
+                        .fabricName(entry.fabricName())
+                        .domainName(entry.domainName())
+                        .build());
+    }
+
+    @BeforeEach
+    void open() {
+        near = keep(Entries.REGISTRY.openAsyncEndpoint(hints));
+        far = keep(Entries.REGISTRY.openAsyncEndpoint(hints));
+        toFar = near.peers().insert(far.address());
+        toNear = far.peers().insert(near.address());
+    }
+
+    @AfterEach
+    void close() throws Exception {
+        for (AutoCloseable closeable : opened) {
+            closeable.close();
+        }
+        assertThat(Thread.getAllStackTraces().keySet())
+                .noneMatch(thread -> thread.getName().startsWith("fabric-progress"));
+    }
+
+    @Test
+    void aMessageComesWithItsSenderAndTagAndTheArrayIsFreeAtOnce() {
+        for (int length : new int[] {0, 1, 5000, LARGE}) {
+            byte[] array = bytes(length);
+            CompletableFuture<Void> sent = near.send(toFar, TAG + length, array);
+            new Random(0).nextBytes(array);
+            Message message = far.receive(null, 0, -1, length + 3).join();
+            assertThat(ByteBuffer.wrap(message.bytes())).isEqualTo(ByteBuffer.wrap(bytes(length)));
+            assertThat(message.tag()).isEqualTo(TAG + length);
+            assertThat(message.source()).isSameAs(toNear);
+            sent.join();
+        }
+    }
+
+    @Test
+    void spansAreUsedInPlace() {
+        Buffer source = keep(near.domain().buffers().allocate(64));
+        Buffer target = keep(far.domain().buffers().allocate(64));
+        source.putLong(8, 42);
+        near.send(toFar, TAG, source.span(8, 8)).join();
+        assertThat(far.receive(toNear, TAG, 0, target.span(16, 32)).join().content())
+                .isEqualTo(target.span(16, 8));
+        assertThat(target.getLong(16)).isEqualTo(42);
+    }
+
+    @Test
+    void regionsCanBeWrittenReadAndUpdated() {
+        Buffer memory = keep(far.domain().buffers().allocate(LARGE + 8));
+        RemoteRegion region = far.domain()
+                .register(memory, EnumSet.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
+                .remote();
+        near.write(toFar, bytes(LARGE), region, 8).join();
+        assertThat(ByteBuffer.wrap(near.read(toFar, LARGE, region, 8).join())).isEqualTo(ByteBuffer.wrap(bytes(LARGE)));
+        assertThat(near.fetchAtomic(toFar, AtomicOp.SUM, 5, region, 0).join()).isZero();
+        assertThat(near.compareAndSwap(toFar, 4, 8, region, 0).join()).isEqualTo(5);
+        assertThat(near.compareAndSwap(toFar, 5, 9, region, 0).join()).isEqualTo(5);
+
+        Buffer local = keep(near.domain().buffers().allocate(8));
+        near.read(toFar, local.span(), region, 0).join();
+        near.write(toFar, local.span(), region, 16).join();
+        assertThat(memory.getLong(16)).isEqualTo(9);
+        assertFails(near.read(toFar, 9, region, LARGE), ErrorCode.INVALID_ARGUMENT);
+    }
+
+    @Test
+    void faultsFailTheFutureAndLeaveTheEndpointUsable() {
+        near.send(toFar, TAG, bytes(9));
+        assertFails(far.receive(TAG, 8), ErrorCode.TRUNCATED);
+        assertFails(far.receive(TAG, -1), ErrorCode.INVALID_ARGUMENT);
+        near.send(toFar, TAG, bytes(8));
+        assertThat(far.receive(TAG, 8).join().bytes()).isEqualTo(bytes(8));
+
+        CompletableFuture<Message> orphan = far.receive(toNear, TAG, 0, 8);
+        near.close();
+        assertFails(orphan, ErrorCode.PEER_GONE);
+    }
+
+    @Test
+    void aReceiveThatIsGivenUpTakesNoMessage() {
+        CompletableFuture<Message> canceled = far.receive(TAG, 8);
+        assertThat(canceled.cancel(false)).isTrue();
+        assertThat(canceled).isCancelled();
+        assertThatThrownBy(far.receive(TAG, 8).orTimeout(1, MILLISECONDS)::join)
+                .hasCauseInstanceOf(TimeoutException.class);
+        assertThat(far.receive(TAG, 8).completeOnTimeout(null, 1, MILLISECONDS).join())
+                .isNull();
+        near.send(toFar, TAG, bytes(8));
+        assertThat(far.receive(TAG, 8).join().bytes()).isEqualTo(bytes(8));
+    }
+
+    @Test
+    void cancelingInARaceWithArrivalsLosesNoMessage() {
+        for (int i = 0; i < 1000; i++) {
+            CompletableFuture<Message> receive = far.receive(TAG, 20_000);
+            int length = i % 10 == 0 ? 20_000 - i : i;
+            near.send(toFar, TAG, bytes(length));
+            for (int spin = 0; spin < i % 200; spin++) {
+                Thread.onSpinWait();
+            }
+            Message message = (receive.cancel(false) ? far.receive(TAG, 20_000) : receive).join();
+            assertThat(message.content().length()).isEqualTo(length);
+        }
+    }
+
+    @Test
+    void manyPlatformThreadsKeepTheirOrder() throws Exception {
+        flood(Executors.newCachedThreadPool(), 4, 3000);
+    }
+
+    @Test
+    void manyVirtualThreadsKeepTheirOrder() throws Exception {
+        assumeTrue(Runtime.version().feature() >= 21, "virtual threads need JDK 21");
+        flood(
+                (ExecutorService) Executors.class
+                        .getMethod("newVirtualThreadPerTaskExecutor")
+                        .invoke(null),
+                500,
+                20);
+    }
+
+    @Test
+    void aStalledPeerMakesCallersWaitAndHoldsUpNoOther() throws Exception {
+        EndpointStack stalled = keep(Entries.REGISTRY.openRdmEndpoint(hints, 16));
+        System.setProperty("FI_ASYNC_BLOCK_MS", "20");
+        AsyncEndpoint sender;
+        try {
+            sender = keep(Entries.REGISTRY.openAsyncEndpoint(hints));
+        } finally {
+            System.clearProperty("FI_ASYNC_BLOCK_MS");
+        }
+        Peer peer = sender.peers().insert(stalled.endpoint().address());
+        List<CompletableFuture<Void>> sends = new ArrayList<>();
+        do {
+            sends.add(sender.send(peer, TAG, new byte[4 << 20]));
+        } while (!sends.get(sends.size() - 1).isCompletedExceptionally());
+        assertFails(sends.remove(sends.size() - 1), ErrorCode.TRY_AGAIN);
+        assertThat(sends).filteredOn(send -> !send.isDone()).hasSize(16);
+        assertThatThrownBy(sends.get(15).orTimeout(1, MILLISECONDS)::join).hasCauseInstanceOf(TimeoutException.class);
+
+        sender.send(sender.peers().insert(far.address()), TAG, bytes(8));
+        assertThat(far.receive(TAG, 8).join().bytes()).isEqualTo(bytes(8));
+        stalled.close();
+        sends.subList(0, 15).forEach(send -> assertThatThrownBy(send::join).hasCauseInstanceOf(FabricException.class));
+    }
+
+    @Test
+    void aStageThatWouldWaitForEverThrows() {
+        CompletableFuture<Message> never =
+                far.receive(TAG, 8).thenApply(message -> far.receive(TAG, 8).thenApply(next -> next).join());
+        near.send(toFar, TAG, bytes(8));
+        assertThatThrownBy(never::join).hasCauseInstanceOf(IllegalStateException.class);
+    }
+
+    @Test
+    void closingEndsEveryFutureEvenFromAStage() {
+        CompletableFuture<Message> pending = far.receive(TAG + 1, 8);
+        CompletableFuture<Void> closed = far.receive(TAG, 8).thenRun(far::close);
+        near.send(toFar, TAG, bytes(8));
+        closed.join();
+        assertFails(pending, ErrorCode.CANCELED);
+        assertFails(far.receive(TAG, 8), ErrorCode.BAD_STATE);
+
+        pending = near.receive(TAG, 8);
+        near.close();
+        assertThat(pending).isCompletedExceptionally();
+    }
+
+    /** Each sender outruns its receiver, so the endpoint refuses and the callers wait. */
+    private void flood(ExecutorService threads, int senders, int count) throws Exception {
+        List<Future<?>> runs = new ArrayList<>();
+        for (int i = 0; i < senders; i++) {
+            long tag = i;
+            runs.add(threads.submit(() -> {
+                for (int number = 0; number < count; number++) {
+                    near.send(toFar, tag, ByteBuffer.allocate(2000).putInt(number).array());
+                }
+            }));
+            runs.add(threads.submit(() -> {
+                for (int number = 0; number < count; number++) {
+                    assertThat(ByteBuffer.wrap(far.receive(tag, 2000).join().bytes())
+                                    .getInt())
+                            .isEqualTo(number);
+                }
+            }));
+        }
+        try {
+            for (Future<?> run : runs) {
+                run.get();
+            }
+        } finally {
+            threads.shutdownNow();
+        }
+    }
+
+    private <T extends AutoCloseable> T keep(T closeable) {
+        opened.add(closeable);
+        return closeable;
+    }
+
+    private static byte[] bytes(int length) {
+        byte[] bytes = new byte[length];
+        new Random(length + 1).nextBytes(bytes);
+        return bytes;
+    }
+
+    private static void assertFails(CompletableFuture<?> future, ErrorCode code) {
+        assertThatThrownBy(future::join)
+                .isInstanceOf(CompletionException.class)
+                .cause()
+                .isInstanceOfSatisfying(
+                        FabricException.class, e -> assertThat(e.code()).isEqualTo(code));
+    }
+}
