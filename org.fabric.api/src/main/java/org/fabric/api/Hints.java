@@ -3,7 +3,8 @@ package org.fabric.api;
 import static java.util.Objects.requireNonNull;
 
 import java.util.EnumSet;
-import java.util.List;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -210,32 +211,41 @@ public final class Hints {
         return fields().hashCode();
     }
 
-    private List<Object> fields() {
-        return List.of(
-                provider(),
-                fabricName(),
-                domainName(),
-                endpointType(),
-                caps,
-                preferredCaps,
-                domainCaps,
-                modes,
-                registrationModes,
-                orderings,
-                threading,
-                addressFormat(),
-                source(),
-                destination(),
-                sourceNode(),
-                sourceService(),
-                destinationNode(),
-                destinationService(),
-                maxMessageSize,
-                injectSize,
-                transmitQueueSize,
-                receiveQueueSize,
-                spanLimit,
-                remoteDataSize);
+    /** Returns the fields that differ from those of {@link #any()}. */
+    @Override
+    public String toString() {
+        Map<String, @Nullable Object> set = fields();
+        set.entrySet().removeAll(any().fields().entrySet());
+        return set.toString();
+    }
+
+    private Map<String, @Nullable Object> fields() {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        fields.put("provider", provider);
+        fields.put("fabricName", fabricName);
+        fields.put("domainName", domainName);
+        fields.put("endpointType", endpointType);
+        fields.put("caps", caps);
+        fields.put("preferredCaps", preferredCaps);
+        fields.put("domainCaps", domainCaps);
+        fields.put("modes", modes);
+        fields.put("registrationModes", registrationModes);
+        fields.put("orderings", orderings);
+        fields.put("threading", threading);
+        fields.put("addressFormat", addressFormat);
+        fields.put("source", source);
+        fields.put("destination", destination);
+        fields.put("sourceNode", sourceNode);
+        fields.put("sourceService", sourceService);
+        fields.put("destinationNode", destinationNode);
+        fields.put("destinationService", destinationService);
+        fields.put("maxMessageSize", maxMessageSize);
+        fields.put("injectSize", injectSize);
+        fields.put("transmitQueueSize", transmitQueueSize);
+        fields.put("receiveQueueSize", receiveQueueSize);
+        fields.put("spanLimit", spanLimit);
+        fields.put("remoteDataSize", remoteDataSize);
+        return fields;
     }
 
     /** Collects the fields; each method sets the one of the same name. */

@@ -41,6 +41,11 @@ class ValuesTest {
     }
 
     @Test
+    void hintsShowWhatIsSet() {
+        assertThat(Hints.builder().provider("shm").injectSize(8).build()).hasToString("{provider=shm, injectSize=8}");
+    }
+
+    @Test
     void setsAreCopiedAndCannotBeChanged() {
         Set<Capability> caps = EnumSet.of(MSG);
         Hints hints = Hints.builder().caps(caps).build();

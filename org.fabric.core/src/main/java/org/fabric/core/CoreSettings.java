@@ -5,6 +5,7 @@ import java.util.stream.Stream;
 import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.core.async.FutureEndpoint;
 
 /** The registry's own settings. */
 final class CoreSettings {

@@ -1,13 +1,12 @@
 package org.fabric.core;
 
-import org.fabric.core.async.FutureEndpoint;
-import org.fabric.api.AsyncEndpoint;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.fabric.api.EndpointSnapshot;
+import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
@@ -21,6 +20,7 @@ import org.fabric.api.Info;
 import org.fabric.api.ProviderInfo;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.core.async.FutureEndpoint;
 
 /** All of a registry but where its providers and settings come from. It keeps nothing between calls. */
 abstract class Registry implements FabricRegistry {

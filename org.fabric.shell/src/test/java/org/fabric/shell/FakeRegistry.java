@@ -1,11 +1,11 @@
 package org.fabric.shell;
 
-import org.fabric.api.AsyncEndpoint;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.fabric.api.EndpointSnapshot;
+import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Explanation;

@@ -1,8 +1,8 @@
 package org.fabric.core.async;
 
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;

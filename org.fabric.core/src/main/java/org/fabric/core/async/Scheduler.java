@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
@@ -28,7 +27,7 @@ final class Scheduler {
     private final long blockMillis;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition room = lock.newCondition();
-    private final Map<@Nullable Peer, Lane> lanes = new IdentityHashMap<>();
+    private final IdentityHashMap<@Nullable Peer, Lane> lanes = new IdentityHashMap<>();
     private final Set<Lane> backlogged = new LinkedHashSet<>();
     private volatile boolean anyBacklog;
 
@@ -98,7 +97,9 @@ final class Scheduler {
                 stack.queue().signal();
                 return true;
             }
-            if (task.stage == Task.Stage.STARTED && task.peer == null && stack.endpoint().cancel(task)) {
+            if (task.stage == Task.Stage.STARTED
+                    && task.peer == null
+                    && stack.endpoint().cancel(task)) {
                 task.stage = Task.Stage.WITHDRAWN;
                 return true;
             }

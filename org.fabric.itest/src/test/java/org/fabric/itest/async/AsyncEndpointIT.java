@@ -208,8 +208,9 @@ class AsyncEndpointIT {
 
     @Test
     void aStageThatWouldWaitForEverThrows() {
-        CompletableFuture<Message> never =
-                far.receive(TAG, 8).thenApply(message -> far.receive(TAG, 8).thenApply(next -> next).join());
+        CompletableFuture<Message> never = far.receive(TAG, 8)
+                .thenApply(
+                        message -> far.receive(TAG, 8).thenApply(next -> next).join());
         near.send(toFar, TAG, bytes(8));
         assertThatThrownBy(never::join).hasCauseInstanceOf(IllegalStateException.class);
     }
@@ -235,7 +236,8 @@ class AsyncEndpointIT {
             long tag = i;
             runs.add(threads.submit(() -> {
                 for (int number = 0; number < count; number++) {
-                    near.send(toFar, tag, ByteBuffer.allocate(2000).putInt(number).array());
+                    near.send(
+                            toFar, tag, ByteBuffer.allocate(2000).putInt(number).array());
                 }
             }));
             runs.add(threads.submit(() -> {

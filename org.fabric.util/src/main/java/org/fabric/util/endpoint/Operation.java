@@ -263,6 +263,7 @@ public final class Operation extends QueueEntry implements Admission {
         owner.recycle(this);
     }
 
+    @SuppressWarnings("EnumOrdinal") // It never leaves this class.
     void become(Kind kind, int newFlags) {
         flags = kind.ordinal() << KIND_SHIFT | (newFlags & ((1 << KIND_SHIFT) - 1));
     }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public sealed class DomainLock permits Engine {
     private static final int MAX_STREAK = 1 << 20;
+    private static final int SPINS = 100;
     private static final VarHandle DEPTH;
 
     static {
@@ -29,6 +30,7 @@ public sealed class DomainLock permits Engine {
 
     private final ReentrantLock shared = new ReentrantLock();
     private volatile @Nullable Bias bias;
+    private volatile boolean wanted;
 
     // Guarded by the shared lock.
     private @Nullable Thread lastThread;
@@ -76,13 +78,25 @@ public sealed class DomainLock permits Engine {
         }
     }
 
+    /** Lets another thread have the lock, if one is spinning for it. It must be held just once. */
+    final void giveWay() {
+        unlock();
+        int spins = 0;
+        do {
+            Thread.onSpinWait();
+        } while (wanted && ++spins < SPINS);
+        lock();
+    }
+
     /** For tests. */
     final boolean isBiased() {
         return bias != null;
     }
 
     private void lockShared() {
-        shared.lock();
+        if (!shared.tryLock()) {
+            contend();
+        }
         revokeAny();
     }
 
@@ -90,6 +104,20 @@ public sealed class DomainLock permits Engine {
         Bias other = bias;
         if (other != null) {
             revoke(other);
+        }
+    }
+
+    /** The holder is often a waiter that only spins, and gives way much sooner than a parked thread would wake. */
+    private void contend() {
+        boolean taken = false;
+        for (int spins = 0; spins < SPINS && !taken; spins++) {
+            wanted = true;
+            Thread.onSpinWait();
+            taken = !shared.isLocked() && shared.tryLock();
+        }
+        wanted = false;
+        if (!taken) {
+            shared.lock();
         }
     }
 

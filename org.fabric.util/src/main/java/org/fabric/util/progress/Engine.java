@@ -171,7 +171,7 @@ public final class Engine extends DomainLock {
             lastWorkNanos = now;
         }
         if (lastPassWorked || Math.min(waited, now - lastWorkNanos) < settings.spinNanos()) {
-            yieldLock();
+            giveWay();
         } else if (leaderAsleep) {
             follow(timeoutNanos - waited);
         } else {
@@ -204,12 +204,6 @@ public final class Engine extends DomainLock {
     /** Returns a time-out in nanoseconds, with one that is too long for that taken as for ever. */
     public static long nanos(Duration timeout) {
         return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
-    }
-
-    private void yieldLock() {
-        unlock();
-        Thread.onSpinWait();
-        lock();
     }
 
     private void lead(long maxNanos) {

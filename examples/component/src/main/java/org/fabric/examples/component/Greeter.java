@@ -28,7 +28,8 @@ public final class Greeter {
     public Greeter(
             @Reference FabricRegistry registry,
             @Reference(target = "(component.name=org.fabric.prov.shm.ShmProvider)") FabricProvider provider) {
-        endpoint = registry.openAsyncEndpoint(Hints.builder().provider(provider.name()).build());
+        endpoint = registry.openAsyncEndpoint(
+                Hints.builder().provider(provider.name()).build());
         System.out.println("Greeter is at " + endpoint.address());
         receive();
     }

@@ -93,7 +93,8 @@ public final class KeyValueStore {
     }
 
     private long add(long offset, long amount) {
-        return endpoint.fetchAtomic(server, AtomicOp.SUM, amount, region, offset).join();
+        return endpoint.fetchAtomic(server, AtomicOp.SUM, amount, region, offset)
+                .join();
     }
 
     private boolean swap(long offset, long expected, long value) {
