@@ -1,5 +1,6 @@
 package org.fabric.api;
 
+import java.nio.ByteBuffer;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -25,6 +26,12 @@ public interface Buffer extends AutoCloseable {
 
     /** Writes one byte. */
     void putByte(long offset, byte value);
+
+    /** Reads two bytes. */
+    short getShort(long offset);
+
+    /** Writes two bytes. */
+    void putShort(long offset, short value);
 
     /** Reads four bytes. */
     int getInt(long offset);
@@ -73,6 +80,12 @@ public interface Buffer extends AutoCloseable {
 
     /** Copies part of an array into this buffer. */
     void put(long offset, byte[] source, int sourceOffset, int length);
+
+    /** Fills the remaining bytes of a byte buffer from this one, and advances its position past them. */
+    void get(long offset, ByteBuffer target);
+
+    /** Copies the remaining bytes of a byte buffer into this one, and advances its position past them. */
+    void put(long offset, ByteBuffer source);
 
     /** Returns the whole buffer as a span. */
     default Span span() {

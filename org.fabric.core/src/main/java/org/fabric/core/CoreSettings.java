@@ -1,6 +1,5 @@
 package org.fabric.core;
 
-import org.fabric.core.async.FutureEndpoint;
 import java.util.stream.Stream;
 import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
@@ -19,7 +18,8 @@ final class CoreSettings {
 
     static Stream<Setting<?>> declared(Catalog catalog) {
         return Stream.concat(
-                Stream.of(PROVIDER, JMX, FutureEndpoint.BLOCK), catalog.providers().stream().map(Provider::rankingSetting));
+                Stream.of(PROVIDER, JMX, FutureEndpoint.BLOCK),
+                catalog.providers().stream().map(Provider::rankingSetting));
     }
 
     /** Throws a {@link FabricException} that names the first one whose value is not valid. */

@@ -44,6 +44,14 @@ class SourceIT {
                 });
     }
 
+    @Conformance(needs = SOURCE)
+    void completionNamesTheSender(Pair pair, Messaging messaging) throws Exception {
+        pair.run(sender -> sender.send(messaging, payload(100)).succeeds(), receiver -> {
+            Outcome outcome = receiver.receive(messaging, 100).delivers(payload(100));
+            assertSame(receiver.peer, outcome.peer());
+        });
+    }
+
     @Conformance(needs = DIRECTED_RECV)
     void directedReceiveTakesOnlyItsSource(Pair pair, Messaging messaging, Arrival arrival) throws Exception {
         pair.run(

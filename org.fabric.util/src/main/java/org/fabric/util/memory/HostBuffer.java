@@ -132,6 +132,18 @@ public final class HostBuffer implements Buffer {
     }
 
     @Override
+    public short getShort(long offset) {
+        checkAccess(offset, Short.BYTES, false);
+        return (short) unlessClosed(window(offset).getShort(index(offset)));
+    }
+
+    @Override
+    public void putShort(long offset, short value) {
+        checkAccess(offset, Short.BYTES, true);
+        window(offset).putShort(index(offset), value);
+    }
+
+    @Override
     public int getInt(long offset) {
         checkAccess(offset, Integer.BYTES, false);
         return (int) unlessClosed(Bytes.getInt(window(offset), index(offset)));
@@ -184,6 +196,21 @@ public final class HostBuffer implements Buffer {
         } else {
             copyAcrossWindows(offset, ByteBuffer.wrap(source), sourceOffset, length, true);
         }
+    }
+
+    @Override
+    public void get(long offset, ByteBuffer target) {
+        checkAccess(offset, target.remaining(), false);
+        copyTo(offset, target, target.position(), target.remaining());
+        unlessClosed(0);
+        target.position(target.limit());
+    }
+
+    @Override
+    public void put(long offset, ByteBuffer source) {
+        checkAccess(offset, source.remaining(), true);
+        copyFrom(offset, source, source.position(), source.remaining());
+        source.position(source.limit());
     }
 
     @Override

@@ -41,6 +41,15 @@ class HostBufferTest {
             byte[] read = new byte[40];
             buffer.get(edge - 20, read);
             assertThat(ByteBuffer.wrap(read)).isEqualTo(expected.putInt(18, 0x01020304));
+
+            buffer.putShort(edge - 1, (short) -2);
+            assertThat(buffer.getShort(edge - 1)).isEqualTo((short) -2);
+            ByteBuffer source = ByteBuffer.wrap(new byte[] {9, 8, 7, 6}).position(1);
+            buffer.put(edge + 1, source);
+            ByteBuffer target = ByteBuffer.allocate(6).position(1);
+            buffer.get(edge - 1, target);
+            assertThat(target.array()).containsExactly(0, -2, -1, 8, 7, 6);
+            assertThat(source.remaining() + target.remaining()).isZero();
         }
     }
 
