@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.fabric.examples.component.Greeter;
+import org.fabric.examples.plain.Connecting;
 import org.fabric.examples.plain.Hello;
 import org.fabric.examples.plain.Polling;
 import org.fabric.examples.provider.LoopProvider;
@@ -36,6 +37,11 @@ class ExamplesIT {
     @Test
     void pollingAddsUpWhatWasSent() throws Exception {
         assertThat(pair(Polling.class, "shm").out()).endsWith("\n499500\n");
+    }
+
+    @Test
+    void aConnectionIsMadeAndEnds() throws Exception {
+        assertThat(pair(Connecting.class, "tcp").out()).contains("\nConnected\npeer gone: ");
     }
 
     @Test
