@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import org.fabric.api.Completion;
 import org.fabric.api.Peer;
 import org.fabric.itest.faults.Footprint;
 import org.fabric.itest.faults.Messages;
@@ -126,6 +127,23 @@ class ShmPeerIT {
             if (flood != null) {
                 Efa.assertReceived(station, flood.drain(), 10);
             }
+        });
+    }
+
+    /** shm has reported them as sent, and hands them to the device, as it cannot tell why their receiver never came. */
+    @Test
+    void messagesThatALocalPeerNeverTookEndOnceAndTheirLossIsAFault() throws Exception {
+        Team.play(network.hosts("a"), team -> {
+            Station station = team.open();
+            Station absent = team.open();
+            Peer peer = station.peers.insert(absent.endpoint.address());
+            station.send(peer, 1, 8).succeeds();
+            team.drop(absent);
+
+            station.sleepUntil("a fault", () -> !station.strays.isEmpty());
+            Operation fault = station.strays.remove();
+            fault.findsThePeerGone();
+            assertThat(List.of(fault.kind, fault.peer)).containsExactly(Completion.Kind.FAULT, peer);
         });
     }
 

@@ -11,6 +11,8 @@ import java.time.Duration;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import org.fabric.api.Completion;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
@@ -61,6 +63,10 @@ class KillIT {
                     .isEmpty();
             unaffected.advance(20);
             unaffected.finish();
+            // A peer path that never met the victim tries its owner's, and reports the messages that it finds lost.
+            survivor.strays.removeIf(stray -> stray.kind == Completion.Kind.FAULT
+                    && stray.error == ErrorCode.PEER_GONE
+                    && stray.peer == doomed.peer);
             survivor.assertSettled();
             survivor.forget(doomed.peer);
         }

@@ -61,9 +61,9 @@ public final class Handover {
         backlog.add(proxy);
     }
 
-    /** Sends a message again that was reported as sent, but lies behind the cut. Only a failure is reported. */
+    /** Sends a message again that was reported as sent, but lies behind the cut. A failure is reported, as a fault. */
     public void resend(Envelope envelope, byte[] bytes) {
-        Operation send = operations.start(Completion.Kind.SEND, Operation.TRANSMIT, null, null);
+        Operation send = operations.start(Completion.Kind.SEND, Operation.TRANSMIT | Operation.REPEATED, null, null);
         send.describe(envelope);
         send.peer = source.peer;
         repost(send, bytes);

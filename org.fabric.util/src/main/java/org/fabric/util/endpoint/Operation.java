@@ -46,7 +46,10 @@ public final class Operation extends QueueEntry implements Admission {
     static final int LOCAL = 1 << 15;
 
     /** It has a counter, a region, a multi-receive or the operands of an atomic, which its end must see to. */
-    static final int ATTACHED = 1 << 14;
+    static final int ATTACHED = 1 << 16;
+
+    /** It repeats a send that has ended already, so its failure is a fault. */
+    static final int REPEATED = 1 << 20;
 
     // The kind is among the flags, since storing a reference costs a fence under some collectors.
     private static final int KIND_SHIFT = 24;

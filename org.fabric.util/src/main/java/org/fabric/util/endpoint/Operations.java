@@ -116,6 +116,9 @@ final class Operations {
 
     /** Ends an operation of which nothing was transferred. */
     void fail(Operation operation, Failure failure) {
+        if (operation.has(Operation.REPEATED)) {
+            operation.become(Completion.Kind.FAULT, operation.flags);
+        }
         operation.failure = failure;
         operation.length = 0;
         operation.lostLength = 0;
