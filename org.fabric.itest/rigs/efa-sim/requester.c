@@ -112,7 +112,8 @@ static struct line *spare_line(struct requester *self)
 	line->fd = -1;
 	TAILQ_INIT(&line->waiting);
 	self->lines = checked(reallocarray(self->lines, self->line_count + 1, sizeof line));
-	self->watched = checked(reallocarray(self->watched, self->line_count + 2, sizeof *self->watched));
+	self->watched = checked(reallocarray(self->line_count ? self->watched : NULL,
+					     self->line_count + 2, sizeof *self->watched));
 	return self->lines[self->line_count++] = line;
 }
 
@@ -386,7 +387,8 @@ static bool await_work(struct requester *self, uint64_t now)
 void *requester_main(void *argument)
 {
 	struct sim_qp *qp = argument;
-	struct requester self = { .qp = qp, .watched = checked(malloc(sizeof *self.watched)) };
+	struct pollfd doorbell_alone;
+	struct requester self = { .qp = qp, .watched = &doorbell_alone };
 
 	self.request.qp_type = qp->ibv.qp_type;
 	self.request.unsolicited = qp->unsolicited;
@@ -407,6 +409,7 @@ void *requester_main(void *argument)
 		free(self.lines[i]);
 	}
 	free(self.lines);
-	free(self.watched);
+	if (self.line_count)
+		free(self.watched);
 	return NULL;
 }

@@ -13,6 +13,7 @@ import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Operation;
+import org.fabric.itest.faults.Soak;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Noise;
 import org.junit.jupiter.api.AfterEach;
@@ -122,7 +123,9 @@ class SharedFileIT {
 
         void copyAroundTheEdges(int target) throws InterruptedException {
             for (long length : List.of(8L, 70_001L, LARGEST_RDMA, LARGEST_RDMA + 1, 3 * LARGEST_RDMA + 5)) {
-                for (long lead : List.of(0L, length / 2, length)) {
+                // Outside a soak, the six pairs of processes share the three ways to meet an edge between them.
+                for (int way = 0; way < Soak.count(1, 3); way++) {
+                    long lead = length * ((target + way) % 3) / 2;
                     write(target, GIB - lead, 2 * GIB - lead, length);
                     write(target, 2 * GIB - lead, GIB - lead, length);
                     read(target, GIB - lead, 2 * GIB - lead, length);

@@ -72,7 +72,15 @@ class SuitesIT {
         List<String> selectors = new ArrayList<>(List.of("faults.*IT", "!Shm*"));
         if (!configuration.shm) {
             // A first contact costs a real device no descriptor, but the emulated one a socket.
-            selectors.addAll(List.of("!ShortageIT#firstSend*", "!ShortageIT#receiver*"));
+            selectors.add("!ShortageIT");
+        }
+        if (!SOAK) {
+            // It takes 2,048 of the emulator's threads.
+            selectors.add("!ScaleIT#oneEndpoint*");
+        }
+        if (!SOAK && configuration.shm) {
+            // These would only repeat their run on shm itself.
+            selectors.addAll(List.of("!FloodIT", "!FullQueueIT", "!PauseIT", "!DroppedBufferIT", "!RegionCloseIT"));
         }
         Network.runTests(host(configuration), selectors.toArray(String[]::new));
     }
