@@ -57,6 +57,30 @@ class ConnectingIT {
         }
     }
 
+    /** Attempts that lose free their descriptors for those that win, all within one look at the descriptors. */
+    @Test
+    void crowdsThatAllDialAtOnceLoseNobody() throws Exception {
+        for (int round = 0; round < Soak.count(5, 200); round++) {
+            try (Station first = Tcp.openAt("127.0.0.1");
+                    Station second = Tcp.openAt("127.0.0.1")) {
+                List<Station> all = Stream.of(first, second)
+                        .flatMap(station -> Stream.generate(station::sibling).limit(8))
+                        .toList();
+                all.forEach(station -> all.forEach(other -> Tcp.peerOf(station, other)));
+                List<Operation> sends = new ArrayList<>();
+                for (Station station : all) {
+                    for (Station other : all) {
+                        sends.add(station.start(
+                                context -> station.endpoint.send(peerOf(station, other), station.text, 0, 8, context)));
+                    }
+                }
+                Tcp.finish(all, sends.toArray(Operation[]::new));
+                assertThat(sends).extracting(send -> send.message).containsOnly("");
+                assertThat(all).allMatch(station -> Tcp.statistic(station, "unexpected.messages") == all.size());
+            }
+        }
+    }
+
     /** Ports decide between endpoints on one host, so the test tries until it has had a peer on either side. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
@@ -119,6 +143,17 @@ class ConnectingIT {
         station.receive(old, Station.ANY, 8).delivers(1, 8);
         station.receive(old, Station.ANY, 8).fails(ErrorCode.PEER_GONE, "started anew");
         station.receive(first.peer(), Station.ANY, 8).delivers(2, 8);
+    }
+
+    @Test
+    void successorWaitsUntilItsPredecessorsMessagesHaveRoom() throws Exception {
+        Station station = tcp.open("FI_UNEXPECTED_LIMIT", 0);
+        Mock first = tcp.join(station, false);
+        first.write(Wire.tagged(1, Tcp.message(station, 1, 8)));
+        first.finish();
+        assertThat(tcp.call(station).request(false, first.port, 2)).isEqualTo(Wire.REJECTION);
+        station.receive(null, 1, 8).delivers(1, 8);
+        assertThat(tcp.call(station).request(false, first.port, 2)).isEqualTo(Wire.ACCEPTANCE);
     }
 
     @Test

@@ -80,6 +80,11 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     }
 
     @Override
+    protected boolean holdsMessages() {
+        return connection.isOpen() && connection.reader.isStalled();
+    }
+
+    @Override
     protected void release(Failure why) {
         hangUp();
         connection.close(why);

@@ -31,7 +31,7 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
             "FI_TCP_PEER_TIMEOUT_MS",
             30_000,
             2000,
-            86_400_000,
+            900_000,
             "Milliseconds for which a peer's host may be unreachable before the peer fails.");
     static final List<Setting<?>> DECLARED = ToolkitSettings.declaredWith(INTERFACE, LOW_PORT, HIGH_PORT, PEER_TIMEOUT);
 

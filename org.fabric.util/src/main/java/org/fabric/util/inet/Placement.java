@@ -24,14 +24,13 @@ public record Placement(
      * @throws FabricException if an address, node or service is not one of IP
      */
     public static List<Placement> resolve(Hints hints, List<Interface> interfaces) {
-        int port = hints.source()
-                .map(source -> SocketAddresses.port(SocketAddresses.checked(source)))
-                .orElseGet(() -> port(hints.sourceService()));
+        List<Address> sources = sources(hints, interfaces);
         List<Address> destinations = destinations(hints, interfaces);
-        return sources(hints, interfaces).stream()
+        return interfaces.stream()
+                .filter(on -> sources.stream().anyMatch(on::owns))
                 .map(on -> new Placement(
                         on,
-                        SocketAddresses.withPort(on.address(), port),
+                        SocketAddresses.withPort(on.address(), SocketAddresses.port(sources.get(0))),
                         destinations.stream()
                                 .filter(destination -> canReach(on, destination))
                                 .findFirst()
@@ -41,23 +40,18 @@ public record Placement(
                 .toList();
     }
 
-    private static List<Interface> sources(Hints hints, List<Interface> interfaces) {
-        String node = hints.sourceNode().orElse(null);
+    /** Returns the addresses that an endpoint may have, which all have one port. */
+    private static List<Address> sources(Hints hints, List<Interface> interfaces) {
         if (hints.source().isPresent()) {
-            return owning(List.of(hints.source().get()), interfaces);
+            return List.of(SocketAddresses.checked(hints.source().get()));
         }
-        if (node == null) {
-            return interfaces;
-        }
-        List<Interface> named =
-                interfaces.stream().filter(on -> on.name().equals(node)).toList();
-        return named.isEmpty() ? owning(SocketAddresses.resolve(node, 0), interfaces) : named;
-    }
-
-    private static List<Interface> owning(List<Address> addresses, List<Interface> interfaces) {
-        return interfaces.stream()
-                .filter(on -> addresses.stream().anyMatch(on::owns))
+        int port = port(hints.sourceService());
+        String node = hints.sourceNode().orElse(null);
+        List<Address> named = interfaces.stream()
+                .filter(on -> node == null || on.name().equals(node))
+                .map(on -> SocketAddresses.withPort(on.address(), port))
                 .toList();
+        return node == null || !named.isEmpty() ? named : SocketAddresses.resolve(node, port);
     }
 
     /** As in getaddrinfo(3), a service without a node is one of this host. */

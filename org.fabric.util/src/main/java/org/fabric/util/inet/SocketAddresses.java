@@ -70,11 +70,14 @@ public final class SocketAddresses {
     }
 
     /**
-     * Returns the addresses of a host name or a numeric address. A name is looked up.
+     * Returns the addresses of a host name, a numeric address, or an address as text, which has its own port. A name is looked up.
      *
      * @throws FabricException if there are none
      */
     public static List<Address> resolve(String node, int port) {
+        if (node.contains("://")) {
+            return List.of(checked(Address.parse(node)));
+        }
         try {
             return Stream.of(InetAddress.getAllByName(node))
                     .map(host -> of(host.getAddress(), port))

@@ -24,6 +24,7 @@ public final class Epoll implements AutoCloseable {
     private final NativeBlock events = new NativeBlock(BATCH * EVENT_SIZE);
     private final NativeBlock change = new NativeBlock(EVENT_SIZE);
     private final int epoll = Errno.check(Libc.C.epollCreate1(NativeFile.O_CLOEXEC), "create an epoll descriptor");
+    private int found;
 
     public void add(int descriptor, int wanted) {
         control(CTL_ADD, descriptor, wanted);
@@ -38,16 +39,23 @@ public final class Epoll implements AutoCloseable {
         Errno.check(Libc.C.epollCtl(epoll, operation, descriptor, change.address), "watch a descriptor");
     }
 
+    /** Also strikes it from what the last {@link #poll()} found, or the next to get its number would inherit its events. */
     public void remove(int descriptor) {
         Libc.C.epollCtl(epoll, CTL_DEL, descriptor, change.address);
+        for (int i = 0; i < found; i++) {
+            if (ready(i) == descriptor) {
+                events.bytes.putInt(i * EVENT_SIZE + EVENT_DATA, -1);
+            }
+        }
     }
 
     /** Returns how many descriptors are ready, without blocking. */
     public int poll() {
-        return Math.max(0, Libc.C.epollWait(epoll, events.address, BATCH, 0));
+        found = Math.max(0, Libc.C.epollWait(epoll, events.address, BATCH, 0));
+        return found;
     }
 
-    /** Returns one of the descriptors that the last {@link #poll()} found. */
+    /** Returns one of the descriptors that the last {@link #poll()} found, or -1 if it has been removed since. */
     public int ready(int index) {
         return events.bytes.getInt(index * EVENT_SIZE + EVENT_DATA);
     }

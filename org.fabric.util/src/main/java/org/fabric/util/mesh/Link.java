@@ -60,8 +60,13 @@ public abstract class Link implements Route {
     /** Drops the attempt that {@link #dial()} started, and keeps what has been posted. */
     protected abstract void hangUp();
 
-    /** Hears that the peer's successor is at the door, in time to deliver what has arrived. {@link #release} follows. */
+    /** Hears that the peer's successor is at the door, in time to deliver what has arrived. */
     protected void superseded() {}
+
+    /** Returns whether messages that have arrived still wait for room. A successor is put off until they are delivered. */
+    protected boolean holdsMessages() {
+        return false;
+    }
 
     /** Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once. */
     protected abstract void release(Failure why);

@@ -83,6 +83,9 @@ public final class Mesh<L extends Link> {
                     return null;
                 }
                 link.superseded();
+                if (link.holdsMessages()) {
+                    return null;
+                }
                 fail(link, Failure.peerGone(from, "has started anew"));
                 link = link(host.source(from));
             }

@@ -52,7 +52,7 @@ final class Descriptors {
             count = epoll.poll();
             total += count;
             for (int i = 0; i < count; i++) {
-                IntConsumer handler = handlers[epoll.ready(i)];
+                IntConsumer handler = epoll.ready(i) < 0 ? null : handlers[epoll.ready(i)];
                 if (handler != null) {
                     handler.accept(epoll.events(i));
                 }

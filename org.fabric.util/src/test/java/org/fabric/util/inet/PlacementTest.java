@@ -39,6 +39,8 @@ class PlacementTest {
         assertThat(place(Hints.builder())).hasSameSizeAs(INTERFACES);
         assertThat(place(Hints.builder().sourceNode("192.0.2.7").sourceService("4000")))
                 .containsExactly("192.0.2.7:4000");
+        assertThat(place(Hints.builder().sourceNode("fi_sockaddr_in://192.0.2.7:5")))
+                .containsExactly("192.0.2.7:5");
         assertThat(place(Hints.builder().sourceNode("eth0"))).containsExactly("192.0.2.7:0");
         assertThat(place(Hints.builder().source(Address.parse("fi_sockaddr_in://0.0.0.0:9"))))
                 .containsExactly("192.0.2.7:9", "198.51.100.130:9", "127.0.0.1:9");
