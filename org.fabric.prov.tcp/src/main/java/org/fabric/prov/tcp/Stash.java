@@ -37,7 +37,7 @@ final class Stash {
                     ? bytes
                     : ByteBuffer.allocate(Integer.highestOneBit(2 * (size + count) - 1))
                             .order(ByteOrder.LITTLE_ENDIAN);
-            System.arraycopy(bytes.array(), start, room.array(), 0, size);
+            room.put(0, bytes, start, size);
             bytes = room;
             start = 0;
             end = size;
