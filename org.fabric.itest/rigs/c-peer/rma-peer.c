@@ -1,9 +1,11 @@
 /*
  * A reliable (RDM) endpoint of the C libfabric that does what standard input says.
  *
- * Usage: rma-peer -p PROVIDER [-f FABRIC] [-d DOMAIN] [-s SOURCE_NODE] [-a] FILE
+ * Usage: rma-peer -p PROVIDER [-f FABRIC] [-d DOMAIN] [-s SOURCE_NODE] [-a] [-m] FILE
  *
  * With -a it asks for atomics too.  Addresses are in hexadecimal.
+ * With -m it is a connected (MSG) endpoint, which the other end connects to
+ * after its command "peer".  It then has no send or receive.
  *
  * All of FILE is mapped and registered, so a test sets and checks the peer's
  * memory without the fabric.  The first line printed is ADDRESS BASE KEY.  Each
@@ -41,6 +43,8 @@
 
 enum { MAX_ADDRESS = 64, MOST_ARGUMENTS = 7 };
 
+static struct fid_domain *domain;
+static struct fid_eq *events;	/* only with -m */
 static struct fid_av *av;
 static struct fid_cq *cq;
 static struct fid_ep *ep;
@@ -70,19 +74,69 @@ static struct fi_info *find_entry(int argc, char **argv)
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	hints->domain_attr->cq_data_size = sizeof(uint32_t);
-	while ((option = getopt(argc, argv, "p:f:d:s:a")) != -1) {
+	while ((option = getopt(argc, argv, "p:f:d:s:am")) != -1) {
 		switch (option) {
 		case 'p': hints->fabric_attr->prov_name = optarg; break;
 		case 'f': hints->fabric_attr->name = optarg; break;
 		case 'd': hints->domain_attr->name = optarg; break;
 		case 's': node = optarg; break;
 		case 'a': hints->caps |= FI_ATOMIC; break;
+		case 'm':
+			hints->ep_attr->type = FI_EP_MSG;
+			hints->caps = (hints->caps & ~FI_TAGGED) | FI_MSG;
+			hints->mode |= FI_RX_CQ_DATA;
+			break;
 		default: exit(2);
 		}
 	}
 	/* From this version on, efa uses the device's RDMA wherever there is any. */
 	OK(fi_getinfo(FI_VERSION(1, 18), node, NULL, node ? FI_SOURCE : 0, hints, &info));
 	return info;
+}
+
+static fid_t enable(struct fi_info *info, fid_t partner)
+{
+	OK(fi_endpoint(domain, info, &ep, NULL));
+	OK(fi_ep_bind(ep, partner, 0));
+	OK(fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV));
+	OK(fi_enable(ep));
+	return &ep->fid;
+}
+
+static fid_t listen_for_peer(struct fid_fabric *fabric, struct fi_info *info)
+{
+	struct fid_pep *listener;
+
+	OK(fi_eq_open(fabric, &(struct fi_eq_attr){ .wait_obj = FI_WAIT_UNSPEC }, &events, NULL));
+	OK(fi_passive_ep(fabric, info, &listener, NULL));
+	OK(fi_pep_bind(listener, &events->fid, 0));
+	OK(fi_listen(listener));
+	return &listener->fid;
+}
+
+/* A write with data may use up a receive. */
+static void expect_data(void)
+{
+	static struct fi_context2 receive;
+
+	if (events)
+		OK(fi_recv(ep, memory, 0, descriptor, 0, &receive));
+}
+
+/* The acceptance carries the request's private data back. */
+static void accept_peer(void)
+{
+	union { struct fi_eq_cm_entry entry; char room[256]; } event;
+	ssize_t length;
+	uint32_t kind;
+
+	OK(length = fi_eq_sread(events, &kind, &event, sizeof event, -1, 0));
+	REQUIRE(kind == FI_CONNREQ);
+	enable(event.entry.info, &events->fid);
+	expect_data();
+	OK(fi_accept(ep, event.entry.data, length - sizeof event.entry));
+	OK(fi_eq_sread(events, &kind, &event, sizeof event, -1, 0));
+	REQUIRE(kind == FI_CONNECTED);
 }
 
 static void open_endpoint(struct fi_info *info, size_t size)
@@ -92,21 +146,22 @@ static void open_endpoint(struct fi_info *info, size_t size)
 	uint8_t address[MAX_ADDRESS];
 	size_t length = sizeof address;
 	struct fid_fabric *fabric;
-	struct fid_domain *domain;
 	struct fid_mr *mr;
+	fid_t named;
 
 	OK(fi_fabric(info->fabric_attr, &fabric, NULL));
 	OK(fi_domain(fabric, info, &domain, NULL));
-	OK(fi_av_open(domain, &(struct fi_av_attr){ .type = FI_AV_TABLE }, &av, NULL));
 	OK(fi_cq_open(domain, &(struct fi_cq_attr){ .format = FI_CQ_FORMAT_DATA }, &cq, NULL));
-	OK(fi_endpoint(domain, info, &ep, NULL));
-	OK(fi_ep_bind(ep, &av->fid, 0));
-	OK(fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV));
-	OK(fi_enable(ep));
+	if (info->ep_attr->type == FI_EP_MSG) {
+		named = listen_for_peer(fabric, info);
+	} else {
+		OK(fi_av_open(domain, &(struct fi_av_attr){ .type = FI_AV_TABLE }, &av, NULL));
+		named = enable(info, &av->fid);
+	}
 	OK(fi_mr_reg(domain, memory, size, access, 0, 1, 0, &mr, NULL));
 	descriptor = fi_mr_desc(mr);
 
-	OK(fi_getname(&ep->fid, address, &length));
+	OK(fi_getname(named, address, &length));
 	for (size_t i = 0; i < length; i++)
 		printf("%02x", address[i]);
 	printf(" %" PRIuPTR " %" PRIu64 "\n", base, fi_mr_key(mr));
@@ -120,7 +175,10 @@ static void meet(const char *line)
 	REQUIRE(sscanf(line, "peer %128s %" SCNu64 " %" SCNu64, text, &peer_base, &peer_key) == 3);
 	for (size_t i = 0; i < strlen(text) / 2; i++)
 		REQUIRE(sscanf(text + 2 * i, "%2" SCNx8, &address[i]) == 1);
-	REQUIRE(fi_av_insert(av, address, 1, &peer, 0, NULL) == 1);
+	if (events)
+		accept_peer();
+	else
+		REQUIRE(fi_av_insert(av, address, 1, &peer, 0, NULL) == 1);
 	puts("done 0 0");
 }
 
@@ -206,6 +264,8 @@ static void execute(char *line)
 	check(posted, verb);
 	while (!read_completion(&entry))
 		continue;
+	if (!strcmp(verb, "await"))
+		expect_data();
 	printf("done %zu %" PRIu64 "\n", entry.len, entry.flags & FI_REMOTE_CQ_DATA ? entry.data : 0);
 }
 

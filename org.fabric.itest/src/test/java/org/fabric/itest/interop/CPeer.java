@@ -16,13 +16,20 @@ import java.util.stream.Stream;
 import org.fabric.api.Access;
 import org.fabric.api.Address;
 import org.fabric.api.Buffer;
+import org.fabric.api.EndpointOptions;
+import org.fabric.api.Event;
+import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.support.Connections;
+import org.fabric.itest.support.Connector;
 
 /** The program {@code rma-peer.c}, joined to a station. Each of the two has a region that the other knows. */
 public final class CPeer implements AutoCloseable {
     public static final int SIZE = 8 << 20;
+
+    private static final byte[] GREETING = "private data, there and back".getBytes(UTF_8);
 
     public final Station station;
     public final Peer peer;
@@ -63,14 +70,23 @@ public final class CPeer implements AutoCloseable {
         answers = process.inputReader(UTF_8);
         commands = new PrintStream(process.getOutputStream(), true, UTF_8);
 
-        Address address = station.endpoint.address();
         String[] words = answer().split(" ", -1);
-        peer = station.peers.insert(Address.of(address.format(), HexFormat.of().parseHex(words[0])));
+        Address name = Address.of(station.info.addressFormat(), HexFormat.of().parseHex(words[0]));
+        Connector connector = station.endpoint instanceof Connections
+                ? new Connector(station.domain, station.info, station.queue, EndpointOptions.defaults())
+                : null;
+        MsgEndpoint connection = connector == null ? null : connector.connect(name, GREETING);
+        peer = connector == null ? station.peers.insert(name) : ((Connections) station.endpoint).add(connection);
+        Address address = station.endpoint.address();
         region = new RemoteRegion(Long.parseLong(words[1]), Long.parseUnsignedLong(words[2]), SIZE);
         RemoteRegion exposed = station.domain
                 .register(ours, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
                 .remote();
         run("peer", HexFormat.of().formatHex(address.bytes()), exposed.base(), Long.toUnsignedString(exposed.key()));
+        if (connector != null) {
+            assertThat(connector.expect(connection, Event.Kind.CONNECTED, null).data())
+                    .isEqualTo(GREETING);
+        }
     }
 
     /** Has a command carried out while the station makes progress, and returns the answer. */

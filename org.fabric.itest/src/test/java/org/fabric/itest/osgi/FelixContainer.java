@@ -5,16 +5,29 @@ import static org.ops4j.pax.exam.CoreOptions.bundle;
 import static org.ops4j.pax.exam.CoreOptions.composite;
 import static org.ops4j.pax.exam.CoreOptions.frameworkProperty;
 import static org.ops4j.pax.exam.CoreOptions.junitBundles;
+import static org.ops4j.pax.exam.CoreOptions.streamBundle;
 import static org.ops4j.pax.exam.CoreOptions.systemPackage;
 import static org.ops4j.pax.exam.CoreOptions.systemProperty;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.URISyntaxException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.jar.Attributes;
+import java.util.jar.JarEntry;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 import java.util.stream.Stream;
+import java.util.zip.Deflater;
 import javax.inject.Inject;
 import org.fabric.api.FabricRegistry;
 import org.fabric.itest.support.Rig;
+import org.fabric.itest.support.Scale;
 import org.junit.Rule;
 import org.junit.rules.Timeout;
 import org.junit.runner.RunWith;
@@ -41,7 +54,9 @@ public abstract class FelixContainer {
             "org.fabric.core");
 
     @Rule
-    public final Timeout timeLimit = Timeout.seconds(Long.getLong("fabric.timeout.seconds", 60));
+    public final Timeout timeLimit =
+            Timeout.seconds(Scale.patience(Duration.ofSeconds(Long.getLong("fabric.timeout.seconds", 60)))
+                    .toSeconds());
 
     @Inject
     protected BundleContext context;
@@ -64,17 +79,45 @@ public abstract class FelixContainer {
     }
 
     @Configuration
-    public Option[] configuration() {
+    public Option[] configuration() throws IOException, URISyntaxException {
         return new Option[] {
             junitBundles(),
             systemProperty("org.ops4j.pax.logging.DefaultServiceLog.level").value("WARN"),
             systemPackage("org.slf4j;org.slf4j.event;org.slf4j.spi;version=2.0"),
             frameworkProperty(Constants.FRAMEWORK_BUNDLE_PARENT).value(Constants.FRAMEWORK_BUNDLE_PARENT_FRAMEWORK),
             bootDelegationPackage("org.assertj.*"),
+            packedTestClasses(),
             composite(Stream.concat(PLATFORM.stream(), moreBundles().stream())
                     .map(artifact -> bundle(jar(artifact).toUri().toString()))
                     .toArray(Option[]::new))
         };
+    }
+
+    /** Pax Exam puts a whole directory of test classes into its probe, but of a jar only the test itself. */
+    private static Option packedTestClasses() throws IOException, URISyntaxException {
+        Path classes = Path.of(FelixContainer.class
+                .getProtectionDomain()
+                .getCodeSource()
+                .getLocation()
+                .toURI());
+        if (Files.isDirectory(classes)) {
+            return composite();
+        }
+        Manifest manifest = new Manifest();
+        Attributes headers = manifest.getMainAttributes();
+        headers.put(Attributes.Name.MANIFEST_VERSION, "1.0");
+        headers.putValue(Constants.BUNDLE_CLASSPATH, "classes.jar");
+        headers.putValue(Constants.BUNDLE_SYMBOLICNAME, "org.fabric.itest");
+        headers.putValue(
+                Constants.EXPORT_PACKAGE, "org.fabric.itest.osgi,org.fabric.itest.faults,org.fabric.itest.support");
+        headers.putValue(Constants.DYNAMICIMPORT_PACKAGE, "*");
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (JarOutputStream jar = new JarOutputStream(bytes, manifest)) {
+            jar.setLevel(Deflater.NO_COMPRESSION);
+            jar.putNextEntry(new JarEntry("classes.jar"));
+            Files.copy(classes, jar);
+        }
+        return streamBundle(new ByteArrayInputStream(bytes.toByteArray()));
     }
 
     protected Bundle installed(String symbolicName) {

@@ -22,7 +22,8 @@ public final class Connecting {
 
     public static void main(String[] args) throws InterruptedException {
         FabricRegistry registry = FabricRegistry.load();
-        Info info = registry.select(Hints.builder().endpointType(EndpointType.MSG).build());
+        Info info =
+                registry.select(Hints.builder().endpointType(EndpointType.MSG).build());
         try (Fabric fabric = registry.openFabric(info)) {
             Domain domain = fabric.openDomain(info);
             CompletionQueue queue = domain.openCompletionQueue(1024);

@@ -22,8 +22,10 @@ import org.fabric.util.verbs.Verbs;
  * have to be of the device context that librdmacm shares with the whole process, together with that context's events.
  */
 final class CmId implements AutoCloseable {
+    /** One short of the most, which Soft-RoCE takes to mean for ever. */
+    static final byte RETRIES = 6;
+
     private static final int NAME_BYTES = 64;
-    private static final byte RETRIES = 7;
 
     /** To a peer that has no receive posted, this count means for ever. */
     private static final byte ENDLESS = 7;

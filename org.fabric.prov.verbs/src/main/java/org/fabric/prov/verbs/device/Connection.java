@@ -1,6 +1,7 @@
 package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -35,12 +36,14 @@ public final class Connection implements AutoCloseable {
     private final Listener listener;
     private final QueuePair pair;
     private byte[] frame = NO_DATA;
+    private boolean dialed;
     private boolean established;
     private boolean ending;
     private boolean closed;
 
-    /** What the device gave as the cause, which outranks all other signs of the end. */
+    // The signs of the end come in any order. A failed request says most, and then an asynchronous event.
     private @Nullable Failure cause;
+    private @Nullable Failure alarm;
 
     /** Hears of the connection, from the engine's progress alone. It may post and close, and must not throw. */
     public interface Listener {
@@ -103,6 +106,7 @@ public final class Connection implements AutoCloseable {
     /** Starts to connect, if this is from {@link Adapter#dial}. Only the listener hears of a failure. */
     public void connect(byte[] data) {
         frame = PrivateData.frame(data);
+        dialed = true;
         attempt(() -> id.resolveAddress(remote, adapter.connectMillis()));
     }
 
@@ -130,7 +134,7 @@ public final class Connection implements AutoCloseable {
 
     /** Ends the connection at the next progress, as if it had broken. */
     public void abort(Failure why) {
-        endSoon(() -> listener.ended(cause == null ? why : cause));
+        endSoon(() -> listener.ended(cause != null ? cause : Objects.requireNonNullElse(alarm, why)));
     }
 
     /** Reports the requests that have ended by now, unless called from a listener, and closes. */
@@ -191,7 +195,9 @@ public final class Connection implements AutoCloseable {
     }
 
     private void rejected(CmEvent event) {
-        if (event.status == BY_APPLICATION && !established) {
+        if (!dialed || established) {
+            abort(new Failure(ErrorCode.CONNECTION_ABORTED, remote + " gave the connection up before it stood"));
+        } else if (event.status == BY_APPLICATION) {
             byte[] data = PrivateData.unframe(event.frame);
             endSoon(() -> listener.rejected(data == null ? NO_DATA : data));
         } else {
@@ -248,7 +254,11 @@ public final class Connection implements AutoCloseable {
         int mask = id.attributes(struct);
         limit(struct, IbvQpAttr.MAX_RD_ATOMIC, readsStarted());
         limit(struct, IbvQpAttr.MAX_DEST_RD_ATOMIC, readsServed());
-        struct.put(IbvQpAttr.MIN_RNR_TIMER, (byte) adapter.settings.notReadyTimer());
+        struct.put(IbvQpAttr.RETRY_CNT, CmId.RETRIES)
+                .put(IbvQpAttr.MIN_RNR_TIMER, (byte) adapter.settings.notReadyTimer());
+        if (adapter.settings.ackTimeout() != 0) {
+            struct.put(IbvQpAttr.TIMEOUT, (byte) adapter.settings.ackTimeout());
+        }
         if (remoteNumber != 0) {
             struct.putInt(IbvQpAttr.DEST_QP_NUM, remoteNumber);
         }
@@ -294,8 +304,8 @@ public final class Connection implements AutoCloseable {
 
         @Override
         public void broke(Failure why) {
-            if (cause == null) {
-                cause = new Failure(why.code(), "the connection to " + remote + " broke: " + why.message());
+            if (alarm == null) {
+                alarm = new Failure(why.code(), "the connection to " + remote + " broke: " + why.message());
             }
             abort(why);
         }

@@ -10,8 +10,9 @@ import org.fabric.util.verbs.CacheLimits;
  *
  * @param inlineBytes the least inline size to ask for
  * @param notReadyTimer InfiniBand's code for how long a peer waits before it resends to a pair that has no receive posted
+ * @param ackTimeout its code for how long a request waits for an acknowledgement, or 0 for that of the path
  */
-public record DeviceSettings(int inlineBytes, int notReadyTimer, CacheLimits cache) {
+public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout, CacheLimits cache) {
     private static final Setting<Integer> INLINE_SIZE = Setting.integer(
             "FI_VERBS_INLINE_SIZE",
             0,
@@ -25,10 +26,21 @@ public record DeviceSettings(int inlineBytes, int notReadyTimer, CacheLimits cac
             31,
             "InfiniBand's code for the pause before a peer resends a message that found no receive; 12 is 0.64 ms.");
 
+    private static final Setting<Integer> ACK_TIMEOUT = Setting.integer(
+            "FI_VERBS_ACK_TIMEOUT",
+            0,
+            0,
+            31,
+            "A request is resent after 4.096 us times 2 to this power, and its peer is gone after 7 tries; 0 asks the path.");
+
     public static final List<Setting<?>> DECLARED =
-            List.of(INLINE_SIZE, MIN_RNR_TIMER, CacheLimits.MAX_COUNT, CacheLimits.MAX_SIZE);
+            List.of(INLINE_SIZE, MIN_RNR_TIMER, ACK_TIMEOUT, CacheLimits.MAX_COUNT, CacheLimits.MAX_SIZE);
 
     public static DeviceSettings from(Settings settings) {
-        return new DeviceSettings(settings.get(INLINE_SIZE), settings.get(MIN_RNR_TIMER), CacheLimits.from(settings));
+        return new DeviceSettings(
+                settings.get(INLINE_SIZE),
+                settings.get(MIN_RNR_TIMER),
+                settings.get(ACK_TIMEOUT),
+                CacheLimits.from(settings));
     }
 }

@@ -115,6 +115,8 @@ final class Ibv {
         int MAX_DEST_RD_ATOMIC = 127;
         int MIN_RNR_TIMER = 128;
         int PORT_NUM = 129;
+        int TIMEOUT = 130;
+        int RETRY_CNT = 131;
     }
 
     interface IbvSendWr {

@@ -1,0 +1,2 @@
+/* So that the host builds it for the guest. */
+#include "../c-peer/rma-peer.c"
