@@ -184,7 +184,8 @@ public final class Info {
 
     /**
      * Returns whether a message that is too long for its receive, or an access that the target refuses, also ends the
-     * connection. Both ends are then told, and their other operations end with errors that name that first cause.
+     * connection. Both ends are then told, and their other operations end with errors that name that first cause. The
+     * truncated receive may lack its lengths. Closing a buffer that an operation uses may end the connection too.
      */
     public boolean errorsBreakConnection() {
         return errorsBreakConnection;

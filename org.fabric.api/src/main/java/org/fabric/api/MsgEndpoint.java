@@ -12,10 +12,12 @@ import org.osgi.annotation.versioning.ProviderType;
  * <p>Receives can be posted at once. Transmits are refused until the endpoint is {@linkplain Event.Kind#CONNECTED
  * connected}. Once the connection has failed or ended, pending and new operations end with its error; messages that the
  * endpoint had already taken in can still be received. See also {@link Info#errorsBreakConnection()}.
+ *
+ * <p>A message of any size may stay with its sender until a receive is posted, and hold up everything behind it.
  */
 @ProviderType
 public interface MsgEndpoint extends Endpoint {
-    /** Returns the other end. It has {@linkplain Peer#hasFailed() failed} once the connection has failed or ended. */
+    /** Returns the other end, which every completion names. It has {@linkplain Peer#hasFailed() failed} once the connection has failed or ended. */
     Peer peer();
 
     /** Sends a message. */

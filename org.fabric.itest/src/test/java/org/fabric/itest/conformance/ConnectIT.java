@@ -1,7 +1,6 @@
 package org.fabric.itest.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.EndpointType.MSG;
 import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.ADDRESS_IN_USE;
@@ -274,7 +273,7 @@ class ConnectIT {
                 });
     }
 
-    @Conformance(needs = SOURCE)
+    @Conformance
     void completionNamesTheOtherEnd(Pair pair) throws Exception {
         pair.run(
                 sender -> sender.send(UNTAGGED, payload(8)).succeeds(),

@@ -140,7 +140,8 @@ class RmaIT {
                         block.assertHolds(payload(size));
                         assertEquals(size, outcome.length());
                         assertSame(target.endpointOf(Kind.REMOTE_WRITE), outcome.endpoint());
-                        assertSame(target.node.has(SOURCE) ? target.peer : null, outcome.peer());
+                        boolean named = target.node.has(SOURCE) || target.node.isConnected();
+                        assertSame(named ? target.peer : null, outcome.peer());
                         target.meet();
                     }
                 });

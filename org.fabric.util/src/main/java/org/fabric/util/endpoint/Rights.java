@@ -30,8 +30,8 @@ final class Rights {
     private final long held;
 
     Rights(Info info) {
-        // A connection's receives name the other end, so that they end with it.
-        long bits = Flag.toBits(info.caps()) | (info.endpointType() == EndpointType.MSG ? DIRECTED : 0);
+        // A connection's receives name the other end, so that they end with it; and so do all its completions.
+        long bits = Flag.toBits(info.caps()) | (info.endpointType() == EndpointType.MSG ? DIRECTED | SOURCE : 0);
         // As in fi_getinfo(3), naming no direction means all of them.
         bits |= allIfNone(bits, of(Capability.SEND, Capability.RECV));
         bits |= allIfNone(bits, READ | WRITE | REMOTE_READ | REMOTE_WRITE);
