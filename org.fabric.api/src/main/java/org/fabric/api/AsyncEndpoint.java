@@ -8,16 +8,18 @@ import org.osgi.annotation.versioning.ProviderType;
  * A reliable endpoint that makes its own progress, and whose operations are futures. Any thread may call it, virtual ones
  * too. Operations that one thread starts for one peer begin in that order.
  *
- * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, misuse included. Futures
- * complete on the endpoint's one thread, so a stage that blocks holds up all others: use the {@code Async} stages for
- * such work. On that thread, waiting for an unfinished future of an endpoint throws {@link IllegalStateException}.
+ * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, but for a null. Futures
+ * complete on the endpoint's one thread, or on the JDK's timer thread, so a stage that blocks holds up all others: use
+ * the {@code Async} stages for such work. On the endpoint's thread, waiting for an unfinished future of an endpoint
+ * throws {@link IllegalStateException}.
  *
  * <p><b>Giving up.</b> Call {@link CompletableFuture#orTimeout} or {@link CompletableFuture#cancel} on the future that
  * a method returned, not on a later stage.
  *
  * <ul>
  *   <li>An operation that has not begun is withdrawn, and so is a receive that no message has matched.
- *   <li>A receive that a message has matched runs to its end regardless, so giving up never loses a message.
+ *   <li>A receive that a message has matched runs to its end, so giving up loses no message. If it has not ended a
+ *       second after the limit of {@code orTimeout}, its future fails with a {@link LateMessageException}.
  *   <li>A send, write, read or atomic that has begun cannot be canceled. A time limit fails its future, but it may still
  *       take effect, and uses its {@link Span} until it ends or that buffer is closed.
  * </ul>

@@ -9,6 +9,8 @@ import org.osgi.annotation.versioning.ProviderType;
 public interface Buffers {
     /**
      * Allocates zeroed, page-aligned memory off the heap. It is freed when the buffer is closed or becomes unreachable.
+     * Large transfers on one host are fastest from such memory, as the receiver can map it. That also makes any first
+     * touch of a page commit it, a read too.
      *
      * @throws FabricException {@link ErrorCode#NO_MEMORY} if the system refuses
      */

@@ -1,17 +1,25 @@
 package org.fabric.core.async;
 
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Capability;
+import org.fabric.api.Endpoint;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Explanation;
+import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
+import org.fabric.api.ProviderInfo;
 import org.fabric.api.Threading;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** What an endpoint with futures asks for, and what it says about the outcome. */
 final class Choice {
+    private static final Logger LOG = LoggerFactory.getLogger(AsyncEndpoint.class);
     private static final Set<Capability> USEFUL =
             Set.of(Capability.RMA, Capability.ATOMIC, Capability.DIRECTED_RECV, Capability.SOURCE);
 
@@ -26,8 +34,29 @@ final class Choice {
                 .build();
     }
 
+    /** Logs the choice: as a warning if nobody asked for this provider, and it is the last resort among several. */
+    static void report(FabricRegistry registry, Hints hints, Endpoint chosen) {
+        String choice = "Chose " + chosen.info() + ", at " + chosen.address();
+        if (hints.provider().isPresent()) {
+            LOG.info("{}", choice);
+            return;
+        }
+        List<ProviderInfo> providers = registry.providers();
+        String reasons = passedOver(registry.explain(hints));
+        if (providers.size() > 1
+                && providers
+                        .get(providers.size() - 1)
+                        .name()
+                        .equals(chosen.info().provider())) {
+            LOG.warn(
+                    "{}, which ranks last; name it in the hints or in FI_PROVIDER if that is meant{}", choice, reasons);
+        } else {
+            LOG.info("{}{}", choice, reasons);
+        }
+    }
+
     /** Returns why each provider without a match has none, on a line of its own. */
-    static String passedOver(Explanation explanation) {
+    private static String passedOver(Explanation explanation) {
         Set<String> settled = explanation.matches().stream()
                 .map(match -> match.info().provider())
                 .collect(Collectors.toSet());

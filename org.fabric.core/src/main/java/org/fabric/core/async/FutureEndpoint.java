@@ -29,8 +29,6 @@ import org.fabric.api.Setting;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Turns each call into a task for the scheduler. */
 public final class FutureEndpoint implements AsyncEndpoint {
@@ -42,7 +40,6 @@ public final class FutureEndpoint implements AsyncEndpoint {
             Integer.MAX_VALUE,
             "Milliseconds that a call on an AsyncEndpoint may wait while too many operations are unfinished");
 
-    private static final Logger LOG = LoggerFactory.getLogger(AsyncEndpoint.class);
     private static final int QUEUE_CAPACITY = 4096;
 
     private final EndpointStack stack;
@@ -66,13 +63,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
         EndpointStack stack = registry.openRdmEndpoint(wanted, QUEUE_CAPACITY);
         try {
             FutureEndpoint opened = new FutureEndpoint(stack, blockMillis);
-            if (LOG.isInfoEnabled()) {
-                LOG.info(
-                        "Chose {}, at {}{}",
-                        opened.info(),
-                        opened.address(),
-                        hints.provider().isPresent() ? "" : Choice.passedOver(registry.explain(wanted)));
-            }
+            Choice.report(registry, wanted, stack.endpoint());
             opened.thread.start();
             return opened;
         } catch (RuntimeException | Error e) {
@@ -165,6 +156,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
             Peer peer, AtomicOp op, long operand, RemoteRegion region, long regionOffset) {
         Span earlier = word(0);
         Span argument = word(operand);
+        requireNonNull(op);
         return fetch(
                 peer,
                 earlier,

@@ -1,6 +1,7 @@
 package org.fabric.core.async;
 
 import java.util.ArrayDeque;
+import java.util.concurrent.locks.Condition;
 import org.fabric.api.Peer;
 import org.jspecify.annotations.Nullable;
 
@@ -13,11 +14,15 @@ final class Lane {
     /** Those that the endpoint has refused so far, and those behind them. */
     final ArrayDeque<Task<?>> waiting = new ArrayDeque<>();
 
+    /** Where callers wait while it is full. */
+    final Condition room;
+
     private final @Nullable Peer peer;
     private int unfinished;
     private long copiedBytes;
 
-    Lane(@Nullable Peer peer) {
+    Lane(@Nullable Peer peer, Condition room) {
+        this.room = room;
         this.peer = peer;
     }
 

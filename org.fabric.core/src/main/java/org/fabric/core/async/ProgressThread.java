@@ -32,18 +32,19 @@ final class ProgressThread extends Thread {
         } catch (RuntimeException | Error e) {
             // Nothing else would ever end the futures.
             LOG.error("Closing {}, whose progress has failed", stack.endpoint(), e);
+        }
+        try {
             stack.close();
-            serve();
         } finally {
-            stack.close();
+            serve();
             scheduler.retry();
         }
     }
 
-    /** Waits until every future has completed, unless this is that thread. */
+    /** Waits until every future has completed, unless a stage calls it: two that closed each other would hang. */
     void awaitEnd() {
         boolean interrupted = false;
-        while (isAlive() && !equals(currentThread())) {
+        while (isAlive() && !(currentThread() instanceof ProgressThread)) {
             try {
                 join();
             } catch (InterruptedException e) {

@@ -8,7 +8,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
@@ -26,7 +25,6 @@ final class Scheduler {
     private final EndpointStack stack;
     private final long blockMillis;
     private final ReentrantLock lock = new ReentrantLock();
-    private final Condition room = lock.newCondition();
     private final IdentityHashMap<@Nullable Peer, Lane> lanes = new IdentityHashMap<>();
     private final Set<Lane> backlogged = new LinkedHashSet<>();
     private volatile boolean anyBacklog;
@@ -120,13 +118,13 @@ final class Scheduler {
                         ErrorCode.TRY_AGAIN, lane + " are unfinished; wait for some of their futures first");
             }
             try {
-                nanos = room.awaitNanos(nanos);
+                nanos = lane.room.awaitNanos(nanos);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 throw new FabricException(ErrorCode.INTERRUPTED, "interrupted while " + lane + " were unfinished", e);
             }
         }
-        return lane == null ? new Lane(task.peer) : lane;
+        return lane == null ? new Lane(task.peer, lock.newCondition()) : lane;
     }
 
     private void hold(Task<?> task, Lane lane) {
@@ -163,7 +161,7 @@ final class Scheduler {
         if (lane.isEmpty()) {
             lanes.remove(task.peer);
         }
-        room.signalAll();
+        lane.room.signalAll();
     }
 
     private static FabricException canceled(ClosedException cause) {

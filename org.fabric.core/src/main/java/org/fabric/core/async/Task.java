@@ -1,10 +1,15 @@
 package org.fabric.core.async;
 
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.api.LateMessageException;
+import org.fabric.api.Message;
 import org.fabric.api.Peer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +31,9 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
     private final Scheduler scheduler;
     private final Predicate<Object> starter;
     private final Function<Completion, T> result;
+
+    /** Takes the outcome of a receive whose own future has timed out. */
+    private volatile @Nullable CompletableFuture<T> late;
 
     enum Stage {
         WAITING,
@@ -61,7 +69,14 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
 
     @Override
     public boolean completeExceptionally(Throwable failure) {
-        return giveUp() && super.completeExceptionally(failure);
+        if (giveUp()) {
+            return super.completeExceptionally(failure);
+        }
+        if (failure instanceof TimeoutException) {
+            // Most messages that have matched are whole a moment later.
+            delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(this::reportLate);
+        }
+        return false;
     }
 
     boolean start() {
@@ -71,14 +86,27 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
     void end(Completion completion) {
         ErrorCode error = completion.error();
         if (error == null) {
-            super.complete(result.apply(completion));
+            T value = result.apply(completion);
+            if (!super.complete(value) && late != null) {
+                late.complete(value);
+            }
         } else {
             fail(new FabricException(error, completion.errorMessage()));
         }
     }
 
     void fail(RuntimeException failure) {
-        super.completeExceptionally(failure);
+        if (!super.completeExceptionally(failure) && late != null) {
+            late.completeExceptionally(failure);
+        }
+    }
+
+    private void reportLate() {
+        if (late == null) {
+            CompletableFuture<T> outcome = newIncompleteFuture();
+            late = outcome;
+            super.completeExceptionally(new LateMessageException(outcome.thenApply(Message.class::cast)));
+        }
     }
 
     private boolean giveUp() {

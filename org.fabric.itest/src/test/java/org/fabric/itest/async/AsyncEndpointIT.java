@@ -2,7 +2,9 @@ package org.fabric.itest.async;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
@@ -12,20 +14,24 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 import org.fabric.api.Access;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.Completion;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Hints;
+import org.fabric.api.LateMessageException;
 import org.fabric.api.Message;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
@@ -207,6 +213,60 @@ class AsyncEndpointIT {
     }
 
     @Test
+    void whatAFullQueueRefusesBeginsInOrderOrIsWithdrawn() throws Exception {
+        CountDownLatch resume = fillQueueOfFar();
+        List<CompletableFuture<Void>> sends = Stream.of(1, 2, 3)
+                .map(length -> far.send(toNear, TAG, bytes(length)))
+                .toList();
+        assertThat(sends.get(1).cancel(false)).isTrue();
+        resume.countDown();
+        assertThat(near.receive(TAG, 8).join().bytes()).isEqualTo(bytes(1));
+        assertThat(near.receive(TAG, 8).join().bytes()).isEqualTo(bytes(3));
+        sends.get(2).join();
+    }
+
+    @Test
+    void whatNeverBeganIsCanceledByTheClose() throws Exception {
+        CountDownLatch resume = fillQueueOfFar();
+        CompletableFuture<Void> send = far.send(toNear, TAG, bytes(1));
+        far.domain().close();
+        resume.countDown();
+        assertFails(send, ErrorCode.CANCELED);
+    }
+
+    @Test
+    void aMessageThatStallsHalfWayIsLateButNotLost() throws Exception {
+        EndpointStack stalled = keep(Entries.REGISTRY.openRdmEndpoint(hints, 16));
+        Peer peer = stalled.peers().insert(far.address());
+        Buffer large = stalled.domain().buffers().wrap(bytes(32 * LARGE));
+        Buffer target = far.domain().buffers().wrap(new byte[32 * LARGE]);
+        CompletableFuture<Message> receive = far.receive(null, TAG, 0, target.span());
+        assertThat(stalled.endpoint().sendTagged(peer, TAG, large, 0, large.size(), null))
+                .isTrue();
+        while (target.getLong(0) == 0) {
+            stalled.queue().poll(Completion::throwIfFailed);
+        }
+        assertThat(receive.cancel(false)).isFalse();
+        Throwable failure = catchThrowable(receive.orTimeout(1, MILLISECONDS)::join);
+        CompletableFuture<Message> arrival = ((LateMessageException) failure.getCause()).arrival();
+        while (!arrival.isDone()) {
+            stalled.queue().poll(Completion::throwIfFailed);
+        }
+        assertThat(arrival.join().content().length()).isEqualTo(large.size());
+    }
+
+    @Test
+    void stagesCanCloseEachOthersEndpoints() {
+        Phaser together = new Phaser(2);
+        CompletableFuture<?> both = CompletableFuture.allOf(
+                near.receive(TAG, 8).thenRun(together::arriveAndAwaitAdvance).thenRun(far::close),
+                far.receive(TAG, 8).thenRun(together::arriveAndAwaitAdvance).thenRun(near::close));
+        near.send(near.peers().insert(near.address()), TAG, bytes(8));
+        far.send(far.peers().insert(far.address()), TAG, bytes(8));
+        both.join();
+    }
+
+    @Test
     void aStageThatWouldWaitForEverThrows() {
         CompletableFuture<Message> never = far.receive(TAG, 8)
                 .thenApply(
@@ -229,16 +289,33 @@ class AsyncEndpointIT {
         assertThat(pending).isCompletedExceptionally();
     }
 
-    /** Each sender outruns its receiver, so the endpoint refuses and the callers wait. */
+    /** Holds the endpoint's thread in a stage until the result is counted down, while completions pile up. */
+    private CountDownLatch fillQueueOfFar() throws InterruptedException {
+        CountDownLatch held = new CountDownLatch(1);
+        CountDownLatch resume = new CountDownLatch(1);
+        far.receive(TAG, 8).thenRun(() -> {
+            held.countDown();
+            assertThatCode(resume::await).doesNotThrowAnyException();
+        });
+        near.send(toFar, TAG, bytes(8));
+        held.await();
+        for (int i = 0; i < 4096; i++) {
+            assertThat(far.receive(TAG, 0).cancel(false)).isTrue();
+        }
+        return resume;
+    }
+
     private void flood(ExecutorService threads, int senders, int count) throws Exception {
         List<Future<?>> runs = new ArrayList<>();
         for (int i = 0; i < senders; i++) {
             long tag = i;
             runs.add(threads.submit(() -> {
+                List<CompletableFuture<Void>> sends = new ArrayList<>();
                 for (int number = 0; number < count; number++) {
-                    near.send(
-                            toFar, tag, ByteBuffer.allocate(2000).putInt(number).array());
+                    sends.add(near.send(
+                            toFar, tag, ByteBuffer.allocate(2000).putInt(number).array()));
                 }
+                sends.forEach(CompletableFuture::join);
             }));
             runs.add(threads.submit(() -> {
                 for (int number = 0; number < count; number++) {

@@ -18,20 +18,22 @@ import org.fabric.itest.shell.Terminal.Job;
 import org.fabric.itest.shell.Terminal.Result;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The examples, run as their comments say. */
 class ExamplesIT {
     @RegisterExtension
     final Terminal terminal = new Terminal();
 
-    @ParameterizedTest
-    @ValueSource(strings = {"shm", "tcp"})
-    void helloCrossesAndTheProviderIsLogged(String provider) throws Exception {
-        Result server = pair(Hello.class, provider);
+    @Test
+    void helloCrossesAndTheProviderIsLogged() throws Exception {
+        Result server = pair(Hello.class, "shm");
         assertThat(server.out()).endsWith("\nHello\n");
-        assertThat(server.err()).contains("Chose " + provider + " ", "efa");
+        assertThat(server.err()).contains("Chose shm ", "efa");
+    }
+
+    @Test
+    void aFallToTcpIsAWarning() throws Exception {
+        assertThat(pair(Hello.class, "efa,tcp").err()).containsPattern("WARN .* Chose tcp .* ranks last");
     }
 
     @Test

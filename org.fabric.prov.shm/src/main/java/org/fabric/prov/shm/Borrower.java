@@ -22,7 +22,7 @@ final class Borrower {
 
     private record Borrowed(Loan loan, long address, ByteBuffer view) {}
 
-    /** Maps a buffer if that is safe and possible. The file is null if this process had no descriptor for it. */
+    /** Maps a buffer if that is safe and possible. Without a file, it only ends the earlier loan. */
     void accept(Loan loan, @Nullable NativeFile file) {
         int slot = Loan.slotOf(loan.number());
         giveBack(slot);

@@ -121,7 +121,7 @@ final class Inbound extends Channel {
         if (loan == null) {
             return super.interpret(packet, file);
         }
-        borrower.accept(loan, file);
+        borrower.accept(loan, transport.directCopy ? file : null);
         return null;
     }
 

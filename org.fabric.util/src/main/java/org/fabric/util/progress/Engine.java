@@ -100,8 +100,10 @@ public final class Engine extends DomainLock {
             onlyPolled = true;
             return;
         }
+        // While one driver looks the others are blind, and with many a pass outlasts the clock anyway.
+        int few = drivers.length <= 2 ? drivers.length : 0;
         int work = 0;
-        for (int i = 0; i < drivers.length && work == 0; i++) {
+        for (int i = 0; i < few && work == 0; i++) {
             work = drivers[i].lookAgain();
         }
         note(work);

@@ -72,9 +72,12 @@ public abstract class Resource implements AutoCloseable {
         engine.lock();
         try {
             refuseCalls(reason);
-            linger();
-            releaseAll();
-            engine.wakeWaiters();
+            try {
+                linger();
+            } finally {
+                releaseAll();
+                engine.wakeWaiters();
+            }
         } finally {
             engine.unlock();
         }

@@ -24,7 +24,7 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
     /** How often back-pressure has eased. */
     private long easings;
 
-    /** That number as of each thread's last refusal, so that no waiter can use up the easing that another is owed. */
+    /** That number as of each thread's oldest unanswered refusal, so that no waiter can use up the easing that another is owed. */
     private @Nullable ThreadLocal<long[]> easingsAtRefusal;
 
     public ToolkitCompletionQueue(Engine engine, int capacity) {
@@ -65,7 +65,10 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
         if (easingsAtRefusal == null) {
             easingsAtRefusal = ThreadLocal.withInitial(() -> new long[] {NOT_REFUSED});
         }
-        easingsAtRefusal.get()[0] = easings;
+        long[] mark = easingsAtRefusal.get();
+        if (mark[0] == NOT_REFUSED) {
+            mark[0] = easings;
+        }
     }
 
     /** Ends waits, since a refused operation may now be accepted. The engine's lock must be held. */
