@@ -13,6 +13,7 @@
   <description>Tests that span bundles, processes or a real framework.</description>
 
   <properties>
+    <test.forks>2</test.forks>
     <test.jvm.timeout.seconds>1800</test.jvm.timeout.seconds>
   </properties>
 
@@ -165,6 +166,11 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <forkCount>${test.forks}</forkCount>
+          <!-- The guest takes longest, so verbs starts first. -->
+          <runOrder>reversealphabetical</runOrder>
+        </configuration>
         <executions>
           <execution>
             <goals>
