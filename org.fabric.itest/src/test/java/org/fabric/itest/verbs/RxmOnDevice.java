@@ -12,12 +12,9 @@ import java.util.Map;
 import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.Buffer;
-import org.fabric.api.EndpointOptions;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
-import org.fabric.api.Hints;
-import org.fabric.api.Info;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
@@ -27,32 +24,22 @@ import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Noise;
 import org.fabric.itest.support.Connector;
-import org.fabric.itest.support.Entries;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the ofi_rxm protocol does beyond the API's promises, which the conformance suite checks. */
 class RxmOnDevice {
-    private static final int LARGE = 300_000;
+    private static final int LARGE = 200_000;
 
     /** libfabric's request for a connection, from port 1, without credits. */
     private static final byte[] REQUEST = HexFormat.of().parseHex("010204030100020000400000800000000000000001000000");
 
-    private final List<Station> stations = new ArrayList<>();
-
-    static Info entry(EndpointType type) {
-        return Entries.REGISTRY.select(
-                Hints.builder().provider("verbs").endpointType(type).build());
-    }
-
-    @AfterEach
-    void closeStations() {
-        stations.forEach(Station::close);
-    }
+    @RegisterExtension
+    final Roce roce = new Roce();
 
     @Test
     void lengthAndMemoryChooseTheProtocol() throws Exception {
-        Station station = open(Map.of());
+        Station station = roce.open(EndpointType.RDM);
         Peer self = introduce(station, station);
 
         for (int length : List.of(16_384, 16_385, 131_072, 131_073)) {
@@ -74,7 +61,7 @@ class RxmOnDevice {
     /** A request leaves only when its endpoint polls, so both have dialed before either hears of the other. */
     @Test
     void endpointsThatDialEachOtherAtOnceKeepOneConnectionAndEveryMessage() throws Exception {
-        List<Station> pair = List.of(open(Map.of()), open(Map.of()));
+        List<Station> pair = List.of(roce.open(EndpointType.RDM), roce.open(EndpointType.RDM));
         List<Operation> sends = new ArrayList<>();
         for (int number = 0; number < 10; number++) {
             Station from = pair.get(number % 2);
@@ -96,8 +83,8 @@ class RxmOnDevice {
 
     @Test
     void targetThatHasBeenHeardFromNeedNotPollForRma() throws Exception {
-        Station initiator = open(Map.of());
-        Station target = open(Map.of());
+        Station initiator = roce.open(EndpointType.RDM);
+        Station target = roce.open(EndpointType.RDM);
         Buffer memory = target.domain.buffers().allocate(LARGE);
         RemoteRegion region = expose(target, memory);
         pass(target, introduce(target, initiator), initiator, 8);
@@ -118,7 +105,7 @@ class RxmOnDevice {
 
     @Test
     void badKeyCostsALaneAndNoOtherOperation() throws Exception {
-        Station station = open(Map.of());
+        Station station = roce.open(EndpointType.RDM);
         Station target = station.sibling();
         Peer peer = introduce(station, target);
         Buffer memory = station.domain.buffers().allocate(LARGE);
@@ -144,8 +131,8 @@ class RxmOnDevice {
 
     @Test
     void awaitedPeerIsProbedAndNeedNotPollToPass() throws Exception {
-        Station station = open(Map.of("FI_VERBS_PROBE_MS", "5"));
-        Station silent = open(Map.of());
+        Station station = roce.open(EndpointType.RDM, "FI_VERBS_PROBE_MS", 5);
+        Station silent = roce.open(EndpointType.RDM);
         Peer peer = introduce(station, silent);
         pass(station, peer, silent, 8);
 
@@ -159,13 +146,12 @@ class RxmOnDevice {
     /** A connected endpoint plays a peer that sends whatever the test likes. */
     @Test
     void badPrivateDataOrABadHeaderEndsThatConnectionAlone() throws Exception {
-        Station station = open(Map.of());
+        Station station = roce.open(EndpointType.RDM);
         Station bystander = station.sibling();
         Peer peer = introduce(bystander, station);
         pass(bystander, peer, station, 8);
-        Station raw = keep(Station.open(
-                Entries.REGISTRY.openFabric(entry(EndpointType.MSG)), entry(EndpointType.MSG), Station.CAPACITY));
-        Connector connector = new Connector(raw.domain, raw.info, raw.queue, EndpointOptions.defaults());
+        Station raw = roce.open(EndpointType.MSG);
+        Connector connector = Roce.connector(raw);
 
         MsgEndpoint stranger = connector.connect(station.endpoint.address(), new byte[] {1, 2, 3});
         assertThat(nextEvent(connector, station).error()).isEqualTo(ErrorCode.CONNECTION_REFUSED);
@@ -195,16 +181,6 @@ class RxmOnDevice {
             return !events.isEmpty();
         });
         return events.get(0);
-    }
-
-    private Station open(Map<String, String> settings) {
-        Info info = entry(EndpointType.RDM);
-        return keep(Station.open(Entries.openFabric(info, settings), info, Station.CAPACITY));
-    }
-
-    private Station keep(Station station) {
-        stations.add(station);
-        return station;
     }
 
     private static Peer introduce(Station from, Station to) {

@@ -16,7 +16,7 @@ final class Credits {
 
     private final int depth;
     private final boolean enabled;
-    private final int keptFromRequests;
+    private final boolean extended;
 
     /** What this end may spend. */
     private long own;
@@ -27,10 +27,10 @@ final class Credits {
     /** Posted receives that the peer has not been told of. */
     private int owed;
 
-    private Credits(int depth, boolean enabled, int keptFromRequests, long own, int granted) {
+    private Credits(int depth, boolean enabled, boolean extended, long own, int granted) {
         this.depth = depth;
         this.enabled = enabled;
-        this.keptFromRequests = keptFromRequests;
+        this.extended = extended;
         this.own = own;
         this.granted = granted;
         owed = depth - granted;
@@ -38,16 +38,16 @@ final class Credits {
 
     /** Both ends know from the greetings how many receives the other has. */
     static Credits extended(int depth, int peerDepth) {
-        return new Credits(depth, true, KEPT_FOR_REPLIES, peerDepth, depth);
+        return new Credits(depth, true, true, peerDepth, depth);
     }
 
     /** libfabric starts from one credit. If it uses none, the device repeats a send that finds no receive. */
     static Credits plain(int depth, boolean enabled) {
-        return new Credits(depth, enabled, 1, 1, 1);
+        return new Credits(depth, enabled, false, 1, 1);
     }
 
     boolean allow(PacketType type) {
-        return !enabled || own > (type.isRequest() ? keptFromRequests : type == PacketType.CREDIT ? 0 : 1);
+        return !enabled || own > (extended && type.isRequest() ? KEPT_FOR_REPLIES : type == PacketType.CREDIT ? 0 : 1);
     }
 
     void spend() {
@@ -70,9 +70,17 @@ final class Credits {
         owed++;
     }
 
-    /** Half the receives are worth an update. While requests are held back there may be fewer, which replies need. */
+    /** Returns whether an update should go ahead of another packet. */
+    boolean isUpdateWorthwhile() {
+        return enabled && 2 * owed >= depth;
+    }
+
+    /**
+     * Returns whether an update should go even on its own. libfabric gets that only when it has run out: a packet that it has
+     * not read when it closes makes it use the connection that it has just freed.
+     */
     boolean isUpdateDue() {
-        return enabled && (2 * owed >= depth || (granted <= 1 && owed > Math.max(granted, 0)));
+        return (extended && isUpdateWorthwhile()) || (enabled && granted <= 1 && owed > Math.max(granted, 0));
     }
 
     /** Returns the credits for an update that is being sent. */

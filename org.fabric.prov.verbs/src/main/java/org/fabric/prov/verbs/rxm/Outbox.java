@@ -39,8 +39,13 @@ final class Outbox {
     /** Starts a packet, or returns null if there is no room. Nothing is used up unless it is sent, before another starts. */
     @Nullable
     Packet start(PacketType type, int payloadLength) {
-        if (!(type.isRequest() ? link.takesRequests() : link.isUp())
-                || !link.credits().allow(type)) {
+        if (!(type.isRequest() ? link.takesRequests() : link.isUp())) {
+            return null;
+        }
+        if (type != PacketType.CREDIT && link.credits().isUpdateWorthwhile()) {
+            sendUpdate();
+        }
+        if (!link.credits().allow(type)) {
             return null;
         }
         Pipe.Work work = link.pipe().reserve(Packet.overhead(type) + payloadLength);
@@ -140,14 +145,20 @@ final class Outbox {
         if (!link.isUp()) {
             return;
         }
-        Packet update = link.credits().isUpdateDue() ? start(PacketType.CREDIT, 0) : null;
-        if (update != null) {
-            send(update.control(link.credits().grant()), Transfer.NONE);
+        if (link.credits().isUpdateDue()) {
+            sendUpdate();
         }
         sendReplies();
         run(rdma);
         run(requests);
         run(streams);
+    }
+
+    private void sendUpdate() {
+        Packet update = start(PacketType.CREDIT, 0);
+        if (update != null) {
+            send(update.control(link.credits().grant()), Transfer.NONE);
+        }
     }
 
     private void sendReplies() {

@@ -48,6 +48,21 @@ class CreditsTest {
     }
 
     @Test
+    void libfabricGetsAnUpdateOnItsOwnOnlyOnceItHasRunOut() {
+        Credits credits = Credits.plain(DEPTH, true);
+        assertThat(credits.isUpdateDue()).isTrue();
+        assertThat(credits.grant()).isEqualTo(DEPTH - 1);
+
+        for (int packets = 1; packets < DEPTH; packets++) {
+            credits.arrived();
+            credits.reposted();
+
+            assertThat(credits.isUpdateWorthwhile()).isEqualTo(packets >= DEPTH / 2);
+            assertThat(credits.isUpdateDue()).isEqualTo(packets == DEPTH - 1);
+        }
+    }
+
+    @Test
     void absurdUpdateIsAViolation() {
         Credits credits = Credits.plain(DEPTH, true);
 

@@ -50,7 +50,6 @@ public final class Packet {
 
     private static final int OP_HEADER_VERSION = 2;
     private static final int TYPE = 1;
-    private static final int SEGMENT_SIZE = 2;
     private static final int NUMBER = 4;
     private static final int CONNECTION = 8;
     private static final int ID = 16;
@@ -237,7 +236,7 @@ public final class Packet {
     /** Makes it the segment at a position of its message, whose length is set. An empty one is a withdrawal. */
     public Packet segment(long position) {
         int count = payloadLength();
-        putInt(0, getInt(0) | count << SEGMENT_SIZE * Byte.SIZE).putInt(NUMBER, (int) (position / MAX_BODY));
+        putInt(0, getInt(0) | count << Short.SIZE).putInt(NUMBER, (int) (position / MAX_BODY));
         if (count == 0) {
             return control(WITHDRAWN);
         }
@@ -274,7 +273,7 @@ public final class Packet {
     /** Makes it an atomic on one range. */
     public Packet atomic(Atomic atomic, boolean fetches, long address, long length, long key) {
         bytes().put(start + OP, (byte) (atomic.compares() ? OP_COMPARE : fetches ? OP_FETCH : OP_ATOMIC));
-        putLong(TAG, atomic.type().code() | atomic.operationCode() << Byte.SIZE | 1 << 2 * Byte.SIZE);
+        putLong(TAG, atomic.type().code() | atomic.operationCode() << Byte.SIZE | 1 << Short.SIZE);
         return length(size - HEADER_SIZE).target(address, length / atomic.type().size(), key);
     }
 
@@ -297,7 +296,7 @@ public final class Packet {
         return switch (type) {
             case EAGER -> isMessage() && length() == payloadLength();
             case SEGMENT ->
-                isMessage() && getInt(0) >>> SEGMENT_SIZE * Byte.SIZE == payloadLength() && length() >= payloadLength();
+                isMessage() && getInt(0) >>> Short.SIZE == payloadLength() && length() >= payloadLength();
             case RENDEZVOUS ->
                 isMessage()
                         && readRanges(unsignedByte(HEADER_SIZE + RANGES_SIZE))
