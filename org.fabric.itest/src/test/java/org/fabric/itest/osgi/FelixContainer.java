@@ -1,6 +1,6 @@
 package org.fabric.itest.osgi;
 
-import static org.ops4j.pax.exam.CoreOptions.bootDelegationPackage;
+import static org.ops4j.pax.exam.CoreOptions.bootDelegationPackages;
 import static org.ops4j.pax.exam.CoreOptions.bundle;
 import static org.ops4j.pax.exam.CoreOptions.composite;
 import static org.ops4j.pax.exam.CoreOptions.frameworkProperty;
@@ -85,7 +85,7 @@ public abstract class FelixContainer {
             systemProperty("org.ops4j.pax.logging.DefaultServiceLog.level").value("WARN"),
             systemPackage("org.slf4j;org.slf4j.event;org.slf4j.spi;version=2.0"),
             frameworkProperty(Constants.FRAMEWORK_BUNDLE_PARENT).value(Constants.FRAMEWORK_BUNDLE_PARENT_FRAMEWORK),
-            bootDelegationPackage("org.assertj.*"),
+            bootDelegationPackages("org.assertj.*", "org.junit.jupiter.*", "org.opentest4j"),
             packedTestClasses(),
             composite(Stream.concat(PLATFORM.stream(), moreBundles().stream())
                     .map(artifact -> bundle(jar(artifact).toUri().toString()))

@@ -154,6 +154,13 @@ class ExplanationOnDevice {
         send.fails(ErrorCode.NO_MEMORY, limit);
         assertThat(send.message).contains("a send of " + TOO_MUCH + " bytes");
 
+        // The block that this leaves idle must make way for the region.
+        Buffer heap = test.station.domain.buffers().wrap(new byte[LOCKABLE / 2]);
+        Operation copied = test.station.start(context -> test.far.receive(heap, 0, heap.size(), context));
+        test.send(test.near, 8).succeeds();
+        copied.succeeds();
+        test.station.domain.register(large.span(0, LOCKABLE * 3 / 4), Set.of(Access.REMOTE_READ));
+
         test.receive(test.far, 5000);
         test.send(test.near, 5000).succeeds();
         Parent.send("carried on");

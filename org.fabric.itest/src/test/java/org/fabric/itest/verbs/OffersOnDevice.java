@@ -9,11 +9,13 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.fabric.api.Address;
+import org.fabric.api.Buffer;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Fabric;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
+import org.fabric.api.MsgEndpoint;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.support.Connector;
@@ -67,13 +69,13 @@ class OffersOnDevice {
         assertThat(Roce.entry(EndpointType.DGRAM).maxMessageSize()).isEqualTo(reported(roce, "active_mtu"));
         assertThat(List.of(station.info.transmitQueueSize(), station.info.receiveQueueSize()))
                 .containsOnly((int) depth);
-        assertThat(inlineSize(station)).isPositive();
+        assertThat(inlineSize(station)).isGreaterThanOrEqualTo(256);
     }
 
     @Test
     void inlineSizeCanBeRaisedAsFarAsTheDeviceAllows() {
-        assertThat(inlineSize(roce.open(EndpointType.MSG, "FI_VERBS_INLINE_SIZE", 200)))
-                .isGreaterThanOrEqualTo(200);
+        assertThat(inlineSize(roce.open(EndpointType.MSG, "FI_VERBS_INLINE_SIZE", 400)))
+                .isGreaterThanOrEqualTo(400);
         assertThatThrownBy(() -> inlineSize(roce.open(EndpointType.MSG, "FI_VERBS_INLINE_SIZE", 1024)))
                 .hasMessageContaining("1024 bytes inline (FI_VERBS_INLINE_SIZE)");
     }
@@ -95,6 +97,21 @@ class OffersOnDevice {
     void datagramsUseTheRoutableGidUnlessToldOtherwise() {
         assertThat(datagramGid()).isEqualTo("00000000000000000000ffffc6336401");
         assertThat(datagramGid("FI_VERBS_GID_IDX", 0)).startsWith("fe80");
+    }
+
+    @Test
+    void slicesOfAnArenaShareTheirRegistrations() throws Exception {
+        Station station = roce.open(EndpointType.MSG);
+        Connector connector = Roce.connector(station);
+        List<MsgEndpoint> ends = connector.join(connector);
+        Buffer arena = station.domain.buffers().allocate(1 << 20);
+        for (long at = 0; at < 40 * 2048; at += 2048) {
+            long offset = at;
+            station.start(context -> ends.get(1).receive(arena, (1 << 19) + offset, 2048, context));
+            station.start(context -> ends.get(0).send(arena, offset, 2048, context))
+                    .succeeds();
+        }
+        assertThat(ends.get(0).statistics()).containsEntry("verbs.cache.misses", 2L);
     }
 
     @Test

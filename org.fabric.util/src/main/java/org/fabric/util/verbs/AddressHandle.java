@@ -1,5 +1,6 @@
 package org.fabric.util.verbs;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import org.fabric.api.ClosedException;
 import org.fabric.util.verbs.Abi.IbvAhAttr;
@@ -27,6 +28,7 @@ public final class AddressHandle implements AutoCloseable {
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.HOP_LIMIT, HOP_LIMIT);
         remote.write(struct, IbvAhAttr.GRH + IbvGlobalRoute.DGID);
         pointer = Verbs.calls().ibv_create_ah(domain.pointer, struct);
+        Reference.reachabilityFence(struct);
         if (pointer == 0) {
             throw domain.device.refusal(
                     Native.errno(),

@@ -38,7 +38,7 @@ public final class Native {
         }
     }
 
-    /** Returns zeroed memory for one structure. */
+    /** Returns zeroed memory for one structure. A call does not keep it from being collected: use it afterwards, or fence it. */
     public static ByteBuffer struct() {
         return ByteBuffer.allocateDirect(STRUCT_ROOM).order(ByteOrder.nativeOrder());
     }

@@ -14,8 +14,26 @@ public final class Pins {
     private final Ranges ranges = new Ranges();
     private final @Nullable Pin[] pins = new Pin[Ranges.MAX_COUNT];
 
-    /** Where pins come from, and who is told when the device refuses one. */
-    public record Lender(RegistrationCache cache, Consumer<FabricException> onRefusal) {}
+    /**
+     * Where pins come from, and who is told when the device refuses one.
+     *
+     * @param step a power of two, to which a range that grants peers nothing is widened within its buffer
+     */
+    public record Lender(RegistrationCache cache, Consumer<FabricException> onRefusal, int step) {
+        /** Creates one that pins exactly what is asked for. */
+        public Lender(RegistrationCache cache, Consumer<FabricException> onRefusal) {
+            this(cache, onRefusal, 1);
+        }
+
+        private Pin lend(HostBuffer buffer, long offset, long length, RegistrationCache.Use use) {
+            if (step == 1 || use == RegistrationCache.Use.REMOTE_SOURCE) {
+                return cache.acquire(buffer, offset, length, use);
+            }
+            long start = offset & -step;
+            long end = Math.min(buffer.size(), (offset + length + step - 1) & -step);
+            return cache.acquire(buffer, start, end - start, use);
+        }
+    }
 
     /** Returns false, and holds nothing, if the device cannot be given this memory; the bytes are then copied. */
     public boolean acquire(Lender lender, Payload memory, long length, RegistrationCache.Use use) {
@@ -28,7 +46,7 @@ public final class Pins {
                     return false;
                 }
                 if (part > 0) {
-                    Pin pin = lender.cache().acquire(buffer, memory.offset(i), part, use);
+                    Pin pin = lender.lend(buffer, memory.offset(i), part, use);
                     pins[ranges.count()] = pin;
                     ranges.add(buffer.address() + memory.offset(i), part, Integer.toUnsignedLong(pin.remoteKey()));
                 }

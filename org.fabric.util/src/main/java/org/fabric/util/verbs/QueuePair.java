@@ -2,6 +2,7 @@ package org.fabric.util.verbs;
 
 import static org.fabric.util.verbs.Functions.call;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import org.fabric.api.ClosedException;
 import org.fabric.util.libc.Errno;
@@ -217,7 +218,9 @@ public final class QueuePair implements AutoCloseable {
 
     private void move(ByteBuffer struct, int state, int mask) {
         struct.putInt(IbvQpAttr.QP_STATE, state);
-        check(Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask), "change the state");
+        int errno = Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask);
+        Reference.reachabilityFence(struct);
+        check(errno, "change the state");
     }
 
     private void check(int errno, String action) {

@@ -37,12 +37,15 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     /** The room for a routing header at the start of every receive, which its length includes. */
     private static final int PREFIX = 40;
 
+    /** For the largest MTU that there is, as a port's may be raised. */
+    private static final int CHUNK_BYTES = PREFIX + 4096;
+
     private static final Address ANYONE = Address.parse("verbs://unknown-sender");
 
     private final TransportHost host;
     private final Adapter adapter;
     private final int gidIndex;
-    private final int chunkBytes;
+
     private final QueuePair pair;
     private final Address address;
     private final Slab inbox;
@@ -65,11 +68,11 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
         this.adapter = adapter;
         gidIndex = gid.index();
         PortAttributes link = adapter.port().link();
-        chunkBytes = PREFIX + link.mtuBytes();
+
         anyone = host.source(ANYONE);
         Deque<Runnable> undo = new ArrayDeque<>();
         try {
-            inbox = adapter.openSlab(info.receiveQueueSize(), chunkBytes);
+            inbox = adapter.openSlab(info.receiveQueueSize(), CHUNK_BYTES);
             undo.push(inbox::close);
             Slab outgoing = adapter.openSlab(info.transmitQueueSize(), link.mtuBytes());
             undo.push(outgoing::close);
@@ -180,23 +183,28 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     public void failed(int chunk, boolean receive, DeviceError error) {
         if (!receive) {
             outbox.failed(chunk, error);
-        } else if (!error.isFlush()) {
+        } else if (error.isFlush()) {
+            broke(error.explain("a receive of a datagram"));
+        } else {
             dropped++;
             host.fault(null, error.explain("a receive of a datagram"));
             listen(chunk);
         }
     }
 
+    /** The pair is of no more use. Sends fail from now on, and one fault tells the application why nothing arrives. */
     @Override
     public void broke(Failure why) {
+        pair.close();
+        outbox.stop(why);
         host.fault(null, why);
     }
 
     private void listen(int chunk) {
         try {
-            pair.range(inbox.address(chunk), chunkBytes, inbox.localKey()).receive(chunk);
+            pair.range(inbox.address(chunk), CHUNK_BYTES, inbox.localKey()).receive(chunk);
         } catch (FabricException e) {
-            host.fault(null, new Failure(e.code(), e.getMessage()));
+            host.fault(null, Failure.of(e));
         }
     }
 }

@@ -22,6 +22,7 @@ final class Outbox {
     private final Slab slab;
     private final Payload injected = new Payload();
     private final Datagram[] byChunk;
+    private @Nullable Failure stopped;
     private long sent;
 
     private static final class Datagram {
@@ -74,12 +75,17 @@ final class Outbox {
         return sent;
     }
 
-    /** Ends what is pending, once the pair has closed. */
     void close(Failure why) {
+        stop(why);
+        slab.close();
+    }
+
+    /** Ends what is pending, once the pair has closed, and all that comes later. */
+    void stop(Failure why) {
+        stopped = why;
         IntStream.range(0, byChunk.length)
                 .filter(chunk -> byChunk[chunk].to != null)
                 .forEach(chunk -> end(chunk, why));
-        slab.close();
     }
 
     private boolean send(Destination to, Payload memory, @Nullable Operation operation) {
@@ -92,6 +98,10 @@ final class Outbox {
         datagram.operation = operation;
         datagram.length = (int) memory.length();
         to.retain();
+        if (stopped != null) {
+            end(chunk, stopped);
+            return true;
+        }
         memory.copyTo(0, slab.bytes(), slab.index(chunk), datagram.length);
         if (operation != null) {
             operation.sourceCopied();
@@ -104,7 +114,7 @@ final class Outbox {
         try {
             pair.to(to.handle, to.queuePair, DatagramTransport.KEY).send(chunk);
         } catch (FabricException e) {
-            end(chunk, new Failure(e.code(), e.getMessage()));
+            end(chunk, Failure.of(e));
         }
         return true;
     }

@@ -6,9 +6,9 @@ import java.util.Deque;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.fabric.api.Access;
 import org.fabric.api.Address;
@@ -21,13 +21,13 @@ import org.fabric.util.libc.Errno;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
-import org.fabric.util.progress.Driver;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.Registrar;
 import org.fabric.util.verbs.RegistrationCache;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
@@ -37,17 +37,22 @@ import org.jspecify.annotations.Nullable;
  * transports have only their own timers to attend to. Closing it closes whatever is left.
  */
 public final class Adapter implements AutoCloseable {
+    private static final int USUAL_INLINE_BYTES = 256;
+
     final DeviceSettings settings;
     final VerbsDevice device;
     final ProtectionDomain domain;
     final Completions completions;
     final Alarms alarms;
+    final Chores chores;
+
+    /** The inline size to ask for. No query gives a device's limit, so its first refusal of our wish lowers this. */
+    int inlineWish;
 
     private final Port port;
     private final Engine engine;
     private final RegistrationCache registrations;
     private final Set<Slab> slabs = new LinkedHashSet<>();
-    private final Chores chores = new Chores();
 
     /** Closes the parts, the newest first. */
     private final Deque<Runnable> closers = new ArrayDeque<>();
@@ -55,16 +60,20 @@ public final class Adapter implements AutoCloseable {
     /** Opened on first use, as datagrams need no connection manager. */
     private @Nullable CmChannel channel;
 
+    private BooleanSupplier reclaimer = () -> false;
+
     public Adapter(Port port, DeviceSettings settings, Engine engine, BufferGate gate) {
         this.port = port;
         this.settings = settings;
         this.engine = engine;
+        chores = new Chores(engine);
+        inlineWish = settings.insistsOnInline() ? settings.inlineBytes() : USUAL_INLINE_BYTES;
         try {
             device = VerbsDevice.open(port.device());
             closers.push(device::close);
             domain = new ProtectionDomain(device);
             closers.push(domain::close);
-            registrations = new RegistrationCache(engine, domain, settings.cache());
+            registrations = new RegistrationCache(engine, this::registerOrReclaim, settings.cache());
             closers.push(registrations::close);
             closers.push(() -> List.copyOf(slabs).forEach(Slab::close));
             completions = new Completions(device);
@@ -153,6 +162,11 @@ public final class Adapter implements AutoCloseable {
         return new AddressHandle(domain, port.number(), gidIndex, remote, localId, serviceLevel);
     }
 
+    /** Names what closes idle slabs when locked memory runs out, and says whether there were any. */
+    public void onShortage(BooleanSupplier action) {
+        reclaimer = action;
+    }
+
     /** Allocates and registers memory that the device may read and fill for this process. */
     public Slab openSlab(int chunks, int chunkBytes) {
         return openSlab(chunks, chunkBytes, Set.of(DeviceAccess.LOCAL_WRITE));
@@ -189,14 +203,19 @@ public final class Adapter implements AutoCloseable {
         }
     }
 
-    /** Runs an action at the next progress, outside of any listener's call. */
-    void later(Runnable action) {
-        chores.waiting.add(action);
-        engine.wakeWaiters();
-    }
-
     int connectMillis() {
         return (int) TimeUnit.NANOSECONDS.toMillis(engine.settings().connectNanos());
+    }
+
+    private Registrar.Keys registerOrReclaim(long address, long length, Set<DeviceAccess> access) {
+        try {
+            return domain.register(address, length, access);
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY || !reclaimer.getAsBoolean()) {
+                throw e;
+            }
+            return domain.register(address, length, access);
+        }
     }
 
     private CmId bind(Address address) {
@@ -237,24 +256,5 @@ public final class Adapter implements AutoCloseable {
     private void stopWatching() {
         engine.unwatch(completions.descriptor());
         engine.unwatch(alarms.descriptor());
-    }
-
-    private static final class Chores implements Driver {
-        final Queue<Runnable> waiting = new ArrayDeque<>();
-
-        @Override
-        public int progress() {
-            int work = 0;
-            while (!waiting.isEmpty()) {
-                waiting.remove().run();
-                work++;
-            }
-            return work;
-        }
-
-        @Override
-        public long prepareToSleep() {
-            return waiting.isEmpty() ? FOREVER : 0;
-        }
     }
 }

@@ -1,5 +1,6 @@
 package org.fabric.prov.verbs.device;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Consumer;
@@ -22,8 +23,8 @@ import org.fabric.util.verbs.Verbs;
  * have to be of the device context that librdmacm shares with the whole process, together with that context's events.
  */
 final class CmId implements AutoCloseable {
-    /** One short of the most, which Soft-RoCE takes to mean for ever. */
-    static final byte RETRIES = 6;
+    /** The most. With fewer, Soft-RoCE counts the waits for a receive against them, and gives a live peer up. */
+    private static final byte RETRIES = 7;
 
     private static final int NAME_BYTES = 64;
 
@@ -108,11 +109,17 @@ final class CmId implements AutoCloseable {
     }
 
     void connect(int queuePair, int readsStarted, int readsServed, byte[] frame) {
-        check(calls.rdma_connect(open(), parameters(queuePair, readsStarted, readsServed, frame)), "connect");
+        ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, frame);
+        int result = calls.rdma_connect(open(), parameters);
+        Reference.reachabilityFence(parameters);
+        check(result, "connect");
     }
 
     void accept(int queuePair, int readsStarted, int readsServed, byte[] frame) {
-        check(calls.rdma_accept(open(), parameters(queuePair, readsStarted, readsServed, frame)), "accept");
+        ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, frame);
+        int result = calls.rdma_accept(open(), parameters);
+        Reference.reachabilityFence(parameters);
+        check(result, "accept");
     }
 
     /** Confirms a peer's acceptance. */

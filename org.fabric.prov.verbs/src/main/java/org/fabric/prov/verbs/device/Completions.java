@@ -6,9 +6,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Ibv.IbvContextOps;
 import org.fabric.prov.verbs.device.Ibv.IbvWc;
+import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.verbs.CompletionChannel;
@@ -40,6 +42,8 @@ final class Completions implements Driver {
     private final Arrival arrival = new Arrival(entries);
     private final List<Ring> rings = new ArrayList<>();
     private final List<@Nullable Seat> seats = new ArrayList<>();
+    private int polled;
+    private int next;
     private boolean dispatching;
 
     /** One {@code ibv_cq}. */
@@ -134,11 +138,14 @@ final class Completions implements Driver {
         return work;
     }
 
-    /** Dispatches all that a pair's queue holds now. It ends even if the queue's other pairs keep filling it. */
-    void drain(Seat seat) {
-        int left = seat.ring.capacity;
-        while (left > 0 && poll(seat.ring) == BATCH) {
-            left -= BATCH;
+    /** Dispatches all that the queues hold now. It ends even if they keep filling. */
+    void drain() {
+        for (int i = 0; i < rings.size(); i++) {
+            Ring ring = rings.get(i);
+            int left = ring.capacity;
+            while (left > 0 && poll(ring) == BATCH) {
+                left -= BATCH;
+            }
         }
     }
 
@@ -174,22 +181,44 @@ final class Completions implements Driver {
         if (dispatching || ring.reserved == 0) {
             return 0;
         }
+        dispatchBatch();
         int vacated = ring.vacated.size();
-        int count = Math.max(0, Functions.call(poll, ring.pointer, BATCH, entriesAddress));
-        dispatching = true;
-        try {
-            for (int i = 0; i < count; i++) {
-                dispatch(i * IbvWc.SIZE);
-            }
-        } finally {
-            dispatching = false;
+        int count = Functions.call(poll, ring.pointer, BATCH, entriesAddress);
+        if (count < 0) {
+            fail(ring);
+            return 0;
         }
+        next = 0;
+        polled = count;
+        dispatchBatch();
         for (int i = 0; i < vacated && count < BATCH; i++) {
             Seat seat = ring.vacated.remove();
             ring.reserved -= seat.size;
             seats.set(seat.slot, null);
         }
         return count;
+    }
+
+    /** If a listener throws, the rest of the batch waits for the next poll. */
+    private void dispatchBatch() {
+        dispatching = true;
+        try {
+            while (next < polled) {
+                dispatch(next++ * IbvWc.SIZE);
+            }
+        } finally {
+            dispatching = false;
+        }
+    }
+
+    private void fail(Ring ring) {
+        Failure why = new Failure(
+                ErrorCode.IO_ERROR, "a completion queue of " + device + " cannot be polled; see the kernel's log");
+        for (Seat seat : new ArrayList<>(seats)) {
+            if (seat != null && seat.pair != null && seat.ring.equals(ring)) {
+                seat.pair.listener.broke(why);
+            }
+        }
     }
 
     private void dispatch(int at) {

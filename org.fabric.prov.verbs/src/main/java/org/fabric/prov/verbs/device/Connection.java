@@ -2,12 +2,14 @@ package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Errno;
+import org.fabric.util.progress.Driver;
 import org.fabric.util.verbs.Native;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +29,9 @@ public final class Connection implements AutoCloseable {
     /** The most reads at once that the handshake can ask for. */
     private static final int MAX_READS = 255;
 
+    /** Twice the device's 8 tries, each of 4.096 microseconds times a power of two. */
+    private static final long PATIENCE_UNIT_NANOS = 2 * 8 * 4096;
+
     private static final byte[] NO_DATA = {};
 
     private final Adapter adapter;
@@ -36,6 +41,9 @@ public final class Connection implements AutoCloseable {
     private final Listener listener;
     private final QueuePair pair;
     private byte[] frame = NO_DATA;
+    private int ackTimeout;
+    private boolean probing;
+    private long probeDueNanos;
     private boolean dialed;
     private boolean established;
     private boolean ending;
@@ -132,6 +140,18 @@ public final class Connection implements AutoCloseable {
         move(sibling, Ibv.IBV_QPS_RTS, 0);
     }
 
+    /**
+     * Says that a probe is the only request in the send queue. Nothing can hold that up, so the connection ends if it stays
+     * unanswered. Hardware sees to that itself, but Soft-RoCE would retry for ever.
+     */
+    public void awaitProbe() {
+        if (!probing && ackTimeout != 0) {
+            probing = true;
+            probeDueNanos = System.nanoTime() + (PATIENCE_UNIT_NANOS << ackTimeout);
+            adapter.chores.watch(this);
+        }
+    }
+
     /** Ends the connection at the next progress, as if it had broken. */
     public void abort(Failure why) {
         endSoon(() -> listener.ended(cause != null ? cause : Objects.requireNonNullElse(alarm, why)));
@@ -151,6 +171,20 @@ public final class Connection implements AutoCloseable {
         closed = true;
         pair.close();
         id.close();
+    }
+
+    /** Returns the nanoseconds that its probe has left, or {@link Driver#FOREVER} once there is none to wait for. */
+    long probeNanosLeft(long nanoTime) {
+        return probing && !ending ? Math.max(0, probeDueNanos - nanoTime) : Driver.FOREVER;
+    }
+
+    void probeOverdue() {
+        // The answer may be waiting, as where the application has not polled.
+        adapter.completions.drain();
+        if (probeNanosLeft(System.nanoTime()) == 0) {
+            long millis = TimeUnit.NANOSECONDS.toMillis(PATIENCE_UNIT_NANOS << ackTimeout);
+            abort(Failure.disconnected(remote, "has not answered a probe within " + millis + " ms"));
+        }
     }
 
     private void handle(CmEvent event) {
@@ -237,7 +271,7 @@ public final class Connection implements AutoCloseable {
     private void endSoon(Runnable report) {
         if (!ending) {
             ending = true;
-            adapter.later(() -> {
+            adapter.chores.later(() -> {
                 adapter.alarms.dispatch();
                 pair.halt();
                 if (!closed) {
@@ -254,13 +288,15 @@ public final class Connection implements AutoCloseable {
         int mask = id.attributes(struct);
         limit(struct, IbvQpAttr.MAX_RD_ATOMIC, readsStarted());
         limit(struct, IbvQpAttr.MAX_DEST_RD_ATOMIC, readsServed());
-        struct.put(IbvQpAttr.RETRY_CNT, CmId.RETRIES)
-                .put(IbvQpAttr.MIN_RNR_TIMER, (byte) adapter.settings.notReadyTimer());
+        struct.put(IbvQpAttr.MIN_RNR_TIMER, (byte) adapter.settings.notReadyTimer());
         if (adapter.settings.ackTimeout() != 0) {
             struct.put(IbvQpAttr.TIMEOUT, (byte) adapter.settings.ackTimeout());
         }
         if (remoteNumber != 0) {
             struct.putInt(IbvQpAttr.DEST_QP_NUM, remoteNumber);
+        }
+        if (state == Ibv.IBV_QPS_RTS) {
+            ackTimeout = struct.get(IbvQpAttr.TIMEOUT);
         }
         target.modify(struct, mask);
         return struct;
@@ -282,6 +318,7 @@ public final class Connection implements AutoCloseable {
     private final class Requests implements QueuePair.Listener {
         @Override
         public void transmitted(int request) {
+            probing = false;
             listener.transmitted(request);
         }
 

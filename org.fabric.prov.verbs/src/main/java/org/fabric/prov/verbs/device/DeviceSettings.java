@@ -8,17 +8,17 @@ import org.fabric.util.verbs.CacheLimits;
 /**
  * The settings that apply to every queue pair of a domain.
  *
- * @param inlineBytes the least inline size to ask for
+ * @param inlineBytes the least inline size to accept, or -1 for any
  * @param notReadyTimer InfiniBand's code for how long a peer waits before it resends to a pair that has no receive posted
  * @param ackTimeout its code for how long a request waits for an acknowledgement, or 0 for that of the path
  */
 public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout, CacheLimits cache) {
     private static final Setting<Integer> INLINE_SIZE = Setting.integer(
             "FI_VERBS_INLINE_SIZE",
-            0,
-            0,
+            -1,
+            -1,
             1024,
-            "Bytes that a work request must be able to carry inline; 0 takes what the device grants unasked.");
+            "Bytes that a work request must be able to carry inline; -1 takes 256, or what a smaller device grants.");
     private static final Setting<Integer> MIN_RNR_TIMER = Setting.integer(
             "FI_VERBS_MIN_RNR_TIMER",
             12,
@@ -31,10 +31,14 @@ public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout,
             0,
             0,
             31,
-            "A request is resent after 4.096 us times 2 to this power, and its peer is gone after 7 tries; 0 asks the path.");
+            "A request is resent after 4.096 us times 2 to this power, and its peer is gone after 8 tries; 0 asks the path.");
 
     public static final List<Setting<?>> DECLARED =
             List.of(INLINE_SIZE, MIN_RNR_TIMER, ACK_TIMEOUT, CacheLimits.MAX_COUNT, CacheLimits.MAX_SIZE);
+
+    boolean insistsOnInline() {
+        return inlineBytes >= 0;
+    }
 
     public static DeviceSettings from(Settings settings) {
         return new DeviceSettings(

@@ -31,7 +31,7 @@ final class Ibv {
     static final int IBV_WR_RDMA_READ = 4;
     static final int IBV_WR_ATOMIC_CMP_AND_SWP = 5;
     static final int IBV_WR_ATOMIC_FETCH_AND_ADD = 6;
-    static final int IBV_SEND_FENCE = 1;
+
     static final int IBV_SEND_INLINE = 8;
 
     static final int IBV_WC_SUCCESS = 0;
@@ -116,7 +116,6 @@ final class Ibv {
         int MIN_RNR_TIMER = 128;
         int PORT_NUM = 129;
         int TIMEOUT = 130;
-        int RETRY_CNT = 131;
     }
 
     interface IbvSendWr {

@@ -1,7 +1,9 @@
 package org.fabric.prov.verbs.device;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.fabric.api.ErrorCode;
 import org.fabric.prov.verbs.device.Ibv.IbvContextOps;
 import org.fabric.prov.verbs.device.Ibv.IbvQp;
 import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
@@ -88,20 +90,15 @@ public final class QueuePair implements AutoCloseable {
                 .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_RECV_WR, Math.max(1, shape.receiveDepth()))
                 .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_SEND_SGE, shape.ranges())
                 .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_RECV_SGE, shape.ranges())
-                .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_INLINE_DATA, adapter.settings.inlineBytes())
                 .putInt(IbvQpInitAttr.QP_TYPE, type)
                 .putInt(IbvQpInitAttr.SQ_SIG_ALL, 1);
-        pointer = Ibv.calls().ibv_create_qp(adapter.domain.pointer(), struct);
+        pointer = create(adapter, struct);
         if (pointer == 0) {
             int errno = Native.errno();
             seat.vacate();
             String what =
-                    "a queue pair for %d sends of %d ranges, %d bytes inline (FI_VERBS_INLINE_SIZE) and %d receives"
-                            .formatted(
-                                    shape.sendDepth(),
-                                    shape.ranges(),
-                                    adapter.settings.inlineBytes(),
-                                    shape.receiveDepth());
+                    "a queue pair for %d sends (FI_VERBS_TX_SIZE), %d receives (FI_VERBS_RX_SIZE) and %d bytes inline (FI_VERBS_INLINE_SIZE)"
+                            .formatted(shape.sendDepth(), shape.receiveDepth(), adapter.inlineWish);
             throw device.refusal(errno, what, device.attributes().maxQueuePairs(), cures());
         }
         seat.pair = this;
@@ -148,12 +145,6 @@ public final class QueuePair implements AutoCloseable {
     public QueuePair inline(long address, int length) {
         flags |= length == 0 ? 0 : Ibv.IBV_SEND_INLINE;
         return range(address, length, 0);
-    }
-
-    /** Makes the next request wait for the reads and atomics before it, which it could otherwise overtake. */
-    public QueuePair fenced() {
-        flags |= Ibv.IBV_SEND_FENCE;
-        return this;
     }
 
     /** Gives the next send of a datagram pair its destination. */
@@ -210,7 +201,7 @@ public final class QueuePair implements AutoCloseable {
     public void halt() {
         if (!closed) {
             stop();
-            completions.drain(seat);
+            completions.drain();
         }
     }
 
@@ -236,7 +227,7 @@ public final class QueuePair implements AutoCloseable {
     }
 
     void modify(ByteBuffer attributes, int mask) {
-        int errno = closed ? Errno.EPIPE : Ibv.calls().ibv_modify_qp(pointer, attributes, mask);
+        int errno = tryModify(attributes, mask);
         if (errno != 0) {
             throw Errno.exception(errno, "move " + this + " to state " + attributes.getInt(IbvQpAttr.QP_STATE));
         }
@@ -245,15 +236,20 @@ public final class QueuePair implements AutoCloseable {
     /** Has the device flush all requests, also those yet to be posted. Only one that has gone refuses. */
     public void stop() {
         ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_ERR);
-        Ibv.calls().ibv_modify_qp(pointer, struct, Ibv.IBV_QP_STATE);
+        tryModify(struct, Ibv.IBV_QP_STATE);
     }
 
     /** Returns whether the device has stopped the pair. */
     boolean isStopped() {
         ByteBuffer struct = Native.struct();
-        return closed
-                || Ibv.calls().ibv_query_qp(pointer, struct, Ibv.IBV_QP_STATE, Native.struct()) != 0
-                || struct.getInt(IbvQpAttr.QP_STATE) == Ibv.IBV_QPS_ERR;
+        ByteBuffer initial = Native.struct();
+        try {
+            return closed
+                    || Ibv.calls().ibv_query_qp(pointer, struct, Ibv.IBV_QP_STATE, initial) != 0
+                    || struct.getInt(IbvQpAttr.QP_STATE) == Ibv.IBV_QPS_ERR;
+        } finally {
+            Reference.reachabilityFence(initial);
+        }
     }
 
     void transmitted(int id) {
@@ -278,6 +274,28 @@ public final class QueuePair implements AutoCloseable {
     @Override
     public String toString() {
         return "queue pair " + number + " of " + deviceName;
+    }
+
+    private static long create(Adapter adapter, ByteBuffer struct) {
+        int inline = IbvQpInitAttr.CAP + IbvQpCap.MAX_INLINE_DATA;
+        long created = Ibv.calls().ibv_create_qp(adapter.domain.pointer(), struct.putInt(inline, adapter.inlineWish));
+        if (created == 0
+                && adapter.inlineWish > 0
+                && !adapter.settings.insistsOnInline()
+                && Native.errno() == ErrorCode.INVALID_ARGUMENT.code()) {
+            created = Ibv.calls().ibv_create_qp(adapter.domain.pointer(), struct.putInt(inline, 0));
+            adapter.inlineWish = created == 0 ? adapter.inlineWish : 0;
+        }
+        return created;
+    }
+
+    /** JNR-FFI passes an address alone, so only the fence keeps the collector from freeing the structure during the call. */
+    private int tryModify(ByteBuffer attributes, int mask) {
+        try {
+            return closed ? Errno.EPIPE : Ibv.calls().ibv_modify_qp(pointer, attributes, mask);
+        } finally {
+            Reference.reachabilityFence(attributes);
+        }
     }
 
     private void access(int id, int opcode, long remoteAddress, int remoteKey) {

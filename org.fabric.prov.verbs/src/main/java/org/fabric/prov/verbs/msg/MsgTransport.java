@@ -22,6 +22,9 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.WorkStatus;
+import org.jspecify.annotations.Nullable;
 
 /** The transport of a connected endpoint, and its one route. The {@link Adapter} makes its progress. */
 public final class MsgTransport implements Transport, Route, Connection.Listener {
@@ -38,6 +41,8 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     private final Requester requester;
     private final Vigil vigil;
     private final Envelope envelope = new Envelope();
+    private final RegistrationCache registrations;
+    private @Nullable Failure closing;
     private boolean established;
     private long sent;
     private long received;
@@ -57,6 +62,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         transmits = new WorkQueue(id -> new Work(id, staging, this::abandoned));
         receives = new WorkQueue(id -> new Work(id, staging, this::abandoned));
         vigil = new Vigil(probeNanos);
+        registrations = staging.lender.cache();
         Info info = host.info();
         connection = opener.open(
                 new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()), this);
@@ -141,6 +147,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
             Work work = transmits.next(Work.Kind.PROBE, 0);
             try {
                 requester.probe(work);
+                connection.awaitProbe();
                 probes++;
             } catch (FabricException e) {
                 connection.abort(unposted(work, e));
@@ -159,12 +166,14 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         sink.accept("verbs.requests.transmitted", sent);
         sink.accept("verbs.requests.received", received);
         sink.accept("verbs.probes", probes);
+        registrations.statistics((name, value) -> sink.accept("verbs." + name, value));
         sink.accept("verbs.inline_size", pair.inlineBytes());
         sink.accept("verbs.queue_pair", pair.number());
     }
 
     @Override
     public void close(Failure why) {
+        closing = why;
         connection.shutDown();
         failAll(transmits, why);
         failAll(receives, why);
@@ -211,6 +220,11 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     @Override
     public Failure failed(int id, boolean receive, DeviceError error) {
         Work work = (receive ? receives : transmits).take(id);
+        if (closing != null && error.status() == WorkStatus.LOCAL_PROTECTION) {
+            // A buffer that is closed loses its keys a moment before the pair stops.
+            fail(work, closing);
+            return closing;
+        }
         Failure cause = error.explain(work.describe(connection.remote()));
         if (receive && error.isOverrun()) {
             cause = new Failure(

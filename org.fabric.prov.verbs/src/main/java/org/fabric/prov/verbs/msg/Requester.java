@@ -22,7 +22,6 @@ final class Requester {
     private final ByteBuffer scratch;
 
     private final long scratchAddress;
-    private boolean afterAtomic;
 
     Requester(QueuePair pair, WorkQueue queue) {
         this.pair = pair;
@@ -73,7 +72,7 @@ final class Requester {
     }
 
     private void send(Work work, boolean hasData, long data) {
-        keepOrder();
+
         if (hasData) {
             pair.send(work.id, (int) data);
         } else {
@@ -83,7 +82,7 @@ final class Requester {
 
     private void write(Work work, Operation operation, long address, int key) {
         gather(work, operation);
-        keepOrder();
+
         if (operation.hasData()) {
             pair.write(work.id, address, key, (int) operation.data());
         } else {
@@ -108,15 +107,6 @@ final class Requester {
             default -> pair.read(work.id, address, key);
         }
         operation.sourceCopied();
-        afterAtomic |= atomic != DeviceAtomic.READ;
-    }
-
-    /** To the application an atomic is a write, but the device lets sends and writes overtake it as if it were a read. */
-    private void keepOrder() {
-        if (afterAtomic) {
-            afterAtomic = false;
-            pair.fenced();
-        }
     }
 
     private void gather(Work work, Operation operation) {

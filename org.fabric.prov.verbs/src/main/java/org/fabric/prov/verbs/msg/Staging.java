@@ -22,6 +22,9 @@ public final class Staging {
     /** Smaller blocks are cut from slabs of this size, and stay. Larger ones have a slab each, and may go. */
     private static final int SLAB_BYTES = 64 << 10;
 
+    /** Messages are often slices of one arena, which should not cost a registration each. */
+    private static final int PIN_STEP = 256 << 10;
+
     private static final long MAX_IDLE_BYTES = 32 << 20;
 
     /** Lends registrations of the application's own memory. */
@@ -59,7 +62,8 @@ public final class Staging {
 
     public Staging(Adapter adapter) {
         this.adapter = adapter;
-        lender = new Pins.Lender(adapter.registrations(), this::refused);
+        lender = new Pins.Lender(adapter.registrations(), this::refused, PIN_STEP);
+        adapter.onShortage(this::freeLargeBlocks);
     }
 
     /** Lends at least this many bytes, or throws a {@link FabricException} that names the limit in the way. */
@@ -81,27 +85,20 @@ public final class Staging {
 
     private void grow(int order) {
         int chunks = Math.max(1, SLAB_BYTES >> order);
-        Slab slab;
-        try {
-            slab = adapter.openSlab(chunks, 1 << order);
-        } catch (FabricException e) {
-            if (idleBytes == 0) {
-                throw e;
-            }
-            freeLargeBlocks();
-            slab = adapter.openSlab(chunks, 1 << order);
-        }
+        Slab slab = adapter.openSlab(chunks, 1 << order);
         for (int chunk = 0; chunk < chunks; chunk++) {
             push(new Block(slab, chunk, order));
         }
     }
 
-    private void freeLargeBlocks() {
+    private boolean freeLargeBlocks() {
+        boolean any = idleBytes > 0;
         for (int order = Integer.numberOfTrailingZeros(SLAB_BYTES) + 1; order < free.length; order++) {
             while (free[order] != null) {
                 pop(order).slab.close();
             }
         }
+        return any;
     }
 
     private void push(Block block) {

@@ -7,7 +7,6 @@ import java.util.HexFormat;
 import java.util.List;
 import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
-import org.fabric.prov.verbs.datagram.DatagramAddress;
 import org.junit.jupiter.api.Test;
 
 /** The bytes of libfabric's {@code struct ofi_ib_ud_ep_name}. */

@@ -2,7 +2,6 @@ package org.fabric.prov.verbs.device;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.verbs.WorkStatus;
 import org.junit.jupiter.api.Test;

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.Arrays;
 import java.util.Random;
-import org.fabric.prov.verbs.device.PrivateData;
 import org.junit.jupiter.api.Test;
 
 /** The frame around a connection's private data. */
