@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
+import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Line;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Script;
@@ -94,6 +95,25 @@ class LinkIT {
         });
     }
 
+    /** A packet names its host by the number of an address handle, which the host's last known peer takes with it. */
+    @Test
+    void unreadMessageOfAStrangerOutlastsTheOtherPeersOfItsHost() throws Exception {
+        Team.play(network.hosts("a"), team -> {
+            Station sender = team.open();
+            Station receiver = team.open();
+            Station acquaintance = receiver.sibling();
+            succeed(sendMany(sender, acquaintance, 1));
+            receiveMany(acquaintance, 1);
+            acquaintance.runFor(Duration.ofMillis(100));
+
+            succeed(sendMany(sender, receiver, 1));
+            team.drop(sender);
+            acquaintance.endpoint.close();
+
+            receiveMany(receiver, 1);
+        });
+    }
+
     @Test
     void peersThatAreNotReadyAreTriedAgainAndHoldUpNobody() throws Exception {
         network.shallowQueues();
@@ -147,6 +167,24 @@ class LinkIT {
     }
 
     @Test
+    void peerThatWasGivenUpBeforeItsFirstWordIsToldWhenItComesBack() throws Exception {
+        network.set("FI_EFA_PEER_TIMEOUT_MS", DEADLINE.toMillis());
+        Team.play(network.hosts("a"), team -> {
+            Station station = team.open();
+            try (ChildJvm child = start(LinkIT::sendLate)) {
+                Peer peer = station.meet(Line.to(child));
+                assertThat(child.receive()).isEqualTo("ready");
+                child.pause();
+                station.receive(peer, 1, 8).findsThePeerGone();
+
+                child.resume();
+                child.send("send");
+                assertThat(station.hear(Line.to(child))).isEqualTo("told");
+            }
+        });
+    }
+
+    @Test
     void peerThatCannotBeAskedIsNotTakenForDead() throws Exception {
         network.shallowQueues().set("FI_EFA_PEER_TIMEOUT_MS", DEADLINE.toMillis());
         Team.play(network.hosts("a"), team -> {
@@ -183,6 +221,16 @@ class LinkIT {
         Parent.receive();
         station.receive(peer, 1, station.domain.buffers().allocate(1 << 20)).fails(ErrorCode.CANCELED, "withdrew");
         Parent.send("refused");
+        Parent.receive();
+    }
+
+    private static void sendLate() throws InterruptedException {
+        Station station = Efa.open();
+        Peer peer = station.meet(Line.PARENT);
+        Parent.send("ready");
+        Parent.receive();
+        station.send(peer, 1, 8, TransmitFlags.DELIVERY_COMPLETE).fails(ErrorCode.PEER_GONE, "given this endpoint up");
+        Parent.send("told");
         Parent.receive();
     }
 

@@ -69,11 +69,10 @@ class SuitesIT {
         network.set("EFA_SIM_TIMEOUT_MS", 600_000);
         // ScaleIT opens more endpoints than a real device has room for.
         network.set("EFA_SIM_MAX_QP", 2048).shallowQueues();
-        List<String> selectors = new ArrayList<>(List.of("faults.*IT", "!Shm*"));
-        if (!configuration.shm) {
-            // A first contact costs a real device no descriptor, but the emulated one a socket.
-            selectors.add("!ShortageIT");
-        }
+        // A first contact costs a real device no descriptor, but the emulated one a socket. A receiver that is short of
+        // them is left with the device.
+        String starving = configuration.shm ? "!ShortageIT#receiver*" : "!ShortageIT";
+        List<String> selectors = new ArrayList<>(List.of("faults.*IT", "!Shm*", starving));
         if (!SOAK) {
             // It takes 2,048 of the emulator's threads.
             selectors.add("!ScaleIT#oneEndpoint*");

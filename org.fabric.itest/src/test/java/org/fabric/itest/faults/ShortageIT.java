@@ -168,8 +168,8 @@ class ShortageIT {
 
     private static void obey(Entry entry) throws Exception {
         // The test's own classes are files, which could not be opened later.
-        for (Class<?> type :
-                List.of(Station.class, Station.Condition.class, Operation.class, Messages.class, Line.class)) {
+        for (Class<?> type : List.of(
+                Station.class, Station.Condition.class, Operation.class, Messages.class, Line.class, Troupe.class)) {
             Class.forName(type.getName());
         }
         Parent.send(entry.info().provider());

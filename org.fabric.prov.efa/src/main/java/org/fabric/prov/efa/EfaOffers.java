@@ -90,7 +90,8 @@ final class EfaOffers {
                         Ordering.ATOMIC_WRITE_AFTER_WRITE))
                 .maxMessageSize(Long.MAX_VALUE)
                 .injectSize(RdmTransport.MAX_SHORT_BYTES)
-                .transmitQueueSize(4096)
+                // As many as shm takes for one peer.
+                .transmitQueueSize(2048)
                 .receiveQueueSize(65_536)
                 .spanLimit(Ranges.MAX_COUNT)
                 .remoteDataSize(Long.BYTES)

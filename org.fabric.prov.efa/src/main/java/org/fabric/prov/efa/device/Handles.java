@@ -2,7 +2,9 @@ package org.fabric.prov.efa.device;
 
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Set;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Efadv.EfadvAhAttr;
@@ -12,11 +14,19 @@ import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
 
-/** The address handles of a domain. The device has few, so all the peers on one remote device share one. */
+/**
+ * The address handles of a domain. The device has few, so all the peers on one remote device share one. A handle outlives
+ * its last user: packets that have not been polled yet name their sender by its number, and a new one may get another.
+ */
 final class Handles {
+    private static final int MAX_IDLE = 256;
+
     private final Efadv.Calls library;
     private final ProtectionDomain domain;
     private final Map<Gid, Shared> byGid = new HashMap<>();
+
+    /** Those without a user, oldest first. */
+    private final Set<Shared> idle = new LinkedHashSet<>();
 
     /** A handle, and the count of its users. */
     final class Shared {
@@ -39,8 +49,10 @@ final class Handles {
 
         void release() {
             if (--users == 0) {
-                byGid.remove(gid);
-                handle.close();
+                idle.add(this);
+            }
+            if (idle.size() > MAX_IDLE) {
+                evict();
             }
         }
     }
@@ -51,7 +63,12 @@ final class Handles {
     }
 
     Shared acquire(Gid gid) {
-        Shared shared = byGid.computeIfAbsent(gid, Shared::new);
+        Shared shared = byGid.get(gid);
+        if (shared == null) {
+            shared = new Shared(gid);
+            byGid.put(gid, shared);
+        }
+        idle.remove(shared);
         shared.users++;
         return shared;
     }
@@ -59,12 +76,24 @@ final class Handles {
     void close() {
         byGid.values().forEach(shared -> shared.handle.close());
         byGid.clear();
+        idle.clear();
+    }
+
+    private void evict() {
+        Shared oldest = idle.iterator().next();
+        idle.remove(oldest);
+        byGid.remove(oldest.gid);
+        oldest.handle.close();
     }
 
     private AddressHandle create(Gid gid) {
         try {
             return new AddressHandle(domain, Adapters.PORT, 0, gid);
         } catch (FabricException e) {
+            if (e.code() == ErrorCode.NO_MEMORY && !idle.isEmpty()) {
+                evict();
+                return create(gid);
+            }
             if (e.code() != ErrorCode.INVALID_ARGUMENT) {
                 throw e;
             }

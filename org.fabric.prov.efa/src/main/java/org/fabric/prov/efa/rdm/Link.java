@@ -134,14 +134,10 @@ final class Link implements Route {
     /** Notes what any packet says about its sender, and answers the first. */
     void received(Packet packet) {
         heard();
-        extended |= packet.isExtended();
-        if (packet.type() == PacketType.HANDSHAKE && handshake == null) {
-            handshake = packet.handshake();
-            extended |= handshake.has(Feature.EXTENSION);
-        }
+        learnFrom(packet);
         if (!spoken) {
             spoken = true;
-            outbox.reply(outbox.header(PacketType.HANDSHAKE).withHandshake(transport.abilities.handshake));
+            outbox.reply(ownHandshake());
         }
         if (transfers.size() + outbox.waitingReplies() > MAX_OBLIGATIONS) {
             throw new Violation("more than %d requests without finishing them", MAX_OBLIGATIONS);
@@ -251,8 +247,12 @@ final class Link implements Route {
     /** Answers a packet that came after the peer was given up. */
     void turnAway(Packet packet) {
         spoken = true;
-        extended |= packet.isExtended();
+        learnFrom(packet);
         sayGoodbye();
+        if (!extended && handshake == null && !gone) {
+            // Its answer tells whether it would understand a goodbye.
+            outbox.sendOnce(ownHandshake());
+        }
     }
 
     void forgetIfDone() {
@@ -278,9 +278,22 @@ final class Link implements Route {
         return outbox.clear();
     }
 
+    private void learnFrom(Packet packet) {
+        extended |= packet.isExtended();
+        if (packet.type() == PacketType.HANDSHAKE && handshake == null) {
+            handshake = packet.handshake();
+            extended |= handshake.has(Feature.EXTENSION);
+        }
+    }
+
+    private Packet ownHandshake() {
+        return outbox.header(PacketType.HANDSHAKE).withHandshake(transport.abilities.handshake);
+    }
+
+    /** Tells a peer that may live on not to wait. */
     private void sayGoodbye() {
         if (extended && !gone) {
-            outbox.sayGoodbye();
+            outbox.sendOnce(outbox.header(PacketType.GOODBYE));
         }
     }
 

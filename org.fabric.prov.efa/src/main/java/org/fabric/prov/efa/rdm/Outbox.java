@@ -169,10 +169,10 @@ final class Outbox {
         return replies.isEmpty();
     }
 
-    /** Tells a peer that has been given up, and may live on, not to wait. Nothing is tried twice. */
-    void sayGoodbye() {
+    /** Sends a packet to a peer that has been given up, if that can be done now. Nothing is tried twice. */
+    void sendOnce(Packet header) {
         if (held == 0 && channel.room() > 0) {
-            channel.send(take(header(PacketType.GOODBYE)), link.destination);
+            channel.send(take(header), link.destination);
         }
     }
 
