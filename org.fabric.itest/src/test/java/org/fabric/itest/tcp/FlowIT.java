@@ -53,6 +53,18 @@ class FlowIT {
     }
 
     @Test
+    void offersBehindTheFirstLeaveTogetherAtTheNextPoll() throws Exception {
+        long before = calls();
+        for (int number = 1; number <= 10; number++) {
+            sender.send(peer, number, 100_000);
+        }
+        assertThat(calls()).isEqualTo(before + 1);
+        sender.poll();
+        assertThat(calls()).isEqualTo(before + 2);
+        Tcp.awaitStatistic(receiver, "unexpected.messages", 10);
+    }
+
+    @Test
     void injectCompleteNeedsNoWordFromThePeerAndTheDefaultDoes() throws Exception {
         Operation confirmed = sender.send(peer, 1, 8);
         sender.send(peer, 2, 8, TransmitFlags.of(TransmitFlag.INJECT_COMPLETE)).succeeds();

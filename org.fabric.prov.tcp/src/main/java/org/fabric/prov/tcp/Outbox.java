@@ -1,5 +1,7 @@
 package org.fabric.prov.tcp;
 
+import org.fabric.api.Completion;
+
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.fabric.api.ErrorCode;
@@ -83,7 +85,7 @@ final class Outbox {
         }
         requests.addLast(request(operation));
         heldBytes += Header.MAX_SIZE + operation.length();
-        if (operation.hasMore() && heldBytes < Header.MAX_EAGER) {
+        if ((operation.hasMore() && heldBytes < Header.MAX_EAGER) || followsAnOffer(operation)) {
             connection.schedule();
         } else {
             connection.flush();
@@ -237,6 +239,14 @@ final class Outbox {
 
     boolean isOwingTooMuch() {
         return replies.size() >= MAX_REPLIES && connection.canWrite();
+    }
+
+    /** An offer leads nowhere until this side polls, so in a stream of them the later ones wait for that and leave together. */
+    private boolean followsAnOffer(Operation operation) {
+        return operation.length() > Header.MAX_EAGER
+                && operation.kind() == Completion.Kind.SEND
+                && connection.isExtended()
+                && answers.offers() > 0;
     }
 
     private Frame request(Operation operation) {
