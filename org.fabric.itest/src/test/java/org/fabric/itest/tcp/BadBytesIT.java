@@ -1,8 +1,10 @@
 package org.fabric.itest.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -14,6 +16,7 @@ import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
 import org.fabric.api.ErrorCode;
@@ -24,11 +27,13 @@ import org.fabric.api.Span;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Soak;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Bytes that break the protocol cost their own connection and nothing else. */
@@ -69,13 +74,19 @@ class BadBytesIT {
     @Test
     void silenceEndsAtTheDeadlineEvenWhileTheEndpointSleeps() throws Exception {
         Station impatient = tcp.open("FI_CONNECT_TIMEOUT_MS", 100);
-        Mock silent = tcp.call(impatient);
-        Mock halting = tcp.call(impatient);
-        halting.write(new byte[] {3, 0, 0});
-        impatient.runFor(Duration.ofMillis(300));
-        silent.awaitHangUp();
-        halting.awaitHangUp();
+        Task<Void> sleeper = Task.run(
+                "sleeper",
+                () -> assertThatThrownBy(() -> impatient.await(Duration.ofDays(1)))
+                        .isInstanceOf(ClosedException.class));
+        for (byte[] start : List.of(new byte[0], new byte[] {3, 0, 0})) {
+            try (SocketChannel silent = SocketChannel.open(Mock.loopback(Tcp.port(impatient.endpoint.address())))) {
+                silent.write(ByteBuffer.wrap(start));
+                assertThat(silent.read(ByteBuffer.allocate(1))).isNegative();
+            }
+        }
         assertThat(Tcp.statistic(impatient, "tcp.strangers.dropped")).isEqualTo(2);
+        impatient.close();
+        sleeper.join();
     }
 
     @Test
@@ -102,16 +113,20 @@ class BadBytesIT {
         }
     }
 
-    @Test
-    void hugeLengthCostsOnlyTheBytesThatCome() throws Exception {
+    @ParameterizedTest
+    @CsvSource({"70368744177664, 0", "1000000, 131072"})
+    void lengthThatIsNeverMetCostsAtMostTheBytesThatComeAndOnlyWhileItsSenderLives(long claim, long held)
+            throws Exception {
         Mock mock = tcp.join(station, false);
-        mock.write(Wire.header(Wire.TAGGED, 0, 0, 1L << 46, 99), new byte[100]);
-        Tcp.awaitStatistic(station, "tcp.spooled.bytes", 64 << 10);
+        Operation directed = station.receive(mock.peer(), 1, 8);
+        mock.write(Wire.header(Wire.TAGGED, 0, 0, claim, 99), new byte[70_000]);
+        Tcp.awaitStatistic(station, "unexpected.messages", 1);
+        Tcp.awaitStatistic(station, "tcp.spooled.bytes", held);
         exchange();
 
         mock.close();
-        Tcp.awaitStatistic(station, "tcp.spooled.bytes", 0);
-        assertThat(Tcp.statistic(station, "unexpected.messages")).isZero();
+        directed.findsThePeerGone();
+        assertNothingIsLeft();
     }
 
     @Test

@@ -129,6 +129,26 @@ class ConnectingIT {
     }
 
     @Test
+    void deadlineThatPassesBetweenPollsStartsAnewOnce() throws Exception {
+        Station station = tcp.open("FI_CONNECT_TIMEOUT_MS", 300);
+        Operation send = station.send(tcp.keep(new Door(station, "127.0.0.1")).peer, 1, 8);
+        Thread.sleep(400);
+        station.poll();
+        assertThat(send.hasEnded()).isFalse();
+        send.fails(ErrorCode.PEER_GONE, "FI_CONNECT_TIMEOUT_MS");
+    }
+
+    @Test
+    void addressWithAScopeNamesTheSamePeer() throws Exception {
+        Station station = tcp.keep(Tcp.openAt("::1"));
+        Station other = station.sibling();
+        other.send(Tcp.peerOf(other, station), 1, 8).succeeds();
+        Peer scoped = station.insert(other.endpoint.address().toString().replace("]", "%1]"));
+        station.receive(scoped, 1, 8).delivers(1, 8);
+        assertThat(Tcp.peerOf(station, other)).isSameAs(scoped);
+    }
+
+    @Test
     void lateRequestIsRejectedAndASuccessorsReplacesTheConnection() throws Exception {
         Station station = tcp.open();
         Mock first = tcp.join(station, false);

@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.util.List;
+import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.Datatype;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
+import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Messages;
@@ -50,6 +53,29 @@ class FlowIT {
         for (int number = 1; number <= 64; number++) {
             receiver.receive(back, Station.ANY, 8).delivers(number, 8);
         }
+    }
+
+    @Test
+    void atomicLeavesWithinItsCall() throws Exception {
+        long before = calls();
+        RemoteRegion region = new RemoteRegion(0, 1, 8);
+        sender.start(context -> sender.endpoint.atomic(
+                peer, AtomicOp.SUM, Datatype.UINT64, sender.text.span(0, 8), region, 0, TransmitFlags.NONE, context));
+        assertThat(calls()).isEqualTo(before + 1);
+    }
+
+    @Test
+    void floodOfAnotherDoesNotStopASenderWhoseMessagesAreTaken() throws Exception {
+        Station flooder = receiver.sibling();
+        for (int number = 0; number < 200; number++) {
+            flooder.send(Tcp.peerOf(flooder, receiver), number, 8).succeeds();
+        }
+        finish(sender.send(peer, 0, 8));
+        for (int number = 1; number < 30; number++) {
+            finish(sender.send(peer, number, 60_000));
+            receiver.receive(back, number, 60_000).delivers(number, 60_000);
+        }
+        receiver.receive(back, 0, 8).delivers(0, 8);
     }
 
     @Test

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.Buffer;
@@ -28,9 +30,23 @@ class PlainDialectIT {
     void acceptanceHasNoTraceOfTheExtension() throws Exception {
         Mock mock = tcp.call(tcp.open());
         mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)));
+        byte[] answer = mock.read(Wire.GREETING + 8);
         byte[] introduction =
-                Wire.introduction(0x81, mock.port, (int) ProcessHandle.current().pid());
-        assertThat(mock.read(Wire.GREETING + 8)).isEqualTo(Wire.greeting(Wire.ACCEPTANCE, false, 0, introduction));
+                Wire.introduction(0x81, mock.port, ByteBuffer.wrap(answer).getInt(Wire.GREETING + 4));
+        assertThat(answer).isEqualTo(Wire.greeting(Wire.ACCEPTANCE, false, 0, introduction));
+    }
+
+    /** libfabric rejects a caller with the process id of a connection that it still holds, and takes 0 for unknown. */
+    @Test
+    void eachConnectionGivesAnotherProcessId() throws Exception {
+        Station station = tcp.open();
+        List<Integer> ids = new ArrayList<>();
+        for (int i = 0; i < 3; i++) {
+            Mock mock = tcp.call(station);
+            mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)));
+            ids.add(ByteBuffer.wrap(mock.read(Wire.GREETING + 8)).getInt(Wire.GREETING + 4));
+        }
+        assertThat(ids).doesNotHaveDuplicates().doesNotContain(0);
     }
 
     @Test
@@ -52,7 +68,7 @@ class PlainDialectIT {
         Station station = tcp.open();
         Mock mock = tcp.call(station);
         Operation receive = station.receive(null, 3, 100);
-        for (byte next : Wire.concat(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)))) {
+        for (byte next : Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5))) {
             mock.write(new byte[] {next});
             station.runFor(Duration.ofNanos(100_000));
         }
@@ -98,15 +114,16 @@ class PlainDialectIT {
     }
 
     @Test
-    void messageBeyondTheLimitStaysInTheSocketUntilItsReceiveComes() throws Exception {
-        Station station = tcp.open("FI_UNEXPECTED_LIMIT", "128k");
+    void whatTheSpoolHasNoRoomForStaysInTheSocketUntilItsReceiveComes() throws Exception {
+        Station station = tcp.open("FI_UNEXPECTED_LIMIT", "1100k");
         Mock mock = tcp.join(station, false);
+        mock.write(Wire.tagged(2, Tcp.message(station, 2, LONG)));
         ByteBuffer frame = ByteBuffer.wrap(Wire.tagged(1, Tcp.message(station, 1, Messages.LARGEST)));
         station.runUntil("a stall", () -> {
             mock.offer(frame);
             return Tcp.statistic(station, "tcp.stalls") > 0;
         });
-        assertThat(Tcp.statistic(station, "tcp.spooled.bytes")).isEqualTo(128 << 10);
+        assertThat(Tcp.statistic(station, "tcp.spooled.bytes")).isEqualTo(17 << 16);
 
         Operation receive = station.receive(null, 1, station.domain.buffers().allocate(Messages.LARGEST));
         station.runUntil("the rest", () -> mock.offer(frame));
@@ -165,6 +182,32 @@ class PlainDialectIT {
 
         mock.write(Wire.header(Wire.READ, 0, 2 << 8, 0, 100, LONG, key, 5, 10, key));
         mock.expect(Wire.header(Wire.RESPONSE, 0, 0, bytes.length), bytes);
+    }
+
+    @Test
+    void accessMayHaveNoRange() throws Exception {
+        Station station = tcp.open();
+        Mock mock = tcp.join(station, false);
+        mock.write(Wire.header(Wire.WRITE, Wire.CONFIRM | Wire.HAS_DATA, 0, 0, 77), Wire.header(Wire.READ, 0, 0, 0));
+        mock.expect(Wire.acknowledgement());
+        mock.expect(Wire.header(Wire.RESPONSE, 0, 0, 0));
+        assertThat(station.strays).singleElement().matches(write -> write.data == 77 && write.length == 0);
+    }
+
+    @Test
+    void injectsThatACloseCutsOffAreReported() throws Exception {
+        Station station = tcp.open("FI_LINGER_MS", 0);
+        Peer peer = tcp.join(station, false).peer();
+        long calls;
+        do {
+            calls = Tcp.statistic(station, "tcp.send.calls");
+            assertThat(station.endpoint.inject(peer, station.text, 0, 4096)).isTrue();
+        } while (Tcp.statistic(station, "tcp.send.calls") > calls);
+        station.endpoint.close();
+        station.poll();
+        assertThat(station.strays)
+                .as("for the one in the outbox, and the one that had begun")
+                .hasSize(2);
     }
 
     @Test

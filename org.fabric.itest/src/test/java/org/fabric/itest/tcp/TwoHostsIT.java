@@ -20,6 +20,7 @@ import org.fabric.itest.faults.Line;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Script;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
@@ -125,7 +126,7 @@ class TwoHostsIT {
         }
     }
 
-    /** One endpoint has nothing in flight when the link goes, one sends into the void, and one is in mid-transfer. */
+    /** When the link goes, one endpoint has nothing in flight, one is in mid-transfer, one sends, and one only injects. */
     private static void cutAndMend(Line far) throws Exception {
         Station idle = Tcp.openAt(node(NEAR.get(0)), "FI_TCP_PEER_TIMEOUT_MS", DEADLINE.toMillis());
         List<Station> stations = List.of(idle, idle.sibling(), idle.sibling());
@@ -133,6 +134,9 @@ class TwoHostsIT {
         for (Station station : stations) {
             exchange(station, address, far);
         }
+        Station injector = Tcp.openAt(node(NEAR.get(0)), "FI_TCP_PEER_TIMEOUT_MS", DEADLINE.toMillis());
+        exchange(injector, address, far);
+        Peer injected = injector.insert(address);
         List<Peer> peers =
                 stations.stream().map(station -> station.insert(address)).toList();
         Operation receive = idle.receive(peers.get(0), 1, 8);
@@ -145,9 +149,14 @@ class TwoHostsIT {
         order(idle, far, "link set far down");
         long cut = System.nanoTime();
         Operation send = stations.get(1).send(peers.get(1), 1, 8);
+        assertThat(injector.endpoint.inject(injected, injector.text, 0, 8)).isTrue();
+        Task<Void> sleeper =
+                Task.run("sleeper", () -> injector.sleepUntil("a fault", () -> !injector.strays.isEmpty()));
         for (Operation operation : List.of(send, write, receive)) {
             operation.findsThePeerGone();
         }
+        sleeper.join();
+        injector.strays.remove().findsThePeerGone();
         assertThat(Duration.ofNanos(System.nanoTime() - cut)).isLessThan(DEADLINE.plus(SLACK));
 
         order(idle, far, "link set far up");

@@ -60,7 +60,6 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
     protected void start(Operation target) {
         receive = target;
         target.carriedBy(this);
-        dispatcher.receives++;
         take();
     }
 
@@ -77,7 +76,10 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
 
     @Override
     public int keep(ByteBuffer bytes, int index, int count) {
-        return taken ? count : hub.spool.append(spooled, bytes, index, count);
+        if (taken) {
+            return count;
+        }
+        return hub.spool.couldHold(length) ? hub.spool.append(spooled, bytes, index, count) : 0;
     }
 
     @Override
@@ -131,10 +133,7 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
 
     private @Nullable Operation release() {
         Operation operation = receive;
-        if (operation != null) {
-            receive = null;
-            dispatcher.receives--;
-        }
+        receive = null;
         return operation;
     }
 }

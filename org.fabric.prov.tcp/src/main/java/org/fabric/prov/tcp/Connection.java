@@ -135,11 +135,6 @@ final class Connection {
         return isOpen() && (doom != null || reader.isStalled() || dispatcher.credits.isWithholding());
     }
 
-    /** Returns whether the application may be waiting for this peer. */
-    boolean isAwaited() {
-        return source.isAwaited() || !outbox.isSettled() || writer.isBlocked() || dispatcher.isReceiving();
-    }
-
     /**
      * Returns whether closing would lose nothing. Input that meets a closed socket makes the kernel drop what it has
      * not delivered, so the kernel must be done too, unless the peer has confirmed it all.
@@ -195,6 +190,7 @@ final class Connection {
         sever(why);
         dispatcher.close(why);
         if (isOpen()) {
+            reportLoss(why);
             hub.connections--;
             hub.poller.forget(this);
             hub.poller.engine.unwatch(socket);
@@ -253,11 +249,7 @@ final class Connection {
         if (!isOpen()) {
             return true;
         }
-        if (!reader.isStalled()) {
-            if (writer.hasDataAtRisk()) {
-                String loss = "; the last injected messages may not have reached it";
-                hub.host.fault(source, new Failure(why.code(), why.message() + loss));
-            }
+        if (!reader.holdsFrame()) {
             owner.ended(why);
             return true;
         }
@@ -267,6 +259,15 @@ final class Connection {
         }
         sever(why);
         return true;
+    }
+
+    /** After a close from this side, the kernel still sends what it has taken. */
+    private void reportLoss(Failure why) {
+        boolean ours = why.code() == ErrorCode.CANCELED || why.code() == ErrorCode.SHUT_DOWN;
+        if (ours ? writer.hasDataUnsent() : writer.hasDataAtRisk()) {
+            String loss = "; the last injected messages may not have arrived";
+            hub.host.fault(source, new Failure(why.code(), why.message() + loss));
+        }
     }
 
     /** Fails all that needs the peer's part. */

@@ -1,5 +1,6 @@
 package org.fabric.prov.tcp;
 
+import org.fabric.util.endpoint.Source;
 import org.fabric.util.transfer.Violation;
 
 /**
@@ -46,10 +47,7 @@ final class Credits {
             withheld += cost;
             connection.schedule();
         } else {
-            owed += cost;
-            if (owed >= WINDOW / 4) {
-                repay();
-            }
+            owe(cost);
         }
     }
 
@@ -57,12 +55,16 @@ final class Credits {
         return withheld > 0;
     }
 
-    /** Returns what was withheld, if the endpoint has caught up. */
+    /** Withholds no more than the sender still has waiting, or the flood of another would stop it for good. */
     void reconsider() {
-        if (withheld > 0 && !connection.hub.host.isBehind(connection.source)) {
-            owed += withheld;
-            withheld = 0;
-            repay();
+        Source source = connection.source;
+        long waiting = connection.hub.host.isAtLimit()
+                ? (long) OVERHEAD * source.waitingMessages() + source.waitingBytes()
+                : 0;
+        if (withheld > waiting) {
+            int freed = withheld - (int) waiting;
+            withheld -= freed;
+            owe(freed);
         }
     }
 
@@ -71,6 +73,13 @@ final class Credits {
         if (owed > 0) {
             outbox.receipt().credit += owed;
             owed = 0;
+        }
+    }
+
+    private void owe(int credit) {
+        owed += credit;
+        if (owed >= WINDOW / 4) {
+            repay();
         }
     }
 }

@@ -24,9 +24,6 @@ final class Dispatcher {
     /** The message whose payload is arriving. */
     private @Nullable Arrival streaming;
 
-    /** How many receives wait for this connection's bytes. */
-    int receives;
-
     Dispatcher(Connection connection, Outbox outbox) {
         this.connection = connection;
         this.outbox = outbox;
@@ -65,10 +62,6 @@ final class Dispatcher {
         }
         take(header, bytes, index);
         return true;
-    }
-
-    boolean isReceiving() {
-        return receives > 0;
     }
 
     /** Takes back the messages that wait with the peer. */

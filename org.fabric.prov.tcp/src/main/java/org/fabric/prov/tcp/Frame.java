@@ -7,6 +7,7 @@ import java.nio.ByteOrder;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.transfer.Ranges;
 import org.jspecify.annotations.Nullable;
 
 /** A frame to be sent, from when it is queued until the peer has answered it. It is then reused. */
@@ -118,7 +119,7 @@ final class Frame implements Carrier {
 
     private int encodeAccess(ByteBuffer to, int at, Operation access) {
         to.putLong(at, access.remoteAddress()).putLong(at + 8, length).putLong(at + 16, access.key());
-        int end = at + Header.RANGE;
+        int end = at + Ranges.RANGE_SIZE;
         if (op != Header.ATOMIC) {
             return end;
         }

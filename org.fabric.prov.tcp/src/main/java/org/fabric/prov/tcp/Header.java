@@ -2,6 +2,7 @@ package org.fabric.prov.tcp;
 
 import java.nio.ByteBuffer;
 import org.fabric.util.memory.Atomic;
+import org.fabric.util.transfer.Ranges;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
@@ -60,9 +61,7 @@ final class Header {
     static final int CUT = 1;
 
     static final int BASE = 16;
-    static final int RANGE = 24;
-    static final int MAX_RANGES = 4;
-    static final int MAX_SIZE = BASE + Long.BYTES + MAX_RANGES * RANGE;
+    static final int MAX_SIZE = BASE + Long.BYTES + Ranges.MAX_COUNT * Ranges.RANGE_SIZE;
 
     /** A longer message waits with its sender, where the dialect allows. */
     static final int MAX_EAGER = 64 * 1024;
@@ -134,7 +133,7 @@ final class Header {
             throw new Violation("a frame of version %d with op %d", word & 0xff, op);
         }
         fields = at + BASE + (hasData() ? Long.BYTES : 0);
-        if (size != fields - at + fieldBytes() || payload < 0 || payload > maxPayload(extended)) {
+        if (size != fields - at + fieldBytes(extended) || payload < 0 || payload > maxPayload(extended)) {
             throw new Violation(
                     "a frame of op %d with a header of %d bytes and a size of %s",
                     op, size, Long.toUnsignedString(payload + size));
@@ -176,21 +175,17 @@ final class Header {
         return checked(bytes.getLong(fields + Long.BYTES));
     }
 
-    long address(int range) {
-        return bytes.getLong(fields + range * RANGE);
-    }
-
-    long length(int range) {
-        return checked(bytes.getLong(fields + range * RANGE + 8));
-    }
-
-    long key(int range) {
-        return bytes.getLong(fields + range * RANGE + 16);
+    /** Reads the ranges of a read, a write or an atomic. */
+    Ranges ranges(Ranges into) {
+        into.read(bytes, fields, op == ATOMIC ? 1 : ranges);
+        checked(into.totalLength());
+        return into;
     }
 
     @Nullable
     Atomic atomic() {
-        return Atomic.of(bytes.getInt(fields + RANGE), bytes.getInt(fields + RANGE + Integer.BYTES));
+        return Atomic.of(
+                bytes.getInt(fields + Ranges.RANGE_SIZE), bytes.getInt(fields + Ranges.RANGE_SIZE + Integer.BYTES));
     }
 
     int acknowledgements() {
@@ -201,16 +196,16 @@ final class Header {
         return bytes.getInt(fields + Integer.BYTES);
     }
 
-    private int fieldBytes() {
+    private int fieldBytes(boolean extended) {
         return switch (op) {
             case TAGGED, RECEIPT -> Long.BYTES;
             case TAGGED_OFFER, OFFER -> 2 * Long.BYTES;
-            case ATOMIC -> RANGE + Long.BYTES;
+            case ATOMIC -> Ranges.RANGE_SIZE + Long.BYTES;
             case READ, WRITE -> {
-                if (ranges < 1 || ranges > MAX_RANGES) {
+                if (extended ? ranges != 1 : ranges > Ranges.MAX_COUNT) {
                     throw new Violation("an access to %d ranges", ranges);
                 }
-                yield ranges * RANGE;
+                yield ranges * Ranges.RANGE_SIZE;
             }
             default -> 0;
         };

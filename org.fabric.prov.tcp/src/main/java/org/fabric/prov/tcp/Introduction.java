@@ -9,6 +9,9 @@ import org.fabric.util.transfer.Violation;
  * <pre>
  * 0 version, with CHECKED in an acceptance   1 features   2 listening port (big-endian)   4 process id (big-endian)
  * </pre>
+ *
+ * libfabric only compares the process id, and rejects a caller that has the same one as a connection it holds. So we give
+ * part of the link's token, and can replace a connection whose end it has missed.
  */
 final class Introduction {
     /** Version 1 adds the rendezvous of tagged messages. */
@@ -31,13 +34,13 @@ final class Introduction {
         bytes = ByteBuffer.wrap(greeting.data);
     }
 
-    static byte[] request(int port) {
-        return encode(VERSION, port);
+    static byte[] request(int port, long token) {
+        return encode(VERSION, port, token);
     }
 
     /** Returns the data that answers this request. */
-    byte[] answer() {
-        return encode(allowsRendezvous() ? VERSION | CHECKED : 0, port());
+    byte[] answer(long token) {
+        return encode(allowsRendezvous() ? VERSION | CHECKED : 0, port(), token);
     }
 
     int port() {
@@ -55,11 +58,11 @@ final class Introduction {
         return greeting.type == Greeting.REQUEST ? version != 0 : version == (VERSION | CHECKED);
     }
 
-    private static byte[] encode(int version, int port) {
+    private static byte[] encode(int version, int port, long token) {
         return ByteBuffer.allocate(SIZE)
                 .put(0, (byte) version)
                 .putShort(PORT, (short) port)
-                .putInt(PROCESS, (int) ProcessHandle.current().pid())
+                .putInt(PROCESS, (int) token | 1)
                 .array();
     }
 }

@@ -1,9 +1,8 @@
 package org.fabric.prov.tcp;
 
-import org.fabric.api.Completion;
-
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;

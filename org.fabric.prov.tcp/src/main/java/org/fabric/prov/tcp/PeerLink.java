@@ -51,12 +51,12 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     }
 
     void accept(Caller caller, Introduction peer) {
-        open(caller.accept(token, peer.answer()), caller.request, peer);
+        open(caller.accept(token, peer.answer(token)), caller.request, peer);
     }
 
     @Override
     protected void dial() {
-        byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()));
+        byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()), token);
         dialer = new Dialer(
                 hub.host.engine(),
                 on.toNative(on.address()),
@@ -81,7 +81,7 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
 
     @Override
     protected boolean holdsMessages() {
-        return connection.isOpen() && connection.reader.isStalled();
+        return connection.isOpen() && connection.reader.holdsFrame();
     }
 
     @Override

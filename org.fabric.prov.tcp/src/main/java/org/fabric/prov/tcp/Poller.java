@@ -30,6 +30,7 @@ final class Poller implements Driver {
     final Watchdog watchdog;
     final TcpSockets sockets = new TcpSockets();
     final Pool<Frame> frames = new Pool<>(Frame::new);
+    final Stash.Spares spares = new Stash.Spares();
     final long inputAddress;
     final long outputAddress;
     final ByteBuffer input;

@@ -26,7 +26,7 @@ final class Reader {
     private final Run direct = new Run();
 
     /** The start of a frame, or everything from a stalled one on. */
-    private final Stash unread = new Stash();
+    private final Stash unread;
 
     private boolean stalled;
     private boolean glimpsing;
@@ -41,10 +41,17 @@ final class Reader {
         this.connection = connection;
         this.dispatcher = dispatcher;
         poller = connection.hub.poller;
+        unread = new Stash(poller.spares);
     }
 
     boolean isStalled() {
         return stalled;
+    }
+
+    /** Returns whether it is stalled on a frame that has arrived whole. */
+    boolean holdsFrame() {
+        return stalled
+                && (sink == null || length - position <= (long) unread.size() + TcpSockets.unread(connection.socket()));
     }
 
     /** Says that a long payload is on its way. */

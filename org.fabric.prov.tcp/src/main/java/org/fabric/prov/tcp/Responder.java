@@ -10,6 +10,7 @@ import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.transfer.Ranges;
 import org.fabric.util.transfer.Reasons;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
@@ -25,11 +26,8 @@ final class Responder implements Sink, Carrier {
     private final Outbox outbox;
     private final Envelope envelope = new Envelope();
 
-    // The current write.
-    private final long[] addresses = new long[Header.MAX_RANGES];
-    private final long[] lengths = new long[Header.MAX_RANGES];
-    private final long[] keys = new long[Header.MAX_RANGES];
-    private int ranges;
+    // The current access.
+    private final Ranges ranges = new Ranges();
     private int range;
     private boolean hasData;
     private long data;
@@ -48,37 +46,38 @@ final class Responder implements Sink, Carrier {
         if (header.hasData() && host.isQueueFull()) {
             return false;
         }
-        if (totalLength(header) != header.payload) {
-            throw new Violation("a write of %d bytes to ranges of %d", header.payload, totalLength(header));
+        if (header.ranges(ranges).totalLength() != header.payload) {
+            throw new Violation("a write of %d bytes to ranges of %d", header.payload, ranges.totalLength());
         }
-        ranges = header.ranges;
         hasData = header.hasData();
         data = header.data();
         confirm = header.wantsConfirmation();
         denial = null;
-        for (range = 0; range < ranges; range++) {
-            addresses[range] = header.address(range);
-            lengths[range] = header.length(range);
-            keys[range] = header.key(range);
-            // A trial, so that no byte changes unless all may. The failure of a served operation goes unreported.
-            if (ranges > 1) {
-                host.fail(granted(admitRange()), Failure.canceled("it was a trial"));
-            }
+        // A trial, so that no byte changes unless all may. The failure of a served operation goes unreported.
+        for (range = 0; ranges.count() > 1 && range < ranges.count(); range++) {
+            host.fail(granted(admitRange()), Failure.canceled("it was a trial"));
+        }
+        if (ranges.count() == 0 && hasData) {
+            host.reportWrite(connection.source, envelope.set(false, 0, true, data, 0));
         }
         range = 0;
-        beginRange();
+        proceed();
         return true;
     }
 
     void read(Header header) {
-        long total = totalLength(header);
-        for (int i = 0; i < header.ranges; i++) {
-            Admission admission = host.admitRead(header.key(i), header.address(i), header.length(i));
+        if (header.ranges(ranges).count() == 0) {
+            Frame response = outbox.frame(Header.RESPONSE);
+            response.hold(0);
+            outbox.reply(response);
+        }
+        for (int i = 0; i < ranges.count(); i++) {
+            Admission admission = host.admitRead(ranges.key(i), ranges.address(i), ranges.length(i));
             if (admission instanceof Denial refusal && connection.isExtended()) {
                 refuse(refusal, true);
             } else {
                 Frame response = outbox.frame(Header.RESPONSE, granted(admission));
-                response.announced = i == 0 ? total : -1;
+                response.announced = i == 0 ? ranges.totalLength() : -1;
                 outbox.reply(response);
             }
         }
@@ -86,7 +85,7 @@ final class Responder implements Sink, Carrier {
 
     void atomic(Header header, ByteBuffer bytes, int index) {
         Atomic atomic = header.atomic();
-        long length = header.length(0);
+        long length = header.ranges(ranges).totalLength();
         if (atomic == null
                 || length == 0
                 || length > Header.MAX_ATOMIC
@@ -94,7 +93,7 @@ final class Responder implements Sink, Carrier {
                 || header.payload != (atomic.compares() ? 2 * length : length)) {
             throw new Violation("an unknown atomic, or one of %d bytes with a payload of %d", length, header.payload);
         }
-        Admission admission = host.admitAtomic(header.key(0), header.address(0), length, atomic, header.fetches());
+        Admission admission = host.admitAtomic(ranges.key(0), ranges.address(0), length, atomic, header.fetches());
         if (!(admission instanceof Operation target)) {
             refuse((Denial) admission, header.fetches());
             return;
@@ -123,13 +122,8 @@ final class Responder implements Sink, Carrier {
         if (written != null) {
             host.complete(written);
         }
-        if (++range < ranges) {
-            beginRange();
-        } else if (denial != null && connection.isExtended()) {
-            refuse(denial, false);
-        } else if (denial == null && confirm) {
-            outbox.acknowledge();
-        }
+        range++;
+        proceed();
     }
 
     @Override
@@ -155,6 +149,17 @@ final class Responder implements Sink, Carrier {
         }
     }
 
+    /** Begins the next range of a write, or answers it after the last. */
+    private void proceed() {
+        if (range < ranges.count()) {
+            beginRange();
+        } else if (denial != null && connection.isExtended()) {
+            refuse(denial, false);
+        } else if (denial == null && confirm) {
+            outbox.acknowledge();
+        }
+    }
+
     private void beginRange() {
         Admission admission = denial != null ? denial : admitRange();
         if (admission instanceof Denial refusal && (connection.isExtended() || denial != null)) {
@@ -163,24 +168,13 @@ final class Responder implements Sink, Carrier {
             write = granted(admission);
             write.carriedBy(this);
         }
-        connection.reader.stream(this, lengths[range]);
+        connection.reader.stream(this, ranges.length(range));
     }
 
     /** The remote data goes with the last range. */
     private Admission admitRange() {
-        envelope.set(false, 0, hasData && range == ranges - 1, data, lengths[range]);
-        return host.admitWrite(connection.source, keys[range], addresses[range], envelope);
-    }
-
-    private long totalLength(Header header) {
-        if (header.ranges > 1 && connection.isExtended()) {
-            throw new Violation("an access to %d ranges", header.ranges);
-        }
-        long total = 0;
-        for (int i = 0; i < header.ranges; i++) {
-            total += header.length(i);
-        }
-        return total;
+        envelope.set(false, 0, hasData && range == ranges.count() - 1, data, ranges.length(range));
+        return host.admitWrite(connection.source, ranges.key(range), ranges.address(range), envelope);
     }
 
     private void refuse(Denial reason, boolean fetches) {

@@ -26,6 +26,11 @@ final class Spool {
         return usedBytes;
     }
 
+    /** Spooling part of a longer message would let nothing pass it, and would take the room of others. */
+    boolean couldHold(long length) {
+        return length <= limit;
+    }
+
     /** Adds bytes to a message's chunks, and returns for how many there was room. */
     int append(List<ByteBuffer> chunks, ByteBuffer bytes, int index, int count) {
         int done = 0;

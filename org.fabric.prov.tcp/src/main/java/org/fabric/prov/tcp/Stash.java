@@ -2,15 +2,45 @@ package org.fabric.prov.tcp;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.stream.Stream;
 import org.fabric.util.memory.Bytes;
 
-/** Bytes that a connection must keep between its turns with the domain's buffers. It takes memory only when used. */
+/** Bytes that a connection must keep between its turns with the domain's buffers. An empty stash holds no memory. */
 final class Stash {
     private static final ByteBuffer NO_BYTES = ByteBuffer.allocate(0);
 
+    private final Spares spares;
     private ByteBuffer bytes = NO_BYTES;
     private int start;
     private int end;
+
+    /** A few buffers of each size, which the stashes of a domain share so that a steady flow allocates nothing. */
+    static final class Spares {
+        private static final int MAX_BITS = 18;
+        private static final int EACH = 8;
+
+        private final List<ArrayDeque<ByteBuffer>> bySize =
+                Stream.generate(ArrayDeque<ByteBuffer>::new).limit(Integer.SIZE).toList();
+
+        private ByteBuffer take(int size) {
+            int bits = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
+            ByteBuffer spare = bySize.get(bits).pollLast();
+            return spare != null ? spare : ByteBuffer.allocate(1 << bits).order(ByteOrder.LITTLE_ENDIAN);
+        }
+
+        private void give(ByteBuffer spare) {
+            int bits = Integer.numberOfTrailingZeros(spare.capacity());
+            if (bits <= MAX_BITS && bySize.get(bits).size() < EACH) {
+                bySize.get(bits).addLast(spare);
+            }
+        }
+    }
+
+    Stash(Spares spares) {
+        this.spares = spares;
+    }
 
     boolean isEmpty() {
         return start == end;
@@ -20,7 +50,7 @@ final class Stash {
         return end - start;
     }
 
-    /** Returns the buffer that holds them from {@link #start()} on, until the next {@link #extend}. */
+    /** Returns the buffer that holds them from {@link #start()} on, until the stash next changes. */
     ByteBuffer bytes() {
         return bytes;
     }
@@ -33,14 +63,7 @@ final class Stash {
     int extend(int count) {
         if (count > bytes.capacity() - end) {
             int size = size();
-            ByteBuffer room = size + count <= bytes.capacity()
-                    ? bytes
-                    : ByteBuffer.allocate(Integer.highestOneBit(2 * (size + count) - 1))
-                            .order(ByteOrder.LITTLE_ENDIAN);
-            room.put(0, bytes, start, size);
-            bytes = room;
-            start = 0;
-            end = size;
+            moveTo(spares.take(size + count).put(0, bytes, start, size), size);
         }
         end += count;
         return end - count;
@@ -59,11 +82,14 @@ final class Stash {
     void remove(int count) {
         start += count;
         if (start == end) {
-            start = 0;
-            end = 0;
-            if (bytes.capacity() > 2 * Poller.CAPACITY) {
-                bytes = NO_BYTES;
-            }
+            moveTo(NO_BYTES, 0);
         }
+    }
+
+    private void moveTo(ByteBuffer next, int size) {
+        spares.give(bytes);
+        bytes = next;
+        start = 0;
+        end = size;
     }
 }

@@ -19,6 +19,10 @@ final class Watchdog {
     private static final int CHECKS = 8;
     private static final int PROBE_STEPS = 5;
 
+    // An acknowledgement is seldom later than these first checks, after which a sleeper has no timer.
+    private static final int EARLY_CHECKS = 5;
+    private static final long EARLY_PERIOD_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
     private final int timeoutMillis;
     private final long periodNanos;
     private final TcpInfo info = new TcpInfo();
@@ -26,7 +30,8 @@ final class Watchdog {
     /** The connections that have been written to since they were last seen with nothing in flight. */
     private final List<Connection> watched = new ArrayList<>();
 
-    private long dueNanos = System.nanoTime();
+    private long lastCheckNanos = System.nanoTime();
+    private int earlyChecks;
 
     Watchdog(int timeoutMillis) {
         this.timeoutMillis = timeoutMillis;
@@ -41,6 +46,7 @@ final class Watchdog {
     }
 
     void watch(Connection connection) {
+        earlyChecks = EARLY_CHECKS;
         if (!connection.watched) {
             connection.watched = true;
             watched.add(connection);
@@ -63,21 +69,16 @@ final class Watchdog {
         return "has not answered for " + timeoutMillis + " ms (" + TcpSettings.PEER_TIMEOUT + ")";
     }
 
-    /** A sleeper is woken only if it may be waiting for one of these peers. */
     long prepareToSleep() {
-        for (int i = 0; i < watched.size(); i++) {
-            if (watched.get(i).isAwaited()) {
-                return Math.max(0, dueNanos - System.nanoTime());
-            }
-        }
-        return Driver.FOREVER;
+        return watched.isEmpty() ? Driver.FOREVER : Math.max(0, dueNanos() - System.nanoTime());
     }
 
     int tick(long nanoTime) {
-        if (nanoTime - dueNanos < 0) {
+        if (nanoTime - dueNanos() < 0) {
             return 0;
         }
-        dueNanos = nanoTime + periodNanos;
+        lastCheckNanos = nanoTime;
+        earlyChecks = Math.max(0, earlyChecks - 1);
         int failed = 0;
         for (int i = watched.size() - 1; i >= 0; i--) {
             Connection connection = watched.get(i);
@@ -93,5 +94,9 @@ final class Watchdog {
             }
         }
         return failed;
+    }
+
+    private long dueNanos() {
+        return lastCheckNanos + (earlyChecks > 0 ? EARLY_PERIOD_NANOS : periodNanos);
     }
 }

@@ -33,7 +33,7 @@ final class Writer {
     private final ByteBuffer buffer;
 
     /** What the socket did not take. It leaves before anything else. */
-    private final Stash unsent = new Stash();
+    private final Stash unsent;
 
     private final Run direct = new Run();
     private boolean blocked;
@@ -53,6 +53,7 @@ final class Writer {
         this.outbox = outbox;
         poller = connection.hub.poller;
         buffer = poller.output;
+        unsent = new Stash(poller.spares);
     }
 
     /** Returns whether it waits for room in the socket, as it does whenever it has begun something and not finished. */
@@ -83,6 +84,11 @@ final class Writer {
     /** Returns whether some such data is not known to have reached the other host. */
     boolean hasDataAtRisk() {
         return unsent.size() + TcpSockets.unacknowledged(connection.socket()) > sinceUnconfirmed;
+    }
+
+    /** Returns whether the kernel has not even taken all such data. */
+    boolean hasDataUnsent() {
+        return unsent.size() > sinceUnconfirmed;
     }
 
     /** Sends what it can, unless it is blocked, and returns whether there was anything. */

@@ -14,6 +14,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
+import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
@@ -80,8 +81,9 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
             }
             // Whether the address stands for the same endpoint as before depends on deaths that may be unnoticed yet.
             engine.checkDescriptors();
-            PeerEntry known = byAddress.get(address);
-            return known != null && !known.hasFailed() ? known : add(address);
+            Address canonical = SocketAddresses.canonical(address);
+            PeerEntry known = byAddress.get(canonical);
+            return known != null && !known.hasFailed() ? known : add(canonical);
         } finally {
             engine.unlock();
         }
@@ -108,7 +110,7 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         engine.lock();
         try {
             checkOpen();
-            return Optional.ofNullable(byAddress.get(address));
+            return Optional.ofNullable(byAddress.get(SocketAddresses.canonical(address)));
         } finally {
             engine.unlock();
         }

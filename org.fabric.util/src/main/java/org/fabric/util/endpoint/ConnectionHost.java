@@ -7,6 +7,7 @@ import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
 import org.fabric.api.MsgEndpoint;
+import org.fabric.util.progress.Allowance;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.queue.ToolkitEventQueue;
 
@@ -32,7 +33,7 @@ public final class ConnectionHost {
         this.host = host;
         this.events = events;
         source = host.source(remote);
-        deadline = new Deadline(System.nanoTime() + host.engine().settings().connectNanos());
+        deadline = new Deadline(new Allowance(host.engine().settings().connectNanos()));
     }
 
     /** Returns the endpoint's side of the data path. */
@@ -112,10 +113,10 @@ public final class ConnectionHost {
 
     /** Gives the attempt up when its time has run out. */
     private final class Deadline implements Driver {
-        private final long dueNanos;
+        private final Allowance allowance;
 
-        Deadline(long dueNanos) {
-            this.dueNanos = dueNanos;
+        Deadline(Allowance allowance) {
+            this.allowance = allowance;
         }
 
         @Override
@@ -125,12 +126,12 @@ public final class ConnectionHost {
 
         @Override
         public long prepareToSleep() {
-            return Math.max(0, dueNanos - System.nanoTime());
+            return Math.max(0, allowance.endNanos() - System.nanoTime());
         }
 
         @Override
         public int tick(long nanoTime) {
-            if (established || nanoTime - dueNanos < 0) {
+            if (established || !allowance.hasRunOut(nanoTime)) {
                 return 0;
             }
             long millis = TimeUnit.NANOSECONDS.toMillis(host.engine().settings().connectNanos());

@@ -84,9 +84,9 @@ final class Inbox {
         return true;
     }
 
-    /** See {@link TransportHost#isBehind}. */
-    boolean isBehind(Source source) {
-        return source.waitingMessages > 0 && !pool.hasRoom(0);
+    /** See {@link TransportHost#isAtLimit}. */
+    boolean isAtLimit() {
+        return !pool.hasRoom(0);
     }
 
     /** See {@link TransportHost#canOverdraw}. */
@@ -277,6 +277,7 @@ final class Inbox {
         message.source = source;
         message.envelope.set(envelope);
         source.waitingMessages++;
+        source.waitingBytes += message.bytes.capacity();
         matcher(envelope.tagged).hold(message.place, source, envelope.tag);
         return message;
     }
@@ -284,6 +285,7 @@ final class Inbox {
     private void free(Unexpected message) {
         Source source = requireNonNull(message.source);
         source.waitingMessages--;
+        source.waitingBytes -= message.bytes.capacity();
         sources.forgetIfDone(source);
         pool.give(message);
     }

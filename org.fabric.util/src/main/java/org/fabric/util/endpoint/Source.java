@@ -32,6 +32,7 @@ public final class Source {
 
     int pendingTransmits;
     int waitingMessages;
+    long waitingBytes;
     private int waiters;
 
     Source(Sources owner, Address address) {
@@ -75,6 +76,16 @@ public final class Source {
     public void reserveTickets(long first) {
         hasTickets = true;
         firstTicket = first;
+    }
+
+    /** Returns how many of its messages wait for a receive. */
+    public int waitingMessages() {
+        return waitingMessages;
+    }
+
+    /** Returns the memory that holds the bytes of those messages. */
+    public long waitingBytes() {
+        return waitingBytes;
     }
 
     public boolean hasFailed() {

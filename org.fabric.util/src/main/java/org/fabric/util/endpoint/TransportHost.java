@@ -122,9 +122,9 @@ public final class TransportHost implements PeerOwner {
         return inbox.canOverdraw();
     }
 
-    /** Returns whether a source whose messages were taken beyond the limits should still be held back. */
-    public boolean isBehind(Source source) {
-        return inbox.isBehind(source);
+    /** Returns whether the waiting messages have reached their limit. */
+    public boolean isAtLimit() {
+        return inbox.isAtLimit();
     }
 
     /** Takes back an announced message, if no receive has started it. */

@@ -60,6 +60,11 @@ public final class SocketAddresses {
         };
     }
 
+    /** Returns an IP address in its canonical form, and any other as it is. */
+    public static Address canonical(Address address) {
+        return isValid(address) ? fromNative(address.bytes()) : address;
+    }
+
     /** Returns an address if it {@linkplain #isValid is valid}, or throws. */
     public static Address checked(Address address) {
         if (!isValid(address)) {

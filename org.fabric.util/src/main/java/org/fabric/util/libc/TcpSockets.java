@@ -16,6 +16,7 @@ public final class TcpSockets {
     static final int TCP_KEEPIDLE = 4;
     static final int TCP_KEEPINTVL = 5;
     static final int TCP_KEEPCNT = 6;
+    static final int SIOCINQ = 0x541b;
     static final int SIOCOUTQ = 0x5411;
     static final int SOCKADDR_SIZE = 28;
 
@@ -103,9 +104,12 @@ public final class TcpSockets {
 
     /** Returns how many of the bytes that were written the other host has not acknowledged, even after a reset. */
     public static int unacknowledged(int socket) {
-        int[] count = {0};
-        Libc.C.ioctl(socket, SIOCOUTQ, count);
-        return count[0];
+        return queued(socket, SIOCOUTQ);
+    }
+
+    /** Returns how many bytes have arrived and have not been read. */
+    public static int unread(int socket) {
+        return queued(socket, SIOCINQ);
     }
 
     /** Returns how many bytes it read, 0 at the end of the stream, or the error. */
@@ -141,6 +145,12 @@ public final class TcpSockets {
                 Libc.C.socket(address[0], SOCK_STREAM | UnixSockets.SOCK_NONBLOCK_CLOEXEC, 0), "create a socket");
         set(socket, UnixSockets.SOL_SOCKET, SO_REUSEADDR, 1);
         return socket;
+    }
+
+    private static int queued(int socket, int queue) {
+        int[] count = {0};
+        Libc.C.ioctl(socket, queue, count);
+        return count[0];
     }
 
     private static void set(int socket, int level, int name, int value) {

@@ -4,6 +4,7 @@ import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
+import org.fabric.util.progress.Allowance;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,9 +16,12 @@ public abstract class Link implements Route {
     final Source source;
     State state = State.IDLE;
     long peerToken;
-    long deadlineNanos;
     long redialNanos;
     long pauseNanos;
+
+    /** Its time to be established, from when it leaves {@link State#IDLE}. */
+    @Nullable
+    Allowance allowance;
 
     /** The other end, where an endpoint talks to itself. */
     @Nullable

@@ -1,5 +1,7 @@
 package org.fabric.util.mesh;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,6 +15,7 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.mesh.Link.State;
+import org.fabric.util.progress.Allowance;
 import org.fabric.util.progress.Driver;
 import org.jspecify.annotations.Nullable;
 
@@ -179,9 +182,9 @@ public final class Mesh<L extends Link> {
 
     private void enter(Link link, State state) {
         if (link.state == State.IDLE) {
-            link.deadlineNanos = System.nanoTime() + host.engine().settings().connectNanos();
+            link.allowance = new Allowance(host.engine().settings().connectNanos());
             if (unfinished.isEmpty()) {
-                dueNanos = link.deadlineNanos;
+                dueNanos = link.allowance.endNanos();
             }
             unfinished.add(link);
         }
@@ -189,7 +192,8 @@ public final class Mesh<L extends Link> {
     }
 
     private void attend(Link link, long nanoTime) {
-        if (nanoTime - link.deadlineNanos >= 0) {
+        Allowance allowance = requireNonNull(link.allowance);
+        if (allowance.hasRunOut(nanoTime)) {
             long millis = TimeUnit.NANOSECONDS.toMillis(host.engine().settings().connectNanos());
             fail(
                     link,
@@ -198,7 +202,7 @@ public final class Mesh<L extends Link> {
                             "did not accept a connection within " + millis + " ms (FI_CONNECT_TIMEOUT_MS)"));
             return;
         }
-        wakeBy(link.deadlineNanos);
+        wakeBy(allowance.endNanos());
         if (link.state == State.DEFERRED && nanoTime - link.redialNanos >= 0) {
             redial(link);
         } else if (link.state == State.DEFERRED) {

@@ -129,6 +129,7 @@ class LayoutTest {
         equal(TcpSockets.TCP_KEEPIDLE, "TCP_KEEPIDLE");
         equal(TcpSockets.TCP_KEEPINTVL, "TCP_KEEPINTVL");
         equal(TcpSockets.TCP_KEEPCNT, "TCP_KEEPCNT");
+        equal(TcpSockets.SIOCINQ, "SIOCINQ");
         equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
         equal(TcpInfo.TCP_INFO, "TCP_INFO");

@@ -1,0 +1,30 @@
+package org.fabric.util.progress;
+
+/**
+ * The time that a peer has to answer. If this side was not polling when it ran out, the peer may not even have been asked
+ * yet, so it starts anew, once.
+ */
+public final class Allowance {
+    private final long nanos;
+    private long endNanos;
+    private boolean renewed;
+
+    /** Starts it now. */
+    public Allowance(long nanos) {
+        this.nanos = nanos;
+        endNanos = System.nanoTime() + nanos;
+    }
+
+    /** Returns when to ask {@link #hasRunOut} next. */
+    public long endNanos() {
+        return endNanos;
+    }
+
+    public boolean hasRunOut(long nanoTime) {
+        if (!renewed && nanoTime - endNanos > nanos / 100) {
+            renewed = true;
+            endNanos = nanoTime + nanos;
+        }
+        return nanoTime - endNanos >= 0;
+    }
+}
