@@ -1,7 +1,6 @@
 package org.fabric.itest.support;
 
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -100,9 +99,11 @@ public final class Connector {
     /** Checks the kind of an endpoint's next event, and its error or (with null) that it has none. */
     public Event expect(MsgEndpoint endpoint, Event.Kind kind, ErrorCode error, Connector... others) {
         Event event = next(endpoint, others);
-        assertEquals(kind, event.kind(), event::toString);
-        assertEquals(error, event.error(), event::toString);
-        assertEquals(error == null, event.errorMessage().isEmpty(), () -> "text comes with errors alone: " + event);
+        assertThat(event.kind()).as(event::toString).isEqualTo(kind);
+        assertThat(event.error()).as(event::toString).isEqualTo(error);
+        assertThat(event.errorMessage().isEmpty())
+                .as("text comes with errors alone: %s", event)
+                .isEqualTo(error == null);
         return event;
     }
 
@@ -114,7 +115,7 @@ public final class Connector {
     /** Fails if an event comes within this time, or has come and was not taken. */
     public void assertQuiet(Duration time) {
         read(time);
-        assertEquals(List.of(), unread, "events that nothing asked for");
+        assertThat(unread).as("events that nothing asked for").isEmpty();
     }
 
     /** With no other domain to advance, no timer helps out, so a lost wake-up fails the test. */
@@ -125,7 +126,9 @@ public final class Connector {
         while (unread.stream().noneMatch(wanted)) {
             apart.forEach(other -> other.read(Duration.ZERO));
             read(apart.isEmpty() ? PATIENCE : Duration.ofMillis(1));
-            assertTrue(System.nanoTime() - start < PATIENCE.toNanos(), () -> "waited in vain for " + what + unread);
+            assertThat(System.nanoTime() - start)
+                    .as(() -> "waited in vain for " + what + unread)
+                    .isLessThan(PATIENCE.toNanos());
         }
         Event event = unread.stream().filter(wanted).findFirst().orElseThrow();
         unread.remove(event);
