@@ -236,7 +236,7 @@ final class Outbox {
     }
 
     private boolean fits(int count) {
-        return refused.isEmpty() && held + count <= MAX_SHARE ? hasSlots(count) : starve();
+        return (refused.isEmpty() && held + count <= MAX_SHARE) ? hasSlots(count) : starve();
     }
 
     /** A link gets half of the slots that the others leave, so a peer whose device is silent does not take them all. */
