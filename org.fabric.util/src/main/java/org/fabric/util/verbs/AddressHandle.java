@@ -1,6 +1,5 @@
 package org.fabric.util.verbs;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import org.fabric.api.ClosedException;
 import org.fabric.util.verbs.Abi.IbvAhAttr;
@@ -27,8 +26,7 @@ public final class AddressHandle implements AutoCloseable {
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.SGID_INDEX, (byte) gidIndex)
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.HOP_LIMIT, HOP_LIMIT);
         remote.write(struct, IbvAhAttr.GRH + IbvGlobalRoute.DGID);
-        pointer = Verbs.calls().ibv_create_ah(domain.pointer, struct);
-        Reference.reachabilityFence(struct);
+        pointer = Native.with(struct, () -> Verbs.calls().ibv_create_ah(domain.pointer, struct));
         if (pointer == 0) {
             throw domain.device.refusal(
                     Native.errno(),

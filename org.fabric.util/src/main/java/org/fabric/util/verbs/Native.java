@@ -2,10 +2,12 @@ package org.fabric.util.verbs;
 
 import com.kenai.jffi.LastError;
 import com.kenai.jffi.Library;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
 import jnr.ffi.LibraryLoader;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -38,9 +40,18 @@ public final class Native {
         }
     }
 
-    /** Returns zeroed memory for one structure. A call does not keep it from being collected: use it afterwards, or fence it. */
+    /** Returns zeroed memory for one structure. Use it after the call that takes it, or make that call {@link #with} it. */
     public static ByteBuffer struct() {
         return ByteBuffer.allocateDirect(STRUCT_ROOM).order(ByteOrder.nativeOrder());
+    }
+
+    /** Makes a call with a structure. JNR-FFI passes its address alone, so the collector could free it meanwhile. */
+    public static long with(ByteBuffer struct, LongSupplier call) {
+        try {
+            return call.getAsLong();
+        } finally {
+            Reference.reachabilityFence(struct);
+        }
     }
 
     /** Reads a pointer from a structure that a library owns. It is slow, so keep the result. */

@@ -2,7 +2,6 @@ package org.fabric.util.verbs;
 
 import static org.fabric.util.verbs.Functions.call;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import org.fabric.api.ClosedException;
 import org.fabric.util.libc.Errno;
@@ -218,8 +217,8 @@ public final class QueuePair implements AutoCloseable {
 
     private void move(ByteBuffer struct, int state, int mask) {
         struct.putInt(IbvQpAttr.QP_STATE, state);
-        int errno = Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask);
-        Reference.reachabilityFence(struct);
+        int errno =
+                (int) Native.with(struct, () -> Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask));
         check(errno, "change the state");
     }
 

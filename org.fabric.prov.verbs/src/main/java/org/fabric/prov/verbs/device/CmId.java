@@ -1,6 +1,5 @@
 package org.fabric.prov.verbs.device;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Consumer;
@@ -110,16 +109,12 @@ final class CmId implements AutoCloseable {
 
     void connect(int queuePair, int readsStarted, int readsServed, byte[] frame) {
         ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, frame);
-        int result = calls.rdma_connect(open(), parameters);
-        Reference.reachabilityFence(parameters);
-        check(result, "connect");
+        check(Native.with(parameters, () -> calls.rdma_connect(open(), parameters)), "connect");
     }
 
     void accept(int queuePair, int readsStarted, int readsServed, byte[] frame) {
         ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, frame);
-        int result = calls.rdma_accept(open(), parameters);
-        Reference.reachabilityFence(parameters);
-        check(result, "accept");
+        check(Native.with(parameters, () -> calls.rdma_accept(open(), parameters)), "accept");
     }
 
     /** Confirms a peer's acceptance. */
@@ -181,7 +176,7 @@ final class CmId implements AutoCloseable {
                 .putInt(RdmaConnParam.QP_NUM, queuePair);
     }
 
-    private static void check(int result, String action) {
+    private static void check(long result, String action) {
         if (result != 0) {
             throw Errno.exception(Native.errno(), action);
         }

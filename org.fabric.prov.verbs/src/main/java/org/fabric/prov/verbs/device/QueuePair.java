@@ -1,6 +1,5 @@
 package org.fabric.prov.verbs.device;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.api.ErrorCode;
@@ -243,13 +242,9 @@ public final class QueuePair implements AutoCloseable {
     boolean isStopped() {
         ByteBuffer struct = Native.struct();
         ByteBuffer initial = Native.struct();
-        try {
-            return closed
-                    || Ibv.calls().ibv_query_qp(pointer, struct, Ibv.IBV_QP_STATE, initial) != 0
-                    || struct.getInt(IbvQpAttr.QP_STATE) == Ibv.IBV_QPS_ERR;
-        } finally {
-            Reference.reachabilityFence(initial);
-        }
+        return closed
+                || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, Ibv.IBV_QP_STATE, initial)) != 0
+                || struct.getInt(IbvQpAttr.QP_STATE) == Ibv.IBV_QPS_ERR;
     }
 
     void transmitted(int id) {
@@ -289,13 +284,10 @@ public final class QueuePair implements AutoCloseable {
         return created;
     }
 
-    /** JNR-FFI passes an address alone, so only the fence keeps the collector from freeing the structure during the call. */
     private int tryModify(ByteBuffer attributes, int mask) {
-        try {
-            return closed ? Errno.EPIPE : Ibv.calls().ibv_modify_qp(pointer, attributes, mask);
-        } finally {
-            Reference.reachabilityFence(attributes);
-        }
+        return closed
+                ? Errno.EPIPE
+                : (int) Native.with(attributes, () -> Ibv.calls().ibv_modify_qp(pointer, attributes, mask));
     }
 
     private void access(int id, int opcode, long remoteAddress, int remoteKey) {
