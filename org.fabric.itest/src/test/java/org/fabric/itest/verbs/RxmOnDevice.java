@@ -143,6 +143,53 @@ class RxmOnDevice {
         receive.delivers(1, 8);
     }
 
+    @Test
+    void injectorWithoutCreditsProbesItsPeer() throws Exception {
+        Station station = roce.open(EndpointType.RDM, "FI_VERBS_PROBE_MS", 5);
+        Station silent = roce.open(EndpointType.RDM);
+        Peer peer = introduce(station, silent);
+        pass(station, peer, silent, 8);
+        station.runFor(Duration.ofMillis(20));
+        long before = count(station, "probes");
+
+        station.runUntil("a refusal", () -> !station.endpoint.injectTagged(peer, 1, station.text, 0, 8));
+
+        station.runUntil("three probes", () -> count(station, "probes") >= before + 3);
+        station.assertSettled();
+    }
+
+    @Test
+    void writeThatWasMadeSucceedsEvenIfItsTargetClosesBeforeThePoll() throws Exception {
+        Station initiator = roce.open(EndpointType.RDM);
+        Station target = roce.open(EndpointType.RDM);
+        Buffer flag = target.domain.buffers().allocate(8);
+        RemoteRegion region = expose(target, flag);
+        pass(target, introduce(target, initiator), initiator, 8);
+        Peer peer = introduce(initiator, target);
+
+        Operation write = write(initiator, peer, initiator.text, 8, region);
+        target.runUntil("the write", () -> flag.getLong(0) != 0);
+        target.close();
+        // A send after a pause looks at the connections before the completions.
+        Thread.sleep(200);
+        initiator.send(peer, 1, 8).findsThePeerGone();
+
+        write.succeeds();
+    }
+
+    @Test
+    void requestThatTimedOutDoesNotFailItsSenderAtTheTarget() throws Exception {
+        Station hasty = roce.open(EndpointType.RDM, "FI_CONNECT_TIMEOUT_MS", 500);
+        Station busy = roce.open(EndpointType.RDM);
+        Peer back = introduce(busy, hasty);
+        hasty.send(introduce(hasty, busy), 1, 8).fails(ErrorCode.PEER_GONE, "FI_CONNECT_TIMEOUT_MS");
+
+        busy.runFor(Duration.ofMillis(50));
+
+        assertThat(back.hasFailed()).isFalse();
+        assertThat(count(busy, "peers")).isZero();
+    }
+
     /** A connected endpoint plays a peer that sends whatever the test likes. */
     @Test
     void badPrivateDataOrABadHeaderEndsThatConnectionAlone() throws Exception {

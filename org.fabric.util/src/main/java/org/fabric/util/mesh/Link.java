@@ -15,6 +15,7 @@ public abstract class Link implements Route {
     final Mesh<?> mesh;
     final Source source;
     State state = State.IDLE;
+    boolean wanted;
     long peerToken;
     long redialNanos;
     long pauseNanos;

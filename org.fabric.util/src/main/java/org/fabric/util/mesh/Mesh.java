@@ -122,6 +122,18 @@ public final class Mesh<L extends Link> {
         }
     }
 
+    /**
+     * Reports that an accepted request has not led to a connection, and that the link has dropped it. The peer may live, so
+     * the link dials if this end has asked for it, and otherwise goes without failing its source.
+     */
+    public void withdrawn(Link link) {
+        if (link.wanted) {
+            redial(link);
+        } else {
+            release(link, Failure.canceled("the peer withdrew its request"));
+        }
+    }
+
     /** Releases a link, unless it has ended, and fails its source. Deliver what the peer had fully sent first. */
     public void fail(Link link, Failure why) {
         if (link.state != State.ENDED) {
@@ -154,6 +166,7 @@ public final class Mesh<L extends Link> {
     }
 
     void connect(Link link) {
+        link.wanted = true;
         if (link.state == State.IDLE) {
             enter(link, State.DIALING);
             try {

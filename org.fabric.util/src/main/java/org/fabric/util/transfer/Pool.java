@@ -9,9 +9,15 @@ public final class Pool<T> {
 
     private final ArrayDeque<T> spares = new ArrayDeque<>();
     private final Supplier<T> factory;
+    private final int maxSpares;
 
     public Pool(Supplier<T> factory) {
+        this(factory, MAX_SPARES);
+    }
+
+    public Pool(Supplier<T> factory, int maxSpares) {
         this.factory = factory;
+        this.maxSpares = maxSpares;
     }
 
     public T take() {
@@ -20,7 +26,7 @@ public final class Pool<T> {
     }
 
     public void give(T spare) {
-        if (spares.size() < MAX_SPARES) {
+        if (spares.size() < maxSpares) {
             spares.addLast(spare);
         }
     }

@@ -5,6 +5,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
+import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 
@@ -111,6 +112,10 @@ final class Access extends Rdma {
         boolean extended = link().isExtended();
         if (extended && !suitsDevice()) {
             moveBySoftware();
+            return true;
+        }
+        if (operation().key() >>> Integer.SIZE != 0) {
+            fail(Denial.UNKNOWN_KEY.of(operation()));
             return true;
         }
         if (hasImmediate() && operation().data() >>> Integer.SIZE != 0) {

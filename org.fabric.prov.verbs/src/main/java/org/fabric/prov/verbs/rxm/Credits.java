@@ -10,8 +10,7 @@ import org.fabric.util.transfer.Violation;
  * requests back still hears replies.
  */
 final class Credits {
-    static final int KEPT_FOR_REPLIES = 4;
-
+    private static final int KEPT_FOR_REPLIES = 4;
     private static final long MAX_CREDITS = 1 << 24;
 
     private final int depth;

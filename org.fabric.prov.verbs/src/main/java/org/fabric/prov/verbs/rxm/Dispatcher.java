@@ -26,6 +26,7 @@ final class Dispatcher {
             throw new Violation("a %s, without having offered the extension", type);
         }
         if (!type.isRequest()) {
+            link.outbox.checkOwed();
             reply(link, packet);
             return true;
         }

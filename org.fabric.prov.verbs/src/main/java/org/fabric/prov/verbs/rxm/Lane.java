@@ -10,6 +10,7 @@ import org.fabric.prov.verbs.device.Slab;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,6 +33,7 @@ final class Lane implements QueuePair.Listener {
     private boolean joined;
     private boolean peerJoined;
     private boolean givenUp;
+    private boolean warned;
 
     Lane(RxmLink link) {
         this.link = link;
@@ -94,8 +96,19 @@ final class Lane implements QueuePair.Listener {
         }
     }
 
+    /** Stops the pair. What the device has finished is reported first, so that it is neither lost nor made again. */
+    void halt() {
+        long halted = generation;
+        if (pipe != null) {
+            requireNonNull(pair).halt();
+            if (generation == halted) {
+                renew();
+            }
+        }
+    }
+
     /** Destroys the pair, and proposes another. */
-    void renew() {
+    private void renew() {
         drop();
         try {
             if (link.isUp()) {
@@ -128,7 +141,13 @@ final class Lane implements QueuePair.Listener {
 
     @Override
     public void failed(int id, boolean receive, DeviceError error) {
-        broke(error.explain("an RDMA with " + link.source()));
+        Failure why = requireNonNull(pipe).explain(error);
+        // A bad key gets its own error from the second try.
+        if (!warned && !error.isFlush() && error.status() != WorkStatus.REMOTE_ACCESS) {
+            warned = true;
+            LOG.warn("an RDMA is tried again in packets: {}", why.message());
+        }
+        broke(why);
     }
 
     @Override

@@ -6,6 +6,7 @@ import java.util.ArrayDeque;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /** What a link has to send, in queues that do not wait for each other. */
@@ -83,6 +84,7 @@ final class Outbox {
             link.transport.pools.sends.take().start(link, tagged, tag, hasData, data, buffer, offset, length);
         } else {
             link.refused = true;
+            link.awaited();
             return false;
         }
         injects++;
@@ -133,7 +135,14 @@ final class Outbox {
 
     /** Returns whether the peer asks without taking the answers. */
     boolean owesTooMuch() {
-        return replies.size() + streams.size() > MAX_OWED_REPLIES;
+        return replies.size() + link.transfers.size() > MAX_OWED_REPLIES;
+    }
+
+    /** Requests stop at half as many, so only a peer that makes replies up gets here. */
+    void checkOwed() {
+        if (replies.size() > 2 * MAX_OWED_REPLIES) {
+            throw new Violation("packets that want %d answers, and no credits for them", replies.size());
+        }
     }
 
     boolean isFlushed() {

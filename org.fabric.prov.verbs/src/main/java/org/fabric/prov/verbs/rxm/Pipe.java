@@ -2,6 +2,7 @@ package org.fabric.prov.verbs.rxm;
 
 import java.nio.ByteBuffer;
 import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.Slab;
 import org.fabric.util.endpoint.Failure;
@@ -114,6 +115,15 @@ final class Pipe {
     @Nullable
     Transfer oldestTransfer() {
         return pending == 0 ? null : link.transfers.find(works[oldest].transferId);
+    }
+
+    /** Explains the failure of the oldest request. */
+    Failure explain(DeviceError error) {
+        Transfer transfer = oldestTransfer();
+        String request = transfer != null && transfer.hasOperation()
+                ? "the " + transfer.operation()
+                : "a request of " + works[oldest].length + " bytes";
+        return error.explain(request + " for the peer " + link.source());
     }
 
     /** Ends the oldest request in success. */

@@ -11,5 +11,5 @@ final class Pools {
     final Pool<AtomicRequest> atomics = new Pool<>(AtomicRequest::new);
     final Pool<Service> services = new Pool<>(Service::new);
     final Pool<Outbox.Reply> replies = new Pool<>(Outbox.Reply::new);
-    final Pool<ByteBuffer> buffers = new Pool<>(() -> ByteBuffer.allocate(Assembly.USUAL_BYTES));
+    final Pool<ByteBuffer> buffers = new Pool<>(() -> ByteBuffer.allocate(Assembly.USUAL_BYTES), 8);
 }

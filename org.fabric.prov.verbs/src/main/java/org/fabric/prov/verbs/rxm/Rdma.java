@@ -82,12 +82,13 @@ abstract class Rdma extends Transfer {
     /** The device can be kept from an operation's memory only by stopping its queue pair. */
     @Override
     final void fail(Failure why) {
-        onDevice = false;
-        if (pieces > 0 && isPinned()) {
-            link().stopRdma(why);
-        }
+        RxmLink link = link();
+        boolean inUse = pieces > 0 && isPinned();
         withdrawn(why);
         super.fail(why);
+        if (inUse) {
+            link.stopRdma(why);
+        }
     }
 
     /** Is told that it is about to fail. */

@@ -12,6 +12,7 @@ import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.device.Slab;
 import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.prov.verbs.rxm.wire.PacketType;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
@@ -115,6 +116,15 @@ final class RxmLink extends Link implements Connection.Listener {
     @Override
     protected void superseded() {
         connection().shutDown();
+        lane.halt();
+    }
+
+    /** Drops an accepted request that has not led to a connection, if another sender's has come since. */
+    void makeWayFor(Greeting next) {
+        if (isAnswering() && requireNonNull(peer).token() != next.token()) {
+            connection().shutDown();
+            withdrawn();
+        }
     }
 
     @Override
@@ -153,14 +163,14 @@ final class RxmLink extends Link implements Connection.Listener {
 
     @Override
     public Failure failed(int id, boolean receive, DeviceError error) {
-        if (!receive && pipe().oldestTransfer() instanceof Access access) {
-            Failure why = error.explain("the " + access.operation() + " with " + source());
-            if (error.status() != WorkStatus.RETRIES_EXCEEDED) {
-                access.refused(why);
-            }
-            return why;
+        if (receive) {
+            return error.explain("a receive from " + source());
         }
-        return error.explain((receive ? "a receive from " : "a request to ") + source());
+        Failure why = pipe().explain(error);
+        if (pipe().oldestTransfer() instanceof Access access && error.status() != WorkStatus.RETRIES_EXCEEDED) {
+            access.refused(why);
+        }
+        return why;
     }
 
     @Override
@@ -178,6 +188,10 @@ final class RxmLink extends Link implements Connection.Listener {
 
     @Override
     public void ended(Failure why) {
+        if (withdrawn()) {
+            return;
+        }
+        lane.halt();
         transport.mesh.fail(
                 this,
                 why.code() == ErrorCode.PROTOCOL_ERROR
@@ -223,10 +237,15 @@ final class RxmLink extends Link implements Connection.Listener {
 
     /** Keeps the device from the memory of every RDMA that it has been given. */
     void stopRdma(Failure why) {
-        if (!extended) {
+        if (failed) {
+            return;
+        }
+        if (extended) {
+            lane.halt();
+        } else {
             cutFor(why);
-        } else if (!failed) {
-            lane.renew();
+            // Some drivers copy a short read's bytes only when its completion is polled.
+            connection().pair().halt();
         }
     }
 
@@ -256,7 +275,8 @@ final class RxmLink extends Link implements Connection.Listener {
     }
 
     boolean isNeeded() {
-        return !failed && (transfers.size() > 0 || assembly.isActive() || source().isAwaited());
+        boolean outOfCredits = credits != null && !credits.allow(PacketType.EAGER);
+        return !failed && (transfers.size() > 0 || outOfCredits || assembly.isActive() || source().isAwaited());
     }
 
     boolean isFlushed() {
@@ -304,6 +324,21 @@ final class RxmLink extends Link implements Connection.Listener {
     @Nullable
     Pipe rdmaPipe() {
         return extended ? lane.pipe() : pipe;
+    }
+
+    private boolean isAnswering() {
+        return peer != null && pipe == null && !source().address().equals(transport.address());
+    }
+
+    /** A request that was given up says nothing of its sender, which may only have run out of patience. */
+    private boolean withdrawn() {
+        if (!isAnswering()) {
+            return false;
+        }
+        peer = null;
+        connection = null;
+        transport.mesh.withdrawn(this);
+        return true;
     }
 
     private QueuePair.Shape shape() {

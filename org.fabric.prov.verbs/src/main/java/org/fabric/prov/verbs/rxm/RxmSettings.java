@@ -3,6 +3,7 @@ package org.fabric.prov.verbs.rxm;
 import java.util.List;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 
 /**
@@ -18,7 +19,7 @@ public record RxmSettings(int sendDepth, int receiveDepth, long segmentedBytes) 
     private static final Setting<Integer> RECEIVE_DEPTH = Setting.integer(
             "FI_OFI_RXM_MSG_RX_SIZE",
             32,
-            4 * Credits.KEPT_FOR_REPLIES,
+            Greeting.MIN_RECEIVES,
             4096,
             "Receives of 16 KiB that are kept posted for each peer.");
     private static final Setting<Long> SEGMENTED = Setting.size(

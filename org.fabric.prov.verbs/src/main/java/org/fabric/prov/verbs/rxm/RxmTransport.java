@@ -150,7 +150,9 @@ public final class RxmTransport implements Transport {
         RxmLink link = null;
         try {
             Greeting greeting = Greeting.ofRequest(request.data());
-            link = mesh.admit(SocketAddresses.withPort(request.from(), greeting.port()), greeting.token());
+            Address from = SocketAddresses.withPort(request.from(), greeting.port());
+            mesh.link(host.source(from)).makeWayFor(greeting);
+            link = mesh.admit(from, greeting.token());
             if (link == null) {
                 request.reject(Greeting.rejection(true));
             } else {

@@ -134,14 +134,16 @@ final class Send extends Transfer {
         return true;
     }
 
-    /** libfabric cannot pull, so it gets segments of what the device cannot be given, however long. */
+    /** libfabric neither pulls nor splits a read, so it gets segments of what its device could not read at once. */
     private boolean sendLong() {
-        if (length > link().transport.settings.segmentedBytes()) {
+        RxmTransport transport = link().transport;
+        if (length > transport.settings.segmentedBytes()
+                && (link().isExtended() || length <= transport.adapter.port().maxBytes())) {
             Packet packet = outbox().start(PacketType.RENDEZVOUS, 0);
             if (packet == null) {
                 return false;
             }
-            if (pins.offer(link().transport.lender, operation().payload()) || link().isExtended()) {
+            if (pins.offer(transport.lender, operation().payload()) || link().isExtended()) {
                 count(Statistic.SENT_RENDEZVOUS);
                 stage = Stage.ANNOUNCED;
                 outbox().send(describe(packet).sources(pins.ranges()), NONE);

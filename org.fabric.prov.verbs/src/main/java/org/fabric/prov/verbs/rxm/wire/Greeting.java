@@ -29,6 +29,9 @@ import org.fabric.util.transfer.Violation;
  * The features are padding to libfabric, which sends 0 and never reads them.
  */
 public final class Greeting {
+    /** Under the extension. With fewer, the credits that are kept for replies could leave none for requests. */
+    public static final int MIN_RECEIVES = 16;
+
     private static final int VERSION = 1;
     private static final int LITTLE_ENDIAN = 2;
     private static final int OP_VERSION = 3;
@@ -71,6 +74,9 @@ public final class Greeting {
      * @param receives how many receives it keeps posted
      */
     public Greeting(long id, int port, int receives, Set<Feature> features) {
+        if (features.contains(Feature.EXTENSION) && receives < MIN_RECEIVES) {
+            throw new Violation("a count of %d receives, where the extension needs %d", receives, MIN_RECEIVES);
+        }
         this.id = id;
         this.port = port;
         this.receives = receives;

@@ -295,8 +295,7 @@ public final class Packet {
     private boolean isSound() {
         return switch (type) {
             case EAGER -> isMessage() && length() == payloadLength();
-            case SEGMENT ->
-                isMessage() && getInt(0) >>> Short.SIZE == payloadLength() && length() >= payloadLength();
+            case SEGMENT -> isMessage() && getInt(0) >>> Short.SIZE == payloadLength() && length() >= payloadLength();
             case RENDEZVOUS ->
                 isMessage()
                         && readRanges(unsignedByte(HEADER_SIZE + RANGES_SIZE))

@@ -100,6 +100,7 @@ class PacketTest {
     void requestThatCannotBeServedSaysWhy() {
         assertRefused(REQUEST_OF_C.replace("00400000", "00800000"), "eager limit of 32768");
         assertRefused(REQUEST_OF_C.replace("01020403", "01010403"), "byte order 01010403");
+        assertRefused(REQUEST_OF_C.replace("01 00 00400000 80", "01 a0 00400000 04"), "4 receives");
         assertRefused("01020403", "4 bytes of private data");
     }
 
