@@ -271,6 +271,7 @@ final class RxmLink extends Link implements Connection.Listener {
         if (work != null) {
             transport.count(Statistic.PROBES);
             pipe().write(work, Transfer.NONE, 0, 0, false, 0);
+            connection().awaitProbe();
         }
     }
 
