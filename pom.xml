@@ -18,7 +18,9 @@
     <module>org.fabric.prov.tcp</module>
     <module>org.fabric.prov.verbs</module>
     <module>org.fabric.shell</module>
+    <module>runbundles/org.fabric.bom</module>
     <module>runbundles/org.fabric.jnr</module>
+    <module>runbundles/org.fabric.karaf</module>
     <module>runbundles</module>
     <module>examples/plain</module>
     <module>examples/component</module>
@@ -35,9 +37,11 @@
     <jffi.version>1.4.7</jffi.version>
     <jnr-ffi.version>2.3.7</jnr-ffi.version>
     <pax-exam.version>4.14.0</pax-exam.version>
+    <picocli.version>4.7.7</picocli.version>
     <slf4j.version>2.0.20</slf4j.version>
     <surefire.version>3.5.4</surefire.version>
 
+    <fabric.documented>false</fabric.documented>
     <fabric.soak>false</fabric.soak>
     <test.timeout.seconds>60</test.timeout.seconds>
     <!-- The limit on a module's whole run also covers jqwik, which has none of its own. -->
@@ -112,7 +116,7 @@
       <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>
-        <version>4.7.7</version>
+        <version>${picocli.version}</version>
       </dependency>
       <dependency>
         <groupId>org.apache.felix</groupId>
@@ -219,6 +223,14 @@
         <plugin>
           <artifactId>maven-clean-plugin</artifactId>
           <version>3.4.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.8.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
@@ -415,6 +427,56 @@
                 <phase>process-test-classes</phase>
                 <goals>
                   <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Sources and Javadoc beside each jar, unless -Dquick is given. -->
+      <id>documentation</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <properties>
+        <fabric.documented>true</fabric.documented>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <configuration>
+              <!-- The compiler has checked the comments. -->
+              <doclint>none</doclint>
+              <quiet>true</quiet>
+              <use>false</use>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <bottom>${project.description}</bottom>
+              <additionalJOptions>
+                <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+                <additionalJOption>-J-XX:+UseSerialGC</additionalJOption>
+              </additionalJOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
                 </goals>
               </execution>
             </executions>

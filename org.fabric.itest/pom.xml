@@ -14,6 +14,8 @@
 
   <properties>
     <test.forks>2</test.forks>
+    <karaf.version>4.4.10</karaf.version>
+    <maven.install.skip>true</maven.install.skip>
     <test.jvm.timeout.seconds>1800</test.jvm.timeout.seconds>
   </properties>
 
@@ -165,11 +167,61 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <!-- Other people's containers, and what they lack. -->
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <phase>pre-integration-test</phase>
+            <configuration>
+              <outputDirectory>${project.build.directory}/containers</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.felix</groupId>
+                  <artifactId>org.apache.felix.main</artifactId>
+                  <version>7.0.5</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.eclipse.platform</groupId>
+                  <artifactId>org.eclipse.osgi</artifactId>
+                  <version>3.24.300</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-api</artifactId>
+                  <version>1.7.36</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-simple</artifactId>
+                  <version>1.7.36</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.karaf</groupId>
+                  <artifactId>apache-karaf</artifactId>
+                  <version>${karaf.version}</version>
+                  <type>tar.gz</type>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <forkCount>${test.forks}</forkCount>
           <!-- The guest takes longest, so verbs starts first. -->
           <runOrder>reversealphabetical</runOrder>
+          <systemPropertyVariables>
+            <fabric.version>${project.version}</fabric.version>
+            <fabric.documented>${fabric.documented}</fabric.documented>
+            <fabric.karaf.version>${karaf.version}</fabric.karaf.version>
+            <fabric.maven.home>${maven.home}</fabric.maven.home>
+            <fabric.maven.repository>${settings.localRepository}</fabric.maven.repository>
+          </systemPropertyVariables>
         </configuration>
         <executions>
           <execution>

@@ -11,7 +11,7 @@
 
   <artifactId>runbundles</artifactId>
   <packaging>pom</packaging>
-  <description>The distribution: Apache Felix and every bundle, as one executable jar.</description>
+  <description>The distribution: Apache Felix and every bundle, as one executable jar and as an archive with its script.</description>
 
   <dependencies>
     <dependency>
@@ -126,6 +126,17 @@
     </dependency>
     <dependency>
       <groupId>org.apache.felix</groupId>
+      <artifactId>org.apache.felix.gogo.jline</artifactId>
+      <version>1.1.8</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.felix</groupId>
       <artifactId>org.apache.felix.gogo.shell</artifactId>
       <version>1.1.4</version>
       <exclusions>
@@ -139,6 +150,17 @@
       <groupId>org.apache.felix</groupId>
       <artifactId>org.apache.felix.scr</artifactId>
       <version>2.2.12</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline</artifactId>
+      <version>3.30.6</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
@@ -198,7 +220,6 @@
       </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
         <executions>
           <execution>
             <!-- The same bundles as separate files, for other containers and for Pax Exam. -->
@@ -209,6 +230,8 @@
             <configuration>
               <outputDirectory>${project.build.directory}/bundles</outputDirectory>
               <includeScope>runtime</includeScope>
+              <includeTypes>jar</includeTypes>
+              <excludeArtifactIds>jline,org.apache.felix.gogo.jline</excludeArtifactIds>
               <stripVersion>true</stripVersion>
               <overWriteReleases>true</overWriteReleases>
               <overWriteSnapshots>true</overWriteSnapshots>
@@ -218,4 +241,71 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- What ./fabric does not need, and so turns off with -Dlauncher. -->
+      <id>archive</id>
+      <activation>
+        <property>
+          <name>!launcher</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.fabric</groupId>
+          <artifactId>org.fabric.bom</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+        </dependency>
+        <dependency>
+          <groupId>org.fabric</groupId>
+          <artifactId>org.fabric.karaf</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-assembly-plugin</artifactId>
+            <version>3.7.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>single</goal>
+                </goals>
+                <phase>package</phase>
+                <configuration>
+                  <descriptors>
+                    <descriptor>src/assembly.xml</descriptor>
+                  </descriptors>
+                  <finalName>fabric-${project.version}</finalName>
+                  <appendAssemblyId>false</appendAssemblyId>
+                  <attach>false</attach>
+                  <tarLongFileMode>posix</tarLongFileMode>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-invoker-plugin</artifactId>
+            <!-- Later versions leave out what the other modules have attached. -->
+            <version>3.3.0</version>
+            <executions>
+              <execution>
+                <!-- What mvn install would give, in a repository of its own, for Karaf and the outside project's test. -->
+                <goals>
+                  <goal>install</goal>
+                </goals>
+                <configuration>
+                  <localRepositoryPath>${project.build.directory}/repository</localRepositoryPath>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -13,6 +13,12 @@
   <artifactId>org.fabric.examples.component</artifactId>
   <description>A Declarative Services application.</description>
 
+  <properties>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.fabric</groupId>

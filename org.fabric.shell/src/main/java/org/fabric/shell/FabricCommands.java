@@ -14,6 +14,8 @@ import org.fabric.shell.info.StatTool;
 import org.fabric.shell.info.StrerrorTool;
 import org.fabric.shell.launch.Distribution;
 import org.fabric.shell.pingpong.PingpongTool;
+import org.fabric.shell.tool.Tool;
+import org.fabric.shell.tool.Toolbox;
 import org.osgi.framework.BundleContext;
 import org.osgi.service.component.annotations.Activate;
 import org.osgi.service.component.annotations.Component;
@@ -21,7 +23,7 @@ import org.osgi.service.component.annotations.Reference;
 
 /** The Gogo commands. Each call gets a tool of its own, so sessions share nothing. */
 @Component(
-        service = FabricCommands.class,
+        service = Toolbox.class,
         property = {
             "osgi.command.scope=fabric",
             "osgi.command.function=fi_info",
@@ -31,7 +33,7 @@ import org.osgi.service.component.annotations.Reference;
             "osgi.command.function=fi_stat",
             "osgi.command.function=fi_strerror"
         })
-public final class FabricCommands {
+public final class FabricCommands implements Toolbox {
     private static final Setting<String> LAUNCHER = Setting.text(
             "FI_LAUNCHER", "", "The path of the fabric script, which starts the peer of fi_bench and of --pair");
 
@@ -42,6 +44,17 @@ public final class FabricCommands {
     public FabricCommands(BundleContext context, @Reference FabricRegistry registry) {
         this.registry = registry;
         inDistribution = Distribution.hosts(context);
+    }
+
+    @Override
+    public List<Tool> tools() {
+        return List.of(
+                new InfoTool(registry, List.of()),
+                new GetinfoTool(registry),
+                new PingpongTool(registry, this::launcher),
+                new BenchTool(registry, this::launcher),
+                new StatTool(registry),
+                new StrerrorTool());
     }
 
     @Descriptor("list what the providers offer; see --help")

@@ -100,7 +100,7 @@ public record Footprint(List<String> handles, Set<Long> threads, long dataBytes)
         return System.identityHashCode(thread);
     }
 
-    private static List<String> descriptors(long pid) throws IOException {
+    public static List<String> descriptors(long pid) throws IOException {
         List<String> targets = new ArrayList<>();
         try (Stream<Path> links = Files.list(Path.of("/proc/" + pid + "/fd"))) {
             for (Path link : links.toList()) {

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The script in a checkout of its own, whose Maven only copies the real distribution into place. */
 class LauncherIT {
     private static final String JAR = "runbundles/target/fabric.jar";
+    private static final String LAUNCH = "runbundles/src/dist/lib/launch.sh";
 
     @RegisterExtension
     final Terminal terminal = new Terminal();
@@ -34,6 +35,8 @@ class LauncherIT {
         checkout = Files.createDirectory(terminal.directory.resolve("a checkout"));
         Files.createDirectories(checkout.resolve(JAR).resolveSibling("bundles"));
         Path script = Files.copy(Rig.root().resolve("fabric"), checkout.resolve("fabric"), COPY_ATTRIBUTES);
+        Files.createDirectories(checkout.resolve(LAUNCH).getParent());
+        Files.copy(Rig.root().resolve(LAUNCH), checkout.resolve(LAUNCH));
         terminal.launcher = List.of(Files.createSymbolicLink(terminal.directory.resolve("link"), script)
                 .toString());
         terminal.environment.put("PATH", checkout + File.pathSeparator + System.getenv("PATH"));
@@ -106,7 +109,6 @@ class LauncherIT {
                 "-Dsun.misc.unsafe.memory.access=allow",
                 "-Djava.io.tmpdir=" + terminal.directory,
                 "-Dorg.fabric.distribution=false",
-                "-Dgosh.args=",
                 "-jar",
                 Rig.root().resolve(JAR).toString());
         Job gogo = terminal.start("");

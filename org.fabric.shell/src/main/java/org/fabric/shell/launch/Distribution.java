@@ -51,6 +51,7 @@ public final class Distribution implements BundleActivator {
     @SuppressWarnings("JdkObsolete") // OSGi takes a Dictionary.
     public void start(BundleContext context) {
         if (hosts(context)) {
+            System.setProperty(Console.GOSH_ARGUMENTS, "--nointeractive");
             context.registerService(
                     Callable.class, new Main(context, setLogLevel()), new Hashtable<>(Map.of("main.thread", "true")));
         }

@@ -66,6 +66,18 @@ final class Main implements Callable<Integer> {
             System.out.print(USAGE);
             return 0;
         }
+        try {
+            if (words.isEmpty() && Console.hasTerminal()) {
+                new Console(context).run();
+                return 0;
+            }
+            return inPlainSession(words);
+        } catch (Exception e) {
+            return Tool.report(NAME, e, System.err);
+        }
+    }
+
+    private int inPlainSession(List<String> words) throws Exception {
         // Gogo has replaced System.out and its kin by streams that lead back to the session's.
         try (CommandSession session = context.getService(context.getServiceReference(CommandProcessor.class))
                 .createSession(
@@ -73,8 +85,6 @@ final class Main implements Callable<Integer> {
                         new FileOutputStream(FileDescriptor.out),
                         new FileOutputStream(FileDescriptor.err))) {
             return words.isEmpty() ? interact(session) : run(session, words);
-        } catch (Exception e) {
-            return Tool.report(NAME, e, System.err);
         }
     }
 
@@ -88,8 +98,7 @@ final class Main implements Callable<Integer> {
     }
 
     private static int interact(CommandSession session) throws Exception {
-        // Gogo's own exit insists on a status.
-        session.execute("exit = { system:exit ${1:-0} }");
+        session.execute(Console.EXIT);
         session.execute("gosh --login --noshutdown");
         return status(session);
     }

@@ -8,6 +8,8 @@ import jnr.ffi.annotations.Out;
 public interface Libc {
     Libc INSTANCE = LibraryLoader.create(Libc.class).load("c");
 
+    int isatty(int descriptor);
+
     String strerror(int number);
 
     int sched_getaffinity(int thread, long maskSize, @Out byte[] mask);

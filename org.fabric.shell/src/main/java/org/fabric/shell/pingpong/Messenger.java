@@ -60,6 +60,10 @@ final class Messenger implements AutoCloseable {
     }
 
     void receive(int size) throws InterruptedException {
+        // A peer that answers at once never lets this side sleep, where an interrupt would be seen.
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
         awaitMessage(size);
         if (checked) {
             received.check(incoming, size);

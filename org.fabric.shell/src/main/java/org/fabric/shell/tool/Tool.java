@@ -64,11 +64,11 @@ public abstract class Tool {
             err.println(name + ": " + e.getMessage() + "; see " + name + " --help");
             return FAILURE;
         } catch (InterruptedException e) {
+            // The shell has said so and shown its prompt again. Karaf's terminal would be closed by a write now.
             Thread.currentThread().interrupt();
-            err.println(name + ": interrupted");
             return FAILURE;
         } catch (RuntimeException | LinkageError e) {
-            return report(name, e, err);
+            return Thread.currentThread().isInterrupted() ? FAILURE : report(name, e, err);
         } finally {
             out.flush();
         }

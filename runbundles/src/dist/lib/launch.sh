@@ -1,0 +1,37 @@
+# How the JVM is started, for bin/fabric and for a checkout's ./fabric. It is sourced, by any POSIX shell.
+
+fail() {
+    echo "fabric: $1" >&2
+    exit 1
+}
+
+java=${JAVA_HOME:+$JAVA_HOME/bin/}java
+command -v "$java" >/dev/null || fail "cannot find $java: set JAVA_HOME to Java 17 or later"
+
+# Usage: launch JAR DEPLOY_FOLDER [COMMAND [ARGUMENT...]]
+launch() {
+    jar=$1
+    deploy=$2
+    shift 2
+    chosen="${JAVA_OPTS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_TOOL_OPTIONS:-}"
+
+    # The JVM's warnings are not results. Felix uses Unsafe, of which JDK 24 and later would warn.
+    options="-XX:-UsePerfData -Xlog:disable -Xlog:all=warning:stderr -Dsun.misc.unsafe.memory.access=allow"
+    # The serial collector starts soonest and has the cheapest barriers, but a JVM refuses a second choice.
+    case $chosen in
+    *-XX:+UseSerialGC* | *-XX:+UseParallelGC* | *-XX:+UseG1GC* | *-XX:+UseZGC* | *-XX:+UseShenandoahGC* | *-XX:+UseEpsilonGC*) ;;
+    *) options="$options -XX:+UseSerialGC" ;;
+    esac
+    # In a heap this small, references need no decoding. Buffers live outside it, and keep their room.
+    case $chosen in
+    *-Xm[sx]* | *HeapSize* | *RAM*) ;;
+    *) options="$options -Xmx2g -XX:MaxDirectMemorySize=64g" ;;
+    esac
+    # A query ends before the optimizing compiler could repay its work, which is half of the run's.
+    case ${1:-} in
+    fi_info | getinfo | fi_stat | fi_strerror | help | -h | --help) options="$options -XX:TieredStopAtLevel=1" ;;
+    esac
+
+    set -f # The options are split into words, but name no files.
+    exec "$java" $options "-Dfelix.fileinstall.dir=$deploy" ${JAVA_OPTS:-} -jar "$jar" "$@"
+}
