@@ -43,17 +43,21 @@ final class Babbler {
                 packet.set(field, mostly(plausible(type, field, length, count)));
             }
         }
-        if (type.has(Field.TARGET_COUNT)) {
-            long address = region.base() + region.length() - length + (random.nextInt(8) == 0 ? 8 : 0);
-            packet.targets().add(mostly(address), mostly(length), mostly(region.key()));
-        }
-        if (type.has(Field.SOURCE_COUNT)) {
-            packet.sources().add(region.base(), mostly(length), region.key());
-        }
+        addRanges(packet, length);
         packet.withTag(type.isMessage(), 0)
                 .withData(type.isRequest() && random.nextInt(4) == 0, 1)
                 .resent(type.isMessage() && random.nextInt(40) == 0);
         raw.send(packet, type.has(Field.SOURCE_COUNT) ? 0 : type == PacketType.COMPARE_RTA ? 16 : count);
+    }
+
+    private void addRanges(Packet packet, long length) {
+        if (packet.type().has(Field.TARGET_COUNT)) {
+            long address = region.base() + region.length() - length + (random.nextInt(8) == 0 ? 8 : 0);
+            packet.targets().add(mostly(address), mostly(length), mostly(region.key()));
+        }
+        if (packet.type().has(Field.SOURCE_COUNT)) {
+            packet.sources().add(region.base(), mostly(length), region.key());
+        }
     }
 
     private long plausible(PacketType type, Field field, long length, int count) {

@@ -123,7 +123,8 @@ class BadPacketIT {
     }
 
     private void play(Plot plot) throws Exception {
-        network.shm(false);
+        // Every wait here sleeps, and on a busy machine a yield for each packet would take most of the time.
+        network.shm(false).set("EFA_SIM_YIELD", 0);
         Team.play(network.hosts("a"), team -> {
             try (Adapter adapter = RawPeer.openAdapter()) {
                 Scene scene = new Scene(team, adapter);
