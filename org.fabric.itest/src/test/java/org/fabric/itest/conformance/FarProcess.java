@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import org.fabric.itest.support.Entries;
 import java.io.IOException;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
@@ -33,7 +34,7 @@ final class FarProcess implements AutoCloseable {
 
     /** A test that outruns its time limit never gives its child back, so the next one does not share it. */
     private synchronized ChildJvm borrow() throws IOException, InterruptedException {
-        ChildJvm idle = child == null ? builder.start() : child;
+        ChildJvm idle = child == null ? Entries.awaitLoading(builder.start()) : child;
         child = null;
         return idle;
     }
@@ -52,6 +53,7 @@ final class FarProcess implements AutoCloseable {
     }
 
     public static void main(String[] arguments) throws InterruptedException {
+        Entries.reportLoaded();
         while (Line.decode(Parent.receive()) instanceof Pair.Part part) {
             part.playFar(new Line(Parent::send, Parent::poll));
         }

@@ -1,5 +1,6 @@
 package org.fabric.itest.faults;
 
+import org.fabric.itest.support.Entries;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.Set;
@@ -23,9 +24,7 @@ final class Troupe {
     static ChildJvm cast(Script script) throws IOException, InterruptedException {
         ChildJvm child = IDLE.poll();
         if (child == null) {
-            child = ChildJvm.running(Troupe.class)
-                    .options("-XX:TieredStopAtLevel=1")
-                    .start();
+            child = Entries.awaitLoading(ChildJvm.running(Troupe.class).options("-XX:TieredStopAtLevel=1").start());
         }
         BUSY.add(child);
         child.send(script.encode());
@@ -62,6 +61,7 @@ final class Troupe {
     }
 
     public static void main(String[] arguments) throws Exception {
+        Entries.reportLoaded();
         while (true) {
             opened = new ConcurrentLinkedQueue<>();
             Script.decode(Parent.receive()).run();

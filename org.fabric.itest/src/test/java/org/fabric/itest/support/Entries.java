@@ -1,5 +1,7 @@
 package org.fabric.itest.support;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -17,9 +19,26 @@ import org.fabric.api.Info;
 public final class Entries {
     public static final FabricRegistry REGISTRY = FabricRegistry.load();
 
+    private static final String LOADED = "loaded";
     private static final List<Info> OFFERED = REGISTRY.find(Hints.any());
 
     private Entries() {}
+
+    /** In a child: loads the providers, which is most of its start, and tells {@link #awaitLoading}. */
+    public static void reportLoaded() {
+        Parent.send(LOADED);
+    }
+
+    /** Waits for a child, so that no other wait has to allow for its start. The test's own time limit applies. */
+    public static ChildJvm awaitLoading(ChildJvm child) throws InterruptedException {
+        try {
+            assertEquals(LOADED, child.receive(Duration.ofDays(1)));
+            return child;
+        } catch (AssertionError | InterruptedException e) {
+            child.close();
+            throw e;
+        }
+    }
 
     public static Info get(int index) {
         return OFFERED.get(index);
