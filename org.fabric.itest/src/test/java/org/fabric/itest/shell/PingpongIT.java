@@ -39,8 +39,22 @@ class PingpongIT {
     }
 
     @Test
+    void connectedEndpointsCarryAllSizes() throws Exception {
+        assertThat(sizes(terminal.run("fi_pingpong -p tcp -d lo -e msg --pair -c -S all")
+                        .clean()))
+                .hasSize(46);
+    }
+
+    @Test
+    void clientThatNeverConnectsIsReported() throws Exception {
+        startBoth("tcp -d lo", "-e msg --timeout 3", "-e rdm -s 127.0.0.1 --timeout 60");
+        assertThat(server.finish().err()).contains("a connection request").hasLineCount(1);
+        assertThat(client.finish().status()).isNotZero();
+    }
+
+    @Test
     void separateServerAndClient() throws Exception {
-        startBoth("-c -e rdm", "-c");
+        startBoth("shm", "-c -e rdm", "-c");
         assertThat(sizes(client.finish().clean())).isEqualTo(DEFAULT_SIZES);
         assertThat(sizes(server.finish().clean())).isEqualTo(DEFAULT_SIZES);
     }
@@ -53,7 +67,7 @@ class PingpongIT {
             -m tagged --timeout 3 # -m msg      # fi_pingpong:
             """)
     void mismatchedSidesBothFail(String serverOptions, String clientOptions, String cause) throws Exception {
-        startBoth(serverOptions, clientOptions);
+        startBoth("shm", serverOptions, clientOptions);
         for (Result result : List.of(server.finish(), client.finish())) {
             assertThat(result.status()).isNotZero();
             assertThat(result.err()).startsWith("fi_pingpong: ").hasLineCount(1);
@@ -102,16 +116,16 @@ class PingpongIT {
         terminal.run("fi_pingpong -p shm 127.0.0.1 -P " + port).assertOneLine(111, "port " + port);
     }
 
-    private void startBoth(String serverOptions, String clientOptions) throws Exception {
+    private void startBoth(String provider, String serverOptions, String clientOptions) throws Exception {
         int port;
         try (ServerSocket free = onFreePort()) {
             port = free.getLocalPort();
         }
-        server = terminal.start("fi_pingpong -p shm -s 127.0.0.1 -B " + port + " " + serverOptions);
+        server = terminal.start("fi_pingpong -p " + provider + " -s 127.0.0.1 -B " + port + " " + serverOptions);
         // Connecting to find out would use up the server's one connection.
         String listening = "(?s).*0100007F:%04X 0+:0000 0A.*".formatted(port);
         Terminal.await(() -> !server.process().isAlive() || socketTables().matches(listening));
-        client = terminal.start("fi_pingpong -p shm -P " + port + " " + clientOptions + " 127.0.0.1");
+        client = terminal.start("fi_pingpong -p " + provider + " -P " + port + " " + clientOptions + " 127.0.0.1");
     }
 
     private static String socketTables() {
