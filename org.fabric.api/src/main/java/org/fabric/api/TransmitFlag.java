@@ -14,7 +14,7 @@ public enum TransmitFlag implements Flag {
     INJECT_COMPLETE("FI_INJECT_COMPLETE", 26),
     /** Success promises that the data no longer depends on this endpoint or its process: it is on the peer's side, and a peer that lives on can receive it. A datagram has merely left. This is the default. */
     TRANSMIT_COMPLETE("FI_TRANSMIT_COMPLETE", 27),
-    /** Success promises that the peer's endpoint has processed the operation: a message is in its receive buffer or waits there for one, and a write or atomic is visible in the region. Reads and fetches always complete so. */
+    /** Success promises that the peer's endpoint has processed the operation: a message is in its receive buffer or waits there for one, and a write or atomic is visible in the region. Where {@link Info#errorsBreakConnection()}, the peer's device has the message, and the peer's next poll ends its receive. Reads and fetches always complete so. */
     DELIVERY_COMPLETE("FI_DELIVERY_COMPLETE", 28);
 
     private final String symbol;

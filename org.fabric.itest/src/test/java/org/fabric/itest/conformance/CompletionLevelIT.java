@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import static org.fabric.itest.conformance.Trait.FRAGILE;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -151,6 +152,9 @@ class CompletionLevelIT {
                         Operation receive = receiver.receive(messaging, size);
                         receiver.meet();
                         receiver.meetReluctantly();
+                        if (FRAGILE.holdsFor(receiver.info)) {
+                            assertTrue(receiver.inbox.hasEnded(receive), "the device has not finished with it");
+                        }
                         receive.block.assertHolds(payload(size));
                         receive.succeeds();
                     }

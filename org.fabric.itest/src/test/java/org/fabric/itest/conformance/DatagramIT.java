@@ -1,5 +1,6 @@
 package org.fabric.itest.conformance;
 
+import org.fabric.itest.support.Entries;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.MSG;
@@ -65,7 +66,8 @@ class DatagramIT {
                 .property("java.io.tmpdir", home)
                 .property("FI_SHM_DIR", home.resolve("shm"))
                 .start()) {
-            Peer peer = port.peers.insert(Address.parse(echo.receive()));
+            Peer peer =
+                    port.peers.insert(Address.parse(Entries.awaitLoading(echo).receive()));
             Block reply = port.receive(Echo.LENGTH);
             port.send(peer, payload(Echo.LENGTH));
             port.expect(reply, payload(Echo.LENGTH));
@@ -249,6 +251,7 @@ class DatagramIT {
         private Echo() {}
 
         public static void main(String[] arguments) throws Exception {
+            Entries.reportLoaded();
             try (Node node = new Node(new Entry(Integer.parseInt(arguments[0])), new Setup(), () -> {})) {
                 DatagramPort port = new DatagramPort(node);
                 Block receive = port.receive(LENGTH);

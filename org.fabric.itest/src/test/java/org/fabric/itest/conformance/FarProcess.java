@@ -1,8 +1,8 @@
 package org.fabric.itest.conformance;
 
-import org.fabric.itest.support.Entries;
 import java.io.IOException;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Entries;
 import org.fabric.itest.support.Parent;
 
 /** The child JVM that plays far sides. It serves test after test, and is replaced only when one fails. */

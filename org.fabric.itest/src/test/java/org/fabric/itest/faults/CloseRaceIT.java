@@ -27,6 +27,7 @@ class CloseRaceIT {
             throws Exception {
         Station sink = stage.open(entry);
         String address = (entry.isConnected() ? sink.connector.listen().address() : sink.endpoint.address()).toString();
+        sink.warmUp(8);
         Footprint before = Footprint.now();
         Script script = () -> race(entry, threading, address);
         ChildJvm racer =

@@ -85,6 +85,7 @@ class ConnectionIT {
     @ForEachEntry(on = MSG)
     void clientKilledAtAnyMomentLeavesNothingBehind(Entry entry) throws Exception {
         Station server = stage.open(entry);
+        server.warmUp(8);
         String address = server.connector.listen().address().toString();
         Set<MsgEndpoint> open = new HashSet<>();
         List<MsgEndpoint> ended = new ArrayList<>();
@@ -122,6 +123,7 @@ class ConnectionIT {
     void oneQueueServesHundredsOfConnectionsAndSeesThemAllDie(Entry entry) throws Exception {
         int count = Soak.count(256, 1024);
         Station hub = stage.open(entry);
+        hub.warmUp(count);
         Footprint before = Footprint.now();
         ChildJvm server = stage.start(() -> greetAll(entry.open()));
         String address = server.receive();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
@@ -137,6 +138,16 @@ public final class Station implements AutoCloseable {
 
     Peer add(MsgEndpoint connection) {
         return ((Connections) endpoint).add(connection);
+    }
+
+    /** Lets a connected domain grow the queues that it keeps for this many connections, before a footprint is taken. */
+    void warmUp(int connections) {
+        List<MsgEndpoint> ends = new ArrayList<>();
+        while (isConnected() && ends.size() < connections) {
+            ends.addAll(connector.join(connector));
+        }
+        ends.forEach(MsgEndpoint::close);
+        poll();
     }
 
     void forget(Peer peer) {

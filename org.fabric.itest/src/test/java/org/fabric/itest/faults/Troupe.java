@@ -1,12 +1,12 @@
 package org.fabric.itest.faults;
 
-import org.fabric.itest.support.Entries;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Entries;
 import org.fabric.itest.support.Parent;
 
 /** Children that play one script after another. Starting a JVM costs more than most scripts do. */
@@ -24,7 +24,9 @@ final class Troupe {
     static ChildJvm cast(Script script) throws IOException, InterruptedException {
         ChildJvm child = IDLE.poll();
         if (child == null) {
-            child = Entries.awaitLoading(ChildJvm.running(Troupe.class).options("-XX:TieredStopAtLevel=1").start());
+            child = Entries.awaitLoading(ChildJvm.running(Troupe.class)
+                    .options("-XX:TieredStopAtLevel=1")
+                    .start());
         }
         BUSY.add(child);
         child.send(script.encode());

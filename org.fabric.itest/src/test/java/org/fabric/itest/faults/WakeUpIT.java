@@ -39,9 +39,13 @@ class WakeUpIT {
         conversation.finish();
         Station second = station.sibling();
         Counter counter = station.domain.openCounter();
-        Operation receive = station.receive(null, 1, 8);
+        // A connection's receive names its peer, which may then be probed; so it is posted only when it is needed.
+        CompletableFuture<Operation> receive = new CompletableFuture<>();
+        if (!entry.isConnected()) {
+            receive.complete(station.receive(null, 1, 8));
+        }
         Waiter forMessage = new Waiter(() -> {
-            while (!receive.hasEnded()) {
+            while (!receive.isDone() || !receive.join().hasEnded()) {
                 station.await(FOREVER);
             }
         });
@@ -51,9 +55,12 @@ class WakeUpIT {
                 new Waiter(() -> assertThatThrownBy(() -> second.await(FOREVER)).isInstanceOf(ClosedException.class));
 
         assertIdle(forMessage, forInterrupt, forClose);
+        if (entry.isConnected()) {
+            receive.complete(station.receive(null, 1, 8));
+        }
         partner.send("send");
         forMessage.task.join();
-        receive.delivers(1, 8);
+        receive.join().delivers(1, 8);
 
         assertIdle(forInterrupt, forClose);
         forInterrupt.task.thread.interrupt();

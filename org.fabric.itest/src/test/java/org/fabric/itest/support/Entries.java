@@ -1,6 +1,7 @@
 package org.fabric.itest.support;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
