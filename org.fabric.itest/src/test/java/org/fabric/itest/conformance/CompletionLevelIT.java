@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import static org.fabric.itest.conformance.Trait.FRAGILE;
 import static org.fabric.api.Capability.READ;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.REMOTE_READ;
@@ -10,6 +9,7 @@ import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.FRAGILE;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 

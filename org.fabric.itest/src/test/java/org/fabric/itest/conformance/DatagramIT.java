@@ -1,6 +1,5 @@
 package org.fabric.itest.conformance;
 
-import org.fabric.itest.support.Entries;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.MSG;
@@ -38,6 +37,7 @@ import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Entries;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.io.TempDir;
 
