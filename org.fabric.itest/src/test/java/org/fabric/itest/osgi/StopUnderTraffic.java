@@ -126,7 +126,7 @@ public abstract class StopUnderTraffic extends FelixContainer {
         inspect(true);
         Task<Void> sleeper = sleepOnAKeptBuffer(station.sibling());
         Task<Void> traffic = Task.run("traffic", () -> assertStopped(() -> station.runFor(Station.PATIENCE)));
-        assertThat(shownOverJmx(station)).hasSize(1);
+        assertThat(shownOverJmx(station)).hasSize("off".equals(System.getProperty("FI_JMX")) ? 0 : 1);
         LockSupport.parkNanos(delay.toNanos());
 
         if (update) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.fabric.api.ErrorCode.CONNECTION_ABORTED;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import org.fabric.api.Access;
@@ -139,7 +140,7 @@ class ExplanationOnDevice {
                         "setpriv",
                         "--bounding-set=-ipc_lock",
                         "--inh-caps=-ipc_lock"));
-        child.expect("carried on");
+        assertThat(child.receive(Duration.ofMinutes(3))).isEqualTo("carried on");
     }
 
     private static void exceedTheLimit() throws InterruptedException {
