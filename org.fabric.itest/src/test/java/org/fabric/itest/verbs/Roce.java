@@ -136,7 +136,8 @@ public final class Roce extends Workbench {
     private static String ours(Command options) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         PrintStream out = new PrintStream(bytes, true, UTF_8);
-        int status = new PingpongTool(Entries.REGISTRY, List::of).execute(options.words(), out, out);
+        Command patient = Command.of("--timeout", Station.PATIENCE.toSeconds()).with(options);
+        int status = new PingpongTool(Entries.REGISTRY, List::of).execute(patient.words(), out, out);
         assertThat(status).as(bytes.toString(UTF_8)).isZero();
         return bytes.toString(UTF_8);
     }
