@@ -484,5 +484,58 @@
         </plugins>
       </build>
     </profile>
+    <profile>
+      <!-- Fails on a change that would break a program written against the release in a module's baseline folder. -->
+      <id>baseline</id>
+      <activation>
+        <file>
+          <exists>${basedir}/baseline/released.jar</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.23.1</version>
+            <configuration>
+              <skip>${quick}</skip>
+              <oldVersion>
+                <file>
+                  <path>${project.basedir}/baseline/released.jar</path>
+                </file>
+              </oldVersion>
+              <parameter>
+                <accessModifier>protected</accessModifier>
+                <includeExclusively>true</includeExclusively>
+                <includes>
+                  <include>org.fabric.api</include>
+                  <include>org.fabric.util.domain</include>
+                  <include>org.fabric.util.endpoint</include>
+                  <include>org.fabric.util.memory</include>
+                  <include>org.fabric.util.progress</include>
+                  <include>org.fabric.util.settings</include>
+                </includes>
+                <excludes>
+                  <exclude>@org.fabric.util.progress.Internal</exclude>
+                </excludes>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                <onlyModified>true</onlyModified>
+                <skipHtmlReport>true</skipHtmlReport>
+                <skipXmlReport>true</skipXmlReport>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

@@ -9,6 +9,7 @@ import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.Regions;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.queue.ToolkitCompletionQueue;
 import org.fabric.util.queue.ToolkitCounter;
 
@@ -26,6 +27,7 @@ import org.fabric.util.queue.ToolkitCounter;
  * @param maxAtomicBytes the most bytes of operands in one atomic
  * @param performs whether its device can do an atomic, with or without fetching
  */
+@Internal
 public record Bindings(
         Info info,
         BufferGate gate,

@@ -8,6 +8,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.HostBuffers;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * The receiver {@linkplain #suspend suspends} each under a ticket, and the sender {@linkplain #resume resumes} it as a
  * message whose tag is that ticket. See {@link Resumptions}.
  */
+@Internal
 public final class Handover {
     private final Operations operations;
     private final Sources sources;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.function.Consumer;
 import org.fabric.api.Address;
 import org.fabric.api.PeerTransport;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A peer provider's transport on another provider's endpoint. It closes with that endpoint at the latest, and the owner's
  * transport gets its routes here.
  */
+@Internal
 public final class PeerPath extends Resource implements PeerTransport {
     private final TransportHost host;
     private final Consumer<PeerPath> onRelease;

@@ -10,9 +10,11 @@ import org.fabric.api.Span;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /** The front of a datagram endpoint. Its transport sees only untagged sends without remote data. */
+@Internal
 public final class ToolkitDgramEndpoint extends ToolkitEndpoint implements DgramEndpoint {
     private ToolkitDgramEndpoint(Engine engine, Bindings bindings) {
         super(engine, bindings);

@@ -19,10 +19,12 @@ import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.queue.ToolkitEventQueue;
 import org.jspecify.annotations.Nullable;
 
 /** The front of a connected endpoint: an unconnected one whose address vector is its own, and holds the other end. */
+@Internal
 public final class ToolkitMsgEndpoint extends ToolkitEndpoint implements MsgEndpoint {
     private final Peer peer;
     private final ConnectionHost connection;

@@ -14,11 +14,13 @@ import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.PassiveEndpoint;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.progress.Resource;
 import org.fabric.util.queue.ToolkitEventQueue;
 import org.jspecify.annotations.Nullable;
 
 /** A passive endpoint, and the requests that wait for the application's answer. */
+@Internal
 public final class ToolkitPassiveEndpoint extends Resource implements PassiveEndpoint {
     private static final int BACKLOG = 1024;
     private static final byte[] NO_DATA = {};

@@ -17,9 +17,11 @@ import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /** The front of a reliable unconnected endpoint. */
+@Internal
 public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndpoint {
     private ToolkitRdmEndpoint(Engine engine, Bindings bindings) {
         super(engine, bindings);

@@ -21,6 +21,7 @@ import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Region;
 import org.fabric.util.memory.Regions;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +74,7 @@ public final class TransportHost implements PeerOwner {
     }
 
     /** Returns the endpoint's address vector, for a transport that must know its peers before they make contact. */
+    @Internal
     public ToolkitAddressVector vector() {
         return bindings.vector();
     }
@@ -186,6 +188,7 @@ public final class TransportHost implements PeerOwner {
     }
 
     /** Begins to move a source from a peer path to the owner's transport. */
+    @Internal
     public Handover handOver(Source source) {
         return new Handover(operations, sources, resumptions, source, why -> fail(source, why));
     }
@@ -209,6 +212,7 @@ public final class TransportHost implements PeerOwner {
      *
      * @param onRelease is told, under the lock, when the path has closed
      */
+    @Internal
     public PeerPath attach(Function<TransportHost, Transport> factory, Consumer<PeerPath> onRelease) {
         engine.lock();
         try {

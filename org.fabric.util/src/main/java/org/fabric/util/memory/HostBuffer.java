@@ -11,6 +11,7 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.FabricException;
 import org.fabric.api.Span;
 import org.fabric.util.libc.Pages;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +59,7 @@ public final class HostBuffer implements Buffer {
     }
 
     /** Returns the file behind the whole buffer, if a peer on this host can map it. */
+    @Internal
     public @Nullable SharedPages shared() {
         return shared;
     }

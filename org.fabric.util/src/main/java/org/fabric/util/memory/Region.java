@@ -7,10 +7,12 @@ import org.fabric.api.MemoryRegion;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /** A registered range of a buffer. */
+@Internal
 public final class Region extends Resource implements MemoryRegion {
     private final Regions table;
     private final Span memory;

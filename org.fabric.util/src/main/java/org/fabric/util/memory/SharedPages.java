@@ -6,12 +6,14 @@ import java.nio.file.Path;
 import java.util.BitSet;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The file behind an allocated buffer, which another process on this host can map. Each costs a descriptor, so only a few
  * large buffers of a process have one.
  */
+@Internal
 public final class SharedPages {
     /** How many can exist at once. */
     public static final int SLOTS = 64;

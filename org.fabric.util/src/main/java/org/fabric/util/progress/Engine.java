@@ -41,6 +41,7 @@ public final class Engine extends DomainLock {
     private boolean closed;
 
     /** Creates an engine, which holds two descriptors until it is closed. */
+    @Internal
     public Engine(Threading threading, ToolkitSettings settings) {
         super(threading == Threading.DOMAIN ? 16 : 1024);
         this.settings = settings;

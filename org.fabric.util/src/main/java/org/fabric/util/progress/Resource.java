@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Closing has three steps, each over all the dependents together: refuse new calls, linger until accepted work is
  * flushed, and release. Any number of threads may take these steps at once.
  */
+@Internal
 public abstract class Resource implements AutoCloseable {
     protected final Engine engine;
 

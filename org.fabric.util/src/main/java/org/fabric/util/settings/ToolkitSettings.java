@@ -6,6 +6,7 @@ import java.util.stream.Stream;
 import org.fabric.api.FabricProvider;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.util.progress.Internal;
 
 /**
  * The toolkit's settings, as they stood when a fabric was opened.
@@ -37,6 +38,10 @@ public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinN
 
     private static final Setting<Integer> CONNECT = Setting.integer(
             "FI_CONNECT_TIMEOUT_MS", 30_000, 1, Integer.MAX_VALUE, "Milliseconds that making a connection may take.");
+
+    /** It grows with the settings, so use {@link #from}. */
+    @Internal
+    public ToolkitSettings {}
 
     /** Returns the toolkit's declarations followed by a provider's own, for {@link FabricProvider#settings()}. */
     public static List<Setting<?>> declaredWith(Setting<?>... own) {
