@@ -59,4 +59,17 @@
       </dependency>
     </dependencies>
   </dependencyManagement>
+
+  <!-- Only so that mvn spotless:apply can pass through this module. -->
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <groupId>com.diffplug.spotless</groupId>
+          <artifactId>spotless-maven-plugin</artifactId>
+          <version>3.11.0</version>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+  </build>
 </project>

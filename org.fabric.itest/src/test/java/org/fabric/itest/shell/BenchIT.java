@@ -27,6 +27,13 @@ class BenchIT {
     }
 
     @Test
+    void rateOfGatheredSendsOverTcp() throws Exception {
+        terminal.environment.put("FI_TCP_IFACE", "lo");
+        Result result = terminal.run("fi_bench -p tcp -t bw -s 8 -d 0.05 --warmup 0.1 --more");
+        assertThat(result.out()).matches("fabric-tcp bw 8 \\d+\\.\\d\\d MB/s\n");
+    }
+
+    @Test
     void bandwidthOfLargeMessagesInTheLibrarysBuffers() throws Exception {
         Result result = terminal.run("fi_bench -p shm -t bw -s 64k -d 0.05 --warmup 0.1 --alloc");
         assertThat(result.out()).matches("fabric-shm bw 65536 \\d+\\.\\d\\d MB/s\n");

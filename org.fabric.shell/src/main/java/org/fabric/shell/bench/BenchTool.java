@@ -71,6 +71,9 @@ public final class BenchTool extends Tool {
     @Option(names = "--alloc", description = "Use the library's buffers in place of direct ByteBuffers.")
     boolean allocate;
 
+    @Option(names = "--more", description = "Post a window's sends with FI_MORE, so that the provider may gather them.")
+    boolean more;
+
     @Option(
             names = "--warmup",
             paramLabel = "SECONDS",
@@ -96,7 +99,7 @@ public final class BenchTool extends Tool {
         boolean leads = leaderPort == null;
         Duration least = Values.seconds("--warmup", warmUp);
         Duration measured = Values.seconds("-d", duration);
-        Side side = new Side(registry, select(sizes), leads, places.get(leads ? 0 : 1), allocate, least, measured);
+        Side side = new Side(registry, select(sizes), leads, places.get(leads ? 0 : 1), allocate, more, least, measured);
         InetSocketAddress anyPort = new InetSocketAddress(Sockets.loopback(false), 0);
         if (leaderPort != null) {
             var leader = new InetSocketAddress(anyPort.getAddress(), Values.integer("--follow", leaderPort, 1, 65_535));

@@ -13,6 +13,7 @@ import org.fabric.shell.pair.Station;
  * One of the two processes.
  *
  * @param allocate whether buffers come from the library
+ * @param more whether a send says that another follows
  * @param warmUp the least traffic before a measurement
  */
 record Side(
@@ -21,6 +22,7 @@ record Side(
         boolean leads,
         int cpu,
         boolean allocate,
+        boolean more,
         Duration warmUp,
         Duration duration) {
     private static final byte PAYLOAD = 0x5a;
@@ -34,7 +36,7 @@ record Side(
             Flow incoming = leads ? replies : data;
             control.sendName(station.endpoint().address());
             Peer peer = station.peers().insert(control.receiveName());
-            Traffic traffic = new Traffic(station.endpoint(), station.queue(), peer, leads ? data : replies, incoming);
+            Traffic traffic = new Traffic(station.endpoint(), station.queue(), peer, leads ? data : replies, incoming, more);
             traffic.postReceives();
             control.write(new byte[1]);
             control.awaitByte();

@@ -1,5 +1,7 @@
 package org.fabric.shell.bench;
 
+import org.fabric.api.TransmitFlags;
+import org.fabric.api.TransmitFlag;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
@@ -24,11 +26,16 @@ final class Traffic implements CompletionHandler {
     /** Two rounds of receives are posted at a time. */
     private static final int MAX_RECEIVES = 2 * Flow.WINDOW;
 
+    // These promise what an inject does.
+    private static final TransmitFlags MORE = TransmitFlags.of(TransmitFlag.INJECT_COMPLETE, TransmitFlag.MORE);
+    private static final TransmitFlags NO_MORE = TransmitFlags.of(TransmitFlag.INJECT_COMPLETE);
+
     private final RdmEndpoint endpoint;
     private final CompletionQueue queue;
     private final Peer peer;
     private final Flow outgoing;
     private final Flow incoming;
+    private final boolean more;
     private final boolean inject;
     private final Ticket[] tickets = new Ticket[MAX_RECEIVES];
     private long sendsPosted;
@@ -38,13 +45,14 @@ final class Traffic implements CompletionHandler {
     private long rounds;
     private long last;
 
-    Traffic(RdmEndpoint endpoint, CompletionQueue queue, Peer peer, Flow outgoing, Flow incoming) {
+    Traffic(RdmEndpoint endpoint, CompletionQueue queue, Peer peer, Flow outgoing, Flow incoming, boolean more) {
         this.endpoint = endpoint;
         this.queue = queue;
         this.peer = peer;
         this.outgoing = outgoing;
         this.incoming = incoming;
-        inject = outgoing.size <= endpoint.info().injectSize();
+        this.more = more;
+        inject = !more && outgoing.size <= endpoint.info().injectSize();
         Arrays.setAll(tickets, i -> new Ticket());
     }
 
@@ -87,7 +95,7 @@ final class Traffic implements CompletionHandler {
         for (int i = 0; i < outgoing.perRound; i++) {
             int offset = Flow.offset(sendsPosted);
             outgoing.putStamp(offset, sendsPosted++ | last);
-            while (!send(offset)) {
+            while (!(more ? send(offset, i + 1 < outgoing.perRound ? MORE : NO_MORE) : send(offset))) {
                 progress();
             }
             if (inject) {
@@ -100,6 +108,10 @@ final class Traffic implements CompletionHandler {
         return inject
                 ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, outgoing.size)
                 : endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, outgoing.size, null);
+    }
+
+    private boolean send(int offset, TransmitFlags flags) {
+        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, outgoing.size, flags, 0, null);
     }
 
     /** Called after sending, and so off the critical path. */
