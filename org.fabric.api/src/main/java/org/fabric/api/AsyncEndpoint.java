@@ -5,8 +5,8 @@ import org.jspecify.annotations.Nullable;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * A reliable endpoint that makes its own progress, and whose operations are futures. Any thread may call it, virtual ones
- * too. Operations that one thread starts for one peer begin in that order.
+ * A reliable endpoint that makes its own progress, and whose operations are futures. Any thread may call it, virtual
+ * ones too. Operations that one thread starts for one peer begin in that order.
  *
  * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, but for a null. Futures
  * complete on the endpoint's one thread, or on the JDK's timer thread, so a stage that blocks holds up all others: use
@@ -20,8 +20,8 @@ import org.osgi.annotation.versioning.ProviderType;
  *   <li>An operation that has not begun is withdrawn, and so is a receive that no message has matched.
  *   <li>A receive that a message has matched runs to its end, so giving up loses no message. If it has not ended a
  *       second after the limit of {@code orTimeout}, its future fails with a {@link LateMessageException}.
- *   <li>A send, write, read or atomic that has begun cannot be canceled. A time limit fails its future, but it may still
- *       take effect, and uses its {@link Span} until it ends or that buffer is closed.
+ *   <li>A send, write, read or atomic that has begun cannot be canceled. A time limit fails its future, but it may
+ *       still take effect, and uses its {@link Span} until it ends or that buffer is closed.
  * </ul>
  *
  * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays can be unfinished, and so can
@@ -83,8 +83,9 @@ public interface AsyncEndpoint extends AutoCloseable {
             Peer peer, long expected, long value, RemoteRegion region, long regionOffset);
 
     /**
-     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. What is still unfinished then
-     * fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called it.
+     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. What is still unfinished
+     * then fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called
+     * it.
      */
     @Override
     void close();

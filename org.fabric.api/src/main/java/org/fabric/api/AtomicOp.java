@@ -1,6 +1,9 @@
 package org.fabric.api;
 
-/** What an atomic operation makes of each target element, given its operand, as listed in fi_atomic(3). Integers wrap around. Logical operations take zero as false, and give 0 or 1. */
+/**
+ * What an atomic operation makes of each target element, given its operand, as listed in fi_atomic(3). Integers wrap
+ * around. Logical operations take zero as false, and give 0 or 1.
+ */
 public enum AtomicOp implements Symbolic {
     /** The operand, if it is less than the target. */
     MIN("FI_MIN", 0),

@@ -7,10 +7,10 @@ import org.osgi.annotation.versioning.ProviderType;
  * Atomic operations on a peer's registered memory, as in fi_atomic(3); they need {@link Capability#ATOMIC}.
  *
  * <p>An operation covers as many elements as its operand holds, from 1 to the limit that the {@link Domain} gives, and
- * its other spans are as long as the operand. Each element changes atomically with respect to the other atomics that the
- * target's domain serves; the operation as a whole does not. Fetching needs {@link Access#REMOTE_READ} and changing needs
- * {@link Access#REMOTE_WRITE}. Errors are as in {@link RmaOperations}, and a target whose address is not a multiple of
- * the element's size ends with {@link ErrorCode#INVALID_ARGUMENT}.
+ * its other spans are as long as the operand. Each element changes atomically with respect to the other atomics that
+ * the target's domain serves; the operation as a whole does not. Fetching needs {@link Access#REMOTE_READ} and changing
+ * needs {@link Access#REMOTE_WRITE}. Errors are as in {@link RmaOperations}, and a target whose address is not a
+ * multiple of the element's size ends with {@link ErrorCode#INVALID_ARGUMENT}.
  */
 @ProviderType
 public interface AtomicOperations {

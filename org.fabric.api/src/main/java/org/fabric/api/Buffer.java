@@ -99,7 +99,8 @@ public interface Buffer extends AutoCloseable {
 
     /**
      * Ends the library's use of the memory, and frees it if the library allocated or mapped it. Its regions close. A
-     * pending operation on it ends with {@link ErrorCode#CANCELED}, unless it no longer needs the memory. If that is a large send which the peer has seen, the receive that takes it ends so too.
+     * pending operation on it ends with {@link ErrorCode#CANCELED}, unless it no longer needs the memory. If that is a
+     * large send which the peer has seen, the receive that takes it ends so too.
      */
     @Override
     void close();

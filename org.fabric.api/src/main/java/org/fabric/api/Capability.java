@@ -1,6 +1,9 @@
 package org.fabric.api;
 
-/** A feature of an endpoint, as listed in fi_getinfo(3). A constant exists for each of libfabric's; an {@link Info} says which are offered. */
+/**
+ * A feature of an endpoint, as listed in fi_getinfo(3). A constant exists for each of libfabric's; an {@link Info} says
+ * which are offered.
+ */
 public enum Capability implements Flag {
     /** Untagged messages. */
     MSG("FI_MSG", 1, Category.PRIMARY),

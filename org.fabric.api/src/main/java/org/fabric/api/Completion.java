@@ -29,7 +29,10 @@ public interface Completion {
     /** Returns the bytes of a {@linkplain ErrorCode#TRUNCATED truncated} message that did not fit; otherwise 0. */
     long lostLength();
 
-    /** Returns where in its buffer a received message starts; for a list of spans, where the first one does. For other kinds it has no meaning. */
+    /**
+     * Returns where in its buffer a received message starts; for a list of spans, where the first one does. For other
+     * kinds it has no meaning.
+     */
     long offset();
 
     /** Returns whether the operation was tagged. */
@@ -83,9 +86,15 @@ public interface Completion {
         WRITE,
         /** A plain, fetching or comparing atomic. */
         ATOMIC,
-        /** A peer's write with remote completion data, whose bytes are now in the region. It uses up no receive, except under {@link Mode#RX_CQ_DATA}. */
+        /**
+         * A peer's write with remote completion data, whose bytes are now in the region. It uses up no receive, except
+         * under {@link Mode#RX_CQ_DATA}.
+         */
         REMOTE_WRITE,
-        /** An error that belongs to no pending operation, such as the end of a peer that had injected messages left to read. */
+        /**
+         * An error that belongs to no pending operation, such as the end of a peer that had injected messages left to
+         * read.
+         */
         FAULT
     }
 }

@@ -13,8 +13,8 @@ public interface CompletionQueue extends AutoCloseable {
     int poll(CompletionHandler handler);
 
     /**
-     * Advances the domain and hands the completions that are ready to the handler, oldest first, on this thread. It does
-     * not block. If the handler throws, its completion counts as read and the others stay.
+     * Advances the domain and hands the completions that are ready to the handler, oldest first, on this thread. It
+     * does not block. If the handler throws, its completion counts as read and the others stay.
      *
      * @param limit the most completions to hand over; 0 only makes progress
      * @return how many were handed over
@@ -23,7 +23,8 @@ public interface CompletionQueue extends AutoCloseable {
     int poll(CompletionHandler handler, int limit);
 
     /**
-     * Polls until there is a completion: it spins briefly, and then sleeps without waking until something happens. It sleeps in a native call, so a virtual thread keeps its carrier meanwhile: wait on a platform thread.
+     * Polls until there is a completion: it spins briefly, and then sleeps without waking until something happens. It
+     * sleeps in a native call, so a virtual thread keeps its carrier meanwhile: wait on a platform thread.
      *
      * @return how many were handed over; 0 if the time ran out, after a {@link #signal()}, or if an operation that was
      *     refused may now be accepted
@@ -35,7 +36,9 @@ public interface CompletionQueue extends AutoCloseable {
     /** Ends the waits on this queue, like {@code fi_cq_signal}. If there is none, it ends the next. */
     void signal();
 
-    /** Closes the queue and the endpoints that use it. Its completions, with those that this causes, can still be read. */
+    /**
+     * Closes the queue and the endpoints that use it. Its completions, with those that this causes, can still be read.
+     */
     @Override
     void close();
 }

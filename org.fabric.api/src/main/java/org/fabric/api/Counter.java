@@ -4,8 +4,9 @@ import java.time.Duration;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * Counts operations as they end, successes apart from errors, whether or not they are reported on a queue. It is attached
- * by {@link EndpointOptions}. Reading it advances the domain. Errors still need to be read from the endpoint's queue.
+ * Counts operations as they end, successes apart from errors, whether or not they are reported on a queue. It is
+ * attached by {@link EndpointOptions}. Reading it advances the domain. Errors still need to be read from the endpoint's
+ * queue.
  */
 @ProviderType
 public interface Counter extends AutoCloseable {

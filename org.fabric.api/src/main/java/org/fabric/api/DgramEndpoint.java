@@ -8,8 +8,8 @@ import org.osgi.annotation.versioning.ProviderType;
  * An unreliable unconnected endpoint: {@link EndpointType#DGRAM}. Its calls need {@link Capability#MSG}.
  *
  * <p>A datagram has at most {@link Info#maxMessageSize()} bytes, and arrives whole or not at all. <b>Nothing promises
- * that it arrives</b>, or that it keeps its place among others, and nobody is told of a loss. A send's success means only
- * that the datagram has left. A dead peer is never noticed, so a send to one succeeds too.
+ * that it arrives</b>, or that it keeps its place among others, and nobody is told of a loss. A send's success means
+ * only that the datagram has left. A dead peer is never noticed, so a send to one succeeds too.
  *
  * <p>A datagram goes to the oldest receive. One that finds none may wait for the next, or may be dropped. One that is
  * longer than its receive fills it, and the receive ends with {@link ErrorCode#TRUNCATED}. A buffer holds only the
@@ -37,7 +37,10 @@ public interface DgramEndpoint extends Endpoint {
     /** Sends up to {@link Info#spanLimit()} spans as one datagram, with the same flags. The list is not kept. */
     boolean send(Peer peer, List<Span> spans, TransmitFlags flags, @Nullable Object context);
 
-    /** Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a local failure is reported. */
+    /**
+     * Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a local failure is
+     * reported.
+     */
     boolean inject(Peer peer, Buffer buffer, long offset, long length);
 
     /** Posts a receive for a datagram from any sender. */

@@ -12,7 +12,10 @@ public interface Domain extends AutoCloseable {
     /** Returns the entry that the domain was opened with. */
     Info info();
 
-    /** Returns the source of buffers. They belong to no domain: they work with every provider that is built on the toolkit, and outlive it. */
+    /**
+     * Returns the source of buffers. They belong to no domain: they work with every provider that is built on the
+     * toolkit, and outlive it.
+     */
     Buffers buffers();
 
     /**
@@ -50,8 +53,8 @@ public interface Domain extends AutoCloseable {
     }
 
     /**
-     * Opens a datagram endpoint, as {@link #openRdmEndpoint(Info, AddressVector, CompletionQueue, EndpointOptions)} opens
-     * a reliable one.
+     * Opens a datagram endpoint, as {@link #openRdmEndpoint(Info, AddressVector, CompletionQueue, EndpointOptions)}
+     * opens a reliable one.
      *
      * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} if the entry is of another {@link EndpointType}
      */
@@ -122,7 +125,8 @@ public interface Domain extends AutoCloseable {
     }
 
     /**
-     * Registers memory, so that peers can reach it through any endpoint of this domain. Local use needs no registration.
+     * Registers memory, so that peers can reach it through any endpoint of this domain. Local use needs no
+     * registration.
      *
      * @throws FabricException if a remote right is asked for heap memory, or a right to write for read-only memory
      */
@@ -137,7 +141,9 @@ public interface Domain extends AutoCloseable {
     /** Returns the most elements in one comparing atomic operation, or 0 if the domain cannot do it. */
     int maxCompareCount(CompareOp op, Datatype type);
 
-    /** Closes the domain and everything opened from it. Its endpoints linger together, as in {@link Endpoint#close()}. */
+    /**
+     * Closes the domain and everything opened from it. Its endpoints linger together, as in {@link Endpoint#close()}.
+     */
     @Override
     void close();
 }

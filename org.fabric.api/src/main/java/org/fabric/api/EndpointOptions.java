@@ -27,7 +27,10 @@ public final class EndpointOptions {
         this.minMultiReceive = minMultiReceive;
     }
 
-    /** Returns the options with one queue, no counters, every completion reported, and a multi-receive minimum of 64 bytes. */
+    /**
+     * Returns the options with one queue, no counters, every completion reported, and a multi-receive minimum of 64
+     * bytes.
+     */
     public static EndpointOptions defaults() {
         return DEFAULTS;
     }
@@ -44,7 +47,9 @@ public final class EndpointOptions {
         return new EndpointOptions(receiveQueue, Map.copyOf(all), selectiveCompletion, minMultiReceive);
     }
 
-    /** Reports a success only if its operation has the {@code COMPLETION} flag. Errors and peeks are always reported. */
+    /**
+     * Reports a success only if its operation has the {@code COMPLETION} flag. Errors and peeks are always reported.
+     */
     public EndpointOptions withSelectiveCompletion() {
         return new EndpointOptions(receiveQueue, counters, true, minMultiReceive);
     }

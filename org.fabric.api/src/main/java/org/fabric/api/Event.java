@@ -6,8 +6,8 @@ import org.osgi.annotation.versioning.ProviderType;
 /**
  * A step in the life of a connection. Immutable.
  *
- * <p>Unless it is closed first, a {@link MsgEndpoint} gets either {@link Kind#CONNECTED} and later {@link Kind#SHUTDOWN},
- * or {@link Kind#FAILED} alone.
+ * <p>Unless it is closed first, a {@link MsgEndpoint} gets either {@link Kind#CONNECTED} and later
+ * {@link Kind#SHUTDOWN}, or {@link Kind#FAILED} alone.
  */
 @ProviderType
 public interface Event {
@@ -52,9 +52,15 @@ public interface Event {
         REQUESTED,
         /** The endpoint can transmit from now on. */
         CONNECTED,
-        /** No connection came about: {@link ErrorCode#CONNECTION_REFUSED} if the peer rejected it or nobody listens, {@link ErrorCode#TIMED_OUT} after {@code FI_CONNECT_TIMEOUT_MS}, or another error. */
+        /**
+         * No connection came about: {@link ErrorCode#CONNECTION_REFUSED} if the peer rejected it or nobody listens,
+         * {@link ErrorCode#TIMED_OUT} after {@code FI_CONNECT_TIMEOUT_MS}, or another error.
+         */
         FAILED,
-        /** The connection has ended: {@link ErrorCode#SHUT_DOWN} if this side ended it, {@link ErrorCode#PEER_GONE} if the peer did or has died, or the error that broke it. */
+        /**
+         * The connection has ended: {@link ErrorCode#SHUT_DOWN} if this side ended it, {@link ErrorCode#PEER_GONE} if
+         * the peer did or has died, or the error that broke it.
+         */
         SHUTDOWN
     }
 }

@@ -4,9 +4,9 @@ import java.util.List;
 import org.osgi.annotation.versioning.ConsumerType;
 
 /**
- * A way to move data. Register it as an OSGi service, and in {@code META-INF/services} for a plain class path. A provider
- * only describes what it has; the {@link FabricRegistry} matches and ranks. When its bundle stops, it must close every
- * fabric that it opened. All methods may be called from any thread.
+ * A way to move data. Register it as an OSGi service, and in {@code META-INF/services} for a plain class path. A
+ * provider only describes what it has; the {@link FabricRegistry} matches and ranks. When its bundle stops, it must
+ * close every fabric that it opened. All methods may be called from any thread.
  */
 @ConsumerType
 public interface FabricProvider {
@@ -50,7 +50,8 @@ public interface FabricProvider {
     }
 
     /**
-     * Introduces the other providers on a plain class path, where there is no service registry in which an owner could find its peer. It is called once, before the first query.
+     * Introduces the other providers on a plain class path, where there is no service registry in which an owner could
+     * find its peer. It is called once, before the first query.
      */
     default void usePeers(List<FabricProvider> others) {}
 

@@ -23,9 +23,9 @@ import org.osgi.annotation.versioning.ProviderType;
  * </ol>
  *
  * <p>Each query asks the providers that are there at that moment. One that throws or cannot link is reported in the
- * {@link Explanation}, and hides no other. Every query throws {@link ErrorCode#INVALID_ARGUMENT} if one of the registry's
- * own settings is not valid, or if a provider's {@link FabricProvider#settings() declared setting} is not and that
- * leaves no match.
+ * {@link Explanation}, and hides no other. Every query throws {@link ErrorCode#INVALID_ARGUMENT} if one of the
+ * registry's own settings is not valid, or if a provider's {@link FabricProvider#settings() declared setting} is not
+ * and that leaves no match.
  */
 @ProviderType
 public interface FabricRegistry {
@@ -65,7 +65,10 @@ public interface FabricRegistry {
     Fabric openFabric(Info info);
 
     /**
-     * Opens a reliable unconnected endpoint on the best entry, with a fabric, domain, queue and address vector of its own. If that entry's device has run out of room ({@link ErrorCode#NO_MEMORY} or {@link ErrorCode#NO_SPACE}), it moves on to the next match of the same provider, but never to another provider, whose endpoints could not reach the first one's.
+     * Opens a reliable unconnected endpoint on the best entry, with a fabric, domain, queue and address vector of its
+     * own. If that entry's device has run out of room ({@link ErrorCode#NO_MEMORY} or {@link ErrorCode#NO_SPACE}), it
+     * moves on to the next match of the same provider, but never to another provider, whose endpoints could not reach
+     * the first one's.
      *
      * @param hints what the entry must have; the endpoint type is taken as {@link EndpointType#RDM}
      * @throws FabricException if nothing matches, or with the reason of each device if none has room
@@ -78,15 +81,17 @@ public interface FabricRegistry {
     }
 
     /**
-     * Opens an endpoint with futures as {@link #openRdmEndpoint} would, and logs which provider it chose and why. To the
-     * hints it adds {@link Capability#TAGGED}, and a preference for the other capabilities that it can use.
+     * Opens an endpoint with futures as {@link #openRdmEndpoint} would, and logs which provider it chose and why. To
+     * the hints it adds {@link Capability#TAGGED}, and a preference for the other capabilities that it can use.
      */
     AsyncEndpoint openAsyncEndpoint(Hints hints);
 
     /** Returns the providers that {@code FI_PROVIDER} admits, by falling ranking and then by name. */
     List<ProviderInfo> providers();
 
-    /** Describes the open endpoints of this registry's providers, by provider. It briefly takes a turn in each domain. */
+    /**
+     * Describes the open endpoints of this registry's providers, by provider. It briefly takes a turn in each domain.
+     */
     List<EndpointSnapshot> endpoints();
 
     /** Returns each setting that the core or a provider declares, once. */

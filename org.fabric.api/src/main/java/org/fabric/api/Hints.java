@@ -10,8 +10,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an application needs; see {@link FabricRegistry} for how it is matched. Immutable. A field that is not set accepts
- * anything, and a size is a minimum.
+ * What an application needs; see {@link FabricRegistry} for how it is matched. Immutable. A field that is not set
+ * accepts anything, and a size is a minimum.
  */
 public final class Hints {
     private final @Nullable String provider;
@@ -81,7 +81,10 @@ public final class Hints {
         return new Builder(this);
     }
 
-    /** Returns the providers to consider, in the syntax of {@code FI_PROVIDER}: names joined by commas, in any letter case, or after a {@code ^} the names to leave out. */
+    /**
+     * Returns the providers to consider, in the syntax of {@code FI_PROVIDER}: names joined by commas, in any letter
+     * case, or after a {@code ^} the names to leave out.
+     */
     public Optional<String> provider() {
         return Optional.ofNullable(provider);
     }
@@ -121,7 +124,10 @@ public final class Hints {
         return modes;
     }
 
-    /** Returns the registration modes that an entry may require; by default the four that this API hides: local, virtual address, allocated and provider key. */
+    /**
+     * Returns the registration modes that an entry may require; by default the four that this API hides: local, virtual
+     * address, allocated and provider key.
+     */
     public Set<RegistrationMode> registrationModes() {
         return registrationModes;
     }

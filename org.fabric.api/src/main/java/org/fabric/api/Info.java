@@ -8,8 +8,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One kind of endpoint that a provider can open, like libfabric's {@code fi_info}. Immutable. Providers build entries, and
- * applications get them from the {@link FabricRegistry}.
+ * One kind of endpoint that a provider can open, like libfabric's {@code fi_info}. Immutable. Providers build entries,
+ * and applications get them from the {@link FabricRegistry}.
  */
 public final class Info {
     private final String provider;
@@ -62,7 +62,9 @@ public final class Info {
         errorsBreakConnection = builder.errorsBreakConnection;
     }
 
-    /** Returns a builder of an entry that offers nothing yet, and whose fabric and domain are named after the provider. */
+    /**
+     * Returns a builder of an entry that offers nothing yet, and whose fabric and domain are named after the provider.
+     */
     public static Builder builder(String provider, EndpointType endpointType) {
         return new Builder(provider, endpointType);
     }
@@ -127,7 +129,9 @@ public final class Info {
         return orderings;
     }
 
-    /** Returns who serialises calls; {@link Threading#DOMAIN} only if the hints asked for it or the provider needs it. */
+    /**
+     * Returns who serialises calls; {@link Threading#DOMAIN} only if the hints asked for it or the provider needs it.
+     */
     public Threading threading() {
         return threading;
     }

@@ -9,7 +9,8 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p>A message goes to the oldest receive that accepts its source, or else waits for one; a receive takes the oldest
  * such message. Once waiting messages hold {@code FI_UNEXPECTED_LIMIT} bytes, their senders are held back. A large
- * message stays with its sender until a receive takes it, and its send completes only then. Both limits need the sender's part: one that uses the C library may be held back only together with others.
+ * message stays with its sender until a receive takes it, and its send completes only then. Both limits need the
+ * sender's part: one that uses the C library may be held back only together with others.
  *
  * <p>A message that is longer than its receive fills it, and the receive ends with {@link ErrorCode#TRUNCATED}; the
  * send succeeds. A receive that names a source needs {@link Capability#DIRECTED_RECV}; null accepts any.
@@ -34,7 +35,9 @@ public interface MessageOperations {
     /** Sends up to {@link Info#spanLimit()} spans as one message. The list is not kept. */
     boolean send(Peer peer, List<Span> spans, TransmitFlags flags, long data, @Nullable Object context);
 
-    /** Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported. */
+    /**
+     * Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported.
+     */
     boolean inject(Peer peer, Buffer buffer, long offset, long length);
 
     /** Injects a message with remote completion data. */

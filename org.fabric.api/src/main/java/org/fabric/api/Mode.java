@@ -1,10 +1,15 @@
 package org.fabric.api;
 
-/** A demand that a provider makes of the layer above it, as listed in fi_getinfo(3). This API meets all but {@link #RX_CQ_DATA} itself, and {@link Hints} tolerate all by default. */
+/**
+ * A demand that a provider makes of the layer above it, as listed in fi_getinfo(3). This API meets all but
+ * {@link #RX_CQ_DATA} itself, and {@link Hints} tolerate all by default.
+ */
 public enum Mode implements Flag {
     /** Each operation needs a large scratch area. */
     CONTEXT2("FI_CONTEXT2", 52),
-    /** A write with remote completion data uses up the target's oldest receive, which ends as that write's completion. */
+    /**
+     * A write with remote completion data uses up the target's oldest receive, which ends as that write's completion.
+     */
     RX_CQ_DATA("FI_RX_CQ_DATA", 56),
     /** A scatter-gather list must stay valid until its operation ends. */
     ASYNC_IOV("FI_ASYNC_IOV", 57),

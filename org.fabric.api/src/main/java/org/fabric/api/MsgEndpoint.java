@@ -17,7 +17,10 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface MsgEndpoint extends Endpoint {
-    /** Returns the other end, which every completion names. It has {@linkplain Peer#hasFailed() failed} once the connection has failed or ended. */
+    /**
+     * Returns the other end, which every completion names. It has {@linkplain Peer#hasFailed() failed} once the
+     * connection has failed or ended.
+     */
     Peer peer();
 
     /** Sends a message. */
@@ -31,7 +34,9 @@ public interface MsgEndpoint extends Endpoint {
     /** Sends up to {@link Info#spanLimit()} spans as one message. The list is not kept. */
     boolean send(List<Span> spans, TransmitFlags flags, long data, @Nullable Object context);
 
-    /** Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported. */
+    /**
+     * Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported.
+     */
     boolean inject(Buffer buffer, long offset, long length);
 
     /** Injects a message with remote completion data. */
@@ -54,7 +59,9 @@ public interface MsgEndpoint extends Endpoint {
         return write(buffer, offset, length, region, regionOffset, TransmitFlags.NONE, 0, context);
     }
 
-    /** Writes to a region. With {@link TransmitFlag#REMOTE_DATA}, the peer gets a {@link Completion.Kind#REMOTE_WRITE}. */
+    /**
+     * Writes to a region. With {@link TransmitFlag#REMOTE_DATA}, the peer gets a {@link Completion.Kind#REMOTE_WRITE}.
+     */
     boolean write(
             Buffer buffer,
             long offset,
@@ -74,7 +81,9 @@ public interface MsgEndpoint extends Endpoint {
             long data,
             @Nullable Object context);
 
-    /** Writes up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported. */
+    /**
+     * Writes up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported.
+     */
     boolean injectWrite(Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset);
 
     /** Reads from a region. */

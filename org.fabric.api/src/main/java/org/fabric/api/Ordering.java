@@ -1,6 +1,9 @@
 package org.fabric.api;
 
-/** A promise about the order in which a peer processes the operations that one endpoint starts, as listed in fi_endpoint(3). Sends are ordered in how they match receives. Completions may appear in any order. */
+/**
+ * A promise about the order in which a peer processes the operations that one endpoint starts, as listed in
+ * fi_endpoint(3). Sends are ordered in how they match receives. Completions may appear in any order.
+ */
 public enum Ordering implements Flag {
     /** A read does not overtake an earlier read. */
     READ_AFTER_READ("FI_ORDER_RAR", 0),

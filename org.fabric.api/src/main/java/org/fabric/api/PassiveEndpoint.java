@@ -3,8 +3,8 @@ package org.fabric.api;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
- * Listens for connections, and announces each as an {@link Event.Kind#REQUESTED} event. While 1,024 requests wait for an
- * answer, it rejects further ones itself.
+ * Listens for connections, and announces each as an {@link Event.Kind#REQUESTED} event. While 1,024 requests wait for
+ * an answer, it rejects further ones itself.
  */
 @ProviderType
 public interface PassiveEndpoint extends AutoCloseable {

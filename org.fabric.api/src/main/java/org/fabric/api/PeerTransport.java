@@ -8,7 +8,10 @@ public interface PeerTransport extends AutoCloseable {
     /** Returns whether the endpoint with this address can be reached by this path now. */
     boolean reaches(Address address);
 
-    /** Ends the path. The owner carries on over its own path, and so does the other end: what was unfinished moves there, and nothing is lost, doubled or reordered. */
+    /**
+     * Ends the path. The owner carries on over its own path, and so does the other end: what was unfinished moves
+     * there, and nothing is lost, doubled or reordered.
+     */
     @Override
     void close();
 }

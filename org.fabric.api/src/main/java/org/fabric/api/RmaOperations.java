@@ -26,7 +26,9 @@ public interface RmaOperations {
         return write(peer, buffer, offset, length, region, regionOffset, TransmitFlags.NONE, 0, context);
     }
 
-    /** Writes to a region. With {@link TransmitFlag#REMOTE_DATA}, the peer gets a {@link Completion.Kind#REMOTE_WRITE}. */
+    /**
+     * Writes to a region. With {@link TransmitFlag#REMOTE_DATA}, the peer gets a {@link Completion.Kind#REMOTE_WRITE}.
+     */
     boolean write(
             Peer peer,
             Buffer buffer,
@@ -48,7 +50,9 @@ public interface RmaOperations {
             long data,
             @Nullable Object context);
 
-    /** Writes up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported. */
+    /**
+     * Writes up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported.
+     */
     boolean injectWrite(Peer peer, Buffer buffer, long offset, long length, RemoteRegion region, long regionOffset);
 
     /** Reads from a region. */

@@ -80,7 +80,10 @@ public final class Setting<T> {
                 text -> Optional.of(Integer.parseInt(text)).filter(value -> value >= min && value <= max));
     }
 
-    /** Declares a setting that takes a number of bytes, with an optional {@code k}, {@code m} or {@code g} for powers of 1024. */
+    /**
+     * Declares a setting that takes a number of bytes, with an optional {@code k}, {@code m} or {@code g} for powers of
+     * 1024.
+     */
     public static Setting<Long> size(String name, long defaultValue, long min, long max, String help) {
         String range = max == Long.MAX_VALUE ? "of at least " + min : "from " + min + " to " + max;
         return new Setting<>(

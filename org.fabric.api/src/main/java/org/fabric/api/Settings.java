@@ -6,8 +6,8 @@ import java.util.stream.Stream;
 
 /**
  * The values of settings. An override beats a system property, which beats the environment; a blank value counts as
- * none. In OSGi, the overrides are the Configuration Admin properties of the PID {@value #PID}. A fabric keeps the values
- * that applied when it was opened.
+ * none. In OSGi, the overrides are the Configuration Admin properties of the PID {@value #PID}. A fabric keeps the
+ * values that applied when it was opened.
  */
 public final class Settings {
     /** The Configuration Admin PID that holds the settings of the core and of all providers. */

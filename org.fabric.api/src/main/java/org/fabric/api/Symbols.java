@@ -44,7 +44,9 @@ public final class Symbols {
         throw FabricException.invalid("'%s' is not %s; did you mean %s?", text.strip(), noun(type), nearest.symbol());
     }
 
-    /** Parses names that are joined by {@code |} or {@code ,}, each as by {@link #parse}. Blank text is the empty set. */
+    /**
+     * Parses names that are joined by {@code |} or {@code ,}, each as by {@link #parse}. Blank text is the empty set.
+     */
     public static <F extends Enum<F> & Flag> Set<F> parseSet(Class<F> type, String text) {
         Set<F> flags = EnumSet.noneOf(type);
         SEPARATOR.splitAsStream(text).filter(name -> !name.isBlank()).forEach(name -> flags.add(parse(type, name)));

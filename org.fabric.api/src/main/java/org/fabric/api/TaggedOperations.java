@@ -30,7 +30,9 @@ public interface TaggedOperations {
     /** Sends up to {@link Info#spanLimit()} spans as one message. The list is not kept. */
     boolean sendTagged(Peer peer, long tag, List<Span> spans, TransmitFlags flags, long data, @Nullable Object context);
 
-    /** Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported. */
+    /**
+     * Sends up to {@link Info#injectSize()} bytes. The buffer is free again at once, and only a failure is reported.
+     */
     boolean injectTagged(Peer peer, long tag, Buffer buffer, long offset, long length);
 
     /** Injects a message with remote completion data. */

@@ -13,7 +13,9 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** In C, a comma in place of a bar once moved shm's domain capabilities into its mode field. Here that cannot compile. */
+/**
+ * In C, a comma in place of a bar once moved shm's domain capabilities into its mode field. Here that cannot compile.
+ */
 class TypedSetsTest {
     @TempDir
     Path directory;

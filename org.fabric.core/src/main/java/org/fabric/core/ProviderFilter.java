@@ -12,8 +12,8 @@ import org.fabric.api.Info;
 import org.fabric.api.Symbols;
 
 /**
- * A value of {@code FI_PROVIDER} or of the provider hint. Each term is a provider's name, layers' names, or both, joined
- * by {@code ;} in any order, and stands for the entries that have all of them.
+ * A value of {@code FI_PROVIDER} or of the provider hint. Each term is a provider's name, layers' names, or both,
+ * joined by {@code ;} in any order, and stands for the entries that have all of them.
  *
  * @param origin where the text came from, for messages
  * @param negated whether the terms say what to leave out

@@ -5,7 +5,9 @@ import java.util.concurrent.locks.Condition;
 import org.fabric.api.Peer;
 import org.jspecify.annotations.Nullable;
 
-/** The unfinished operations of one peer, or the receives. Each has a lane, so that a stalled peer holds up no other. */
+/**
+ * The unfinished operations of one peer, or the receives. Each has a lane, so that a stalled peer holds up no other.
+ */
 final class Lane {
     private static final int MAX_TRANSMITS = 1024;
     private static final int MAX_RECEIVES = 65_536;

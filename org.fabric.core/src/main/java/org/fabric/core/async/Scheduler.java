@@ -18,8 +18,8 @@ import org.fabric.api.Peer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Starts tasks in order, keeps those that the endpoint refuses, and bounds how many are unfinished. Futures are completed
- * outside its lock, since that runs the application's code.
+ * Starts tasks in order, keeps those that the endpoint refuses, and bounds how many are unfinished. Futures are
+ * completed outside its lock, since that runs the application's code.
  */
 final class Scheduler {
     private final EndpointStack stack;

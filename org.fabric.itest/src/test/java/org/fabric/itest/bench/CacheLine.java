@@ -7,7 +7,9 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.fabric.util.memory.Bytes;
 
-/** Bounces a word between two processes. A hypervisor moves their cores near and far, and this tells which holds now. */
+/**
+ * Bounces a word between two processes. A hypervisor moves their cores near and far, and this tells which holds now.
+ */
 final class CacheLine {
     private static final int BOUNCES = 50;
     private static final long NEAR_NANOS = 130;

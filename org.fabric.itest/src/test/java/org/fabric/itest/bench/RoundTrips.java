@@ -16,9 +16,9 @@ import org.HdrHistogram.Histogram;
 import org.fabric.api.FabricRegistry;
 
 /**
- * One of the two processes of {@code rigs/bench/run}, which joins their standard inputs and outputs. The leader times each
- * round, and prints to standard error: scenario, state of the cores, rounds, and the mean, 50th, 99th and 99.9th percentile
- * in nanoseconds.
+ * One of the two processes of {@code rigs/bench/run}, which joins their standard inputs and outputs. The leader times
+ * each round, and prints to standard error: scenario, state of the cores, rounds, and the mean, 50th, 99th and 99.9th
+ * percentile in nanoseconds.
  */
 public final class RoundTrips {
     private static final int BATCH = 500;

@@ -14,7 +14,9 @@ import org.fabric.api.AtomicOp;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Datatype;
 
-/** The arithmetic of atomics, on numbers that are wider than any element, so that it shares nothing with a provider's. */
+/**
+ * The arithmetic of atomics, on numbers that are wider than any element, so that it shares nothing with a provider's.
+ */
 record AtomicModel(Datatype type) {
     boolean isFloating() {
         return type == Datatype.FLOAT || type == Datatype.DOUBLE;

@@ -186,7 +186,9 @@ class MultiReceiveIT {
         return port.receive(messaging, null, port.node.block(capacity), ReceiveFlags.MULTI_RECV);
     }
 
-    /** Reads completions up to the release, checks that the buffer holds these messages, and returns the completions. */
+    /**
+     * Reads completions up to the release, checks that the buffer holds these messages, and returns the completions.
+     */
     private static List<Outcome> assertPacked(Operation buffer, List<Integer> lengths) throws InterruptedException {
         List<Outcome> outcomes = new ArrayList<>();
         do {

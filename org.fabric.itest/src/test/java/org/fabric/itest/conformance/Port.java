@@ -38,9 +38,9 @@ import org.fabric.itest.support.Connections;
 import org.fabric.itest.support.Connector;
 
 /**
- * An endpoint with its vector and queues, and a peer that operations go to. Its operations wait out back-pressure; tests
- * of the calls themselves use {@link #endpoint}. On a connected entry that stands for {@link Connections}, and a port
- * whose peer is itself has both ends of one.
+ * An endpoint with its vector and queues, and a peer that operations go to. Its operations wait out back-pressure;
+ * tests of the calls themselves use {@link #endpoint}. On a connected entry that stands for {@link Connections}, and a
+ * port whose peer is itself has both ends of one.
  */
 class Port {
     static final Set<Access> REMOTE_RIGHTS = Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE);

@@ -8,8 +8,8 @@ import org.fabric.api.Address;
 import org.fabric.api.RemoteRegion;
 
 /**
- * One side of a {@link Pair}: a port whose peer is the other side, and a line to that side that does not use the fabric.
- * Whenever it waits on the line, it advances its domain.
+ * One side of a {@link Pair}: a port whose peer is the other side, and a line to that side that does not use the
+ * fabric. Whenever it waits on the line, it advances its domain.
  */
 final class Side extends Port {
     private static final String MEETING = "meeting";

@@ -23,8 +23,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * The allgather that stale registrations broke in the C provider (libfabric PR 8854). The emulator pins nothing, so there
- * a stale registration would still give the right bytes: its ledger must also show that none outlives its memory.
+ * The allgather that stale registrations broke in the C provider (libfabric PR 8854). The emulator pins nothing, so
+ * there a stale registration would still give the right bytes: its ledger must also show that none outlives its memory.
  */
 class AllgatherIT {
     private static final int TOTAL = 9_437_184;
@@ -75,7 +75,9 @@ class AllgatherIT {
                     station -> peers.add(all.stream().map(station::insert).toList()));
         }
 
-        /** Recursive doubling, whose ranges grow over earlier ones. Ranks are dealt anew, so any step may cross hosts. */
+        /**
+         * Recursive doubling, whose ranges grow over earlier ones. Ranks are dealt anew, so any step may cross hosts.
+         */
         void play(int round) throws IOException, InterruptedException {
             List<Integer> endpoints =
                     new ArrayList<>(IntStream.range(0, RANKS).boxed().toList());

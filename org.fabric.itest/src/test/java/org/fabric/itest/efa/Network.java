@@ -36,7 +36,9 @@ final class Network extends Workbench {
         return Command.of(rig("on"), host);
     }
 
-    /** Returns the wrapper that runs a C program on a host. With shm, it would look for us in one that only it speaks. */
+    /**
+     * Returns the wrapper that runs a C program on a host. With shm, it would look for us in one that only it speaks.
+     */
     static Command theirs(String host) {
         return Command.of("env", "-u", Ledger.VARIABLE, "LIBFABRIC=" + Rig.libfabricPrefix())
                 .with("FI_PROVIDER=efa", "FI_EFA_ENABLE_SHM_TRANSFER=0", ours(host));

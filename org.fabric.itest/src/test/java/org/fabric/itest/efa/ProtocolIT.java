@@ -84,7 +84,9 @@ class ProtocolIT {
         ends.far.sleepUntil("the remote data", () -> ends.far.strays.poll() != null);
     }
 
-    /** Two endpoints of one domain. Each transfer checks its bytes, and that it adds one to the named statistics alone. */
+    /**
+     * Two endpoints of one domain. Each transfer checks its bytes, and that it adds one to the named statistics alone.
+     */
     private static final class Ends {
         private static final String PROTOCOLS = "efa\\.((sent|received|read|write|served|nacks)\\..*|atomics)";
 

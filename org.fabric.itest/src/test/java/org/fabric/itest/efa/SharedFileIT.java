@@ -24,7 +24,10 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Three processes map one file of more than 2 GiB and each registers all of it, as NVSHMEM does: two on one device, one on another. */
+/**
+ * Three processes map one file of more than 2 GiB and each registers all of it, as NVSHMEM does: two on one device, one
+ * on another.
+ */
 @Timeout(180)
 class SharedFileIT {
     private static final long GIB = 1L << 30;

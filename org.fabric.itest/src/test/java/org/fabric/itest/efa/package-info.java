@@ -1,2 +1,4 @@
-/** The efa provider on an emulated device. A process chooses its device as it starts, so every endpoint is in a child. */
+/**
+ * The efa provider on an emulated device. A process chooses its device as it starts, so every endpoint is in a child.
+ */
 package org.fabric.itest.efa;

@@ -72,8 +72,8 @@ class FloodIT {
     }
 
     /**
-     * Being held back is being refused after the receiver has had time to take all that it would. Every message has a tag
-     * of its own, which is what costs a matcher most.
+     * Being held back is being refused after the receiver has had time to take all that it would. Every message has a
+     * tag of its own, which is what costs a matcher most.
      */
     private static int sendUntilHeldBack(Station flooder, Peer target, Line line, int length, Cap cap)
             throws InterruptedException {

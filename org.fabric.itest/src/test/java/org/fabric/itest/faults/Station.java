@@ -41,8 +41,8 @@ import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Scale;
 
 /**
- * An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted. On
- * a connected entry it has a connection to each peer, a message's number travels as remote data, and receives take
+ * An endpoint with its queue, and a ledger that fails the test if an operation ends twice, or without being accepted.
+ * On a connected entry it has a connection to each peer, a message's number travels as remote data, and receives take
  * whatever comes next.
  */
 public final class Station implements AutoCloseable {

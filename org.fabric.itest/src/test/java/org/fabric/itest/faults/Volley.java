@@ -10,9 +10,9 @@ import org.fabric.api.Peer;
 import org.fabric.itest.support.Scale;
 
 /**
- * Requests and answers with only one side active at a time, so that a lost wake-up stops both for good. Pauses are aimed
- * at the moment when the other side goes to sleep. Bursts of thousands come between single messages, because a busy path
- * may go to sleep in another way than a quiet one.
+ * Requests and answers with only one side active at a time, so that a lost wake-up stops both for good. Pauses are
+ * aimed at the moment when the other side goes to sleep. Bursts of thousands come between single messages, because a
+ * busy path may go to sleep in another way than a quiet one.
  */
 final class Volley {
     private static final int ROUNDS_PER_BURST = 100;

@@ -23,7 +23,9 @@ import org.osgi.framework.BundleContext;
 import org.osgi.framework.Constants;
 import org.slf4j.LoggerFactory;
 
-/** A provider in a bundle of its own, made on the spot. It is named after the bundle, and its domain after the version. */
+/**
+ * A provider in a bundle of its own, made on the spot. It is named after the bundle, and its domain after the version.
+ */
 public final class ProviderBundle implements BundleActivator, FabricProvider {
     /** The name of a provider that throws when it is asked for offers. */
     static final String THROWING = "throwing";

@@ -169,7 +169,10 @@ class ContainersIT {
                 .toList();
     }
 
-    /** Returns what a command prints. The mark after it is written in two parts, so that an echo of the line is not taken for it. */
+    /**
+     * Returns what a command prints. The mark after it is written in two parts, so that an echo of the line is not
+     * taken for it.
+     */
     private String ask(String line) throws Exception {
         int seen = container.out().length();
         container.type(line);

@@ -22,8 +22,8 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * A main class of the test class path, running in a JVM of its own and talking in lines through {@link Parent}. It never
- * outlives this JVM; start it through {@link Children}, and it does not outlive its test either.
+ * A main class of the test class path, running in a JVM of its own and talking in lines through {@link Parent}. It
+ * never outlives this JVM; start it through {@link Children}, and it does not outlive its test either.
  */
 public final class ChildJvm implements AutoCloseable {
     private static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(30));

@@ -22,8 +22,8 @@ import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
 
 /**
- * Connected endpoints in the guise of one unconnected endpoint, so that a test of the data path serves both types. A call
- * goes to the connection of the peer that it names. A receive that names none goes to the latest.
+ * Connected endpoints in the guise of one unconnected endpoint, so that a test of the data path serves both types. A
+ * call goes to the connection of the peer that it names. A receive that names none goes to the latest.
  */
 public final class Connections implements RdmEndpoint {
     private final List<MsgEndpoint> all = new CopyOnWriteArrayList<>();

@@ -31,7 +31,10 @@ public final class Layout {
         return complaints(source);
     }
 
-    /** The class's numbers are constants, and those of each nested interface are the members of the structure of that name. */
+    /**
+     * The class's numbers are constants, and those of each nested interface are the members of the structure of that
+     * name.
+     */
     public void declaredIn(String className) throws Exception {
         Class<?> header = Class.forName(className);
         for (Field constant : header.getDeclaredFields()) {

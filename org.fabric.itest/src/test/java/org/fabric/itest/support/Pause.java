@@ -7,8 +7,8 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /**
- * A stopped process. A shell stops it, and continues it when the shell's input ends; so a child is not left stopped, and
- * deaf to its own input, if this JVM is killed.
+ * A stopped process. A shell stops it, and continues it when the shell's input ends; so a child is not left stopped,
+ * and deaf to its own input, if this JVM is killed.
  */
 final class Pause {
     private static final String SCRIPT = "kill -STOP $0 || exit; read -r line; kill -CONT $0";

@@ -126,7 +126,9 @@ class TwoHostsIT {
         }
     }
 
-    /** When the link goes, one endpoint has nothing in flight, one is in mid-transfer, one sends, and one only injects. */
+    /**
+     * When the link goes, one endpoint has nothing in flight, one is in mid-transfer, one sends, and one only injects.
+     */
     private static void cutAndMend(Line far) throws Exception {
         Station idle = Tcp.openAt(node(NEAR.get(0)), "FI_TCP_PEER_TIMEOUT_MS", DEADLINE.toMillis());
         List<Station> stations = List.of(idle, idle.sibling(), idle.sibling());

@@ -31,7 +31,9 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A reported abort said only "status 9" and a vendor code. Here such failures explain themselves and spare the process. */
+/**
+ * A reported abort said only "status 9" and a vendor code. Here such failures explain themselves and spare the process.
+ */
 class ExplanationOnDevice {
     private static final int LOCKABLE = 4 << 20;
     private static final int TOO_MUCH = 5 << 20;

@@ -35,7 +35,10 @@ final class EfaDevice implements Device {
 
     private @Nullable Adapter adapter;
 
-    /** {@code peer} opens an endpoint's path for local traffic, or gives null if there is no provider for that or it is off. */
+    /**
+     * {@code peer} opens an endpoint's path for local traffic, or gives null if there is no provider for that or it is
+     * off.
+     */
     EfaDevice(
             Info offer,
             Adapters adapters,

@@ -109,7 +109,10 @@ abstract sealed class Channel permits Inbound, Outbound {
         segment.unmap();
     }
 
-    /** Returns whether the other side has closed its socket. It takes a packet, so it is only for a channel that is ending. */
+    /**
+     * Returns whether the other side has closed its socket. It takes a packet, so it is only for a channel that is
+     * ending.
+     */
     final boolean hasHungUp() {
         return transport.sockets.receive(socket) == 0;
     }

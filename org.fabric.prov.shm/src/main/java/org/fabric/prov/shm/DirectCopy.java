@@ -7,7 +7,9 @@ import org.fabric.util.memory.Payload;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Fetches offered bytes straight from one sender's memory: from a buffer that it has lent, or by the kernel if it may. */
+/**
+ * Fetches offered bytes straight from one sender's memory: from a buffer that it has lent, or by the kernel if it may.
+ */
 final class DirectCopy {
     private static final Logger LOG = LoggerFactory.getLogger(DirectCopy.class);
 

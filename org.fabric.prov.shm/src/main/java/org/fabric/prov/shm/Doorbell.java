@@ -8,8 +8,8 @@ import org.fabric.util.memory.Bytes;
 
 /**
  * How one side of a channel stops polling without missing anything. Each side has an attention word. One that stops
- * sets its word to {@code PARKED} and looks at the rings once more; one that has published looks at the other's word, and
- * sends a byte on the socket if it is parked.
+ * sets its word to {@code PARKED} and looks at the rings once more; one that has published looks at the other's word,
+ * and sends a byte on the socket if it is parked.
  *
  * <p>Both need a store-load fence between their two steps, and a fence after each frame would halve the message rate.
  * So a side that has taken many frames in a row declares itself {@code STREAMING}: the other then leaves its fence out,

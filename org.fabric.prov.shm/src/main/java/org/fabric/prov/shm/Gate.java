@@ -12,8 +12,8 @@ import org.fabric.util.memory.Bytes;
  *  bits 6 to 63: position in the request ring      bit 2: accepted      bits 0 and 1: state
  * </pre>
  *
- * On a channel that can be handed over, the receiver holds the gate while it serves. A sender that has sealed it therefore
- * knows which requests have had their effect and their reply, and that no other ever will.
+ * On a channel that can be handed over, the receiver holds the gate while it serves. A sender that has sealed it
+ * therefore knows which requests have had their effect and their reply, and that no other ever will.
  */
 final class Gate {
     private static final long OPEN = 0;
@@ -77,7 +77,10 @@ final class Gate {
                 || ((word & STATE) == OPEN && Bytes.LONG.compareAndSet(memory, Segment.GATE, word, word | SEALED));
     }
 
-    /** Returns whether either side has begun to seal it. If not, a receiver that does will see all that has been published. */
+    /**
+     * Returns whether either side has begun to seal it. If not, a receiver that does will see all that has been
+     * published.
+     */
     boolean isSealed() {
         VarHandle.fullFence();
         return sealable && (read() & STATE) >= SEALING;

@@ -25,7 +25,10 @@ final class Inbound extends Channel {
     private final Borrower borrower = new Borrower();
     private final Envelope envelope = new Envelope();
 
-    /** After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for that. */
+    /**
+     * After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for
+     * that.
+     */
     private int batch = BATCH;
 
     private boolean heldBack;

@@ -6,8 +6,9 @@ import org.fabric.util.memory.Payload;
 import org.fabric.util.memory.SharedPages;
 
 /**
- * Lets one receiver map the allocated buffers that are sent from. Mapping costs more than it saves once, so a buffer is lent
- * when it is offered for the second time. Nothing waits for that: until the receiver has it, bytes go the other ways.
+ * Lets one receiver map the allocated buffers that are sent from. Mapping costs more than it saves once, so a buffer is
+ * lent when it is offered for the second time. Nothing waits for that: until the receiver has it, bytes go the other
+ * ways.
  */
 final class Lender {
     private final UnixSockets sockets;

@@ -176,7 +176,9 @@ final class Outbound extends Channel {
         return refusal == null ? super.interpret(packet, file) : refusal;
     }
 
-    /** If this process died, a message behind an unfinished write would be dropped with it, so it waits for its reply. */
+    /**
+     * If this process died, a message behind an unfinished write would be dropped with it, so it waits for its reply.
+     */
     private boolean endsInRing(Operation operation) {
         return operation.kind() == Completion.Kind.SEND
                 && operation.length() <= Frame.MAX_EAGER

@@ -60,7 +60,10 @@ final class Recall {
         steps.forEach(step -> step.accept(handover));
     }
 
-    /** Only large transfers outlast the receiver's turn. A write or a read has no effect yet that starting again repeats. */
+    /**
+     * Only large transfers outlast the receiver's turn. A write or a read has no effect yet that starting again
+     * repeats.
+     */
     private void unanswered(Request request) {
         Violation.unless(
                 request.isOffer() || request.type == Frame.READ,

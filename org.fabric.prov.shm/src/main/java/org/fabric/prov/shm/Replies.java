@@ -15,7 +15,9 @@ final class Replies {
         ring = new RingWriter(memory, layout);
     }
 
-    /** Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}. */
+    /**
+     * Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}.
+     */
     int claimResult(int length) {
         int at = ring.claim(Frame.SHORT + length);
         return at == RingWriter.FULL ? at : at + Frame.SHORT;

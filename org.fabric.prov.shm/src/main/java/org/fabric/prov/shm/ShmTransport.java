@@ -12,7 +12,9 @@ import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.ProcessMemory;
 import org.fabric.util.libc.UnixSockets;
 
-/** shm's part of one endpoint, its own or another provider's: a listener, and a link to each peer that it talks with. */
+/**
+ * shm's part of one endpoint, its own or another provider's: a listener, and a link to each peer that it talks with.
+ */
 final class ShmTransport implements Transport {
     /** How soon to try again where the kernel gives no sign that a shortage has ended. */
     private static final long RETRY_NANOS = 10_000_000;

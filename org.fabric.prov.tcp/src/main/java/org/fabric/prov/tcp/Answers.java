@@ -10,7 +10,9 @@ import org.fabric.util.transfer.Reasons;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
-/** The frames that have been sent and wait for the peer's answer. As a sink, it takes the response to the oldest read. */
+/**
+ * The frames that have been sent and wait for the peer's answer. As a sink, it takes the response to the oldest read.
+ */
 final class Answers implements Sink {
     private final Outbox outbox;
     private final ArrayDeque<Frame> unconfirmed = new ArrayDeque<>();

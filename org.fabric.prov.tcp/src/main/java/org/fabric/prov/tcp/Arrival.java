@@ -12,8 +12,8 @@ import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A long message, from its announcement until a receive has its bytes. Mostly its sender holds those until they are asked
- * for. libfabric may send them unasked, and they are then spooled until a receive comes.
+ * A long message, from its announcement until a receive has its bytes. Mostly its sender holds those until they are
+ * asked for. libfabric may send them unasked, and they are then spooled until a receive comes.
  */
 final class Arrival extends Rendezvous implements Sink, Carrier {
     private final Dispatcher dispatcher;

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The traffic with one peer over one socket. It takes operations before it has the socket.
  *
- * <p>A connection that breaks is only <i>doomed</i> at first, since that may happen deep in another call, and since what
- * the peer had sent is still to be read. The next poll ends it.
+ * <p>A connection that breaks is only <i>doomed</i> at first, since that may happen deep in another call, and since
+ * what the peer had sent is still to be read. The next poll ends it.
  */
 final class Connection {
     /** The most reads in one turn, so that a flood from one peer does not starve the rest. */

@@ -33,7 +33,10 @@ final class Dispatcher {
         responder = new Responder(connection, outbox);
     }
 
-    /** Returns whether a frame is dispatched only when its payload has come too, and so takes effect wholly or not at all. */
+    /**
+     * Returns whether a frame is dispatched only when its payload has come too, and so takes effect wholly or not at
+     * all.
+     */
     static boolean comesWhole(Header header) {
         return header.op == Header.ATOMIC || (header.op <= Header.TAGGED && header.payload <= Header.MAX_EAGER);
     }

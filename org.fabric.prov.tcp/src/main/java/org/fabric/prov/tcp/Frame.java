@@ -26,7 +26,9 @@ final class Frame implements Carrier {
     /** The bytes of its message or access, which need not travel with it. */
     long length;
 
-    /** The payload that a response's header announces, if that covers several frames; -1 in those that have no header. */
+    /**
+     * The payload that a response's header announces, if that covers several frames; -1 in those that have no header.
+     */
     long announced;
 
     int acknowledgements;

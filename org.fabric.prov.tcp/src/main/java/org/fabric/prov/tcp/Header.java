@@ -7,8 +7,8 @@ import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The header of a frame, little-endian: libfabric's {@code xnet_base_hdr} and what follows it. An instance is a view for
- * reading; the static methods write.
+ * The header of a frame, little-endian: libfabric's {@code xnet_base_hdr} and what follows it. An instance is a view
+ * for reading; the static methods write.
  *
  * <pre>
  *  0 version 3   1 op   2 flags   4 detail   5 ranges   6 header size   7 sequence

@@ -10,8 +10,8 @@ import org.fabric.util.transfer.Violation;
  * 0 version, with CHECKED in an acceptance   1 features   2 listening port (big-endian)   4 process id (big-endian)
  * </pre>
  *
- * libfabric only compares the process id, and rejects a caller that has the same one as a connection it holds. So we give
- * part of the link's token, and can replace a connection whose end it has missed.
+ * libfabric only compares the process id, and rejects a caller that has the same one as a connection it holds. So we
+ * give part of the link's token, and can replace a connection whose end it has missed.
  */
 final class Introduction {
     /** Version 1 adds the rendezvous of tagged messages. */

@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The frames that a connection has yet to send, or to have answered.
  *
- * <p>Requests leave in the order in which they were posted. Replies have a queue of their own, which goes first, so that
- * they never wait for credit. A frame whose operation is abandoned keeps its place, as the peer's answers come in order.
+ * <p>Requests leave in the order in which they were posted. Replies have a queue of their own, which goes first, so
+ * that they never wait for credit. A frame whose operation is abandoned keeps its place, as the peer's answers come in
+ * order.
  */
 final class Outbox {
     /** Injects that wait for the connection, for credit or for the socket. They then leave together. */
@@ -240,7 +241,10 @@ final class Outbox {
         return replies.size() >= MAX_REPLIES && connection.canWrite();
     }
 
-    /** An offer leads nowhere until this side polls, so in a stream of them the later ones wait for that and leave together. */
+    /**
+     * An offer leads nowhere until this side polls, so in a stream of them the later ones wait for that and leave
+     * together.
+     */
     private boolean followsAnOffer(Operation operation) {
         return operation.length() > Header.MAX_EAGER
                 && operation.kind() == Completion.Kind.SEND

@@ -84,7 +84,9 @@ final class Poller implements Driver {
         }
     }
 
-    /** Has a connection {@linkplain Connection#attend() attended} in every poll from the next, until it has no chores. */
+    /**
+     * Has a connection {@linkplain Connection#attend() attended} in every poll from the next, until it has no chores.
+     */
     void schedule(Connection connection) {
         urgent = true;
         if (!connection.scheduled) {

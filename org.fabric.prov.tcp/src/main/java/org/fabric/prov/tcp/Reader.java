@@ -10,8 +10,8 @@ import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes bytes from the socket, and cuts them into frames. One read brings many short frames into the domain's buffer, and
- * a long payload goes straight to its memory.
+ * Takes bytes from the socket, and cuts them into frames. One read brings many short frames into the domain's buffer,
+ * and a long payload goes straight to its memory.
  *
  * <p>A frame that cannot be taken yet <i>stalls</i> the reader. TCP then holds the sender back.
  */

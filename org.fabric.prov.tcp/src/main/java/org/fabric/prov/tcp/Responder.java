@@ -16,9 +16,11 @@ import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves the peer's reads, writes and atomics. As a sink, it takes the payload of the current write, one range at a time.
+ * Serves the peer's reads, writes and atomics. As a sink, it takes the payload of the current write, one range at a
+ * time.
  *
- * <p>libfabric's protocol cannot say that an access was refused, so there a refusal ends the connection, as it does in C.
+ * <p>libfabric's protocol cannot say that an access was refused, so there a refusal ends the connection, as it does in
+ * C.
  */
 final class Responder implements Sink, Carrier {
     private final Connection connection;

@@ -55,7 +55,9 @@ final class TcpOffers {
             Ordering.WRITE_AFTER_READ,
             Ordering.RMA_WRITE_AFTER_READ));
 
-    /** The interfaces that have been offered. A domain may be opened when there is no descriptor left to list them with. */
+    /**
+     * The interfaces that have been offered. A domain may be opened when there is no descriptor left to list them with.
+     */
     private static volatile List<Interface> known = List.of();
 
     private TcpOffers() {}
@@ -95,7 +97,10 @@ final class TcpOffers {
                 .toList());
     }
 
-    /** Returns the interface of an entry. One interface can have several addresses in a network, and the source says which. */
+    /**
+     * Returns the interface of an entry. One interface can have several addresses in a network, and the source says
+     * which.
+     */
     static Interface interfaceOf(Info info) {
         return find(info, known)
                 .or(() -> find(info, Interface.all()))

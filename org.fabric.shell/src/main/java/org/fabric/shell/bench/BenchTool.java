@@ -99,7 +99,8 @@ public final class BenchTool extends Tool {
         boolean leads = leaderPort == null;
         Duration least = Values.seconds("--warmup", warmUp);
         Duration measured = Values.seconds("-d", duration);
-        Side side = new Side(registry, select(sizes), leads, places.get(leads ? 0 : 1), allocate, more, least, measured);
+        Side side =
+                new Side(registry, select(sizes), leads, places.get(leads ? 0 : 1), allocate, more, least, measured);
         InetSocketAddress anyPort = new InetSocketAddress(Sockets.loopback(false), 0);
         if (leaderPort != null) {
             var leader = new InetSocketAddress(anyPort.getAddress(), Values.integer("--follow", leaderPort, 1, 65_535));

@@ -19,8 +19,8 @@ final class Compilers {
     private long millisSeen;
 
     /**
-     * Leaves them the CPU until they have nothing to do. Their own clock moves only when a method is done, so idleness is
-     * judged by that of the process.
+     * Leaves them the CPU until they have nothing to do. Their own clock moves only when a method is done, so idleness
+     * is judged by that of the process.
      *
      * @return whether they have done notable work since the last call
      */

@@ -36,7 +36,8 @@ record Side(
             Flow incoming = leads ? replies : data;
             control.sendName(station.endpoint().address());
             Peer peer = station.peers().insert(control.receiveName());
-            Traffic traffic = new Traffic(station.endpoint(), station.queue(), peer, leads ? data : replies, incoming, more);
+            Traffic traffic =
+                    new Traffic(station.endpoint(), station.queue(), peer, leads ? data : replies, incoming, more);
             traffic.postReceives();
             control.write(new byte[1]);
             control.awaitByte();

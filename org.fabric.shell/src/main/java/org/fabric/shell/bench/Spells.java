@@ -18,7 +18,8 @@ import org.slf4j.LoggerFactory;
  * sides rest between spells, until a run of spells has given neither JVM anything to compile. The measured spell is
  * the same code as those before it, so it takes no branch that would throw compiled code away.
  *
- * <p>After each spell, each side sends one byte, which says whether it is warm. The spell after two yeses is the measured one.
+ * <p>After each spell, each side sends one byte, which says whether it is warm. The spell after two yeses is the
+ * measured one.
  */
 final class Spells {
     private static final Logger LOG = LoggerFactory.getLogger(Spells.class);

@@ -1,7 +1,5 @@
 package org.fabric.shell.bench;
 
-import org.fabric.api.TransmitFlags;
-import org.fabric.api.TransmitFlag;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
@@ -12,6 +10,8 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
+import org.fabric.api.TransmitFlag;
+import org.fabric.api.TransmitFlags;
 
 /**
  * The measured code, step for step that of {@code ofi_bench.c}. It allocates nothing, and reads neither a clock nor the

@@ -88,7 +88,9 @@ final class Main implements Callable<Integer> {
         }
     }
 
-    /** The launcher does not wait for the start level, which it raises past that of every bundle of the distribution. */
+    /**
+     * The launcher does not wait for the start level, which it raises past that of every bundle of the distribution.
+     */
     private void awaitBundles() throws InterruptedException {
         FrameworkStartLevel levels =
                 context.getBundle(Constants.SYSTEM_BUNDLE_ID).adapt(FrameworkStartLevel.class);

@@ -132,7 +132,9 @@ public final class ControlChannel implements AutoCloseable {
         return count < 0 ? State.CLOSED : count == 0 ? State.SILENT : State.READABLE;
     }
 
-    /** Throws if a wait for the peer, begun at this {@link System#nanoTime()}, has lasted too long or is interrupted. */
+    /**
+     * Throws if a wait for the peer, begun at this {@link System#nanoTime()}, has lasted too long or is interrupted.
+     */
     public void checkPatience(long start, String what) throws InterruptedException {
         if (Thread.interrupted()) {
             throw new InterruptedException();

@@ -10,7 +10,9 @@ import org.fabric.api.TransmitFlags;
 import org.fabric.shell.pair.ControlChannel;
 import org.fabric.shell.pair.Station;
 
-/** Messages to and from one peer: all that depends on the type of endpoint. A transfer returns whether it was accepted. */
+/**
+ * Messages to and from one peer: all that depends on the type of endpoint. A transfer returns whether it was accepted.
+ */
 interface Link extends AutoCloseable {
     /** The tag of every message in tagged mode. */
     long TAG = 1234;

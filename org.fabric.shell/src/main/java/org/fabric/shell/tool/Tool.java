@@ -13,8 +13,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
 /**
- * One run of a command, whose options are its annotated fields. Values are kept as text and converted in {@link #run}, so
- * that a bad value (status 22) is told apart from a command line of the wrong shape (status 1).
+ * One run of a command, whose options are its annotated fields. Values are kept as text and converted in {@link #run},
+ * so that a bad value (status 22) is told apart from a command line of the wrong shape (status 1).
  */
 @Command(sortOptions = false, abbreviateSynopsis = true, usageHelpWidth = 100, optionListHeading = "%n")
 public abstract class Tool {

@@ -53,7 +53,10 @@ public interface Device extends Registration.Factory {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
     }
 
-    /** Opens a transport that starts to connect to the host's source. It reports nothing before {@link Transport#start()}. */
+    /**
+     * Opens a transport that starts to connect to the host's source. It reports nothing before
+     * {@link Transport#start()}.
+     */
     default Transport connect(ConnectionHost host, byte[] data) {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, offer() + " has no connected endpoints");
     }

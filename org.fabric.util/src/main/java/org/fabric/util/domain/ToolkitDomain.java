@@ -78,7 +78,10 @@ final class ToolkitDomain extends Resource implements Domain {
         }
     }
 
-    /** Describes the open endpoints. The lock is taken anew for each, so that a thousand of them hold nobody up for long. */
+    /**
+     * Describes the open endpoints. The lock is taken anew for each, so that a thousand of them hold nobody up for
+     * long.
+     */
     List<EndpointSnapshot> endpoints() {
         return visit(() -> List.copyOf(dependents())).stream()
                 .flatMap(resource -> visit(() ->

@@ -1,4 +1,7 @@
-/** The provider, fabric and domain that providers share. A provider extends {@link org.fabric.util.domain.ToolkitProvider}. For providers' use. */
+/**
+ * The provider, fabric and domain that providers share. A provider extends
+ * {@link org.fabric.util.domain.ToolkitProvider}. For providers' use.
+ */
 @Export
 @Version("1.0.0")
 @NullMarked

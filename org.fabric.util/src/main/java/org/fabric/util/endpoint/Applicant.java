@@ -3,8 +3,8 @@ package org.fabric.util.endpoint;
 import org.fabric.api.Address;
 
 /**
- * A provider's part of a connection request that has arrived whole. It is detached, and then either passed to a device's
- * {@code accept} or rejected. If accepting throws, it is rejected after all.
+ * A provider's part of a connection request that has arrived whole. It is detached, and then either passed to a
+ * device's {@code accept} or rejected. If accepting throws, it is rejected after all.
  */
 public interface Applicant {
     /** Returns the address of the endpoint that asks. */

@@ -47,8 +47,8 @@ public final class ConnectionHost {
     }
 
     /**
-     * Has each receive go straight to a device, which must have room for the entry's queue size. The transport ends them,
-     * by {@link #arrived} if all goes well, and they cannot be canceled.
+     * Has each receive go straight to a device, which must have room for the entry's queue size. The transport ends
+     * them, by {@link #arrived} if all goes well, and they cannot be canceled.
      */
     public void postReceivesTo(Consumer<Operation> device) {
         host.receiver.device = device;
@@ -75,12 +75,16 @@ public final class ConnectionHost {
         }
     }
 
-    /** Reports the end of the connection, or of the attempt, in place of {@link TransportHost#fail(Source, Failure)}. */
+    /**
+     * Reports the end of the connection, or of the attempt, in place of {@link TransportHost#fail(Source, Failure)}.
+     */
     public void ended(Failure why) {
         ended(why, NO_DATA);
     }
 
-    /** Reports that the peer has rejected the connection, with this private data, and returns the failure that says so. */
+    /**
+     * Reports that the peer has rejected the connection, with this private data, and returns the failure that says so.
+     */
     public Failure rejected(byte[] data) {
         Failure why =
                 new Failure(ErrorCode.CONNECTION_REFUSED, "connection refused: " + source + " rejected the request");

@@ -12,13 +12,13 @@ import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves one source's traffic from a peer path that is ending to the owner's own transport, which needs to know nothing of
- * it. The two ends of the path agree on a cut: what lies before it has been matched or served, and what lies behind is
- * posted again, in order, as ordinary operations.
+ * Moves one source's traffic from a peer path that is ending to the owner's own transport, which needs to know nothing
+ * of it. The two ends of the path agree on a cut: what lies before it has been matched or served, and what lies behind
+ * is posted again, in order, as ordinary operations.
  *
- * <p>That leaves large messages that were matched, or have their place in the matcher, but whose bytes have not all come.
- * The receiver {@linkplain #suspend suspends} each under a ticket, and the sender {@linkplain #resume resumes} it as a
- * message whose tag is that ticket. See {@link Resumptions}.
+ * <p>That leaves large messages that were matched, or have their place in the matcher, but whose bytes have not all
+ * come. The receiver {@linkplain #suspend suspends} each under a ticket, and the sender {@linkplain #resume resumes} it
+ * as a message whose tag is that ticket. See {@link Resumptions}.
  */
 @Internal
 public final class Handover {

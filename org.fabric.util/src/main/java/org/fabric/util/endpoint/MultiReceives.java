@@ -21,7 +21,9 @@ final class MultiReceives {
         counter = bindings.counters().get(Counter.Event.RECEIVE);
     }
 
-    /** Returns a receive for a message, and retires the buffer if that uses it up; null if a used buffer has no room. */
+    /**
+     * Returns a receive for a message, and retires the buffer if that uses it up; null if a used buffer has no room.
+     */
     @Nullable
     Operation carve(Operation buffer, long length) {
         Payload left = buffer.payload;

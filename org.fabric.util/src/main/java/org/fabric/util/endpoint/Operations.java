@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The operations of one endpoint: their pool, their limits, and the one place where each ends. */
 final class Operations {
-    /** Operations beyond this many are not kept for reuse, so that a burst leaves neither memory nor long scans behind. */
+    /**
+     * Operations beyond this many are not kept for reuse, so that a burst leaves neither memory nor long scans behind.
+     */
     private static final int POOL_LIMIT = 1 << 14;
 
     // The usual operation has nothing to do at its end but join a queue.

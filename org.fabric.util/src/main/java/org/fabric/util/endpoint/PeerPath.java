@@ -10,8 +10,8 @@ import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A peer provider's transport on another provider's endpoint. It closes with that endpoint at the latest, and the owner's
- * transport gets its routes here.
+ * A peer provider's transport on another provider's endpoint. It closes with that endpoint at the latest, and the
+ * owner's transport gets its routes here.
  */
 @Internal
 public final class PeerPath extends Resource implements PeerTransport {

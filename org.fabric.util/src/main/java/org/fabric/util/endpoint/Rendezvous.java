@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
-/** A message that is announced but whose bytes are still with its sender. Exactly one of its methods is called, once. */
+/**
+ * A message that is announced but whose bytes are still with its sender. Exactly one of its methods is called, once.
+ */
 public abstract class Rendezvous {
     @Nullable
     Unexpected waiting;

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The receiving side of a {@link Handover}: messages whose bytes will come by another path, as a message whose tag is a
- * ticket. The tickets of a source are a small range at a random place, which only the two ends of its peer path know, so
- * they take no tag away from the application.
+ * ticket. The tickets of a source are a small range at a random place, which only the two ends of its peer path know,
+ * so they take no tag away from the application.
  */
 final class Resumptions {
     /** How many tickets a source has. */

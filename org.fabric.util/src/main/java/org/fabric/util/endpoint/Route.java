@@ -3,7 +3,9 @@ package org.fabric.util.endpoint;
 import org.fabric.api.FabricException;
 import org.fabric.util.memory.HostBuffer;
 
-/** A transport's path to one {@link Source}. When it refuses, it calls {@link TransportHost#eased()} once it may not. */
+/**
+ * A transport's path to one {@link Source}. When it refuses, it calls {@link TransportHost#eased()} once it may not.
+ */
 public interface Route {
     /**
      * Makes contact, so that transmits can be posted and the source's death is noticed. If the source turns out to be
@@ -20,6 +22,9 @@ public interface Route {
     /** Takes a send, write, read or atomic, which it must end through its host, or returns false to refuse. */
     boolean post(Operation operation);
 
-    /** Says that the source has become {@linkplain Source#isAwaited() awaited}. A route that must probe to notice a death starts to. */
+    /**
+     * Says that the source has become {@linkplain Source#isAwaited() awaited}. A route that must probe to notice a
+     * death starts to.
+     */
     default void awaited() {}
 }

@@ -72,7 +72,10 @@ public final class Source {
         waiters--;
     }
 
-    /** Sets aside the 65,536 tags from a random one on, under which a {@link Handover} may resume this source's messages. */
+    /**
+     * Sets aside the 65,536 tags from a random one on, under which a {@link Handover} may resume this source's
+     * messages.
+     */
     public void reserveTickets(long first) {
         hasTickets = true;
         firstTicket = first;

@@ -47,7 +47,9 @@ final class Sources implements ToolkitAddressVector.Listener {
         return source;
     }
 
-    /** Makes contact if that has not happened. Returns false to refuse; otherwise the source has a route or has failed. */
+    /**
+     * Makes contact if that has not happened. Returns false to refuse; otherwise the source has a route or has failed.
+     */
     boolean reach(Source source) {
         if (source.route != null || source.failure != null) {
             return true;

@@ -24,7 +24,10 @@ import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
-/** What the fronts of all endpoints share. Each call takes the domain's lock, checks its memory, and goes to the part that does it. */
+/**
+ * What the fronts of all endpoints share. Each call takes the domain's lock, checks its memory, and goes to the part
+ * that does it.
+ */
 abstract class ToolkitEndpoint extends Resource implements Endpoint {
     final TransportHost host;
     final Transmitter transmitter;

@@ -24,7 +24,9 @@ public interface Transport extends Driver {
     /** Reports its diagnostic numbers, under names that start with its provider's. */
     void statistics(ObjLongConsumer<String> sink);
 
-    /** As a peer path that is about to close: moves each of its sources to the owner, by {@link TransportHost#handOver}. */
+    /**
+     * As a peer path that is about to close: moves each of its sources to the owner, by {@link TransportHost#handOver}.
+     */
     default void handOver() {}
 
     /** Fails every operation that it carries, withdraws its announced messages, and frees what it holds. */

@@ -83,7 +83,10 @@ public final class TransportHost implements PeerOwner {
         return engine;
     }
 
-    /** Returns the source for an endpoint that has made contact; {@code incarnation} tells it from others at its address. */
+    /**
+     * Returns the source for an endpoint that has made contact; {@code incarnation} tells it from others at its
+     * address.
+     */
     public Source source(Address from, long incarnation) {
         return sources.from(from, incarnation);
     }
@@ -114,12 +117,18 @@ public final class TransportHost implements PeerOwner {
         return inbox.announce(source, envelope, rendezvous, false);
     }
 
-    /** Takes an announcement that was refused, whatever the limits. The transport must hold its sender back by other means. */
+    /**
+     * Takes an announcement that was refused, whatever the limits. The transport must hold its sender back by other
+     * means.
+     */
     public void forceAnnounce(Source source, Envelope envelope, Rendezvous rendezvous) {
         inbox.announce(source, envelope, rendezvous, true);
     }
 
-    /** Returns whether a message that was refused may be forced: the queue has room, and the limit is passed by less than 16 MiB. */
+    /**
+     * Returns whether a message that was refused may be forced: the queue has room, and the limit is passed by less
+     * than 16 MiB.
+     */
     public boolean canOverdraw() {
         return inbox.canOverdraw();
     }
@@ -144,7 +153,9 @@ public final class TransportHost implements PeerOwner {
         return target.read(key, remoteAddress, length);
     }
 
-    /** Checks a peer's write, whose length and data are in the envelope. The operation's payload is the memory to fill. */
+    /**
+     * Checks a peer's write, whose length and data are in the envelope. The operation's payload is the memory to fill.
+     */
     public Admission admitWrite(Source source, long key, long remoteAddress, Envelope envelope) {
         return target.write(source, key, remoteAddress, envelope);
     }

@@ -26,7 +26,10 @@ import org.fabric.api.FabricException;
 public record Interface(String name, int index, Address address, int prefixLength) {
     private static final Pattern ZERO_GROUPS = Pattern.compile("(?:^|:)0(?::0)+(?::|$)");
 
-    /** Returns the addresses of the interfaces that are running: IPv4 before IPv6, then link-local ones, and loopback last. */
+    /**
+     * Returns the addresses of the interfaces that are running: IPv4 before IPv6, then link-local ones, and loopback
+     * last.
+     */
     public static List<Interface> all() {
         List<Interface> found = new ArrayList<>();
         try {
@@ -84,7 +87,10 @@ public record Interface(String name, int index, Address address, int prefixLengt
         return other.format() == address.format() && Arrays.equals(masked(other), masked(address));
     }
 
-    /** Returns an address of this or another host as the kernel takes it, with this interface as its scope if it needs one. */
+    /**
+     * Returns an address of this or another host as the kernel takes it, with this interface as its scope if it needs
+     * one.
+     */
     public byte[] toNative(Address other) {
         return SocketAddresses.toNative(other, index);
     }

@@ -13,7 +13,8 @@ import org.fabric.api.FabricException;
 
 /**
  * Addresses whose bytes are a {@code struct sockaddr}. Those made here are canonical, so that two for the same host and
- * port are equal: they have no padding, flow label or scope. An {@link Interface} adds its scope where the kernel needs one.
+ * port are equal: they have no padding, flow label or scope. An {@link Interface} adds its scope where the kernel needs
+ * one.
  *
  * <pre>
  * sockaddr_in   0 family   2 port   4 address   8 zeros                  16 bytes
@@ -45,7 +46,9 @@ public final class SocketAddresses {
         return Address.of(ipv4 ? AddressFormat.SOCKADDR_IN : AddressFormat.SOCKADDR_IN6, bytes.array());
     }
 
-    /** Returns the address in a structure that the kernel or a library filled in, which may be followed by other bytes. */
+    /**
+     * Returns the address in a structure that the kernel or a library filled in, which may be followed by other bytes.
+     */
     public static Address fromNative(byte[] sockaddr) {
         return of(host(sockaddr), port(sockaddr));
     }
@@ -75,7 +78,8 @@ public final class SocketAddresses {
     }
 
     /**
-     * Returns the addresses of a host name, a numeric address, or an address as text, which has its own port. A name is looked up.
+     * Returns the addresses of a host name, a numeric address, or an address as text, which has its own port. A name is
+     * looked up.
      *
      * @throws FabricException if there are none
      */

@@ -39,7 +39,9 @@ public final class Epoll implements AutoCloseable {
         Errno.check(Libc.C.epollCtl(epoll, operation, descriptor, change.address), "watch a descriptor");
     }
 
-    /** Also strikes it from what the last {@link #poll()} found, or the next to get its number would inherit its events. */
+    /**
+     * Also strikes it from what the last {@link #poll()} found, or the next to get its number would inherit its events.
+     */
     public void remove(int descriptor) {
         Libc.C.epollCtl(epoll, CTL_DEL, descriptor, change.address);
         for (int i = 0; i < found; i++) {

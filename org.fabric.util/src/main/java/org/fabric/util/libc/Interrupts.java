@@ -7,8 +7,8 @@ import java.nio.channels.spi.AbstractSelector;
 import java.util.Set;
 
 /**
- * Runs an action when a thread is interrupted inside a native call. The JDK offers that hook to selectors alone, so this
- * poses as one, and selects nothing.
+ * Runs an action when a thread is interrupted inside a native call. The JDK offers that hook to selectors alone, so
+ * this poses as one, and selects nothing.
  */
 final class Interrupts extends AbstractSelector {
     private final Runnable action;

@@ -93,7 +93,9 @@ public final class Libc {
                 .invokeN6(SIX_WORDS, PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0);
     }
 
-    /** The functions of up to five arguments. It is public only because JNR-FFI implements it in another class loader. */
+    /**
+     * The functions of up to five arguments. It is public only because JNR-FFI implements it in another class loader.
+     */
     public interface Calls {
         int open(byte[] path, int flags, int mode);
 

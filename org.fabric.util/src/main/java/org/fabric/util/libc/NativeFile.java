@@ -6,7 +6,9 @@ import java.util.Arrays;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 
-/** An open file by its descriptor, for what the JDK's channels cannot do: seals, {@code flock}, passing and large maps. */
+/**
+ * An open file by its descriptor, for what the JDK's channels cannot do: seals, {@code flock}, passing and large maps.
+ */
 public final class NativeFile implements AutoCloseable {
     static final int O_RDWR = 0x2;
     static final int O_CREAT = 0x40;
@@ -91,7 +93,9 @@ public final class NativeFile implements AutoCloseable {
         return Errno.check(Libc.C.lseek(descriptor, 0, SEEK_END), "get the size of " + name);
     }
 
-    /** Takes the file's exclusive lock if it is free. The kernel drops it when the file is closed or the process dies. */
+    /**
+     * Takes the file's exclusive lock if it is free. The kernel drops it when the file is closed or the process dies.
+     */
     public boolean tryLock() {
         long result = Errno.orNegated(Libc.C.flock(descriptor, LOCK_EXCLUSIVE_NOW));
         if (result < 0 && result != -Errno.EAGAIN) {

@@ -38,7 +38,9 @@ public final class Pages {
                 Libc.mmap(0, size, PROT_READ, MAP_SHARED, file.descriptor(), 0), "map " + size + " bytes of " + file);
     }
 
-    /** Frees the memory or file behind a range but keeps the range valid, so that a late access sees zeros and no fault. */
+    /**
+     * Frees the memory or file behind a range but keeps the range valid, so that a late access sees zeros and no fault.
+     */
     public static void blank(long address, long size) {
         // If this fails, the pages go when they are unmapped.
         Libc.mmap(address, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);

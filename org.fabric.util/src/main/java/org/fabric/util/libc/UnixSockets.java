@@ -45,7 +45,9 @@ public final class UnixSockets {
 
     private final NativeBlock block = new NativeBlock(PACKET + MAX_PACKET);
 
-    /** The process at the other end of a socket, as of when it connected or listened. Its id is 0 if it is not visible. */
+    /**
+     * The process at the other end of a socket, as of when it connected or listened. Its id is 0 if it is not visible.
+     */
     public record Credentials(int process, int user) {}
 
     /**

@@ -1,4 +1,6 @@
-/** The Linux calls that providers need, through JNR-FFI. Internal: it serves this project's providers, and may change. */
+/**
+ * The Linux calls that providers need, through JNR-FFI. Internal: it serves this project's providers, and may change.
+ */
 @Export(attribute = "x-internal:=true")
 @Version("1.0.0")
 @NullMarked

@@ -3,12 +3,12 @@ package org.fabric.util.match;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Pairs messages with receives as fi_tagged(3) says: a message takes the oldest receive that accepts it, and a receive the
- * oldest message. Sources are compared by identity, and a receive with none accepts all.
+ * Pairs messages with receives as fi_tagged(3) says: a message takes the oldest receive that accepts it, and a receive
+ * the oldest message. Sources are compared by identity, and a receive with none accepts all.
  *
- * <p>Both sides are hashed by tag and source, so a receive with an exact tag costs constant time however many receives or
- * messages wait. Only receives with an ignore mask are searched, or search, in order. Entries carry their own links and
- * can be reused, so nothing is allocated in the steady state. Not thread-safe.
+ * <p>Both sides are hashed by tag and source, so a receive with an exact tag costs constant time however many receives
+ * or messages wait. Only receives with an ignore mask are searched, or search, in order. Entries carry their own links
+ * and can be reused, so nothing is allocated in the steady state. Not thread-safe.
  *
  * @param <R> a receive
  * @param <M> a message

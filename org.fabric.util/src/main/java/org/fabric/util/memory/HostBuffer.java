@@ -15,8 +15,8 @@ import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one implementation of {@link Buffer}. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen through
- * several windows. Each reaches a word into the next, so that no number straddles two.
+ * The one implementation of {@link Buffer}. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen
+ * through several windows. Each reaches a word into the next, so that no number straddles two.
  *
  * <p>Transfers do not count references. Instead the buffer knows the domains that have used it, and {@link #close()}
  * visits each under its lock: after that no copy is running, and none will start.

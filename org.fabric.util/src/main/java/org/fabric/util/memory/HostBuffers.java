@@ -9,7 +9,9 @@ import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
 
-/** Makes buffers in the host's memory. They hold no class of a provider, so keeping one does not keep a bundle loaded. */
+/**
+ * Makes buffers in the host's memory. They hold no class of a provider, so keeping one does not keep a bundle loaded.
+ */
 public final class HostBuffers implements Buffers {
     /** The one instance. */
     public static final Buffers INSTANCE = new HostBuffers();
@@ -17,8 +19,8 @@ public final class HostBuffers implements Buffers {
     private HostBuffers() {}
 
     /**
-     * Links the C library and starts the thread that frees dropped buffers. Neither survives a lack of descriptors or memory
-     * well, so a provider calls this before it makes an offer.
+     * Links the C library and starts the thread that frees dropped buffers. Neither survives a lack of descriptors or
+     * memory well, so a provider calls this before it makes an offer.
      */
     public static void prepare() {
         Libc.link();

@@ -16,7 +16,9 @@ import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** The regions of a domain, by key. A look-up is a binary search, and allocates nothing. The engine's lock guards it. */
+/**
+ * The regions of a domain, by key. A look-up is a binary search, and allocates nothing. The engine's lock guards it.
+ */
 @Internal
 public final class Regions {
     private final Engine engine;

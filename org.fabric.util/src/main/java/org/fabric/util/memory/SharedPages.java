@@ -10,8 +10,8 @@ import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The file behind an allocated buffer, which another process on this host can map. Each costs a descriptor, so only a few
- * large buffers of a process have one.
+ * The file behind an allocated buffer, which another process on this host can map. Each costs a descriptor, so only a
+ * few large buffers of a process have one.
  */
 @Internal
 public final class SharedPages {

@@ -8,8 +8,8 @@ import org.fabric.util.progress.Allowance;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The route to one peer of a {@link Mesh}, over whichever connection wins. It outlasts the attempts that lose, so it holds
- * what is posted until it is {@linkplain Mesh#established established}: the peer may not poll for a long time.
+ * The route to one peer of a {@link Mesh}, over whichever connection wins. It outlasts the attempts that lose, so it
+ * holds what is posted until it is {@linkplain Mesh#established established}: the peer may not poll for a long time.
  */
 public abstract class Link implements Route {
     final Mesh<?> mesh;
@@ -68,11 +68,15 @@ public abstract class Link implements Route {
     /** Hears that the peer's successor is at the door, in time to deliver what has arrived. */
     protected void superseded() {}
 
-    /** Returns whether messages that have arrived still wait for room. A successor is put off until they are delivered. */
+    /**
+     * Returns whether messages that have arrived still wait for room. A successor is put off until they are delivered.
+     */
     protected boolean holdsMessages() {
         return false;
     }
 
-    /** Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once. */
+    /**
+     * Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once.
+     */
     protected abstract void release(Failure why);
 }

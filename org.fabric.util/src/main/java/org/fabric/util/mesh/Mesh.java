@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * <p>When two endpoints dial each other at once, the attempt from the higher address wins, as in libfabric. Nothing is
  * sent on a connection before it has won, so nothing is lost or reordered.
  *
- * <p>Requests and answers carry a <i>token</i>, which for libfabric is the process id. A request from a connected peer is
- * a late loser of that race if it has the connection's token, and otherwise comes from a successor.
+ * <p>Requests and answers carry a <i>token</i>, which for libfabric is the process id. A request from a connected peer
+ * is a late loser of that race if it has the connection's token, and otherwise comes from a successor.
  *
  * @param <L> the provider's links
  */
@@ -63,8 +63,8 @@ public final class Mesh<L extends Link> {
     }
 
     /**
-     * Decides on a peer's request. The caller accepts it on the link that is returned, and then reports {@link #established}
-     * or {@link #fail}.
+     * Decides on a peer's request. The caller accepts it on the link that is returned, and then reports
+     * {@link #established} or {@link #fail}.
      *
      * @param from the address at which the peer listens
      * @return null if the request must be rejected, because another connection with that peer stands or will win
@@ -110,8 +110,8 @@ public final class Mesh<L extends Link> {
     }
 
     /**
-     * Reports that the peer has rejected an attempt in favour of its own, and that the link has dropped it. It dials again
-     * if that one does not come.
+     * Reports that the peer has rejected an attempt in favour of its own, and that the link has dropped it. It dials
+     * again if that one does not come.
      */
     public void deferred(Link link) {
         if (link.state == State.DIALING) {
@@ -123,8 +123,8 @@ public final class Mesh<L extends Link> {
     }
 
     /**
-     * Reports that an accepted request has not led to a connection, and that the link has dropped it. The peer may live, so
-     * the link dials if this end has asked for it, and otherwise goes without failing its source.
+     * Reports that an accepted request has not led to a connection, and that the link has dropped it. The peer may
+     * live, so the link dials if this end has asked for it, and otherwise goes without failing its source.
      */
     public void withdrawn(Link link) {
         if (link.wanted) {

@@ -1,4 +1,6 @@
-/** Reliable unconnected endpoints made from connections, by libfabric's rules for tcp and rxm. Internal: it may change. */
+/**
+ * Reliable unconnected endpoints made from connections, by libfabric's rules for tcp and rxm. Internal: it may change.
+ */
 @Export(attribute = "x-internal:=true")
 @Version("1.0.0")
 @NullMarked

@@ -56,7 +56,9 @@ public sealed class DomainLock permits Engine {
         lockShared();
     }
 
-    /** Takes the lock for a rare look from outside, which must not make the usual user wait longer for its next bias. */
+    /**
+     * Takes the lock for a rare look from outside, which must not make the usual user wait longer for its next bias.
+     */
     public final void lockAsVisitor() {
         Bias mine = bias;
         if (mine != null && mine.thread == Thread.currentThread()) {

@@ -1,6 +1,8 @@
 package org.fabric.util.progress;
 
-/** Something that an {@link Engine} advances. Every method is called with the engine's lock held, and must not block. */
+/**
+ * Something that an {@link Engine} advances. Every method is called with the engine's lock held, and must not block.
+ */
 public interface Driver {
     /** From {@link #prepareToSleep()}: only a descriptor or another thread need end the sleep. */
     long FOREVER = Long.MAX_VALUE;
@@ -23,7 +25,10 @@ public interface Driver {
      */
     long prepareToSleep();
 
-    /** Does what is due by the clock, and answers as {@link #progress()}. It is called every 100 microseconds of polling at the least, and after each sleep. */
+    /**
+     * Does what is due by the clock, and answers as {@link #progress()}. It is called every 100 microseconds of polling
+     * at the least, and after each sleep.
+     */
     default int tick(long nanoTime) {
         return 0;
     }

@@ -65,12 +65,18 @@ public final class Engine extends DomainLock {
         descriptors.watch(descriptor, Epoll.INPUT, events -> handler.run());
     }
 
-    /** Runs a handler while a descriptor has some of these {@link Epoll} events or an error, and tells it which. A later call replaces both. */
+    /**
+     * Runs a handler while a descriptor has some of these {@link Epoll} events or an error, and tells it which. A later
+     * call replaces both.
+     */
     public void watch(int descriptor, int events, IntConsumer handler) {
         descriptors.watch(descriptor, events, handler);
     }
 
-    /** Runs the handlers of the ready descriptors, for a driver whose traffic comes that way. Returns whether there were any. */
+    /**
+     * Runs the handlers of the ready descriptors, for a driver whose traffic comes that way. Returns whether there were
+     * any.
+     */
     public boolean dispatch() {
         return descriptors.dispatch();
     }
@@ -93,8 +99,8 @@ public final class Engine extends DomainLock {
     }
 
     /**
-     * Follows a {@link #progress()} that gave its caller nothing. The clock takes longer than an idle pass, so a caller that
-     * does nothing but poll would be blind most of the time; such a one keeps looking for a moment.
+     * Follows a {@link #progress()} that gave its caller nothing. The clock takes longer than an idle pass, so a caller
+     * that does nothing but poll would be blind most of the time; such a one keeps looking for a moment.
      */
     public void lookAgain() {
         if (!onlyPolled) {

@@ -92,7 +92,9 @@ public abstract class Resource implements AutoCloseable {
     /** Ends what is pending and frees what is held. It is called once, under the lock, after the dependents'. */
     protected abstract void release(String reason);
 
-    /** Returns a view of what depends on this and has not been released, oldest first. The lock must be held to use it. */
+    /**
+     * Returns a view of what depends on this and has not been released, oldest first. The lock must be held to use it.
+     */
     protected final Set<Resource> dependents() {
         return Collections.unmodifiableSet(dependents);
     }
@@ -113,7 +115,10 @@ public abstract class Resource implements AutoCloseable {
         }
     }
 
-    /** Waits until accepted work is flushed. The wait is bounded and guards accepted messages, so an interrupt does not cut it short. */
+    /**
+     * Waits until accepted work is flushed. The wait is bounded and guards accepted messages, so an interrupt does not
+     * cut it short.
+     */
     protected final void linger() {
         long start = System.nanoTime();
         boolean interrupted = false;

@@ -24,7 +24,10 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
     /** How often back-pressure has eased. */
     private long easings;
 
-    /** That number as of each thread's oldest unanswered refusal, so that no waiter can use up the easing that another is owed. */
+    /**
+     * That number as of each thread's oldest unanswered refusal, so that no waiter can use up the easing that another
+     * is owed.
+     */
     private @Nullable ThreadLocal<long[]> easingsAtRefusal;
 
     public ToolkitCompletionQueue(Engine engine, int capacity) {

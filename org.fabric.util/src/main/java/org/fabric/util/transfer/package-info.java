@@ -1,4 +1,7 @@
-/** Parts that the protocols of several providers are made of. Internal: it serves this project's providers, and may change. */
+/**
+ * Parts that the protocols of several providers are made of. Internal: it serves this project's providers, and may
+ * change.
+ */
 @Export(attribute = "x-internal:=true")
 @Version("1.0.0")
 @NullMarked

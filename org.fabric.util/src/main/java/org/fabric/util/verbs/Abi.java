@@ -1,8 +1,8 @@
 package org.fabric.util.verbs;
 
 /**
- * What {@code infiniband/verbs.h} fixes, under its own names: constants, and for each structure the offsets of the members
- * that we use. A test has a C compiler check every number here.
+ * What {@code infiniband/verbs.h} fixes, under its own names: constants, and for each structure the offsets of the
+ * members that we use. A test has a C compiler check every number here.
  */
 final class Abi {
     static final int IBV_ACCESS_LOCAL_WRITE = 1;

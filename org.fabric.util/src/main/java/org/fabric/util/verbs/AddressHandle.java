@@ -16,7 +16,9 @@ public final class AddressHandle implements AutoCloseable {
         this(domain, port, gidIndex, remote, 0, 0);
     }
 
-    /** Creates the handle for a port that has a LID, as on InfiniBand. There a GID with no interface part is left out. */
+    /**
+     * Creates the handle for a port that has a LID, as on InfiniBand. There a GID with no interface part is left out.
+     */
     public AddressHandle(ProtectionDomain domain, int port, int gidIndex, Gid remote, int localId, int serviceLevel) {
         ByteBuffer struct = Native.struct()
                 .putChar(IbvAhAttr.DLID, (char) localId)

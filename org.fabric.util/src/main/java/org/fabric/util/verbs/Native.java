@@ -15,7 +15,9 @@ import org.fabric.util.libc.Pages;
 
 /** The libraries and structures of rdma-core, for this package and for a vendor's extensions of it. */
 public final class Native {
-    /** More bytes than any structure that we pass has, so that a newer library finds zeros in the members that it adds. */
+    /**
+     * More bytes than any structure that we pass has, so that a newer library finds zeros in the members that it adds.
+     */
     public static final int STRUCT_ROOM = 256;
 
     /** librdmacm never closes the devices that it opens, so loading it anew with each provider would leak them. */
@@ -40,7 +42,9 @@ public final class Native {
         }
     }
 
-    /** Returns zeroed memory for one structure. Use it after the call that takes it, or make that call {@link #with} it. */
+    /**
+     * Returns zeroed memory for one structure. Use it after the call that takes it, or make that call {@link #with} it.
+     */
     public static ByteBuffer struct() {
         return ByteBuffer.allocateDirect(STRUCT_ROOM).order(ByteOrder.nativeOrder());
     }

@@ -17,8 +17,8 @@ import org.fabric.util.verbs.Abi.IbvSge;
 
 /**
  * An {@code ibv_qp_ex}, on which every request gives a completion. A request is built in one chain of calls: its
- * operation, its memory, its destination if the pair is not connected, and {@link #post()}. The driver holds a lock from
- * the first to the last, so nothing between them may throw.
+ * operation, its memory, its destination if the pair is not connected, and {@link #post()}. The driver holds a lock
+ * from the first to the last, so nothing between them may throw.
  */
 public final class QueuePair implements AutoCloseable {
     /** For {@link #activate}: leave the number of retries as the device has it. */

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * The registrations of a domain's local buffers, kept for reuse. The engine's lock guards it.
  *
  * <p>An entry belongs to a buffer and not to an address, so memory that is freed and allocated again can never meet a
- * stale one. It goes when its buffer is closed or collected, or when it has been idle longest and the cache is beyond its
- * limits. The cache holds the buffer weakly and the buffer's memory strongly: so a dropped buffer is noticed, and its
- * pages stay mapped until the device has let go of them.
+ * stale one. It goes when its buffer is closed or collected, or when it has been idle longest and the cache is beyond
+ * its limits. The cache holds the buffer weakly and the buffer's memory strongly: so a dropped buffer is noticed, and
+ * its pages stay mapped until the device has let go of them.
  */
 public final class RegistrationCache implements Registrar, BufferGate.Listener, AutoCloseable {
     private final Engine engine;

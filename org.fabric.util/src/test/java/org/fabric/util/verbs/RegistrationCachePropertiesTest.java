@@ -20,7 +20,10 @@ import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.verbs.RegistrationCache.Use;
 
-/** The cache against a list that is searched in full. All the buffers are the same memory, so only identity tells them apart. */
+/**
+ * The cache against a list that is searched in full. All the buffers are the same memory, so only identity tells them
+ * apart.
+ */
 class RegistrationCachePropertiesTest {
     private static final int BUFFERS = 3;
     private static final int SIZE = 12;

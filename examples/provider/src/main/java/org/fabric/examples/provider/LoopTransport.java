@@ -15,7 +15,9 @@ import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
 
-/** One endpoint's part. A message is delivered or refused within the call that sends it, so nothing is ever in flight. */
+/**
+ * One endpoint's part. A message is delivered or refused within the call that sends it, so nothing is ever in flight.
+ */
 final class LoopTransport implements Transport {
     private final TransportHost host;
     private final Address address;

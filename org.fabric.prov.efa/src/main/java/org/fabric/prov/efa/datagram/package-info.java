@@ -1,4 +1,6 @@
-/** Datagram endpoints, on UD queue pairs. A packet is the application's bytes and nothing else, as in the C provider. */
+/**
+ * Datagram endpoints, on UD queue pairs. A packet is the application's bytes and nothing else, as in the C provider.
+ */
 @NullMarked
 package org.fabric.prov.efa.datagram;
 

@@ -17,7 +17,9 @@ import org.fabric.util.verbs.WorkCompletions;
 import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
-/** The completion queue of a port. Entries are copied out in batches, since the driver holds a lock while they are read. */
+/**
+ * The completion queue of a port. Entries are copied out in batches, since the driver holds a lock while they are read.
+ */
 final class Completions {
     /** Marks the ids of the send queue, as a failed entry does not say which queue it is from. */
     static final long TRANSMIT = Long.MIN_VALUE;

@@ -15,8 +15,9 @@ import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
 
 /**
- * The address handles of a domain. The device has few, so all the peers on one remote device share one. A handle outlives
- * its last user: packets that have not been polled yet name their sender by its number, and a new one may get another.
+ * The address handles of a domain. The device has few, so all the peers on one remote device share one. A handle
+ * outlives its last user: packets that have not been polled yet name their sender by its number, and a new one may get
+ * another.
  */
 final class Handles {
     private static final int MAX_IDLE = 256;

@@ -8,7 +8,9 @@ import org.fabric.util.libc.Pages;
 import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Registrar;
 
-/** A fixed number of packet buffers under one registration. The last one given back is taken first, while it is warm. */
+/**
+ * A fixed number of packet buffers under one registration. The last one given back is taken first, while it is warm.
+ */
 public final class PacketPool implements AutoCloseable {
     private static final int CACHE_LINE = 64;
 

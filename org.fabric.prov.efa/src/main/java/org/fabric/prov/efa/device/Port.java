@@ -47,7 +47,9 @@ public final class Port implements AutoCloseable {
 
         void received(long id, int length, int sourceHandle, int sourceQueuePair);
 
-        /** A peer's write with immediate data has landed, and has used up the receive {@code id} or {@link #NO_RECEIVE}. */
+        /**
+         * A peer's write with immediate data has landed, and has used up the receive {@code id} or {@link #NO_RECEIVE}.
+         */
         void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair);
 
         void sendFailed(long id, DeviceError error);
@@ -186,7 +188,9 @@ public final class Port implements AutoCloseable {
         return closed ? Driver.FOREVER : completions.arm();
     }
 
-    /** Returns, during {@link Listener#received}, the GID of a sender with {@link #UNKNOWN_HANDLE} if the device tells. */
+    /**
+     * Returns, during {@link Listener#received}, the GID of a sender with {@link #UNKNOWN_HANDLE} if the device tells.
+     */
     public @Nullable Gid sourceGid() {
         return completions.sourceGid(current);
     }
@@ -241,7 +245,9 @@ public final class Port implements AutoCloseable {
         return new QueuePair.Shape(type, sendDepth, receiveDepth, inlineBytes, reads, writes);
     }
 
-    /** Does the checks of a transmit, which must come before the driver takes its lock, and returns the address handle. */
+    /**
+     * Does the checks of a transmit, which must come before the driver takes its lock, and returns the address handle.
+     */
     private long admit(Destination to) {
         if (pendingSends == sendDepth) {
             throw new IllegalStateException("the send queue is full");

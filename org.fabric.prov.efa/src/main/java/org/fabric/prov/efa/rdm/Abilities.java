@@ -18,7 +18,9 @@ final class Abilities {
     final Handshake handshake;
     private final AdapterInfo device;
 
-    /** The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse. */
+    /**
+     * The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse.
+     */
     Abilities(TransportHost host, Adapter adapter, RawAddress address) {
         device = adapter.info();
         Set<Capability> caps = host.info().caps();

@@ -14,12 +14,17 @@ import org.jspecify.annotations.Nullable;
  * messages, and those that the application has no room for.
  */
 final class Backlog {
-    /** Bounds the work of checking a medium message's segments against each other. libfabric sends 64 KiB by default. */
+    /**
+     * Bounds the work of checking a medium message's segments against each other. libfabric sends 64 KiB by default.
+     */
     private static final int MAX_MEDIUM_BYTES = 1 << 20;
 
     private static final int MAX_SEGMENTS = 256;
 
-    /** From here a peer without credits is stopped. What it has on its way by then stays below the two limits after this. */
+    /**
+     * From here a peer without credits is stopped. What it has on its way by then stays below the two limits after
+     * this.
+     */
     private static final long OVERFLOW_BYTES = 4 << 20;
 
     private static final long MAX_BYTES = 128 << 20;

@@ -115,7 +115,9 @@ final class Channel implements Port.Listener {
         port.send(work.slot, to, pool, work.slot, work.length);
     }
 
-    /** Starts an RDMA of {@link Work#length} bytes, at an address under a pin or, with no pin, in the work's own buffer. */
+    /**
+     * Starts an RDMA of {@link Work#length} bytes, at an address under a pin or, with no pin, in the work's own buffer.
+     */
     void copy(Work work, boolean write, @Nullable Pin pin, long address, long remoteAddress, int remoteKey) {
         patience = PATIENCE;
         transport.count(Statistic.RDMA_REQUESTS);

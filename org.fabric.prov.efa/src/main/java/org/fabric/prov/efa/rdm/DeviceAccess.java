@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A read or a write of a peer's region by the device. The device checks each piece alone, and has one error for a wrong
- * key, range or right. So a peer that knows the extension is asked: first, where there are several pieces, and afterwards,
- * where the device refused.
+ * key, range or right. So a peer that knows the extension is asked: first, where there are several pieces, and
+ * afterwards, where the device refused.
  */
 final class DeviceAccess extends Rdma {
     private boolean inquiring;

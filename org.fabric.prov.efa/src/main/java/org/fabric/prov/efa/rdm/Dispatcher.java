@@ -10,7 +10,9 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Reasons;
 import org.fabric.util.transfer.Violation;
 
-/** Hands each packet to the part that it is for. A packet that breaks the protocol ends its sender's link, and no other. */
+/**
+ * Hands each packet to the part that it is for. A packet that breaks the protocol ends its sender's link, and no other.
+ */
 final class Dispatcher {
     private final RdmTransport transport;
     private final Packet packet = new Packet();

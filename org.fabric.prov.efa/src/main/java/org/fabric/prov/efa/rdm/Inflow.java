@@ -9,9 +9,9 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Violation;
 
 /**
- * The receiving half of long-CTS: a message, a peer's write, or a read of this endpoint's. It grants one window at a time,
- * as libfabric expects. Its sender cannot be stopped, so bytes that are not wanted are taken and dropped; one that knows the
- * extension is told where a receive ends.
+ * The receiving half of long-CTS: a message, a peer's write, or a read of this endpoint's. It grants one window at a
+ * time, as libfabric expects. Its sender cannot be stopped, so bytes that are not wanted are taken and dropped; one
+ * that knows the extension is told where a receive ends.
  */
 final class Inflow extends Transfer {
     static final int WINDOW_PACKETS = 64;

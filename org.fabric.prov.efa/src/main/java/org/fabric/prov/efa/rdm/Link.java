@@ -192,7 +192,10 @@ final class Link implements Route {
         }
     }
 
-    /** Another endpoint has appeared at this queue pair. Packets overtake each other, so the device is asked which is left. */
+    /**
+     * Another endpoint has appeared at this queue pair. Packets overtake each other, so the device is asked which is
+     * left.
+     */
     void superseded() {
         probe();
         gone = failure != null;

@@ -18,8 +18,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The links of one endpoint. The device vouches for the host and the queue pair that a packet comes from, and the packet
- * adds the connection id, which tells the endpoints that have had that queue pair apart.
+ * The links of one endpoint. The device vouches for the host and the queue pair that a packet comes from, and the
+ * packet adds the connection id, which tells the endpoints that have had that queue pair apart.
  */
 final class Links {
     private static final Logger LOG = LoggerFactory.getLogger(Links.class);

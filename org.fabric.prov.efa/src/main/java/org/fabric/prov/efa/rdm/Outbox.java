@@ -25,12 +25,14 @@ final class Outbox {
     private final Link link;
 
     /**
-     * The packets that others depend on, in the order in which they were made. One counts as sent only when all before it
-     * have arrived too, as its receiver could not use it otherwise.
+     * The packets that others depend on, in the order in which they were made. One counts as sent only when all before
+     * it have arrived too, as its receiver could not use it otherwise.
      */
     private final ArrayDeque<Work> unfinished = new ArrayDeque<>();
 
-    /** Packets that found the receiver not ready. They wait on the heap, so that a peer that never polls holds no slot. */
+    /**
+     * Packets that found the receiver not ready. They wait on the heap, so that a peer that never polls holds no slot.
+     */
     private final ArrayDeque<Work> refused = new ArrayDeque<>();
 
     private final ArrayDeque<Parcel> replies = new ArrayDeque<>();

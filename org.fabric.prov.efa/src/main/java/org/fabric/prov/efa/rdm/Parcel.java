@@ -42,7 +42,9 @@ final class Parcel {
         packets = 0;
     }
 
-    /** Takes a segment that lies inside its message. Overlaps would leave a hole, and an earlier packet's bytes in it. */
+    /**
+     * Takes a segment that lies inside its message. Overlaps would leave a hole, and an earlier packet's bytes in it.
+     */
     void addSegment(Packet segment) {
         int from = segment.getInt(Field.OFFSET);
         int to = from + segment.payloadLength();

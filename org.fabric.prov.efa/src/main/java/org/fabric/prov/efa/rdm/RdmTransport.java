@@ -20,7 +20,9 @@ import org.slf4j.LoggerFactory;
 
 /** efa's part of one reliable endpoint: a front over its parts, which reach each other through it. */
 public final class RdmTransport implements Transport {
-    /** The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet. */
+    /**
+     * The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet.
+     */
     public static final int MAX_SHORT_BYTES = 4096;
 
     private static final Logger LOG = LoggerFactory.getLogger(RdmTransport.class);

@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves the reads, writes and atomics that peers send as packets. A request is checked in full before any byte changes. */
+/**
+ * Serves the reads, writes and atomics that peers send as packets. A request is checked in full before any byte
+ * changes.
+ */
 final class Responder {
     private static final Logger LOG = LoggerFactory.getLogger(Responder.class);
     private static final Failure UNUSED = Failure.canceled("the access was not made");

@@ -6,7 +6,9 @@ import java.nio.ByteBuffer;
 import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
-/** A packet or an RDMA, from its start until its link is done with it. It has a slot only while the device needs one. */
+/**
+ * A packet or an RDMA, from its start until its link is done with it. It has a slot only while the device needs one.
+ */
 final class Work {
     static final int NO_SLOT = -1;
 

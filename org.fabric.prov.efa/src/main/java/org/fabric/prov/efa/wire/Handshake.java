@@ -17,8 +17,8 @@ import org.fabric.util.transfer.Violation;
  *  +------+-----------+-----------------+----------------+------------+--------------+
  * </pre>
  *
- * libfabric uses the first word, and stores four. The fourth is the extension's: a signature in its upper 48 bits, so that
- * no future feature of libfabric passes for it, and features in the rest.
+ * libfabric uses the first word, and stores four. The fourth is the extension's: a signature in its upper 48 bits, so
+ * that no future feature of libfabric passes for it, and features in the rest.
  *
  * @param hostId the number of the EC2 instance, or 0
  * @param deviceId the generation of the device, from 0xefa0, or 0

@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  *    ...  payload
  * </pre>
  *
- * Reading checks that the headers lie inside the packet and agree with its size. What they mean is for the transport to check.
+ * Reading checks that the headers lie inside the packet and agree with its size. What they mean is for the transport to
+ * check.
  */
 @SuppressWarnings("EnumOrdinal") // An EnumMap would box the values.
 public final class Packet {
@@ -71,7 +72,10 @@ public final class Packet {
         return requireNonNull(PacketType.of(written.get(index) & 0xff)).isOrdered();
     }
 
-    /** Starts a packet to be written. Every field of the type must then be set, but for counts, padding and the connection id. */
+    /**
+     * Starts a packet to be written. Every field of the type must then be set, but for counts, padding and the
+     * connection id.
+     */
     public Packet reset(PacketType newType) {
         type = newType;
         flags = HAS_CONNECTION_ID | (type.isMessage() ? MESSAGE : 0) | (type.has(Field.OPERATION) ? ATOMIC : 0);

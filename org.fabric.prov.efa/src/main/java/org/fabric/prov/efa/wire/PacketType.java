@@ -29,9 +29,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The types of packet. Each line is the layout of a fixed header: its code, and its fields in order, with no gaps.
  *
- * <p>The names are the protocol's. A request is for a message (RTM), a write (RTW), a read (RTR) or an atomic (RTA), and
- * a DC request is answered by a {@link #RECEIPT} once it has been delivered. Each type of message has a tagged twin,
- * whose code is one more.
+ * <p>The names are the protocol's. A request is for a message (RTM), a write (RTW), a read (RTR) or an atomic (RTA),
+ * and a DC request is answered by a {@link #RECEIPT} once it has been delivered. Each type of message has a tagged
+ * twin, whose code is one more.
  */
 @SuppressWarnings("ImmutableEnumChecker") // Nothing writes to the array or the set.
 public enum PacketType {

@@ -8,8 +8,8 @@ import org.fabric.api.FabricException;
 import org.fabric.util.verbs.Gid;
 
 /**
- * The name of a datagram endpoint, libfabric's {@code struct ofi_ib_ud_ep_name}. Its numbers are in the host's order, but
- * for the GID and the partition key.
+ * The name of a datagram endpoint, libfabric's {@code struct ofi_ib_ud_ep_name}. Its numbers are in the host's order,
+ * but for the GID and the partition key.
  *
  * <pre>
  * 0 gid   16 qpn   20 lid   22 pkey   24 service   26 sl   27 zeros        32 bytes

@@ -27,8 +27,8 @@ import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.PortAttributes;
 
 /**
- * The transport of a datagram endpoint. The device fills chunks of our own, each as long as any datagram can be. That hides
- * the prefix, and lets a receive be canceled, or be too short, without harm to the queue pair.
+ * The transport of a datagram endpoint. The device fills chunks of our own, each as long as any datagram can be. That
+ * hides the prefix, and lets a receive be canceled, or be too short, without harm to the queue pair.
  */
 public final class DatagramTransport implements Transport, QueuePair.Listener, ToolkitAddressVector.Listener {
     /** The Q_Key of all of libfabric's datagram endpoints. */

@@ -125,7 +125,10 @@ public final class Adapter implements AutoCloseable {
         return new Connection(this, bind(from), to, shape, listener);
     }
 
-    /** Prepares the connection for a request. Post its receives, and then {@link Connection#accept}. If this throws, reject. */
+    /**
+     * Prepares the connection for a request. Post its receives, and then {@link Connection#accept}. If this throws,
+     * reject.
+     */
     public Connection answer(Request request, QueuePair.Shape shape, Connection.Listener listener) {
         return new Connection(this, request.take(channel()), request.from(), shape, listener);
     }

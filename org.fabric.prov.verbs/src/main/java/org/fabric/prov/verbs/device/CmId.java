@@ -18,8 +18,9 @@ import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.Verbs;
 
 /**
- * An {@code rdma_cm_id}: the connection manager's counterpart of a socket. It never holds the queue pair, which would then
- * have to be of the device context that librdmacm shares with the whole process, together with that context's events.
+ * An {@code rdma_cm_id}: the connection manager's counterpart of a socket. It never holds the queue pair, which would
+ * then have to be of the device context that librdmacm shares with the whole process, together with that context's
+ * events.
  */
 final class CmId implements AutoCloseable {
     /** The most. With fewer, Soft-RoCE counts the waits for a receive against them, and gives a live peer up. */

@@ -21,8 +21,9 @@ import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The completions of all the queue pairs of a domain. They share one channel and as few device queues as can hold an entry
- * for each of their requests, so none can overflow, and a poll costs little more for a thousand pairs than for one.
+ * The completions of all the queue pairs of a domain. They share one channel and as few device queues as can hold an
+ * entry for each of their requests, so none can overflow, and a poll costs little more for a thousand pairs than for
+ * one.
  *
  * <p>A work id is the pair's slot, a bit that marks a receive, and the 32 bits of the pair's owner.
  */

@@ -14,11 +14,11 @@ import org.fabric.util.verbs.Native;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable connection: an rdma_cm id and its queue pair. Receives can be posted from the start, and all else once it is
- * established.
+ * A reliable connection: an rdma_cm id and its queue pair. Receives can be posted from the start, and all else once it
+ * is established.
  *
- * <p>However it ends, it first stops the pair and reports the requests that had succeeded. So no message that the device
- * has acknowledged is lost, and the first cause is known before any flushed request has to name it.
+ * <p>However it ends, it first stops the pair and reports the requests that had succeeded. So no message that the
+ * device has acknowledged is lost, and the first cause is known before any flushed request has to name it.
  */
 public final class Connection implements AutoCloseable {
     /** The reasons of a rejection, as the InfiniBand specification numbers them. */
@@ -141,8 +141,8 @@ public final class Connection implements AutoCloseable {
     }
 
     /**
-     * Says that a probe is the only request in the send queue. Nothing can hold that up, so the connection ends if it stays
-     * unanswered. Hardware sees to that itself, but Soft-RoCE would retry for ever.
+     * Says that a probe is the only request in the send queue. Nothing can hold that up, so the connection ends if it
+     * stays unanswered. Hardware sees to that itself, but Soft-RoCE would retry for ever.
      */
     public void awaitProbe() {
         if (!probing && ackTimeout != 0) {

@@ -9,7 +9,8 @@ import org.fabric.util.verbs.CacheLimits;
  * The settings that apply to every queue pair of a domain.
  *
  * @param inlineBytes the least inline size to accept, or -1 for any
- * @param notReadyTimer InfiniBand's code for how long a peer waits before it resends to a pair that has no receive posted
+ * @param notReadyTimer InfiniBand's code for how long a peer waits before it resends to a pair that has no receive
+ *     posted
  * @param ackTimeout its code for how long a request waits for an acknowledgement, or 0 for that of the path
  */
 public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout, CacheLimits cache) {

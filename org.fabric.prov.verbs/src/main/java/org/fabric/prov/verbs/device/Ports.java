@@ -52,7 +52,8 @@ public final class Ports {
     }
 
     /**
-     * Gives ports the interfaces that lead to them. The kernel knows which: an id that is bound to an address has its port.
+     * Gives ports the interfaces that lead to them. The kernel knows which: an id that is bound to an address has its
+     * port.
      *
      * @throws FabricException if there is no connection manager
      */

@@ -22,8 +22,8 @@ import org.fabric.util.verbs.Verbs;
 import org.fabric.util.verbs.VerbsDevice;
 
 /**
- * An {@code ibv_qp}, on which every request gives a completion. A request is its memory, given by {@link #range} or {@link
- * #inline}, and then the call that posts it. Both work requests stay prepared, so a post is one native call.
+ * An {@code ibv_qp}, on which every request gives a completion. A request is its memory, given by {@link #range} or
+ * {@link #inline}, and then the call that posts it. Both work requests stay prepared, so a post is one native call.
  */
 public final class QueuePair implements AutoCloseable {
     // The places in the scratch memory.
@@ -57,7 +57,10 @@ public final class QueuePair implements AutoCloseable {
      */
     public record Shape(int sendDepth, int receiveDepth, int ranges) {}
 
-    /** Hears how requests end. Each queue's end in the order of their posting. It may post and close, and must not throw. */
+    /**
+     * Hears how requests end. Each queue's end in the order of their posting. It may post and close, and must not
+     * throw.
+     */
     public interface Listener {
         /** A send, write, read or atomic has succeeded. */
         void transmitted(int id);
@@ -140,7 +143,10 @@ public final class QueuePair implements AutoCloseable {
         return this;
     }
 
-    /** Adds bytes to the next send or write that its post copies, and that need no registration. It cannot have both kinds. */
+    /**
+     * Adds bytes to the next send or write that its post copies, and that need no registration. It cannot have both
+     * kinds.
+     */
     public QueuePair inline(long address, int length) {
         flags |= length == 0 ? 0 : Ibv.IBV_SEND_INLINE;
         return range(address, length, 0);

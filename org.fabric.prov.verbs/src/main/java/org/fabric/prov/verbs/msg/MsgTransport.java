@@ -273,7 +273,9 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         receives.posted();
     }
 
-    /** The device cannot give one request back, so where it holds the memory, or a message would be lost, all must go. */
+    /**
+     * The device cannot give one request back, so where it holds the memory, or a message would be lost, all must go.
+     */
     private void abandoned(Work work, Failure why) {
         if (work.isPinned() || work.kind == Work.Kind.RECEIVE) {
             ended(new Failure(

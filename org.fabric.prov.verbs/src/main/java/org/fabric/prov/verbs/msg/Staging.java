@@ -12,8 +12,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Registered memory that stands in for the application's: for what is on the heap, cannot be pinned, or is too small to be
- * worth a registration. A domain's connections share it. Its blocks come in powers of two.
+ * Registered memory that stands in for the application's: for what is on the heap, cannot be pinned, or is too small to
+ * be worth a registration. A domain's connections share it. Its blocks come in powers of two.
  */
 public final class Staging {
     private static final Logger LOG = LoggerFactory.getLogger(Staging.class);

@@ -2,7 +2,9 @@ package org.fabric.prov.verbs.msg;
 
 import org.fabric.util.progress.Driver;
 
-/** Times the probes of a connection. A host that fails says nothing, and only a request makes the device notice that. */
+/**
+ * Times the probes of a connection. A host that fails says nothing, and only a request makes the device notice that.
+ */
 final class Vigil {
     private final long periodNanos;
     private long dueNanos;

@@ -6,8 +6,8 @@ import org.fabric.util.transfer.Violation;
 /**
  * The flow control of one connection: a credit is a receive that the other end has posted.
  *
- * <p>The last credit is for returning credits. Under the extension, requests leave a few more, so that a peer which holds
- * requests back still hears replies.
+ * <p>The last credit is for returning credits. Under the extension, requests leave a few more, so that a peer which
+ * holds requests back still hears replies.
  */
 final class Credits {
     private static final int KEPT_FOR_REPLIES = 4;
@@ -75,8 +75,8 @@ final class Credits {
     }
 
     /**
-     * Returns whether an update should go even on its own. libfabric gets that only when it has run out: a packet that it has
-     * not read when it closes makes it use the connection that it has just freed.
+     * Returns whether an update should go even on its own. libfabric gets that only when it has run out: a packet that
+     * it has not read when it closes makes it use the connection that it has just freed.
      */
     boolean isUpdateDue() {
         return (extended && isUpdateWorthwhile()) || (enabled && granted <= 1 && owed > Math.max(granted, 0));

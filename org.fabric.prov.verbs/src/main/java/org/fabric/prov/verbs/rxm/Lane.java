@@ -16,11 +16,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The queue pair on which two of our endpoints make their RDMA. A bad key or a closed buffer stops it at both ends, so it
- * is expendable: its transfers start again in packets, and the two make another.
+ * The queue pair on which two of our endpoints make their RDMA. A bad key or a closed buffer stops it at both ends, so
+ * it is expendable: its transfers start again in packets, and the two make another.
  *
- * <p>A {@link PacketType#LANE} has a generation as its id, the number of its sender's pair or else 0 as its control word,
- * and a length of 1 once that pair has been joined to the receiver's. Either end may start a generation, or both at once.
+ * <p>A {@link PacketType#LANE} has a generation as its id, the number of its sender's pair or else 0 as its control
+ * word, and a length of 1 once that pair has been joined to the receiver's. Either end may start a generation, or both
+ * at once.
  */
 final class Lane implements QueuePair.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(Lane.class);

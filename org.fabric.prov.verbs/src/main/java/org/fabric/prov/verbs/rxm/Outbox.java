@@ -37,7 +37,10 @@ final class Outbox {
         this.link = link;
     }
 
-    /** Starts a packet, or returns null if there is no room. Nothing is used up unless it is sent, before another starts. */
+    /**
+     * Starts a packet, or returns null if there is no room. Nothing is used up unless it is sent, before another
+     * starts.
+     */
     @Nullable
     Packet start(PacketType type, int payloadLength) {
         if (!(type.isRequest() ? link.takesRequests() : link.isUp())) {

@@ -182,7 +182,9 @@ public final class RxmTransport implements Transport {
         }
     }
 
-    /** The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse. */
+    /**
+     * The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse.
+     */
     private static Set<Feature> features(TransportHost host) {
         Set<Capability> caps = host.info().caps();
         Set<Feature> features = EnumSet.of(Feature.CREDITS, Feature.EXTENSION);

@@ -3,7 +3,9 @@ package org.fabric.prov.verbs.rxm;
 import java.util.ArrayDeque;
 import org.fabric.util.endpoint.TransportHost;
 
-/** Visits the links on which something has changed, and those that hold requests back, so that idle ones cost nothing. */
+/**
+ * Visits the links on which something has changed, and those that hold requests back, so that idle ones cost nothing.
+ */
 final class Scheduler {
     private final TransportHost host;
     private final ArrayDeque<RxmLink> changed = new ArrayDeque<>();

@@ -25,8 +25,8 @@ import org.fabric.util.transfer.Violation;
  *           +---+--------+
  * </pre>
  *
- * A request starts with the versions of this data, the byte order, and the versions of the two halves of a packet's header.
- * The features are padding to libfabric, which sends 0 and never reads them.
+ * A request starts with the versions of this data, the byte order, and the versions of the two halves of a packet's
+ * header. The features are padding to libfabric, which sends 0 and never reads them.
  */
 public final class Greeting {
     /** Under the extension. With fewer, the credits that are kept for replies could leave none for requests. */

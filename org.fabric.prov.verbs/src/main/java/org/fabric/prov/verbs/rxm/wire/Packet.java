@@ -31,7 +31,8 @@ import org.jspecify.annotations.Nullable;
  * <ul>
  *   <li>in a rendezvous, room for four {@link Ranges}, then their count in the first of 8 bytes;
  *   <li>in an atomic, room for four ranges, whose lengths count elements;
- *   <li>in an atomic's result, a status and the payload's length, of 4 bytes each and, alone in the protocol, big-endian;
+ *   <li>in an atomic's result, a status and the payload's length, of 4 bytes each and, alone in the protocol,
+ *       big-endian;
  *   <li>in the extension's reads and writes, one range.
  * </ul>
  *
