@@ -46,6 +46,7 @@ final class Completions implements Driver {
     private int polled;
     private int next;
     private boolean dispatching;
+    private boolean hasEmptyRing;
 
     /** One {@code ibv_cq}. */
     private static final class Ring {
@@ -56,6 +57,7 @@ final class Completions implements Driver {
         final Queue<Seat> vacated = new ArrayDeque<>();
 
         int reserved;
+        int occupants;
         boolean armed;
 
         Ring(long pointer, int capacity) {
@@ -86,11 +88,6 @@ final class Completions implements Driver {
         long idBits() {
             return (long) slot << SLOT_SHIFT;
         }
-
-        void vacate() {
-            pair = null;
-            ring.vacated.add(this);
-        }
     }
 
     Completions(VerbsDevice device) {
@@ -111,12 +108,21 @@ final class Completions implements Driver {
                 .findFirst()
                 .orElseGet(() -> grow(size));
         ring.reserved += size;
+        ring.occupants++;
         if (!seats.contains(null)) {
             seats.add(null);
         }
         Seat seat = new Seat(ring, seats.indexOf(null), size);
         seats.set(seat.slot, seat);
         return seat;
+    }
+
+    /** Takes back the seat of a pair that does not exist any more. A queue goes with its last pair. */
+    void vacate(Seat seat) {
+        seat.pair = null;
+        seat.ring.vacated.add(seat);
+        hasEmptyRing |= --seat.ring.occupants == 0;
+        destroyEmptyRings();
     }
 
     /** Returns the pairs that are open. */
@@ -141,8 +147,7 @@ final class Completions implements Driver {
 
     /** Dispatches all that the queues hold now. It ends even if they keep filling. */
     void drain() {
-        for (int i = 0; i < rings.size(); i++) {
-            Ring ring = rings.get(i);
+        for (Ring ring : List.copyOf(rings)) {
             int left = ring.capacity;
             while (left > 0 && poll(ring) == BATCH) {
                 left -= BATCH;
@@ -173,8 +178,7 @@ final class Completions implements Driver {
 
     void close() {
         pairs().forEach(QueuePair::close);
-        rings.forEach(ring -> Verbs.freed(Ibv.calls().ibv_destroy_cq(ring.pointer), "a completion queue"));
-        rings.clear();
+        List.copyOf(rings).forEach(this::destroy);
         channel.close();
     }
 
@@ -193,11 +197,31 @@ final class Completions implements Driver {
         polled = count;
         dispatchBatch();
         for (int i = 0; i < vacated && count < BATCH; i++) {
-            Seat seat = ring.vacated.remove();
-            ring.reserved -= seat.size;
-            seats.set(seat.slot, null);
+            free(ring.vacated.remove());
         }
+        destroyEmptyRings();
         return count;
+    }
+
+    private void free(Seat seat) {
+        seat.ring.reserved -= seat.size;
+        seats.set(seat.slot, null);
+    }
+
+    /** Waits for the end of a batch, whose entries may name the slots that this frees. */
+    private void destroyEmptyRings() {
+        if (hasEmptyRing && !dispatching && next == polled) {
+            hasEmptyRing = false;
+            rings.stream().filter(ring -> ring.occupants == 0).toList().forEach(this::destroy);
+        }
+    }
+
+    private void destroy(Ring ring) {
+        rings.remove(ring);
+        while (!ring.vacated.isEmpty()) {
+            free(ring.vacated.remove());
+        }
+        Verbs.freed(Ibv.calls().ibv_destroy_cq(ring.pointer), "a completion queue");
     }
 
     /** If a listener throws, the rest of the batch waits for the next poll. */

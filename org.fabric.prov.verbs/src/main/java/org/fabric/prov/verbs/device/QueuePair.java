@@ -97,7 +97,7 @@ public final class QueuePair implements AutoCloseable {
         pointer = create(adapter, struct);
         if (pointer == 0) {
             int errno = Native.errno();
-            seat.vacate();
+            completions.vacate(seat);
             String what =
                     "a queue pair for %d sends (FI_VERBS_TX_SIZE), %d receives (FI_VERBS_RX_SIZE) and %d bytes inline (FI_VERBS_INLINE_SIZE)"
                             .formatted(shape.sendDepth(), shape.receiveDepth(), adapter.inlineWish);
@@ -218,7 +218,7 @@ public final class QueuePair implements AutoCloseable {
             sendRoom = 0;
             receiveRoom = 0;
             Verbs.freed(Ibv.calls().ibv_destroy_qp(pointer), "a queue pair");
-            seat.vacate();
+            completions.vacate(seat);
         }
     }
 
