@@ -42,6 +42,8 @@ public final class Connection implements AutoCloseable {
     private final QueuePair pair;
     private byte[] frame = NO_DATA;
     private int ackTimeout;
+    private boolean refusesWrites;
+    private boolean canRead;
     private boolean probing;
     private long probeDueNanos;
     private boolean dialed;
@@ -111,6 +113,16 @@ public final class Connection implements AutoCloseable {
         return ending;
     }
 
+    /** Has the device refuse the peer's writes and atomics, whatever the regions grant. Call it before the start. */
+    public void refuseWrites() {
+        refusesWrites = true;
+    }
+
+    /** Returns whether the peer of this established connection has agreed to serve reads. */
+    public boolean canRead() {
+        return canRead;
+    }
+
     /** Starts to connect, if this is from {@link Adapter#dial}. Only the listener hears of a failure. */
     public void connect(byte[] data) {
         frame = PrivateData.frame(data);
@@ -122,6 +134,7 @@ public final class Connection implements AutoCloseable {
     public void accept(byte[] data) {
         frame = PrivateData.frame(data);
         attempt(() -> {
+            move(pair, Ibv.IBV_QPS_INIT, 0);
             int served = Byte.toUnsignedInt(move(pair, Ibv.IBV_QPS_RTR, 0).get(IbvQpAttr.MAX_DEST_RD_ATOMIC));
             int started = Byte.toUnsignedInt(move(pair, Ibv.IBV_QPS_RTS, 0).get(IbvQpAttr.MAX_RD_ATOMIC));
             id.accept(pair.number(), started, served, frame);
@@ -292,11 +305,16 @@ public final class Connection implements AutoCloseable {
         if (adapter.settings.ackTimeout() != 0) {
             struct.put(IbvQpAttr.TIMEOUT, (byte) adapter.settings.ackTimeout());
         }
+        if (refusesWrites) {
+            int granted = struct.getInt(IbvQpAttr.QP_ACCESS_FLAGS);
+            struct.putInt(IbvQpAttr.QP_ACCESS_FLAGS, granted & Ibv.IBV_ACCESS_REMOTE_READ);
+        }
         if (remoteNumber != 0) {
             struct.putInt(IbvQpAttr.DEST_QP_NUM, remoteNumber);
         }
         if (state == Ibv.IBV_QPS_RTS) {
             ackTimeout = struct.get(IbvQpAttr.TIMEOUT);
+            canRead = struct.get(IbvQpAttr.MAX_RD_ATOMIC) != 0;
         }
         target.modify(struct, mask);
         return struct;

@@ -18,6 +18,8 @@ final class Ibv {
     static final int IBV_QPS_RTS = 3;
     static final int IBV_QPS_ERR = 6;
 
+    static final int IBV_ACCESS_REMOTE_READ = 1 << 2;
+
     static final int IBV_QP_STATE = 1;
     static final int IBV_QP_PKEY_INDEX = 1 << 4;
     static final int IBV_QP_PORT = 1 << 5;
@@ -111,6 +113,7 @@ final class Ibv {
         int QP_STATE = 0;
         int QKEY = 16;
         int DEST_QP_NUM = 28;
+        int QP_ACCESS_FLAGS = 32;
         int MAX_RD_ATOMIC = 126;
         int MAX_DEST_RD_ATOMIC = 127;
         int MIN_RNR_TIMER = 128;

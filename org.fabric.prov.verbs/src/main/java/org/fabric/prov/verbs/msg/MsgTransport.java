@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
+import org.fabric.api.Capability;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
@@ -66,6 +67,9 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         Info info = host.info();
         connection = opener.open(
                 new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()), this);
+        if (!info.caps().contains(Capability.REMOTE_WRITE)) {
+            connection.refuseWrites();
+        }
         pair = connection.pair();
         requester = new Requester(pair, transmits);
         events.postReceivesTo(this::receive);
@@ -146,7 +150,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         if (isOnlyWaiting() && vigil.remaining(nanoTime) == 0) {
             Work work = transmits.next(Work.Kind.PROBE, 0);
             try {
-                requester.probe(work);
+                requester.probe(work, connection.canRead());
                 connection.awaitProbe();
                 probes++;
             } catch (FabricException e) {

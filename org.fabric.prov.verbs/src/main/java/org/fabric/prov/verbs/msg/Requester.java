@@ -65,9 +65,13 @@ final class Requester {
         queue.posted();
     }
 
-    /** Posts a write of nothing, which the peer's device acknowledges and its process never sees. */
-    void probe(Work work) {
-        pair.write(work.id, 0, 0);
+    /** Accesses nothing, which the peer's process never sees. It reads if it can, as the peer may refuse all writes. */
+    void probe(Work work, boolean canRead) {
+        if (canRead) {
+            pair.read(work.id, 0, 0);
+        } else {
+            pair.write(work.id, 0, 0);
+        }
         queue.posted();
     }
 
