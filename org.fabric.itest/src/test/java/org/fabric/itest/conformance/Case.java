@@ -58,6 +58,10 @@ record Case(List<Object> choices, Set<Capability> needs) {
         List<Case> shuffled = new ArrayList<>(all);
         Collections.shuffle(shuffled, new Random(test.getName().hashCode() + Long.getLong("fabric.seed", 1)));
         Set<Object> seen = new HashSet<>();
+        if (Scale.isBrief()) {
+            // A device treats threads and processes alike, so each test takes whichever comes.
+            seen.addAll(List.of(Pair.Placement.values()));
+        }
         List<Case> kept = new ArrayList<>();
         while (!shuffled.isEmpty()) {
             Case best = Collections.max(shuffled, Comparator.comparingLong(run -> run.news(seen)));

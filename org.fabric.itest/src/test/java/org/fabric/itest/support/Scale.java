@@ -15,6 +15,11 @@ public final class Scale {
         return FACTOR < 1;
     }
 
+    /** Returns whether even a child JVM, or a second run of a test, costs too much: {@code fabric.brief=true}. */
+    public static boolean isBrief() {
+        return Boolean.getBoolean("fabric.brief");
+    }
+
     /** Returns this machine's share of a count. Small counts are small already, and stay. */
     public static int count(int usual) {
         return Math.max(Math.min(usual, 5), (int) (usual * FACTOR));
