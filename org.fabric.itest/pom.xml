@@ -14,6 +14,8 @@
 
   <properties>
     <test.forks>2</test.forks>
+    <!-- Most child JVMs live for a second, and the optimizing compiler would double their cost. -->
+    <test.child.options>-XX:TieredStopAtLevel=1</test.child.options>
     <karaf.version>4.4.10</karaf.version>
     <maven.install.skip>true</maven.install.skip>
     <test.jvm.timeout.seconds>1800</test.jvm.timeout.seconds>
@@ -216,6 +218,7 @@
           <!-- The guest takes longest, so verbs starts first. -->
           <runOrder>reversealphabetical</runOrder>
           <systemPropertyVariables>
+            <fabric.jvm.options>${test.child.options}</fabric.jvm.options>
             <fabric.version>${project.version}</fabric.version>
             <fabric.documented>${fabric.documented}</fabric.documented>
             <fabric.karaf.version>${karaf.version}</fabric.karaf.version>
@@ -241,6 +244,7 @@
       <id>soak</id>
       <properties>
         <fabric.soak>true</fabric.soak>
+        <test.child.options>-XX:TieredStopAtLevel=4</test.child.options>
         <test.timeout.seconds>3600</test.timeout.seconds>
         <test.jvm.timeout.seconds>14400</test.jvm.timeout.seconds>
       </properties>

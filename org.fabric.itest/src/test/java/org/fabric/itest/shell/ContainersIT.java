@@ -124,7 +124,7 @@ class ContainersIT {
     private void startJava(String... arguments) throws IOException {
         List<String> words = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
+                Terminal.QUICK_START,
                 "-Djava.io.tmpdir=" + terminal.directory,
                 "-Duser.home=" + terminal.directory));
         words.addAll(List.of(arguments));
@@ -145,7 +145,7 @@ class ContainersIT {
                 org.ops4j.pax.url.mvn.localRepository=${karaf.data}/repository
                 org.ops4j.pax.url.mvn.defaultRepositories=${karaf.home.uri}system@id=system,%s@id=fabric@snapshots
                 """.formatted(Distribution.REPOSITORY.toUri()));
-        terminal.addJavaOptions("-XX:TieredStopAtLevel=1 -Duser.home=" + terminal.directory);
+        terminal.addJavaOptions("-Duser.home=" + terminal.directory);
     }
 
     /** Returns the lines of the kernel's TCP tables on which the container listens. */

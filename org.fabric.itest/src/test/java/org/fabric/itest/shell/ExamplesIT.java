@@ -86,6 +86,7 @@ class ExamplesIT {
         terminal.environment.put("FI_TCP_IFACE", "lo");
         terminal.launcher = List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Terminal.QUICK_START,
                 "-cp",
                 System.getProperty("java.class.path"),
                 main.getName());

@@ -106,6 +106,7 @@ class LauncherIT {
     void commandsWorkUnderGogosOwnConsole() throws Exception {
         terminal.launcher = List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Terminal.QUICK_START,
                 "-Dsun.misc.unsafe.memory.access=allow",
                 "-Djava.io.tmpdir=" + terminal.directory,
                 "-Dorg.fabric.distribution=false",

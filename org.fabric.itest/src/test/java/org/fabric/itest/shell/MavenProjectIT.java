@@ -41,6 +41,7 @@ class MavenProjectIT {
         terminal.environment.put("FI_TCP_IFACE", "lo");
         terminal.launcher = List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Terminal.QUICK_START,
                 "-cp",
                 "target/classes:target/dependency/*",
                 HELLO.replace(".java", "").replace('/', '.'));

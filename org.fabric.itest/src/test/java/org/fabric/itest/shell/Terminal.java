@@ -22,6 +22,9 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Runs {@code ./fabric} as a user does, in a scratch directory and on this JDK, and ends it with the test. */
 final class Terminal implements BeforeEachCallback, AfterEachCallback {
+    /** Halves the processor time of a JVM that lives for a second. */
+    static final String QUICK_START = "-XX:TieredStopAtLevel=1";
+
     final Map<String, String> environment = new HashMap<>();
     List<String> launcher = List.of(Rig.root().resolve("fabric").toString());
     Path directory;
@@ -33,7 +36,7 @@ final class Terminal implements BeforeEachCallback, AfterEachCallback {
         directory = Files.createTempDirectory("fabric");
         environment.put("JAVA_HOME", System.getProperty("java.home"));
         // A killed framework leaves its storage behind.
-        environment.put("JAVA_OPTS", "-Djava.io.tmpdir=" + directory);
+        environment.put("JAVA_OPTS", "-Djava.io.tmpdir=" + directory + " " + QUICK_START);
         environment.put("FI_SHM_DIR", directory.resolve("shm").toString());
     }
 

@@ -1,5 +1,8 @@
 package org.fabric.prov.shm;
 
+import org.fabric.util.memory.HostBuffer;
+import java.util.Set;
+import java.util.HashSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -63,12 +66,16 @@ class LoanTest {
 
     @Test
     void aBufferInTheSlotOfAClosedOneDeliversItsOwnBytes() throws IOException {
-        for (int i = 0; i < 3; i++) {
+        // The collector may free a lower slot meanwhile.
+        Set<Integer> slots = new HashSet<>();
+        boolean fresh;
+        do {
             try (Buffer source = allocate()) {
+                fresh = slots.add(((HostBuffer) source).shared().slot());
                 sendUntilMapped(source);
             }
-        }
-        assertThat(borrowedMappings()).isOne();
+        } while (fresh);
+        assertThat(borrowedMappings()).isEqualTo(slots.size());
     }
 
     @Test
