@@ -122,7 +122,13 @@ public final class Adapter implements AutoCloseable {
     /** Prepares a connection from an address of this device. Post its receives, and then {@link Connection#connect}. */
     public Connection dial(Address from, Address to, QueuePair.Shape shape, Connection.Listener listener) {
         SocketAddresses.checked(to);
-        return new Connection(this, bind(from), to, shape, listener);
+        CmId id = bind(from);
+        try {
+            return new Connection(this, id, to, shape, listener);
+        } catch (FabricException e) {
+            id.close();
+            throw e;
+        }
     }
 
     /**
@@ -130,7 +136,7 @@ public final class Adapter implements AutoCloseable {
      * reject.
      */
     public Connection answer(Request request, QueuePair.Shape shape, Connection.Listener listener) {
-        return new Connection(this, request.take(channel()), request.from(), shape, listener);
+        return request.handOver(channel(), id -> new Connection(this, id, request.from(), shape, listener));
     }
 
     /** Opens a UD pair that is ready for use, and takes the datagrams that present this key. */

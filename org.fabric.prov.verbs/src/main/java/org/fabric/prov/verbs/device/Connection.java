@@ -75,19 +75,14 @@ public final class Connection implements AutoCloseable {
         void ended(Failure why);
     }
 
-    /** Takes the id over, and closes it if this throws. */
+    /** Takes the id over, unless this throws. */
     Connection(Adapter adapter, CmId id, Address remote, QueuePair.Shape shape, Listener listener) {
         this.adapter = adapter;
         this.id = id;
         this.remote = remote;
         this.listener = listener;
         local = id.local();
-        try {
-            pair = new QueuePair(adapter, Ibv.IBV_QPT_RC, shape, new Requests());
-        } catch (FabricException e) {
-            id.close();
-            throw e;
-        }
+        pair = new QueuePair(adapter, Ibv.IBV_QPT_RC, shape, new Requests());
         id.handler = this::handle;
         attempt(() -> move(pair, Ibv.IBV_QPS_INIT, 0));
         if (ending) {

@@ -1,5 +1,6 @@
 package org.fabric.prov.verbs.device;
 
+import java.util.function.Function;
 import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Applicant;
@@ -53,15 +54,16 @@ public final class Request implements Applicant {
         closeOwn();
     }
 
-    /** Gives the id up to a domain's channel. */
-    CmId take(CmChannel channel) {
+    /** Gives the id up to a connection on a domain's channel. If that cannot be made, it can still be rejected. */
+    Connection handOver(CmChannel channel, Function<CmId, Connection> taker) {
         if (lost != null) {
             throw lost;
         }
         id.moveTo(channel);
-        taken = true;
         closeOwn();
-        return id;
+        Connection connection = taker.apply(id);
+        taken = true;
+        return connection;
     }
 
     private void closeOwn() {

@@ -107,6 +107,11 @@ final class RxmLink extends Link implements Connection.Listener {
         connection.accept(own.toAccept());
     }
 
+    /** Returns whether an {@link #answer} that has thrown can be left for later. An endpoint's own cannot. */
+    boolean canPostpone() {
+        return connection == null && !source().address().equals(transport.address());
+    }
+
     @Override
     protected void hangUp() {
         connection().close();
@@ -349,6 +354,8 @@ final class RxmLink extends Link implements Connection.Listener {
     private void allocate() {
         if (intake == null) {
             intake = new Intake(this, transport.receiveDepth);
+        }
+        if (ring == null) {
             ring = transport.adapter.openSlab(1, Pipe.RING_BYTES);
         }
     }

@@ -53,6 +53,7 @@ public final class RxmTransport implements Transport {
     private final Doorway doorway;
     private final Set<Feature> features;
     private final long[] counts = new long[Statistic.values().length];
+    private boolean starved;
     private boolean closed;
 
     /**
@@ -157,14 +158,30 @@ public final class RxmTransport implements Transport {
                 request.reject(Greeting.rejection(true));
             } else {
                 link.answer(request, greeting);
+                starved = false;
             }
         } catch (Violation violation) {
             refuse(request, "it sent " + violation.getMessage());
         } catch (FabricException e) {
+            if (link != null && link.canPostpone()) {
+                postpone(request, link, e);
+                return;
+            }
             refuse(request, String.valueOf(e.getMessage()));
             if (link != null) {
                 mesh.fail(link, Failure.of(e));
             }
+        }
+    }
+
+    /** A shortage may pass, so the peer gets the answer on which it dials again. One fault stands for all the tries. */
+    private void postpone(Request request, RxmLink link, FabricException shortage) {
+        request.reject(Greeting.rejection(true));
+        mesh.withdrawn(link);
+        if (!starved) {
+            starved = true;
+            String what = "cannot accept a connection from " + request.from() + " yet: " + shortage.getMessage();
+            host.fault(null, new Failure(shortage.code(), what));
         }
     }
 
