@@ -10,7 +10,6 @@ import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Adapters;
 import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.PacketPool;
 import org.fabric.prov.efa.device.Port;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake;
@@ -19,6 +18,7 @@ import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.fabric.util.verbs.CacheLimits;
+import org.fabric.util.verbs.Slab;
 
 /** A bare queue pair, which sends a station whatever packets a test makes up, and drops the answers. */
 final class RawPeer implements Port.Listener, AutoCloseable {
@@ -33,7 +33,7 @@ final class RawPeer implements Port.Listener, AutoCloseable {
 
     private final Station station;
     private final Port port;
-    private final PacketPool pool;
+    private final Slab pool;
     private final Destination destination;
 
     /** It has no receive posted, until it {@linkplain #listen() listens}. */

@@ -1,21 +1,21 @@
 package org.fabric.prov.shm;
 
-import org.fabric.util.memory.HostBuffer;
-import java.util.Set;
-import java.util.HashSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.SharedPages;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;

@@ -6,7 +6,6 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.PacketPool;
 import org.fabric.prov.efa.device.Port;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
@@ -14,6 +13,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.verbs.Slab;
 
 /**
  * The transport of a datagram endpoint. Bytes are copied through registered packets in both directions, which for one
@@ -25,7 +25,7 @@ public final class DatagramTransport implements Transport, Port.Listener {
 
     private final TransportHost host;
     private final Port port;
-    private final PacketPool packets;
+    private final Slab packets;
     private final Sender sender;
     private final Peers peers;
     private final Envelope envelope = new Envelope();

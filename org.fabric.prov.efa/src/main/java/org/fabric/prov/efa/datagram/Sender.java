@@ -3,19 +3,19 @@ package org.fabric.prov.efa.datagram;
 import static java.util.Objects.requireNonNull;
 
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.PacketPool;
 import org.fabric.prov.efa.device.Port;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /** The datagrams that the device has yet to send, by packet. */
 final class Sender {
     private final TransportHost host;
     private final Port port;
-    private final PacketPool packets;
+    private final Slab packets;
     private final @Nullable Link[] links;
 
     /** Null for an inject. */
@@ -23,7 +23,7 @@ final class Sender {
 
     private long sent;
 
-    Sender(TransportHost host, Port port, PacketPool packets) {
+    Sender(TransportHost host, Port port, Slab packets) {
         this.host = host;
         this.port = port;
         this.packets = packets;

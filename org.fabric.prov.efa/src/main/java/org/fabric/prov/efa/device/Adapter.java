@@ -13,6 +13,7 @@ import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.ProtectionDomain;
 import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.Slab;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +24,7 @@ public final class Adapter implements AutoCloseable {
     final VerbsDevice device;
     final ProtectionDomain domain;
     final Set<Port> ports = new LinkedHashSet<>();
-    final Set<PacketPool> pools = new LinkedHashSet<>();
+    private final Set<Slab> pools = new LinkedHashSet<>();
 
     private final AdapterInfo info;
     private final Set<Gid> localGids;
@@ -75,10 +76,8 @@ public final class Adapter implements AutoCloseable {
         return new Destination(address, handles.acquire(address.gid()));
     }
 
-    public PacketPool openPool(int packets, int packetBytes) {
-        PacketPool pool = new PacketPool(this, packets, packetBytes);
-        pools.add(pool);
-        return pool;
+    public Slab openPool(int packets, int packetBytes) {
+        return new Slab(registrations(), pools, packets, packetBytes, Set.of(DeviceAccess.LOCAL_WRITE));
     }
 
     /** Opens an SRD queue pair, which delivers reliably but in any order. The depths are cut to the device's. */
@@ -111,7 +110,7 @@ public final class Adapter implements AutoCloseable {
     @Override
     public void close() {
         List.copyOf(ports).forEach(Port::close);
-        List.copyOf(pools).forEach(PacketPool::close);
+        List.copyOf(pools).forEach(Slab::close);
         handles.close();
         registrations.close();
         domain.close();

@@ -9,6 +9,7 @@ import org.fabric.util.progress.Driver;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.QueuePair;
+import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -107,12 +108,12 @@ public final class Port implements AutoCloseable {
         return pendingSends;
     }
 
-    public void receive(long id, PacketPool pool, int packet) {
-        queuePair.receive(id, pool.address(packet), pool.packetBytes(), pool.localKey());
+    public void receive(long id, Slab pool, int packet) {
+        queuePair.receive(id, pool.address(packet), pool.chunkBytes(), pool.localKey());
     }
 
     /** Sends the start of a packet. */
-    public void send(long id, Destination to, PacketPool pool, int packet, int length) {
+    public void send(long id, Destination to, Slab pool, int packet, int length) {
         long handle = admit(to);
         long start = start(pool, packet, length);
         queuePair.send(id | Completions.TRANSMIT);
@@ -126,14 +127,7 @@ public final class Port implements AutoCloseable {
 
     /** Sends the start of a packet, followed by registered memory. */
     public void send(
-            long id,
-            Destination to,
-            PacketPool pool,
-            int packet,
-            int headerLength,
-            long local,
-            int length,
-            int localKey) {
+            long id, Destination to, Slab pool, int packet, int headerLength, long local, int length, int localKey) {
         long handle = admit(to);
         long start = start(pool, packet, headerLength);
         queuePair.send(id | Completions.TRANSMIT).memory(start, headerLength, pool.localKey(), local, length, localKey);
@@ -255,7 +249,7 @@ public final class Port implements AutoCloseable {
         return to.handle();
     }
 
-    private static long start(PacketPool pool, int packet, int length) {
+    private static long start(Slab pool, int packet, int length) {
         Objects.checkFromIndexSize(pool.index(packet), length, pool.bytes().limit());
         return pool.address(packet);
     }

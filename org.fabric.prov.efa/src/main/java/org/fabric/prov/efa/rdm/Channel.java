@@ -6,7 +6,6 @@ import java.util.ArrayDeque;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.PacketPool;
 import org.fabric.prov.efa.device.Port;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Packet;
@@ -14,6 +13,7 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Pool;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Pin;
+import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /** The queue pair and its packet buffers. It tells the links what the device has done. */
@@ -29,7 +29,7 @@ final class Channel implements Port.Listener {
     private final RdmTransport transport;
     private final Dispatcher dispatcher;
     private final Port port;
-    private final PacketPool pool;
+    private final Slab pool;
     private final @Nullable Work[] bySlot;
     private final Pool<Work> spares;
 
@@ -71,7 +71,7 @@ final class Channel implements Port.Listener {
     }
 
     int packetBytes() {
-        return pool.packetBytes();
+        return pool.chunkBytes();
     }
 
     int room() {

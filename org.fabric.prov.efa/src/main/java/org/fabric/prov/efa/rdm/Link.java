@@ -15,6 +15,7 @@ import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.IdTable;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
@@ -44,11 +45,11 @@ final class Link implements Route {
     Source source;
     int nextMessageId;
 
-    // The scheduler's and the watchdog's notes.
+    /** The scheduler's note. */
     boolean starved;
-    boolean watched;
-    long silentRounds;
 
+    private final Patrol.Ward ward;
+    private long silentRounds;
     private @Nullable Handshake handshake;
     private @Nullable Failure failure;
     private boolean extended;
@@ -62,6 +63,7 @@ final class Link implements Route {
         this.source = source;
         outbox = new Outbox(transport, this);
         backlog = new Backlog(transport, this);
+        ward = transport.patrol.ward(this::isNeeded, this::visit);
     }
 
     @Override
@@ -168,13 +170,32 @@ final class Link implements Route {
     }
 
     void watch() {
-        if (!watched) {
-            transport.watchdog.watch(this);
+        if (ward.watch()) {
+            heard();
         }
     }
 
+    /**
+     * Counts rounds and not time, so a pause of this process is not held against the peer; nor is a round in which it
+     * could not be asked.
+     */
+    private int visit() {
+        if (outbox.isShutOut()) {
+            return 0;
+        }
+        long rounds = silentRounds++;
+        if (rounds > transport.maxSilentRounds) {
+            timeOut();
+            return 1;
+        }
+        if (rounds > 0) {
+            probe();
+        }
+        return 0;
+    }
+
     /** Returns whether the peer's death would end anything. */
-    boolean isNeeded() {
+    private boolean isNeeded() {
         return failure == null
                 && (source.isAwaited()
                         || refusedCaller

@@ -13,6 +13,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.progress.Patrol;
 import org.fabric.util.verbs.Pins;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -20,6 +21,9 @@ import org.slf4j.LoggerFactory;
 
 /** efa's part of one reliable endpoint: a front over its parts, which reach each other through it. */
 public final class RdmTransport implements Transport {
+    private static final long MAX_ROUND_NANOS = 200_000_000;
+    private static final int MIN_ROUNDS = 4;
+
     /**
      * The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet.
      */
@@ -38,7 +42,8 @@ public final class RdmTransport implements Transport {
     final Recipient recipient = new Recipient(this);
     final Responder responder = new Responder(this);
     final Pins.Lender lender;
-    final Watchdog watchdog;
+    final Patrol patrol;
+    final long maxSilentRounds;
     final Channel channel;
     final Abilities abilities;
 
@@ -57,7 +62,9 @@ public final class RdmTransport implements Transport {
         this.settings = settings;
         localPath = new LocalPath(this, peerPath);
         lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
-        watchdog = new Watchdog(settings.deadlineNanos());
+        long roundNanos = Math.min(MAX_ROUND_NANOS, settings.deadlineNanos() / MIN_ROUNDS);
+        patrol = new Patrol(roundNanos);
+        maxSilentRounds = (settings.deadlineNanos() + roundNanos - 1) / roundNanos;
         channel = new Channel(this);
         abilities = new Abilities(host, adapter, channel.address());
     }
@@ -95,7 +102,7 @@ public final class RdmTransport implements Transport {
     public int tick(long nanoTime) {
         // Answers that are waiting count before any deadline does.
         int work = poll();
-        int timed = scheduler.tick(nanoTime) + watchdog.tick(nanoTime);
+        int timed = scheduler.tick(nanoTime) + patrol.tick(nanoTime);
         if (timed > 0) {
             scheduler.pumpStarved();
         }
@@ -109,7 +116,7 @@ public final class RdmTransport implements Transport {
             return 0;
         }
         long now = System.nanoTime();
-        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), watchdog.nanosLeft(now)));
+        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), patrol.nanosLeft(now)));
     }
 
     @Override

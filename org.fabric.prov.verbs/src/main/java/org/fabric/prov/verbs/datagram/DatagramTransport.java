@@ -14,7 +14,6 @@ import org.fabric.prov.verbs.device.Arrival;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.Port;
 import org.fabric.prov.verbs.device.QueuePair;
-import org.fabric.prov.verbs.device.Slab;
 import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Envelope;
@@ -25,6 +24,7 @@ import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.PortAttributes;
+import org.fabric.util.verbs.Slab;
 
 /**
  * The transport of a datagram endpoint. The device fills chunks of our own, each as long as any datagram can be. That

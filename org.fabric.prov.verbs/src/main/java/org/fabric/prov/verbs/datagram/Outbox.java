@@ -7,12 +7,12 @@ import java.util.stream.Stream;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
-import org.fabric.prov.verbs.device.Slab;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /** The datagrams that the device has yet to send. Each has a chunk of the slab, whose number is its work id. */

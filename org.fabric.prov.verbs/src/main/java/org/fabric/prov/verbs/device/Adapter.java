@@ -14,7 +14,6 @@ import org.fabric.api.Access;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Errno;
@@ -22,6 +21,8 @@ import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvQpAttr;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Gid;
@@ -29,6 +30,7 @@ import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
 import org.fabric.util.verbs.Registrar;
 import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.Slab;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -141,15 +143,15 @@ public final class Adapter implements AutoCloseable {
 
     /** Opens a UD pair that is ready for use, and takes the datagrams that present this key. */
     public QueuePair openDatagram(QueuePair.Shape shape, int key, QueuePair.Listener listener) {
-        QueuePair pair = new QueuePair(this, Ibv.IBV_QPT_UD, shape, listener);
+        QueuePair pair = new QueuePair(this, Abi.IBV_QPT_UD, shape, listener);
         ByteBuffer struct =
                 Native.struct().put(IbvQpAttr.PORT_NUM, (byte) port.number()).putInt(IbvQpAttr.QKEY, key);
         try {
             pair.modify(
-                    struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_INIT),
-                    Ibv.IBV_QP_STATE | Ibv.IBV_QP_PKEY_INDEX | Ibv.IBV_QP_PORT | Ibv.IBV_QP_QKEY);
-            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_RTR), Ibv.IBV_QP_STATE);
-            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_RTS), Ibv.IBV_QP_STATE | Ibv.IBV_QP_SQ_PSN);
+                    struct.putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_INIT),
+                    Abi.IBV_QP_STATE | Abi.IBV_QP_PKEY_INDEX | Abi.IBV_QP_PORT | Abi.IBV_QP_QKEY);
+            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_RTR), Abi.IBV_QP_STATE);
+            pair.modify(struct.putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_RTS), Abi.IBV_QP_STATE | Abi.IBV_QP_SQ_PSN);
             return pair;
         } catch (FabricException e) {
             pair.close();
@@ -182,9 +184,7 @@ public final class Adapter implements AutoCloseable {
     }
 
     public Slab openSlab(int chunks, int chunkBytes, Set<DeviceAccess> access) {
-        Slab slab = new Slab(registrations, slabs, chunks, chunkBytes, access);
-        slabs.add(slab);
-        return slab;
+        return new Slab(registrations, slabs, chunks, chunkBytes, access);
     }
 
     /** Registers a region with its remote rights, or returns null if it has none or is empty. */

@@ -3,11 +3,12 @@ package org.fabric.prov.verbs.device;
 import java.nio.ByteBuffer;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
-import org.fabric.prov.verbs.device.Ibv.IbvAsyncEvent;
-import org.fabric.prov.verbs.device.Ibv.IbvContext;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.Pages;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvAsyncEvent;
+import org.fabric.util.verbs.Abi.IbvContext;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
@@ -49,13 +50,13 @@ final class Alarms {
             long subject = event.getLong(IbvAsyncEvent.ELEMENT);
             Ibv.calls().ibv_ack_async_event(address);
             Failure why = explain(type);
-            boolean ofAll = type == Ibv.IBV_EVENT_DEVICE_FATAL || type == Ibv.IBV_EVENT_CQ_ERR;
+            boolean ofAll = type == Abi.IBV_EVENT_DEVICE_FATAL || type == Abi.IBV_EVENT_CQ_ERR;
             for (QueuePair pair : completions.pairs()) {
                 if (why != null && (ofAll || pair.pointer == subject)) {
                     pair.listener.broke(why);
                 }
             }
-            if (type == Ibv.IBV_EVENT_DEVICE_FATAL) {
+            if (type == Abi.IBV_EVENT_DEVICE_FATAL) {
                 onDeviceLost.run();
             }
         }
@@ -63,21 +64,21 @@ final class Alarms {
 
     private @Nullable Failure explain(int type) {
         return switch (type) {
-            case Ibv.IBV_EVENT_QP_ACCESS_ERR ->
+            case Abi.IBV_EVENT_QP_ACCESS_ERR ->
                 failure(
                         ErrorCode.CONNECTION_ABORTED,
                         "IBV_EVENT_QP_ACCESS_ERR",
                         "the peer used a wrong key, a closed region, or a range or rights beyond the region's");
-            case Ibv.IBV_EVENT_QP_REQ_ERR ->
+            case Abi.IBV_EVENT_QP_REQ_ERR ->
                 failure(
                         ErrorCode.CONNECTION_ABORTED,
                         "IBV_EVENT_QP_REQ_ERR",
                         "the peer made a request that is malformed, or that the queue pair's access flags forbid");
-            case Ibv.IBV_EVENT_QP_FATAL ->
+            case Abi.IBV_EVENT_QP_FATAL ->
                 failure(ErrorCode.IO_ERROR, "IBV_EVENT_QP_FATAL", "the queue pair has failed; see the kernel's log");
-            case Ibv.IBV_EVENT_CQ_ERR ->
+            case Abi.IBV_EVENT_CQ_ERR ->
                 failure(ErrorCode.IO_ERROR, "IBV_EVENT_CQ_ERR", "a completion queue has failed; see the kernel's log");
-            case Ibv.IBV_EVENT_DEVICE_FATAL ->
+            case Abi.IBV_EVENT_DEVICE_FATAL ->
                 failure(ErrorCode.NO_DEVICE, "IBV_EVENT_DEVICE_FATAL", "the device has failed or was removed");
             default -> null;
         };

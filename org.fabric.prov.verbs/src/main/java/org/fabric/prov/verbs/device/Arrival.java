@@ -1,7 +1,8 @@
 package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
-import org.fabric.prov.verbs.device.Ibv.IbvWc;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvWc;
 
 /** What the device says of a receive that succeeded. It is valid only during the call that passes it. */
 public final class Arrival {
@@ -19,11 +20,11 @@ public final class Arrival {
 
     /** Returns whether a peer's write with immediate data has used the receive up, and left its memory untouched. */
     public boolean isWrite() {
-        return entries.getInt(at + IbvWc.OPCODE) == Ibv.IBV_WC_RECV_RDMA_WITH_IMM;
+        return entries.getInt(at + IbvWc.OPCODE) == Abi.IBV_WC_RECV_RDMA_WITH_IMM;
     }
 
     public boolean hasImmediate() {
-        return (entries.getInt(at + IbvWc.WC_FLAGS) & Ibv.IBV_WC_WITH_IMM) != 0;
+        return (entries.getInt(at + IbvWc.WC_FLAGS) & Abi.IBV_WC_WITH_IMM) != 0;
     }
 
     /** Returns the immediate data in the host's order. */

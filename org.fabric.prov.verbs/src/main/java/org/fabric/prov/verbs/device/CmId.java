@@ -8,12 +8,12 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Cma.RdmaCmId;
 import org.fabric.prov.verbs.device.Cma.RdmaConnParam;
-import org.fabric.prov.verbs.device.Ibv.IbvContext;
-import org.fabric.prov.verbs.device.Ibv.IbvDevice;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Pages;
+import org.fabric.util.verbs.Abi.IbvContext;
+import org.fabric.util.verbs.Abi.IbvDevice;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.Verbs;
 

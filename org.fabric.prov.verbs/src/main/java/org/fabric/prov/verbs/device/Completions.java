@@ -8,11 +8,12 @@ import java.util.List;
 import java.util.Queue;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.prov.verbs.device.Ibv.IbvContextOps;
-import org.fabric.prov.verbs.device.Ibv.IbvWc;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvContextOps;
+import org.fabric.util.verbs.Abi.IbvWc;
 import org.fabric.util.verbs.CompletionChannel;
 import org.fabric.util.verbs.Functions;
 import org.fabric.util.verbs.Native;
@@ -255,7 +256,7 @@ final class Completions implements Driver {
         }
         int status = entries.getInt(at + IbvWc.STATUS);
         boolean receive = (id & RECEIVE) != 0;
-        if (status != Ibv.IBV_WC_SUCCESS) {
+        if (status != Abi.IBV_WC_SUCCESS) {
             pair.failed(
                     (int) id, receive, new DeviceError(device.name(), status, entries.getInt(at + IbvWc.VENDOR_ERR)));
         } else if (receive) {

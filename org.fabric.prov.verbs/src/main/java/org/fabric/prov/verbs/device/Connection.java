@@ -6,10 +6,11 @@ import java.util.concurrent.TimeUnit;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvQpAttr;
 import org.fabric.util.verbs.Native;
 import org.jspecify.annotations.Nullable;
 
@@ -82,9 +83,9 @@ public final class Connection implements AutoCloseable {
         this.remote = remote;
         this.listener = listener;
         local = id.local();
-        pair = new QueuePair(adapter, Ibv.IBV_QPT_RC, shape, new Requests());
+        pair = new QueuePair(adapter, Abi.IBV_QPT_RC, shape, new Requests());
         id.handler = this::handle;
-        attempt(() -> move(pair, Ibv.IBV_QPS_INIT, 0));
+        attempt(() -> move(pair, Abi.IBV_QPS_INIT, 0));
         if (ending) {
             // A pair that was never started would refuse the owner's receives.
             pair.stop();
@@ -129,23 +130,23 @@ public final class Connection implements AutoCloseable {
     public void accept(byte[] data) {
         frame = PrivateData.frame(data);
         attempt(() -> {
-            move(pair, Ibv.IBV_QPS_INIT, 0);
-            int served = Byte.toUnsignedInt(move(pair, Ibv.IBV_QPS_RTR, 0).get(IbvQpAttr.MAX_DEST_RD_ATOMIC));
-            int started = Byte.toUnsignedInt(move(pair, Ibv.IBV_QPS_RTS, 0).get(IbvQpAttr.MAX_RD_ATOMIC));
+            move(pair, Abi.IBV_QPS_INIT, 0);
+            int served = Byte.toUnsignedInt(move(pair, Abi.IBV_QPS_RTR, 0).get(IbvQpAttr.MAX_DEST_RD_ATOMIC));
+            int started = Byte.toUnsignedInt(move(pair, Abi.IBV_QPS_RTS, 0).get(IbvQpAttr.MAX_RD_ATOMIC));
             id.accept(pair.number(), started, served, frame);
         });
     }
 
     /** Opens another reliable pair, whose errors leave the connection alone. The caller closes it. */
     public QueuePair openSibling(QueuePair.Shape shape, QueuePair.Listener requests) {
-        return new QueuePair(adapter, Ibv.IBV_QPT_RC, shape, requests);
+        return new QueuePair(adapter, Abi.IBV_QPT_RC, shape, requests);
     }
 
     /** Readies a sibling to talk to one of the peer's, on the path of this established connection. */
     public void join(QueuePair sibling, int remoteNumber) {
-        move(sibling, Ibv.IBV_QPS_INIT, 0);
-        move(sibling, Ibv.IBV_QPS_RTR, remoteNumber);
-        move(sibling, Ibv.IBV_QPS_RTS, 0);
+        move(sibling, Abi.IBV_QPS_INIT, 0);
+        move(sibling, Abi.IBV_QPS_RTR, remoteNumber);
+        move(sibling, Abi.IBV_QPS_RTS, 0);
     }
 
     /**
@@ -302,12 +303,12 @@ public final class Connection implements AutoCloseable {
         }
         if (refusesWrites) {
             int granted = struct.getInt(IbvQpAttr.QP_ACCESS_FLAGS);
-            struct.putInt(IbvQpAttr.QP_ACCESS_FLAGS, granted & Ibv.IBV_ACCESS_REMOTE_READ);
+            struct.putInt(IbvQpAttr.QP_ACCESS_FLAGS, granted & Abi.IBV_ACCESS_REMOTE_READ);
         }
         if (remoteNumber != 0) {
             struct.putInt(IbvQpAttr.DEST_QP_NUM, remoteNumber);
         }
-        if (state == Ibv.IBV_QPS_RTS) {
+        if (state == Abi.IBV_QPS_RTS) {
             ackTimeout = struct.get(IbvQpAttr.TIMEOUT);
             canRead = struct.get(IbvQpAttr.MAX_RD_ATOMIC) != 0;
         }

@@ -10,11 +10,12 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.prov.verbs.device.Ibv.IbvContext;
-import org.fabric.prov.verbs.device.Ibv.IbvDevice;
-import org.fabric.prov.verbs.device.Ibv.IbvGidEntry;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.libc.Errno;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvContext;
+import org.fabric.util.verbs.Abi.IbvDevice;
+import org.fabric.util.verbs.Abi.IbvGidEntry;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.PortAttributes;
@@ -76,7 +77,7 @@ public final class Ports {
 
     private static List<Port> of(VerbsDevice device) {
         int transport = Native.integer(Native.pointer(device.context(), IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE);
-        if (transport != Ibv.IBV_TRANSPORT_IB) {
+        if (transport != Abi.IBV_TRANSPORT_IB) {
             throw new FabricException(ErrorCode.NO_DEVICE, device + " is neither InfiniBand nor RoCE");
         }
         List<PortAttributes> links = IntStream.rangeClosed(
@@ -111,7 +112,7 @@ public final class Ports {
                 .mapToObj(at -> new Port.GidEntry(
                         table.getInt(at + IbvGidEntry.GID_INDEX),
                         Gid.read(table, at + IbvGidEntry.GID),
-                        table.getInt(at + IbvGidEntry.GID_TYPE) == Ibv.IBV_GID_TYPE_ROCE_V2))
+                        table.getInt(at + IbvGidEntry.GID_TYPE) == Abi.IBV_GID_TYPE_ROCE_V2))
                 .sorted(Comparator.comparing((Port.GidEntry entry) -> !entry.routable())
                         .thenComparing(entry -> entry.gid().high() != 0)
                         .thenComparingInt(Port.GidEntry::index))

@@ -3,18 +3,19 @@ package org.fabric.prov.verbs.device;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.api.ErrorCode;
-import org.fabric.prov.verbs.device.Ibv.IbvContextOps;
-import org.fabric.prov.verbs.device.Ibv.IbvQp;
-import org.fabric.prov.verbs.device.Ibv.IbvQpAttr;
-import org.fabric.prov.verbs.device.Ibv.IbvQpCap;
-import org.fabric.prov.verbs.device.Ibv.IbvQpInitAttr;
-import org.fabric.prov.verbs.device.Ibv.IbvRecvWr;
-import org.fabric.prov.verbs.device.Ibv.IbvSendWr;
-import org.fabric.prov.verbs.device.Ibv.IbvSge;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.Pages;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvContextOps;
+import org.fabric.util.verbs.Abi.IbvQp;
+import org.fabric.util.verbs.Abi.IbvQpAttr;
+import org.fabric.util.verbs.Abi.IbvQpCap;
+import org.fabric.util.verbs.Abi.IbvQpInitAttr;
+import org.fabric.util.verbs.Abi.IbvRecvWr;
+import org.fabric.util.verbs.Abi.IbvSendWr;
+import org.fabric.util.verbs.Abi.IbvSge;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Functions;
 import org.fabric.util.verbs.Native;
@@ -148,7 +149,7 @@ public final class QueuePair implements AutoCloseable {
      * kinds.
      */
     public QueuePair inline(long address, int length) {
-        flags |= length == 0 ? 0 : Ibv.IBV_SEND_INLINE;
+        flags |= length == 0 ? 0 : Abi.IBV_SEND_INLINE;
         return range(address, length, 0);
     }
 
@@ -168,38 +169,38 @@ public final class QueuePair implements AutoCloseable {
     }
 
     public void send(int id) {
-        transmit(id, Ibv.IBV_WR_SEND);
+        transmit(id, Abi.IBV_WR_SEND);
     }
 
     /** Sends with immediate data, which is in the host's order. */
     public void send(int id, int immediate) {
         scratch.putInt(IbvSendWr.IMM_DATA, Integer.reverseBytes(immediate));
-        transmit(id, Ibv.IBV_WR_SEND_WITH_IMM);
+        transmit(id, Abi.IBV_WR_SEND_WITH_IMM);
     }
 
     /** Writes. With no memory it needs no key and goes unseen, and so tests whether the peer's device still answers. */
     public void write(int id, long remoteAddress, int remoteKey) {
-        access(id, Ibv.IBV_WR_RDMA_WRITE, remoteAddress, remoteKey);
+        access(id, Abi.IBV_WR_RDMA_WRITE, remoteAddress, remoteKey);
     }
 
     /** Writes with immediate data, which uses up one of the peer's receives. */
     public void write(int id, long remoteAddress, int remoteKey, int immediate) {
         scratch.putInt(IbvSendWr.IMM_DATA, Integer.reverseBytes(immediate));
-        access(id, Ibv.IBV_WR_RDMA_WRITE_WITH_IMM, remoteAddress, remoteKey);
+        access(id, Abi.IBV_WR_RDMA_WRITE_WITH_IMM, remoteAddress, remoteKey);
     }
 
     public void read(int id, long remoteAddress, int remoteKey) {
-        access(id, Ibv.IBV_WR_RDMA_READ, remoteAddress, remoteKey);
+        access(id, Abi.IBV_WR_RDMA_READ, remoteAddress, remoteKey);
     }
 
     /** Adds to an aligned 64-bit number. The request's memory takes the earlier value. */
     public void fetchAdd(int id, long remoteAddress, int remoteKey, long addend) {
-        atomic(id, Ibv.IBV_WR_ATOMIC_FETCH_AND_ADD, remoteAddress, remoteKey, addend, 0);
+        atomic(id, Abi.IBV_WR_ATOMIC_FETCH_AND_ADD, remoteAddress, remoteKey, addend, 0);
     }
 
     /** Replaces an aligned 64-bit number if it is the expected one. The request's memory takes the earlier value. */
     public void compareSwap(int id, long remoteAddress, int remoteKey, long expected, long replacement) {
-        atomic(id, Ibv.IBV_WR_ATOMIC_CMP_AND_SWP, remoteAddress, remoteKey, expected, replacement);
+        atomic(id, Abi.IBV_WR_ATOMIC_CMP_AND_SWP, remoteAddress, remoteKey, expected, replacement);
     }
 
     /** Stops the pair, and tells the listener of what had ended by then. Within a listener's call it only stops it. */
@@ -240,8 +241,8 @@ public final class QueuePair implements AutoCloseable {
 
     /** Has the device flush all requests, also those yet to be posted. Only one that has gone refuses. */
     public void stop() {
-        ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, Ibv.IBV_QPS_ERR);
-        tryModify(struct, Ibv.IBV_QP_STATE);
+        ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_ERR);
+        tryModify(struct, Abi.IBV_QP_STATE);
     }
 
     /** Returns whether the device has stopped the pair. */
@@ -249,8 +250,8 @@ public final class QueuePair implements AutoCloseable {
         ByteBuffer struct = Native.struct();
         ByteBuffer initial = Native.struct();
         return closed
-                || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, Ibv.IBV_QP_STATE, initial)) != 0
-                || struct.getInt(IbvQpAttr.QP_STATE) == Ibv.IBV_QPS_ERR;
+                || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, Abi.IBV_QP_STATE, initial)) != 0
+                || struct.getInt(IbvQpAttr.QP_STATE) == Abi.IBV_QPS_ERR;
     }
 
     void transmitted(int id) {

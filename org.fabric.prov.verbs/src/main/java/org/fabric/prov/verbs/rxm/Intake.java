@@ -3,10 +3,10 @@ package org.fabric.prov.verbs.rxm;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Arrival;
-import org.fabric.prov.verbs.device.Slab;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Violation;
+import org.fabric.util.verbs.Slab;
 
 /**
  * The receives of one link. A request that cannot be taken yet stays in its buffer, as do the requests behind it. Their

@@ -4,8 +4,8 @@ import java.nio.ByteBuffer;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
-import org.fabric.prov.verbs.device.Slab;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /** The send queue of a queue pair. Its requests end in order, so they and their bytes each lie in a ring. */

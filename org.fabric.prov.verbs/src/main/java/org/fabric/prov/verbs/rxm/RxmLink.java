@@ -9,7 +9,6 @@ import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.Request;
-import org.fabric.prov.verbs.device.Slab;
 import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
@@ -19,8 +18,10 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.mesh.Link;
+import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.IdTable;
 import org.fabric.util.transfer.Violation;
+import org.fabric.util.verbs.Slab;
 import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
@@ -35,11 +36,11 @@ final class RxmLink extends Link implements Connection.Listener {
     /** An inject was turned down, and its caller may be asleep. */
     boolean refused;
 
-    // Whether it is in the lists of the scheduler and the prober.
+    // Whether it is in the lists of the scheduler.
     boolean scheduled;
     boolean blocked;
-    boolean watched;
 
+    private final Patrol.Ward ward;
     private final Greeting own;
     private @Nullable Greeting peer;
     private @Nullable Connection connection;
@@ -54,6 +55,7 @@ final class RxmLink extends Link implements Connection.Listener {
         super(transport.mesh, source);
         this.transport = transport;
         assembly = new Assembly(this);
+        ward = transport.patrol.ward(this::isNeeded, this::probe);
         own = transport.newGreeting();
     }
 
@@ -76,8 +78,7 @@ final class RxmLink extends Link implements Connection.Listener {
 
     @Override
     public void awaited() {
-        if (!watched) {
-            transport.prober.watch(this);
+        if (ward.watch()) {
             transport.host.engine().wakeWaiters();
         }
     }
@@ -271,16 +272,17 @@ final class RxmLink extends Link implements Connection.Listener {
     }
 
     /** Tries the peer's device, unless a request is doing so. If that does not answer, the connection ends. */
-    void probe() {
+    private int probe() {
         Pipe.Work work = isUp() && pipe().isIdle() ? pipe().reserve(0) : null;
         if (work != null) {
             transport.count(Statistic.PROBES);
             pipe().write(work, Transfer.NONE, 0, 0, false, 0);
             connection().awaitProbe();
         }
+        return 0;
     }
 
-    boolean isNeeded() {
+    private boolean isNeeded() {
         boolean outOfCredits = credits != null && !credits.allow(PacketType.EAGER);
         return !failed && (transfers.size() > 0 || outOfCredits || assembly.isActive() || source().isAwaited());
     }

@@ -23,6 +23,7 @@ import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.mesh.Mesh;
+import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.Violation;
 import org.fabric.util.verbs.Pins;
 import org.slf4j.Logger;
@@ -46,7 +47,7 @@ public final class RxmTransport implements Transport {
     final Dispatcher dispatcher = new Dispatcher(this);
     final Responder responder;
     final Scheduler scheduler;
-    final Prober prober;
+    final Patrol patrol;
     final Mesh<RxmLink> mesh;
     final Pins.Lender lender;
 
@@ -69,7 +70,7 @@ public final class RxmTransport implements Transport {
         receiveDepth = Math.min(settings.receiveDepth(), adapter.port().maxDepth());
         responder = new Responder(host);
         scheduler = new Scheduler(host);
-        prober = new Prober(probeNanos);
+        patrol = new Patrol(probeNanos);
         mesh = new Mesh<>(host, source -> new RxmLink(this, source));
         lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
         features = features(host);
@@ -98,13 +99,13 @@ public final class RxmTransport implements Transport {
 
     @Override
     public int tick(long nanoTime) {
-        prober.tick(nanoTime);
+        patrol.tick(nanoTime);
         return mesh.tick(nanoTime);
     }
 
     @Override
     public long prepareToSleep() {
-        return scheduler.run() > 0 ? 0 : Math.min(mesh.prepareToSleep(), prober.nanosLeft());
+        return scheduler.run() > 0 ? 0 : Math.min(mesh.prepareToSleep(), patrol.nanosLeft(System.nanoTime()));
     }
 
     @Override

@@ -1,19 +1,17 @@
-package org.fabric.prov.verbs.device;
+package org.fabric.util.verbs;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
-import org.fabric.api.FabricException;
 import org.fabric.util.libc.Pages;
-import org.fabric.util.verbs.DeviceAccess;
-import org.fabric.util.verbs.Registrar;
 
 /** A fixed number of equal chunks under one registration. The last one given back is taken first, while it is warm. */
 public final class Slab implements AutoCloseable {
     private static final int CACHE_LINE = 64;
 
     private final Set<Slab> open;
+    private final int chunkBytes;
     private final int stride;
     private final long address;
     private final ByteBuffer bytes;
@@ -21,8 +19,10 @@ public final class Slab implements AutoCloseable {
     private final int[] free;
     private int available;
 
-    Slab(Registrar registrar, Set<Slab> open, int chunks, int chunkBytes, Set<DeviceAccess> access) {
+    /** The slab is a member of {@code open} until it is closed. */
+    public Slab(Registrar registrar, Set<Slab> open, int chunks, int chunkBytes, Set<DeviceAccess> access) {
         this.open = open;
+        this.chunkBytes = chunkBytes;
         stride = (chunkBytes + CACHE_LINE - 1) & -CACHE_LINE;
         int size = Math.multiplyExact(chunks, stride);
         free = IntStream.range(0, chunks).map(chunk -> chunks - 1 - chunk).toArray();
@@ -30,11 +30,12 @@ public final class Slab implements AutoCloseable {
         address = Pages.allocate(size);
         try {
             keys = registrar.register(address, size, access);
-        } catch (FabricException e) {
+        } catch (RuntimeException e) {
             Pages.unmap(address, size);
             throw e;
         }
         bytes = Pages.view(address, size);
+        open.add(this);
     }
 
     /** Returns the number of a free chunk, or -1. */
@@ -48,6 +49,14 @@ public final class Slab implements AutoCloseable {
 
     public int available() {
         return available;
+    }
+
+    public int capacity() {
+        return free.length;
+    }
+
+    public int chunkBytes() {
+        return chunkBytes;
     }
 
     /** Returns all the chunks, little-endian. Use only its absolute methods. After the close it is empty. */
