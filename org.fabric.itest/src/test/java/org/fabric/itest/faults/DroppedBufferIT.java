@@ -15,13 +15,14 @@ import org.fabric.api.Peer;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Buffers that the application drops, and the collector looks for, while their operations are pending. */
 class DroppedBufferIT {
     private static final int LENGTH = 200_000;
-    private static final int ROUNDS = Soak.count(8, 500);
+    private static final int ROUNDS = Soak.count(Scale.isBrief() ? 2 : 8, 500);
 
     @RegisterExtension
     final Stage stage = new Stage();

@@ -43,7 +43,7 @@ class KillIT {
             }
         });
         Random random = Soak.random();
-        for (int round = 0; round < Soak.count(Scale.isBrief() ? 2 : 5, 200); round++) {
+        for (int round = 0; round < Soak.count(Scale.isBrief() ? 3 : 5, 200); round++) {
             Path file = directory.resolve("journal" + round);
             ByteBuffer journal = map(file.toString());
             ChildJvm victim = stage.start(victim(entry, file.toString()));

@@ -7,6 +7,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Peers that get SIGSTOP, as a stand-in for a long collection too. */
@@ -22,7 +23,7 @@ class PauseIT {
         Conversation unaffected = new Conversation(station, Line.to(bystander));
         Conversation paused = new Conversation(station, Line.to(sleeper));
         Random random = Soak.random();
-        for (int round = 0; round < Soak.count(6, 200); round++) {
+        for (int round = 0; round < Soak.count(Scale.isBrief() ? 2 : 6, 200); round++) {
             sleeper.pause();
             unaffected.advance(20);
             // The first pause hits first contact, and the second hits full traffic. Both outlast the notice of a death.

@@ -24,10 +24,11 @@ final class Stage implements AfterEachCallback {
     /** The arguments of a test that is marked {@link ForEachEntry}. */
     static Stream<Arguments> cases(TestInfo test) {
         ForEachEntry needs = test.getTestMethod().orElseThrow().getAnnotation(ForEachEntry.class);
-        Stream<List<Object>> cases = Entry.all()
+        List<Entry> entries = Entry.all()
                 .filter(entry -> List.of(needs.on()).contains(entry.info().endpointType()))
                 .filter(entry -> !needs.choosingAddresses() || entry.info().addressFormat() != AddressFormat.EFA)
-                .map(List::of);
+                .toList();
+        Stream<List<Object>> cases = sample(entries, test).map(List::of);
         Class<?>[] types = test.getTestMethod().orElseThrow().getParameterTypes();
         for (Class<?> type : List.of(types).subList(1, types.length)) {
             cases = cases.flatMap(head -> constants(type, (Entry) head.get(0))
@@ -35,6 +36,14 @@ final class Stage implements AfterEachCallback {
                             Stream.concat(head.stream(), Stream.of(constant)).toList()));
         }
         return cases.map(values -> Arguments.of(values.toArray()));
+    }
+
+    /** A brief run takes one, which differs from test to test. */
+    private static Stream<Entry> sample(List<Entry> entries, TestInfo test) {
+        int pick = test.getTestMethod().orElseThrow().getName().hashCode() + (int) Soak.SEED;
+        return Scale.isBrief() && entries.size() > 1
+                ? Stream.of(entries.get(Math.floorMod(pick, entries.size())))
+                : entries.stream();
     }
 
     /** A reduced scale takes one, which differs from entry to entry. */

@@ -43,7 +43,6 @@ import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Entries;
 import org.fabric.itest.support.Parent;
 import org.fabric.itest.support.Scale;
-import org.junit.Test;
 import org.osgi.framework.Bundle;
 import org.osgi.framework.wiring.BundleWiring;
 import org.osgi.framework.wiring.FrameworkWiring;
@@ -76,8 +75,8 @@ public abstract class StopUnderTraffic extends FelixContainer {
         return List.of("org.fabric.jnr", "org.fabric.util", artifact);
     }
 
-    @Test
-    public void stopAndUpdateEndEverythingCleanlyAndLeaveNothingBehind() throws Exception {
+    /** Not a test itself: Pax Exam would run an inherited one for every subclass in the container of each. */
+    protected final void stopAndUpdate() throws Exception {
         Bundle bundle = installed(artifact);
         Random random = Soak.random();
         try (ChildJvm partner = partner(provider).start(ChildJvm.running(Script.Runner.class))) {

@@ -53,7 +53,7 @@ class MavenProjectIT {
 
     @Test
     void theBomHasEveryBundle() throws IOException {
-        assertThat(matches("<artifactId>(.*)<", artifact("org.fabric.bom", ".pom")))
+        assertThat(matches("<artifactId>(.*)<(?=(?s:.*)</dependencyManagement>)", artifact("org.fabric.bom", ".pom")))
                 .containsExactlyInAnyOrderElementsOf(
                         Stream.concat(Stream.of("org.fabric.bom"), bundles()).toList());
         assertThat(matches("<bundle>mvn:org.fabric/(.*?)/", artifact("org.fabric.karaf", "-features.xml")))

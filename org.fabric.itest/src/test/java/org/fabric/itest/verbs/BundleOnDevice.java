@@ -9,6 +9,7 @@ import java.util.regex.Pattern;
 import org.fabric.api.EndpointType;
 import org.fabric.itest.osgi.StopUnderTraffic;
 import org.junit.Before;
+import org.junit.Test;
 
 /** The verbs bundle goes under traffic, and the kernel's books show that it has left nothing. */
 public class BundleOnDevice extends StopUnderTraffic {
@@ -24,6 +25,11 @@ public class BundleOnDevice extends StopUnderTraffic {
     @Before
     public void count() throws Exception {
         before = resources();
+    }
+
+    @Test
+    public void stopAndUpdateEndEverythingCleanlyAndLeaveNothingBehind() throws Exception {
+        stopAndUpdate();
     }
 
     @Override

@@ -47,6 +47,7 @@ class RoceIT {
     private static Process start() throws IOException {
         List<String> command = new ArrayList<>();
         command.add(Rig.root().resolve("org.fabric.itest/rigs/roce/suite").toString());
+        command.add("-Dfabric.brief=" + !Boolean.getBoolean("fabric.soak"));
         Stream.of("fabric.seed", "fabric.type", "fabric.scale", "fabric.verbose")
                 .filter(name -> System.getProperty(name) != null)
                 .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
