@@ -10,7 +10,7 @@ import org.osgi.annotation.versioning.ProviderType;
  *
  * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, but for a null. Futures
  * complete on the endpoint's one thread, or on the JDK's timer thread, so a stage that blocks holds up all others: use
- * the {@code Async} stages for such work. On the endpoint's thread, waiting for an unfinished future of an endpoint
+ * the {@code Async} stages for such work. In any other stage, waiting for an unfinished future of an endpoint
  * throws {@link IllegalStateException}.
  *
  * <p><b>Giving up.</b> Call {@link CompletableFuture#orTimeout} or {@link CompletableFuture#cancel} on the future that
@@ -21,12 +21,13 @@ import org.osgi.annotation.versioning.ProviderType;
  *   <li>A receive that a message has matched runs to its end, so giving up loses no message. If it has not ended a
  *       second after the limit of {@code orTimeout}, its future fails with a {@link LateMessageException}.
  *   <li>A send, write, read or atomic that has begun cannot be canceled. A time limit fails its future, but it may
- *       still take effect, and uses its {@link Span} until it ends or that buffer is closed.
+ *       still take effect, and uses its {@link Span} until it ends or that buffer is closed. To learn when it
+ *       ends, put the limit on a {@link CompletableFuture#copy() copy} of the future.
  * </ul>
  *
  * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays can be unfinished, and so can
- * 65,536 receives. Beyond that a call waits for room, for at most {@code FI_ASYNC_BLOCK_MS} and never on the endpoint's
- * thread, and then fails with {@link ErrorCode#TRY_AGAIN}.
+ * 65,536 receives. Beyond that a call waits for room, for at most {@code FI_ASYNC_BLOCK_MS} and never in a stage
+ * that a completion runs, and then fails with {@link ErrorCode#TRY_AGAIN}.
  */
 @ProviderType
 public interface AsyncEndpoint extends AutoCloseable {
@@ -83,8 +84,8 @@ public interface AsyncEndpoint extends AutoCloseable {
             Peer peer, long expected, long value, RemoteRegion region, long regionOffset);
 
     /**
-     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. What is still unfinished
-     * then fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called
+     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. Transmits that have not
+     * begun first get as long to do so, unless a stage calls this. What is still unfinished then fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called
      * it.
      */
     @Override

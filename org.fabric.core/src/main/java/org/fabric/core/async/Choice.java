@@ -1,17 +1,18 @@
 package org.fabric.core.async;
 
 import java.util.EnumSet;
-import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Capability;
+import org.fabric.api.DomainCapability;
 import org.fabric.api.Endpoint;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Explanation;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
+import org.fabric.api.Info;
 import org.fabric.api.ProviderInfo;
 import org.fabric.api.Threading;
 import org.slf4j.Logger;
@@ -34,25 +35,39 @@ final class Choice {
                 .build();
     }
 
-    /** Logs the choice: as a warning if nobody asked for this provider, and it is the last resort among several. */
+    /** Logs the choice, as a warning if it is a fall to the last resort. */
     static void report(FabricRegistry registry, Hints hints, Endpoint chosen) {
         String choice = "Chose " + chosen.info() + ", at " + chosen.address();
-        if (hints.provider().isPresent()) {
-            LOG.info("{}", choice);
-            return;
-        }
-        List<ProviderInfo> providers = registry.providers();
-        String reasons = passedOver(registry.explain(hints));
-        if (providers.size() > 1
-                && providers
-                        .get(providers.size() - 1)
-                        .name()
-                        .equals(chosen.info().provider())) {
+        Explanation explanation = registry.explain(hints);
+        if (isLastResort(chosen.info(), explanation) && lacksABetter(chosen.info(), explanation, registry)) {
             LOG.warn(
-                    "{}, which ranks last; name it in the hints or in FI_PROVIDER if that is meant{}", choice, reasons);
+                    "{}, as a last resort; name it alone in the hints or in FI_PROVIDER if that is meant{}",
+                    choice,
+                    passedOver(explanation));
         } else {
-            LOG.info("{}{}", choice, reasons);
+            LOG.info("{}{}", choice, passedOver(explanation));
         }
+    }
+
+    private static boolean isLastResort(Info chosen, Explanation explanation) {
+        return explanation.matches().stream()
+                .map(Explanation.Match::info)
+                .filter(info -> info.domainCaps().contains(DomainCapability.REMOTE_COMM))
+                .allMatch(info -> info.provider().equals(chosen.provider()));
+    }
+
+    /** Returns whether a provider that ranks higher has no match, though nobody has ruled it out. */
+    private static boolean lacksABetter(Info chosen, Explanation explanation, FabricRegistry registry) {
+        Set<String> accountedFor = Stream.concat(
+                        explanation.matches().stream().map(match -> match.info().provider()),
+                        explanation.absences().stream()
+                                .filter(absence -> absence.reason().startsWith("filtered out"))
+                                .map(Explanation.Absence::provider))
+                .collect(Collectors.toSet());
+        return registry.providers().stream()
+                .map(ProviderInfo::name)
+                .takeWhile(name -> !name.equals(chosen.provider()))
+                .anyMatch(name -> !accountedFor.contains(name));
     }
 
     /** Returns why each provider without a match has none, on a line of its own. */

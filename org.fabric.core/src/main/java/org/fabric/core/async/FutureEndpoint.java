@@ -4,15 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
-import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointStack;
@@ -28,6 +27,7 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Setting;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
+import org.fabric.core.async.Task.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Turns each call into a task for the scheduler. */
@@ -46,11 +46,13 @@ public final class FutureEndpoint implements AsyncEndpoint {
     private final RdmEndpoint endpoint;
     private final Scheduler scheduler;
     private final ProgressThread thread;
+    private final long lingerMillis;
 
     private record Received(@Nullable Peer source, long tag, Span content) implements Message {}
 
-    private FutureEndpoint(EndpointStack stack, long blockMillis) {
+    private FutureEndpoint(EndpointStack stack, long blockMillis, long lingerMillis) {
         this.stack = stack;
+        this.lingerMillis = lingerMillis;
         endpoint = stack.endpoint();
         scheduler = new Scheduler(stack, blockMillis);
         thread = new ProgressThread(stack, scheduler);
@@ -62,7 +64,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
         Hints wanted = Choice.widen(hints);
         EndpointStack stack = registry.openRdmEndpoint(wanted, QUEUE_CAPACITY);
         try {
-            FutureEndpoint opened = new FutureEndpoint(stack, blockMillis);
+            FutureEndpoint opened = new FutureEndpoint(stack, blockMillis, lingerMillis(registry));
             Choice.report(registry, wanted, stack.endpoint());
             opened.thread.start();
             return opened;
@@ -70,6 +72,16 @@ public final class FutureEndpoint implements AsyncEndpoint {
             stack.close();
             throw e;
         }
+    }
+
+    /** The providers declare this setting. */
+    private static long lingerMillis(FabricRegistry registry) {
+        return registry.declaredSettings().stream()
+                .filter(setting -> setting.name().equals("FI_LINGER_MS"))
+                .mapToLong(
+                        setting -> registry.settings().get(setting) instanceof Number millis ? millis.longValue() : 0)
+                .findFirst()
+                .orElse(0);
     }
 
     @Override
@@ -94,47 +106,34 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     @Override
     public CompletableFuture<Void> send(Peer peer, long tag, byte[] message) {
-        return send(peer, tag, wrap(message.clone()), message.length);
+        return transmit(peer, message.length, () -> sender(peer, tag, wrap(message.clone())));
     }
 
     @Override
     public CompletableFuture<Void> send(Peer peer, long tag, Span message) {
-        return send(peer, tag, message, 0);
-    }
-
-    private CompletableFuture<Void> send(Peer peer, long tag, Span message, long copied) {
-        requireNonNull(message);
-        return transmit(
-                peer,
-                copied,
-                context ->
-                        endpoint.sendTagged(peer, tag, message.buffer(), message.offset(), message.length(), context));
+        return transmit(peer, 0, () -> sender(peer, tag, requireNonNull(message)));
     }
 
     @Override
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, int maxLength) {
-        return maxLength < 0 ? negative(maxLength) : receive(source, tag, ignore, wrap(new byte[maxLength]));
+        return maxLength < 0
+                ? negative(maxLength)
+                : submit(null, 0, () -> receiver(source, tag, ignore, wrap(new byte[maxLength])));
     }
 
     @Override
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, Span target) {
-        Buffer buffer = target.buffer();
-        return submit(
-                null,
-                0,
-                context -> endpoint.receiveTagged(
-                        source, tag, ignore, buffer, target.offset(), target.length(), ReceiveFlags.NONE, context),
-                done -> new Received(done.peer(), done.tag(), buffer.span(target.offset(), done.length())));
+        return submit(null, 0, () -> receiver(source, tag, ignore, target));
     }
 
     @Override
     public CompletableFuture<Void> write(Peer peer, byte[] source, RemoteRegion region, long regionOffset) {
-        return transmit(peer, source.length, writer(peer, wrap(source.clone()), region, regionOffset));
+        return transmit(peer, source.length, () -> writer(peer, wrap(source.clone()), region, regionOffset));
     }
 
     @Override
     public CompletableFuture<Void> write(Peer peer, Span source, RemoteRegion region, long regionOffset) {
-        return transmit(peer, 0, writer(peer, source, region, regionOffset));
+        return transmit(peer, 0, () -> writer(peer, source, region, regionOffset));
     }
 
     @Override
@@ -142,13 +141,15 @@ public final class FutureEndpoint implements AsyncEndpoint {
         if (length < 0) {
             return negative(length);
         }
-        byte[] bytes = new byte[length];
-        return submit(requireNonNull(peer), length, reader(peer, wrap(bytes), region, regionOffset), done -> bytes);
+        return submit(requireNonNull(peer), length, () -> {
+            byte[] bytes = new byte[length];
+            return new Work<>(reader(peer, wrap(bytes), region, regionOffset), done -> bytes);
+        });
     }
 
     @Override
     public CompletableFuture<Void> read(Peer peer, Span target, RemoteRegion region, long regionOffset) {
-        return transmit(peer, 0, reader(peer, target, region, regionOffset));
+        return transmit(peer, 0, () -> reader(peer, target, region, regionOffset));
     }
 
     @Override
@@ -194,6 +195,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     @Override
     public void close() {
+        scheduler.linger(lingerMillis);
         stack.close();
         thread.awaitEnd();
     }
@@ -201,6 +203,18 @@ public final class FutureEndpoint implements AsyncEndpoint {
     @Override
     public String toString() {
         return endpoint.toString();
+    }
+
+    private Predicate<Object> sender(Peer peer, long tag, Span message) {
+        return context -> endpoint.sendTagged(peer, tag, message.buffer(), message.offset(), message.length(), context);
+    }
+
+    private Work<Message> receiver(@Nullable Peer source, long tag, long ignore, Span target) {
+        Buffer buffer = target.buffer();
+        return new Work<>(
+                context -> endpoint.receiveTagged(
+                        source, tag, ignore, buffer, target.offset(), target.length(), ReceiveFlags.NONE, context),
+                done -> new Received(done.peer(), done.tag(), buffer.span(target.offset(), done.length())));
     }
 
     private Predicate<Object> writer(Peer peer, Span source, RemoteRegion region, long regionOffset) {
@@ -215,18 +229,20 @@ public final class FutureEndpoint implements AsyncEndpoint {
     }
 
     private CompletableFuture<Long> fetch(Peer peer, Span earlier, Predicate<Object> starter) {
-        return submit(requireNonNull(peer), 0, starter, done -> earlier.buffer().getLong(0));
+        return submit(
+                requireNonNull(peer),
+                0,
+                () -> new Work<>(starter, done -> earlier.buffer().getLong(0)));
     }
 
     @SuppressWarnings("NullAway") // The one value of Void.
-    private CompletableFuture<Void> transmit(Peer peer, long copied, Predicate<Object> starter) {
-        return submit(requireNonNull(peer), copied, starter, done -> null);
+    private CompletableFuture<Void> transmit(Peer peer, long copied, Supplier<Predicate<Object>> starter) {
+        return submit(requireNonNull(peer), copied, () -> new Work<>(starter.get(), done -> null));
     }
 
-    private <T> CompletableFuture<T> submit(
-            @Nullable Peer peer, long copied, Predicate<Object> starter, Function<Completion, T> result) {
-        Task<T> task = new Task<>(scheduler, peer, copied, starter, result);
-        scheduler.submit(task);
+    private <T> CompletableFuture<T> submit(@Nullable Peer peer, long copied, Supplier<Work<T>> work) {
+        Task<T> task = new Task<>(scheduler, peer, copied);
+        scheduler.submit(task, work);
         return task;
     }
 

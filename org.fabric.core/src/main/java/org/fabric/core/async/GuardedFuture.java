@@ -4,6 +4,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,6 +13,24 @@ import org.jspecify.annotations.Nullable;
  * @param <T> its result
  */
 class GuardedFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+    /** Set while a thread runs stages. Beside the endpoint's, it may be the JDK's one timer thread. */
+    private static final ThreadLocal<Boolean> COMPLETING = new ThreadLocal<>();
+
+    /** Returns whether other futures may depend on this thread, so that it must not wait. */
+    static boolean inStage() {
+        return Thread.currentThread() instanceof ProgressThread || COMPLETING.get() != null;
+    }
+
+    @Override
+    public boolean complete(@Nullable T value) {
+        return runStages(() -> super.complete(value));
+    }
+
+    @Override
+    public boolean completeExceptionally(Throwable failure) {
+        return runStages(() -> super.completeExceptionally(failure));
+    }
+
     @Override
     public final <U extends @Nullable Object> CompletableFuture<U> newIncompleteFuture() {
         return new GuardedFuture<>();
@@ -35,9 +54,21 @@ class GuardedFuture<T extends @Nullable Object> extends CompletableFuture<T> {
         return super.join();
     }
 
+    private static boolean runStages(BooleanSupplier completion) {
+        if (inStage()) {
+            return completion.getAsBoolean();
+        }
+        COMPLETING.set(true);
+        try {
+            return completion.getAsBoolean();
+        } finally {
+            COMPLETING.remove();
+        }
+    }
+
     private void checkMayWait() {
-        if (!isDone() && Thread.currentThread() instanceof ProgressThread) {
-            throw new IllegalStateException("a stage that runs on an endpoint's thread cannot wait for an operation;"
+        if (!isDone() && inStage()) {
+            throw new IllegalStateException("a stage cannot wait for an operation, as others need its thread;"
                     + " chain it with thenCompose, or use a stage whose name ends in Async");
         }
     }

@@ -37,7 +37,7 @@ final class ProgressThread extends Thread {
             stack.close();
         } finally {
             serve();
-            scheduler.retry();
+            scheduler.drain();
         }
     }
 

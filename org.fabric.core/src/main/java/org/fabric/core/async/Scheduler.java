@@ -8,7 +8,9 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.EndpointStack;
@@ -25,6 +27,7 @@ final class Scheduler {
     private final EndpointStack stack;
     private final long blockMillis;
     private final ReentrantLock lock = new ReentrantLock();
+    private final Condition drained = lock.newCondition();
     private final IdentityHashMap<@Nullable Peer, Lane> lanes = new IdentityHashMap<>();
     private final Set<Lane> backlogged = new LinkedHashSet<>();
     private volatile boolean anyBacklog;
@@ -34,40 +37,55 @@ final class Scheduler {
         this.blockMillis = blockMillis;
     }
 
-    void submit(Task<?> task) {
-        lock.lock();
+    /** Starts a task, or queues it. Its work is made only once there is room, since that may copy an array. */
+    <T extends @Nullable Object> void submit(Task<T> task, Supplier<Task.Work<T>> work) {
         try {
-            Lane lane = awaitRoom(task);
-            if (lane.waiting.isEmpty() && task.start()) {
-                task.stage = Task.Stage.STARTED;
-            } else {
-                hold(task, lane);
-            }
-            lane.enter(task);
-            lanes.put(task.peer, lane);
+            admit(task);
+            task.prepare(work.get());
+            begin(task);
         } catch (FabricException e) {
-            // No stage depends on it yet.
-            task.stage = Task.Stage.ENDED;
+            dismiss(task);
             task.fail(e);
-        } finally {
-            lock.unlock();
+        } catch (RuntimeException | Error e) {
+            dismiss(task);
+            throw e;
         }
     }
 
-    /** Offers the endpoint what it has refused. If it has closed, that fails them all. */
+    /** Offers the endpoint what it has refused. */
     void retry() {
-        if (!anyBacklog) {
-            return;
+        if (anyBacklog) {
+            drain();
         }
+    }
+
+    /** Like {@link #retry}, but it cannot miss a task that is being refused just now. After the close, all fail. */
+    void drain() {
         List<Runnable> failures = new ArrayList<>();
         lock.lock();
         try {
             backlogged.removeIf(lane -> drain(lane, failures));
             anyBacklog = !backlogged.isEmpty();
+            drained.signalAll();
         } finally {
             lock.unlock();
         }
         failures.forEach(Runnable::run);
+    }
+
+    /** Gives the transmits that the endpoint has refused so far some time to begin. */
+    void linger(long millis) {
+        long nanos = GuardedFuture.inStage() ? 0 : TimeUnit.MILLISECONDS.toNanos(millis);
+        lock.lock();
+        try {
+            while (nanos > 0 && backlogged.stream().anyMatch(Lane::transmits)) {
+                nanos = drained.awaitNanos(nanos);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            lock.unlock();
+        }
     }
 
     void end(Task<?> task, Completion completion) {
@@ -109,25 +127,49 @@ final class Scheduler {
         }
     }
 
-    private Lane awaitRoom(Task<?> task) {
-        long nanos = Thread.currentThread() instanceof ProgressThread ? 0 : TimeUnit.MILLISECONDS.toNanos(blockMillis);
-        Lane lane = lanes.get(task.peer);
-        for (; lane != null && !lane.hasRoomFor(task); lane = lanes.get(task.peer)) {
-            if (nanos <= 0) {
-                throw new FabricException(
-                        ErrorCode.TRY_AGAIN, lane + " are unfinished; wait for some of their futures first");
-            }
+    private void admit(Task<?> task) {
+        lock.lock();
+        try {
+            Lane lane = lanes.computeIfAbsent(task.peer, peer -> new Lane(peer, lock));
             try {
-                nanos = lane.room.awaitNanos(nanos);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw new FabricException(ErrorCode.INTERRUPTED, "interrupted while " + lane + " were unfinished", e);
+                lane.enter(task, GuardedFuture.inStage() ? 0 : TimeUnit.MILLISECONDS.toNanos(blockMillis));
+                task.stage = Task.Stage.ADMITTED;
+            } finally {
+                forgetIfEmpty(task.peer, lane);
             }
+        } finally {
+            lock.unlock();
         }
-        return lane == null ? new Lane(task.peer, lock.newCondition()) : lane;
+    }
+
+    private void begin(Task<?> task) {
+        lock.lock();
+        try {
+            Lane lane = requireNonNull(lanes.get(task.peer));
+            if (lane.waiting.isEmpty() && task.start()) {
+                task.stage = Task.Stage.STARTED;
+            } else {
+                hold(task, lane);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Frees the room of a task that has failed before its caller got it. */
+    private void dismiss(Task<?> task) {
+        lock.lock();
+        try {
+            if (task.stage == Task.Stage.ADMITTED) {
+                leave(task, Task.Stage.ENDED);
+            }
+        } finally {
+            lock.unlock();
+        }
     }
 
     private void hold(Task<?> task, Lane lane) {
+        task.stage = Task.Stage.WAITING;
         lane.waiting.addLast(task);
         anyBacklog = true;
         if (backlogged.add(lane)) {
@@ -158,10 +200,13 @@ final class Scheduler {
         task.stage = stage;
         Lane lane = requireNonNull(lanes.get(task.peer));
         lane.leave(task);
+        forgetIfEmpty(task.peer, lane);
+    }
+
+    private void forgetIfEmpty(@Nullable Peer peer, Lane lane) {
         if (lane.isEmpty()) {
-            lanes.remove(task.peer);
+            lanes.remove(peer);
         }
-        lane.room.signalAll();
     }
 
     private static FabricException canceled(ClosedException cause) {

@@ -1,5 +1,7 @@
 package org.fabric.core.async;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -26,16 +28,19 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
     final long copiedBytes;
 
     /** Guarded by the scheduler's lock. */
-    Stage stage = Stage.WAITING;
+    Stage stage = Stage.NEW;
 
     private final Scheduler scheduler;
-    private final Predicate<Object> starter;
-    private final Function<Completion, T> result;
+    private @Nullable Work<T> work;
 
     /** Takes the outcome of a receive whose own future has timed out. */
     private volatile @Nullable CompletableFuture<T> late;
 
     enum Stage {
+        NEW,
+        /** It has room in its lane. */
+        ADMITTED,
+        /** The endpoint has refused it, or one before it. */
         WAITING,
         STARTED,
         /** Given up: the future is no longer the operation's to complete. */
@@ -43,18 +48,13 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
         ENDED
     }
 
-    /** Creates a task; {@code starter} takes a context, and returns whether the endpoint accepted the operation. */
-    Task(
-            Scheduler scheduler,
-            @Nullable Peer peer,
-            long copiedBytes,
-            Predicate<Object> starter,
-            Function<Completion, T> result) {
+    /** What a task does; {@code starter} takes a context, and returns whether the endpoint accepted the operation. */
+    record Work<T extends @Nullable Object>(Predicate<Object> starter, Function<Completion, T> result) {}
+
+    Task(Scheduler scheduler, @Nullable Peer peer, long copiedBytes) {
         this.scheduler = scheduler;
         this.peer = peer;
         this.copiedBytes = copiedBytes;
-        this.starter = starter;
-        this.result = result;
     }
 
     @Override
@@ -79,14 +79,18 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
         return false;
     }
 
+    void prepare(Work<T> prepared) {
+        work = prepared;
+    }
+
     boolean start() {
-        return starter.test(this);
+        return requireNonNull(work).starter().test(this);
     }
 
     void end(Completion completion) {
         ErrorCode error = completion.error();
         if (error == null) {
-            T value = result.apply(completion);
+            T value = requireNonNull(work).result().apply(completion);
             if (!super.complete(value) && late != null) {
                 late.complete(value);
             }

@@ -213,6 +213,67 @@ class AsyncEndpointIT {
     }
 
     @Test
+    void aRetryAfterATimeLimitNeverHoldsTheTimerThread() {
+        Peer peer = fillLaneToAStalledPeer();
+        CompletableFuture<Message> limited = near.receive(TAG, 8);
+        CompletableFuture<Void> retried =
+                limited.handle((message, failure) -> peer).thenCompose(target -> near.send(target, TAG, bytes(8)));
+        CompletableFuture<Message> waited =
+                limited.exceptionally(failure -> near.receive(TAG, 8).join());
+        Phaser ran = new Phaser(2);
+        CompletableFuture.allOf(retried, waited).whenComplete((none, failure) -> ran.arrive());
+        limited.orTimeout(1, MILLISECONDS);
+
+        // A thread that joins may run the stages itself.
+        ran.arriveAndAwaitAdvance();
+        assertFails(retried, ErrorCode.TRY_AGAIN);
+        assertThatThrownBy(waited::join).hasCauseInstanceOf(IllegalStateException.class);
+    }
+
+    @Test
+    void callersWaitForRoomInTurnAndCopyNothingMeanwhile() throws Exception {
+        CompletableFuture<Void> first = near.send(toFar, TAG, new byte[8 * LARGE]);
+        byte[] largest = new byte[64 * LARGE];
+        List<Thread> callers = new ArrayList<>();
+        for (byte[] array : List.of(largest, new byte[1])) {
+            Thread caller = new Thread(() -> near.send(toFar, TAG, array));
+            callers.add(caller);
+            caller.start();
+            while (caller.getState() != Thread.State.TIMED_WAITING) {
+                assertThat(caller.isAlive()).isTrue();
+                Thread.sleep(1);
+            }
+        }
+        largest[0] = 1;
+
+        far.receive(TAG, 8 * LARGE).join();
+        first.join();
+        assertThat(far.receive(TAG, largest.length).join().bytes()[0]).isEqualTo(1);
+        assertThat(far.receive(TAG, 8).join().bytes()).hasSize(1);
+        for (Thread caller : callers) {
+            caller.join();
+        }
+    }
+
+    @Test
+    void theCloseLetsHeldBackSendsBegin() throws Exception {
+        near.receive(TAG + 1, 0);
+        far.send(toNear, TAG + 1, bytes(0)).join();
+        CountDownLatch resume = fillQueueOfFar();
+        CompletableFuture<Void> send = far.send(toNear, TAG, bytes(1));
+        Thread closer = new Thread(far::close);
+        closer.start();
+        while (closer.getState() == Thread.State.RUNNABLE) {
+            Thread.sleep(1);
+        }
+        resume.countDown();
+
+        send.join();
+        assertThat(near.receive(TAG, 8).join().bytes()).isEqualTo(bytes(1));
+        closer.join();
+    }
+
+    @Test
     void whatAFullQueueRefusesBeginsInOrderOrIsWithdrawn() throws Exception {
         CountDownLatch resume = fillQueueOfFar();
         List<CompletableFuture<Void>> sends = Stream.of(1, 2, 3)
@@ -287,6 +348,14 @@ class AsyncEndpointIT {
         pending = near.receive(TAG, 8);
         near.close();
         assertThat(pending).isCompletedExceptionally();
+    }
+
+    private Peer fillLaneToAStalledPeer() {
+        EndpointStack stalled = Entries.REGISTRY.openRdmEndpoint(hints, 16);
+        opened.add(0, stalled);
+        Peer peer = near.peers().insert(stalled.endpoint().address());
+        near.send(peer, TAG, new byte[64 * LARGE]);
+        return peer;
     }
 
     /** Holds the endpoint's thread in a stage until the result is counted down, while completions pile up. */
