@@ -12,12 +12,17 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Span;
+import org.fabric.api.TaggedOperations;
 import org.fabric.itest.support.Scale;
 
 /** Taking a receive back. */
@@ -53,6 +58,26 @@ class CancelIT {
         port.inbox.take(context).is(Kind.RECEIVE, null);
         older.assertUntouched();
         younger.assertHolds(payload(8));
+    }
+
+    @Conformance(needs = {TAGGED, RECV})
+    void oldestGoesHoweverCancelsAndPostsAreMixed(Node node) {
+        Port port = node.open();
+        Span span = node.block(8).span;
+        Random random = new Random(1);
+        List<Deque<Long>> contexts =
+                Stream.<Deque<Long>>generate(ArrayDeque::new).limit(40).toList();
+        for (long tag = 0; tag < Scale.count(2000); tag++) {
+            Deque<Long> context = contexts.get(random.nextInt(contexts.size()));
+            if (random.nextBoolean()) {
+                assertTrue(((TaggedOperations) port.endpoint)
+                        .receiveTagged(tag, span.buffer(), span.offset(), 8, context));
+                context.addLast(tag);
+            } else {
+                assertEquals(!context.isEmpty(), port.endpoint.cancel(context));
+                port.inbox.queue.poll(completion -> assertEquals(context.removeFirst(), completion.tag()));
+            }
+        }
     }
 
     @Conformance(needs = {MSG, TAGGED, RECV})

@@ -33,6 +33,7 @@ final class Operations {
     private final int receiveLimit;
 
     private final List<Operation> all = new ArrayList<>();
+    private final PostedReceives posted = new PostedReceives(all);
     private @Nullable Operation free;
     private int surplus;
 
@@ -174,16 +175,7 @@ final class Operations {
     /** Returns the oldest receive that waits with this context. */
     @Nullable
     Operation posted(Object context) {
-        Operation oldest = null;
-        for (int i = 0; i < all.size(); i++) {
-            Operation operation = all.get(i);
-            if (operation.has(Operation.POSTED)
-                    && operation.context == context
-                    && (oldest == null || operation.sequence < oldest.sequence)) {
-                oldest = operation;
-            }
-        }
-        return oldest;
+        return posted.find(context);
     }
 
     void recycle(Operation operation) {
