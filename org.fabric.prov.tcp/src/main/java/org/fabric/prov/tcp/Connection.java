@@ -5,9 +5,9 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Source;
-import org.fabric.util.libc.Epoll;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
+import org.fabric.util.progress.Engine;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
@@ -174,7 +174,8 @@ final class Connection {
 
     /** Watches for what the reader and the writer now wait for. */
     void updateInterest() {
-        int wanted = Epoll.HANG_UP | (reader.isStalled() ? 0 : Epoll.INPUT) | (writer.isBlocked() ? Epoll.OUTPUT : 0);
+        int wanted =
+                Engine.HANG_UP | (reader.isStalled() ? 0 : Engine.INPUT) | (writer.isBlocked() ? Engine.OUTPUT : 0);
         if (wanted != interest && canWrite()) {
             interest = wanted;
             try {
@@ -200,7 +201,7 @@ final class Connection {
     }
 
     private void ready(int events) {
-        if ((events & Epoll.HANG_UP) != 0) {
+        if ((events & Engine.HANG_UP) != 0) {
             drain();
             if (isOpen()) {
                 broke(Errno.ECONNRESET);
@@ -208,10 +209,10 @@ final class Connection {
             }
             return;
         }
-        if ((events & Epoll.OUTPUT) != 0) {
+        if ((events & Engine.OUTPUT) != 0) {
             writer.unblock();
         }
-        if ((events & Epoll.INPUT) != 0) {
+        if ((events & Engine.INPUT) != 0) {
             read(READS_AT_ONCE, false);
         }
     }

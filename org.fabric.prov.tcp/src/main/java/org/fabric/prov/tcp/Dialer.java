@@ -5,7 +5,6 @@ import java.util.Optional;
 import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.util.inet.SocketAddresses;
-import org.fabric.util.libc.Epoll;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.TcpSockets;
@@ -54,7 +53,7 @@ final class Dialer {
             return;
         }
         try {
-            engine.watch(socket, Epoll.OUTPUT, events -> send());
+            engine.watch(socket, Engine.OUTPUT, events -> send());
         } catch (FabricException e) {
             close();
             throw e;

@@ -5,6 +5,7 @@ import java.util.Set;
 import org.fabric.api.Buffer;
 import org.fabric.api.FabricException;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 
 /** Where the application's buffers enter a domain. It checks them, and tells the domain when one of them closes. */
 public final class BufferGate {
@@ -18,6 +19,7 @@ public final class BufferGate {
         void bufferClosed(HostBuffer buffer);
     }
 
+    @Internal
     public BufferGate(Engine engine) {
         this.engine = engine;
     }
@@ -45,6 +47,7 @@ public final class BufferGate {
     }
 
     /** Lets buffers forget this domain. */
+    @Internal
     public void close() {
         open = false;
         listeners.clear();

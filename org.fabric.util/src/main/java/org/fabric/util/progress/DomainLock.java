@@ -59,6 +59,7 @@ public sealed class DomainLock permits Engine {
     /**
      * Takes the lock for a rare look from outside, which must not make the usual user wait longer for its next bias.
      */
+    @Internal
     public final void lockAsVisitor() {
         Bias mine = bias;
         if (mine != null && mine.thread == Thread.currentThread()) {

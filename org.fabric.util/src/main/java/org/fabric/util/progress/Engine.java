@@ -19,6 +19,15 @@ import org.fabric.util.settings.ToolkitSettings;
  * anything that a waiter may care about calls {@link #wakeWaiters()}, and the waiters then look for themselves.
  */
 public final class Engine extends DomainLock {
+    /** A descriptor has something to read. */
+    public static final int INPUT = Epoll.INPUT;
+
+    /** A descriptor has room to write. */
+    public static final int OUTPUT = Epoll.OUTPUT;
+
+    /** A descriptor's other end has closed, or its connection has broken. */
+    public static final int HANG_UP = Epoll.HANG_UP;
+
     // A look at the descriptors is a system call, so it is rare while messages flow.
     private static final long BUSY_CHECK_NANOS = 100_000;
     private static final long IDLE_CHECK_NANOS = 5_000;
@@ -62,12 +71,12 @@ public final class Engine extends DomainLock {
 
     /** Runs a handler, under the lock, while a descriptor has input or has hung up. It may also run for no reason. */
     public void watch(int descriptor, Runnable handler) {
-        descriptors.watch(descriptor, Epoll.INPUT, events -> handler.run());
+        descriptors.watch(descriptor, INPUT, events -> handler.run());
     }
 
     /**
-     * Runs a handler while a descriptor has some of these {@link Epoll} events or an error, and tells it which. A later
-     * call replaces both.
+     * Runs a handler while a descriptor has an error or some of {@link #INPUT}, {@link #OUTPUT} and {@link #HANG_UP},
+     * and tells it which. A later call replaces both.
      */
     public void watch(int descriptor, int events, IntConsumer handler) {
         descriptors.watch(descriptor, events, handler);
@@ -87,6 +96,7 @@ public final class Engine extends DomainLock {
     }
 
     /** Advances every driver, and looks at the descriptors if that is due. */
+    @Internal
     public void progress() {
         boolean wasQuiet = !lastPassWorked;
         // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
@@ -102,6 +112,7 @@ public final class Engine extends DomainLock {
      * Follows a {@link #progress()} that gave its caller nothing. The clock takes longer than an idle pass, so a caller
      * that does nothing but poll would be blind most of the time; such a one keeps looking for a moment.
      */
+    @Internal
     public void lookAgain() {
         if (!onlyPolled) {
             onlyPolled = true;
@@ -134,6 +145,7 @@ public final class Engine extends DomainLock {
     }
 
     /** Looks at the descriptors if nothing has for a while, as where the application has not polled. */
+    @Internal
     public void catchUp() {
         if (System.nanoTime() - lastCheckNanos >= STALE_NANOS) {
             checkDescriptors();
@@ -167,6 +179,7 @@ public final class Engine extends DomainLock {
      *
      * @return false if the wait's time has run out
      */
+    @Internal
     public boolean idle(long startNanos, long timeoutNanos) throws InterruptedException {
         if (Thread.interrupted()) {
             throw new InterruptedException();
@@ -199,6 +212,7 @@ public final class Engine extends DomainLock {
     }
 
     /** Frees the descriptors once no waiter sleeps on them. The lock must be held just once. */
+    @Internal
     public void close() {
         closed = true;
         while (leaderAsleep) {
