@@ -59,8 +59,8 @@ record Case(List<Object> choices, Set<Capability> needs) {
         Collections.shuffle(shuffled, new Random(test.getName().hashCode() + Long.getLong("fabric.seed", 1)));
         Set<Object> seen = new HashSet<>();
         if (Scale.isBrief()) {
-            // A device treats threads and processes alike, so each test takes whichever comes.
-            seen.addAll(List.of(Pair.Placement.values()));
+            // Only a further capability is then worth another run.
+            all.forEach(run -> seen.addAll(run.choices));
         }
         List<Case> kept = new ArrayList<>();
         while (!shuffled.isEmpty()) {

@@ -2,6 +2,7 @@ package org.fabric.itest.conformance;
 
 import java.util.List;
 import java.util.stream.Stream;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.Extension;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -25,7 +26,7 @@ final class ConformanceExtension implements TestTemplateInvocationContextProvide
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
         Conformance ofClass = context.getRequiredTestClass().getAnnotation(Conformance.class);
-        return (ofClass != null && ofClass.everywhere() ? Entry.all() : Entry.distinct())
+        return (ofClass != null && ofClass.everywhere() && !Scale.isBrief() ? Entry.all() : Entry.distinct())
                 .flatMap(entry -> Case.of(context.getRequiredTestMethod(), entry.info()).stream()
                         .map(run -> new Invocation(entry, run)));
     }
