@@ -33,7 +33,12 @@ class ExamplesIT {
 
     @Test
     void aFallToTcpIsAWarning() throws Exception {
-        assertThat(pair(Hello.class, "efa,tcp").err()).containsPattern("WARN .* Chose tcp .* ranks last");
+        assertThat(pair(Hello.class, "efa,tcp").err()).containsPattern("WARN .* Chose tcp .* last resort");
+    }
+
+    @Test
+    void tcpIsNoFallWhereNothingBetterIsMissing() throws Exception {
+        assertThat(pair(Hello.class, "shm,tcp").err()).contains("Chose tcp").doesNotContain("WARN");
     }
 
     @Test

@@ -17,6 +17,8 @@ import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The artifacts as another Maven project meets them. Nothing is written to the user's repository, or downloaded. */
 class MavenProjectIT {
@@ -26,10 +28,11 @@ class MavenProjectIT {
     @RegisterExtension
     final Terminal terminal = new Terminal();
 
-    @Test
+    @ParameterizedTest
+    @ValueSource(strings = {"README.md", "docs/deploying.md"})
     @Timeout(180)
-    void aProjectOutsideTheCheckoutRunsTheReadmesProgram() throws Exception {
-        writeProject();
+    void aProjectOutsideTheCheckoutRunsTheReadmesProgram(String page) throws Exception {
+        writeProject(page);
         terminal.environment.put("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
         terminal.launcher = List.of(System.getProperty("fabric.maven.home") + "/bin/mvn");
         Result build = terminal.run("-B -q -o -Daether.offline.protocols=file -s settings.xml compiler:compile"
@@ -70,9 +73,11 @@ class MavenProjectIT {
         }
     }
 
-    private void writeProject() throws IOException {
-        String dependencies = matches("(?s)```xml\n(.*?)```", Rig.root().resolve("docs/deploying.md"))
-                .get(0);
+    private void writeProject(String page) throws IOException {
+        String snippet =
+                matches("(?s)```xml\n(.*?)```", Rig.root().resolve(page)).get(0);
+        String dependencies =
+                snippet.startsWith("<dependency>") ? "<dependencies>" + snippet + "</dependencies>" : snippet;
         Files.writeString(
                 terminal.directory.resolve("pom.xml"),
                 resource("pom.xml").replace("<!-- dependencies -->", dependencies));
