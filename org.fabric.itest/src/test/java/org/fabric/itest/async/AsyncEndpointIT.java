@@ -248,7 +248,7 @@ class AsyncEndpointIT {
 
         far.receive(TAG, 8 * LARGE).join();
         first.join();
-        assertThat(far.receive(TAG, largest.length).join().bytes()[0]).isEqualTo(1);
+        assertThat(far.receive(TAG, largest.length).join().bytes()[0]).isOne();
         assertThat(far.receive(TAG, 8).join().bytes()).hasSize(1);
         for (Thread caller : callers) {
             caller.join();
