@@ -120,6 +120,20 @@ public final class ControlChannel implements AutoCloseable {
         return one[0];
     }
 
+    /** Says that nothing more will come, and waits within the timeout until the peer has said the same. */
+    public void hangUp(Runnable progress) throws InterruptedException {
+        try {
+            socket.shutdownOutput();
+        } catch (IOException e) {
+            return; // The peer has hung up first.
+        }
+        long start = System.nanoTime();
+        while (readSome(new byte[1], 0, SLICE_MILLIS) >= 0) {
+            progress.run();
+            checkPatience(start, "the end of the control connection");
+        }
+    }
+
     /** Returns what the peer has done lately, without consuming anything. */
     public State state() {
         byte[] one = new byte[1];

@@ -77,6 +77,8 @@ final class Messenger implements AutoCloseable {
         sendAndWait(FAREWELL.length, ARRIVED);
         // Only its length counts: where the C tool needs a prefix, it writes the word there and sends old data.
         awaitMessage(FAREWELL.length);
+        // libfabric's ofi_rxm crashes if it sees a connection end before it has read the last message.
+        control.hangUp(() -> link.queue().poll(unwanted -> {}));
     }
 
     void progress() {

@@ -2,6 +2,7 @@ package org.fabric.shell.pingpong;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
@@ -106,6 +107,23 @@ class ControlProtocolTest {
         AtomicInteger polls = new AtomicInteger();
         assertFails(ErrorCode.TIMED_OUT, "500 ms", new Rounds(control, false, polls::incrementAndGet)::begin);
         assertThat(polls).hasPositiveValue();
+    }
+
+    @Test
+    void hangingUpWaitsForThePeerToDoTheSame() throws Exception {
+        AtomicInteger polls = new AtomicInteger();
+        control.hangUp(() -> {
+            if (polls.incrementAndGet() == 3) {
+                assertThatCode(peer::shutdownOutput).doesNotThrowAnyException();
+            }
+        });
+        assertThat(polls).hasValueGreaterThanOrEqualTo(3);
+        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+    }
+
+    @Test
+    void aPeerThatNeverHangsUpTimesOut() {
+        assertFails(ErrorCode.TIMED_OUT, "the end of the control connection", () -> control.hangUp(() -> {}));
     }
 
     @Test
