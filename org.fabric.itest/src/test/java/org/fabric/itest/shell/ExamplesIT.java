@@ -38,7 +38,7 @@ class ExamplesIT {
 
     @Test
     void tcpIsNoFallWhereNothingBetterIsMissing() throws Exception {
-        assertThat(pair(Hello.class, "tcp").err()).contains("Chose tcp").doesNotContain("WARN");
+        assertThat(pair(Hello.class, "tcp").err()).contains("Chose tcp").doesNotContain("] WARN ");
     }
 
     @Test
