@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import org.HdrHistogram.Histogram;
 import org.fabric.api.FabricRegistry;
+import org.fabric.shell.bench.CacheLine;
 
 /**
  * One of the two processes of {@code rigs/bench/run}, which joins their standard inputs and outputs. The leader times
@@ -22,6 +23,8 @@ import org.fabric.api.FabricRegistry;
  */
 public final class RoundTrips {
     private static final int BATCH = 500;
+    private static final int BOUNCES = 20;
+    private static final int NEAR_NANOS = 130;
     private static final int IDLE_PEERS = 255;
     private static final long WARM_UP_NANOS = TimeUnit.MILLISECONDS.toNanos(2000);
     private static final long MEASURED_NANOS = TimeUnit.MILLISECONDS.toNanos(700);
@@ -77,7 +80,7 @@ public final class RoundTrips {
     private Map<String, Histogram> play(Player player, long nanos) throws InterruptedException {
         Map<String, Histogram> rounds = new TreeMap<>();
         long start = System.nanoTime();
-        boolean wasNear = line.isNear();
+        boolean wasNear = isNear();
         long word;
         do {
             if (leads) {
@@ -87,13 +90,17 @@ public final class RoundTrips {
             } else {
                 word = player.follow();
             }
-            boolean near = line.isNear();
+            boolean near = isNear();
             if (leads && near == wasNear) {
                 record(rounds.computeIfAbsent(near ? "near" : "far", state -> new Histogram(3)));
             }
             wasNear = near;
         } while (word != Player.STOP);
         return rounds;
+    }
+
+    private boolean isNear() {
+        return line.crossing(BOUNCES) < NEAR_NANOS;
     }
 
     private void record(Histogram rounds) {

@@ -27,10 +27,10 @@ class BenchIT {
     }
 
     @Test
-    void rateOfGatheredSendsOverTcp() throws Exception {
+    void severalProbedRatesOfGatheredSendsOverTcp() throws Exception {
         terminal.environment.put("FI_TCP_IFACE", "lo");
-        Result result = terminal.run("fi_bench -p tcp -t bw -s 8 -d 0.05 --warmup 0.1 --more");
-        assertThat(result.out()).matches("fabric-tcp bw 8 \\d+\\.\\d\\d MB/s\n");
+        Result result = terminal.run("fi_bench -p tcp -t bw -s 8 -d 0.05 --warmup 0.1 --more -n 3 --probe");
+        assertThat(result.out()).matches("(fabric-tcp bw 8 \\d+\\.\\d\\d MB/s [1-9]\\d* [1-9]\\d*\n){3}");
     }
 
     @Test

@@ -1,7 +1,10 @@
 package org.fabric.shell.bench;
 
+import java.io.IOException;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -12,6 +15,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
@@ -38,6 +42,7 @@ import picocli.CommandLine.Option;
 public final class BenchTool extends Tool {
     private static final List<Integer> DEFAULT_SIZES = List.of(8, 256, 4096, 65_536, 1_048_576);
     private static final int MAX_SIZE = 1 << 30;
+    private static final int MAX_SAMPLES = 100_000;
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
 
     private final FabricRegistry registry;
@@ -80,6 +85,18 @@ public final class BenchTool extends Tool {
             description = "The least traffic before measuring (default: 1).")
     String warmUp = "1";
 
+    @Option(names = "-n", paramLabel = "COUNT", description = "The figures to take after each warm-up (default: 1).")
+    String samples = "1";
+
+    @Option(
+            names = "--probe",
+            description = "Add to each line of -t the nanoseconds that a cache line took to cross, before and after.")
+    boolean probe;
+
+    @Option(names = "--probe-file", hidden = true)
+    @Nullable
+    Path probeFile;
+
     @Option(names = "--follow", hidden = true)
     @Nullable
     String leaderPort;
@@ -92,6 +109,27 @@ public final class BenchTool extends Tool {
 
     @Override
     protected int run(PrintStream out, PrintStream err) throws InterruptedException {
+        if (!probe) {
+            return run(null, out, err);
+        }
+        if (test == null) {
+            throw FabricException.invalid("--probe needs -t");
+        }
+        try {
+            // The follower has the leader's file. Either removes it, as the other may be killed.
+            Path file = probeFile == null ? Files.createTempFile("fi_bench", null) : probeFile;
+            probeFile = file;
+            try {
+                return run(new CacheLine(file, leaderPort == null), out, err);
+            } finally {
+                Files.deleteIfExists(file);
+            }
+        } catch (IOException e) {
+            throw new FabricException(ErrorCode.IO_ERROR, "--probe cannot share a temporary file: " + e, e);
+        }
+    }
+
+    private int run(@Nullable CacheLine line, PrintStream out, PrintStream err) throws InterruptedException {
         Workload workload = workload();
         List<Integer> sizes =
                 size == null ? DEFAULT_SIZES : List.of(Values.size("-s", size, Flow.STAMP_SIZE, MAX_SIZE));
@@ -99,8 +137,18 @@ public final class BenchTool extends Tool {
         boolean leads = leaderPort == null;
         Duration least = Values.seconds("--warmup", warmUp);
         Duration measured = Values.seconds("-d", duration);
-        Side side =
-                new Side(registry, select(sizes), leads, places.get(leads ? 0 : 1), allocate, more, least, measured);
+        int count = Values.integer("-n", samples, 1, MAX_SAMPLES);
+        Side side = new Side(
+                registry,
+                select(sizes),
+                leads,
+                places.get(leads ? 0 : 1),
+                allocate,
+                more,
+                least,
+                measured,
+                count,
+                line);
         InetSocketAddress anyPort = new InetSocketAddress(Sockets.loopback(false), 0);
         if (leaderPort != null) {
             var leader = new InetSocketAddress(anyPort.getAddress(), Values.integer("--follow", leaderPort, 1, 65_535));
@@ -126,19 +174,28 @@ public final class BenchTool extends Tool {
             throws InterruptedException {
         if (workload != null) {
             for (int size : sizes) {
-                double figure = side.measure(control, workload, size);
-                out.println(format(
-                        "fabric-%s %s %d %.2f %s",
-                        side.info().provider(), workload.label, size, figure, workload.unit));
+                side.measure(control, workload, size)
+                        .forEach(sample -> out.println(line(side, workload, size, sample)));
             }
             return;
         }
         out.println(format("%10s %12s %12s %10s", "bytes", "lat ns", "bw MB/s", "Mmsg/s"));
         for (int size : sizes) {
-            double latency = side.measure(control, Workload.LATENCY, size);
-            double bandwidth = side.measure(control, Workload.BANDWIDTH, size);
-            out.println(format("%10d %12.1f %12.1f %10.3f", size, latency, bandwidth, bandwidth / size));
+            List<Sample> trips = side.measure(control, Workload.LATENCY, size);
+            List<Sample> windows = side.measure(control, Workload.BANDWIDTH, size);
+            for (int i = 0; i < side.samples(); i++) {
+                double latency = Workload.LATENCY.figure(size, trips.get(i).round());
+                double bandwidth =
+                        Workload.BANDWIDTH.figure(size, windows.get(i).round());
+                out.println(format("%10d %12.1f %12.1f %10.3f", size, latency, bandwidth, bandwidth / size));
+            }
         }
+    }
+
+    private static String line(Side side, Workload workload, int size, Sample sample) {
+        double figure = workload.figure(size, sample.round());
+        return format("fabric-%s %s %d %.2f %s", side.info().provider(), workload.label, size, figure, workload.unit)
+                + (side.probe() == null ? "" : format(" %.0f %.0f", sample.crossingBefore(), sample.crossingAfter()));
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // No checker's annotations are on the class path.
@@ -188,12 +245,14 @@ public final class BenchTool extends Tool {
     }
 
     private List<String> followerCommand(Info info, List<Integer> places, ControlListener listener) {
-        List<String> words = new ArrayList<>(List.of("fi_bench", "-p", info.provider(), "--warmup", warmUp));
+        List<String> words =
+                new ArrayList<>(List.of("fi_bench", "-p", info.provider(), "--warmup", warmUp, "-n", samples));
         words.addAll(List.of("-c", places.get(0) + "," + places.get(1)));
         words.addAll(List.of("--follow", Integer.toString(listener.address().getPort())));
         words.addAll(test == null ? List.of() : List.of("-t", test));
         words.addAll(size == null ? List.of() : List.of("-s", size));
         words.addAll(allocate ? List.of("--alloc") : List.of());
+        words.addAll(probeFile == null ? List.of() : List.of("--probe", "--probe-file", probeFile.toString()));
         return words;
     }
 }

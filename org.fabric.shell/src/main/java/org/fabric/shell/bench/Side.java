@@ -1,6 +1,7 @@
 package org.fabric.shell.bench;
 
 import java.time.Duration;
+import java.util.List;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
@@ -8,6 +9,7 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.shell.libc.Affinity;
 import org.fabric.shell.pair.ControlChannel;
 import org.fabric.shell.pair.Station;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One of the two processes.
@@ -15,6 +17,8 @@ import org.fabric.shell.pair.Station;
  * @param allocate whether buffers come from the library
  * @param more whether a send says that another follows
  * @param warmUp the least traffic before a measurement
+ * @param samples how many spells are measured
+ * @param probe what tells the distance of the cores around each spell
  */
 record Side(
         FabricRegistry registry,
@@ -24,12 +28,14 @@ record Side(
         boolean allocate,
         boolean more,
         Duration warmUp,
-        Duration duration) {
+        Duration duration,
+        int samples,
+        @Nullable CacheLine probe) {
     private static final byte PAYLOAD = 0x5a;
     private static final byte UNTOUCHED = (byte) 0xff;
 
-    /** Runs one test on an endpoint of its own, and returns its figure if this side leads. */
-    double measure(ControlChannel control, Workload workload, int size) throws InterruptedException {
+    /** Runs one test on an endpoint of its own, and returns its samples, which are of use if this side leads. */
+    List<Sample> measure(ControlChannel control, Workload workload, int size) throws InterruptedException {
         try (Station<RdmEndpoint> station = Station.reliable(registry, info);
                 Flow data = flow(station, size, workload.burst(), leads);
                 Flow replies = flow(station, workload.replySize(size), 1, !leads)) {
@@ -42,9 +48,9 @@ record Side(
             control.write(new byte[1]);
             control.awaitByte();
 
-            double nanosPerRound = new Spells(traffic, control, this, station::close).measure();
+            List<Sample> measured = new Spells(traffic, control, this, station::close).measure();
             incoming.checkPayload(PAYLOAD);
-            return workload.figure(size, nanosPerRound);
+            return measured;
         }
     }
 

@@ -1,6 +1,8 @@
 package org.fabric.shell.bench;
 
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -18,8 +20,8 @@ import org.slf4j.LoggerFactory;
  * sides rest between spells, until a run of spells has given neither JVM anything to compile. The measured spell is
  * the same code as those before it, so it takes no branch that would throw compiled code away.
  *
- * <p>After each spell, each side sends one byte, which says whether it is warm. The spell after two yeses is the
- * measured one.
+ * <p>After each spell, each side sends one byte, which says whether it is warm. The spells after two yeses are the
+ * measured ones.
  */
 final class Spells {
     private static final Logger LOG = LoggerFactory.getLogger(Spells.class);
@@ -29,6 +31,8 @@ final class Spells {
 
     /** Short enough that a batch's method is called often, and so compiled whole; long enough to hide the clock. */
     private static final long BATCH_NANOS = 100_000;
+
+    private static final int BOUNCES = 1000;
 
     private final Traffic traffic;
     private final ControlChannel control;
@@ -46,14 +50,17 @@ final class Spells {
         this.abort = abort;
     }
 
-    /** Returns the mean nanoseconds of a round; for the follower, nothing of use. */
-    double measure() throws InterruptedException {
+    /** Returns the measured spells; for the follower, nothing of use. */
+    List<Sample> measure() throws InterruptedException {
         try {
             warmUp();
-            CompletableFuture<Boolean> peerDone = watchPeer();
-            double nanos = spell(side.duration().toNanos());
-            exchange(true, peerDone);
-            return nanos;
+            List<Sample> samples = new ArrayList<>();
+            while (samples.size() < side.samples()) {
+                CompletableFuture<Boolean> peerDone = watchPeer();
+                samples.add(spell(side.duration().toNanos()));
+                exchange(true, peerDone);
+            }
+            return samples;
         } catch (FabricException e) {
             // A closed endpoint is only the effect of the peer's death.
             throw Objects.requireNonNullElse(peerFailure, e);
@@ -65,7 +72,7 @@ final class Spells {
         int quiet = 0;
         for (long spells = 1; ; spells++) {
             CompletableFuture<Boolean> peerWarm = watchPeer();
-            double nanos = spell(SPELL_NANOS);
+            double nanos = spell(SPELL_NANOS).round();
             quiet = compilers.catchUp(traffic::progress) ? 0 : quiet + 1;
             LOG.debug("spell {}: {} ns a round; {} without compiling", spells, nanos, quiet);
             boolean settled = quiet >= QUIET_SPELLS;
@@ -80,12 +87,21 @@ final class Spells {
         }
     }
 
-    private double spell(long nanos) throws InterruptedException {
-        double mean = Affinity.pinned(side.cpu(), () -> side.leads() ? lead(nanos) : follow());
+    private Sample spell(long nanos) throws InterruptedException {
+        Sample sample = Affinity.pinned(side.cpu(), () -> {
+            double before = probe();
+            double round = side.leads() ? lead(nanos) : follow();
+            return new Sample(round, before, probe());
+        });
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
-        return mean;
+        return sample;
+    }
+
+    private double probe() {
+        CacheLine line = side.probe();
+        return line == null ? Double.NaN : line.crossing(BOUNCES);
     }
 
     private double lead(long nanos) {
@@ -125,6 +141,9 @@ final class Spells {
                 peerFailure = e;
                 answer.completeExceptionally(e);
                 abort.run();
+                if (side.probe() != null) {
+                    side.probe().abandon();
+                }
             }
         };
         new Thread(watch, "fi_bench-watch").start();

@@ -53,6 +53,8 @@ class BenchToolTest {
             -s 7         # from 8
             -d 0         # -d='0'
             -d NaN       # -d='NaN'
+            -n 0         # -n='0'
+            --probe      # needs -t
             -c 0         # two CPUs
             -c x,y       # -c='x'
             -c 8191,8191 # cannot run on CPU 8191
