@@ -23,10 +23,7 @@ final class Inbox {
     Inbox(Operations operations, Sources sources, Rights rights, Bindings bindings, long unexpectedLimit) {
         this.operations = operations;
         this.sources = sources;
-        pool = new UnexpectedPool(unexpectedLimit, () -> {
-            tagged.trim();
-            untagged.trim();
-        });
+        pool = new UnexpectedPool(unexpectedLimit);
         multiReceives = new MultiReceives(operations, bindings);
         namesSenders = rights.has(Rights.SOURCE);
     }
@@ -155,7 +152,7 @@ final class Inbox {
 
     /** Takes a message out of the matcher; the caller then receives or discards it. */
     Unexpected take(Unexpected message) {
-        matcher(message.envelope.tagged).remove(message.place);
+        matcher(message.envelope.tagged).remove(message);
         return message;
     }
 
@@ -278,7 +275,7 @@ final class Inbox {
         message.envelope.set(envelope);
         source.waitingMessages++;
         source.waitingBytes += message.bytes.capacity();
-        matcher(envelope.tagged).hold(message.place, source, envelope.tag);
+        matcher(envelope.tagged).hold(message, source, envelope.tag);
         return message;
     }
 

@@ -6,8 +6,7 @@ import org.fabric.util.match.Matcher;
 import org.jspecify.annotations.Nullable;
 
 /** A message that waits for a receive: its bytes, or the rendezvous that will fetch them. */
-final class Unexpected {
-    final Matcher.Message<Unexpected> place = new Matcher.Message<>(this);
+final class Unexpected extends Matcher.Message {
     final Envelope envelope = new Envelope();
     final ByteBuffer bytes;
 

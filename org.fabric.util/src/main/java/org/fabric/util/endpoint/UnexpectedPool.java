@@ -15,16 +15,13 @@ final class UnexpectedPool {
     private static final long MAX_OVERDRAFT = 16 << 20;
 
     private final long limit;
-    private final Runnable onEviction;
     private final List<ArrayDeque<Unexpected>> spares =
             Stream.generate(ArrayDeque<Unexpected>::new).limit(Integer.SIZE).toList();
     private long spareBytes;
     private long usedBytes;
     private long count;
 
-    /** Makes a pool that runs {@code onEviction} when spares have had to make room. */
-    UnexpectedPool(long limit, Runnable onEviction) {
-        this.onEviction = onEviction;
+    UnexpectedPool(long limit) {
         this.limit = limit;
     }
 
@@ -65,9 +62,6 @@ final class UnexpectedPool {
 
     /** Drops spares until they hold at most this much, since they count against the cap too. */
     void evictSpares(long keep) {
-        if (spareBytes > Math.max(keep, 0)) {
-            onEviction.run();
-        }
         for (int bits = MIN_BITS; bits < spares.size() && spareBytes > keep; bits++) {
             ArrayDeque<Unexpected> sized = spares.get(bits);
             while (spareBytes > keep && !sized.isEmpty()) {

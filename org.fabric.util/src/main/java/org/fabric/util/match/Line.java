@@ -4,62 +4,40 @@ import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
-/** Items in the order in which they came. Any of them can leave in constant time. */
+/**
+ * Nodes in the order in which they came. Any of them can leave in constant time. A line is known by its first node,
+ * which each operation takes and returns, and an empty one is null.
+ */
 final class Line {
-    /** The table that the line leaves when it is empty, if it is in one. */
-    private final @Nullable LineTable table;
+    private Line() {}
 
-    @Nullable
-    Node head;
-
-    private @Nullable Node tail;
-
-    // The key and the bucket's chain, while the line is in a LineTable.
-    @Nullable
-    Object source;
-
-    long tag;
-    int hash;
-
-    @Nullable
-    Line chain;
-
-    Line(@Nullable LineTable table) {
-        this.table = table;
-    }
-
-    void append(Node node) {
-        node.line = this;
-        node.previous = tail;
-        if (tail == null) {
-            head = node;
-        } else {
-            tail.next = node;
+    static Node append(@Nullable Node first, Node node) {
+        if (first == null) {
+            node.previous = node;
+            return node;
         }
-        tail = node;
+        Node last = requireNonNull(first.previous);
+        last.next = node;
+        node.previous = last;
+        first.previous = node;
+        return first;
     }
 
-    void remove(Node node) {
-        Node previous = node.previous;
+    static @Nullable Node remove(Node first, Node node) {
+        Node previous = requireNonNull(node.previous);
         Node next = node.next;
-        node.line = null;
         node.previous = null;
-        node.next = null;
-        if (node != head) {
-            requireNonNull(previous).next = next;
-            if (next == null) {
-                tail = previous;
-            } else {
-                next.previous = previous;
-            }
-        } else if (next != null) {
-            head = next;
-        } else {
-            head = null;
-            tail = null;
-            if (table != null) {
-                table.retire(this);
-            }
+        if (next != null) {
+            node.next = null;
+            next.previous = previous;
         }
+        if (node == first) {
+            return next;
+        }
+        previous.next = next;
+        if (next == null) {
+            first.previous = previous;
+        }
+        return first;
     }
 }

@@ -5,109 +5,97 @@ import static java.util.Objects.requireNonNull;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/** A hash table from a source and a tag to the {@link Line} of the items that have them. Empty lines are reused. */
+/** A hash table from a source and a tag to the {@link Line} of the nodes that have them. */
 final class LineTable {
     private static final long GOLDEN = 0x9e3779b97f4a7c15L;
 
     /** Enough for any steady flow, and few enough that a flood leaves little behind. */
-    private static final int MAX_SPARE_LINES = 1 << 15;
+    private static final int KEPT_BUCKETS = 1 << 17;
+
+    /** Buckets for each line, at least. A collision costs a cache miss, and a bucket four bytes. */
+    private static final int SPREAD = 4;
 
     // Peers choose the tags, and must not be able to choose collisions.
     private final long seed = ThreadLocalRandom.current().nextLong();
-    private @Nullable Line[] buckets = new Line[64];
-    private @Nullable Line spare;
-    private int spareLines;
+    private @Nullable Node[] buckets = new Node[64];
     private int lines;
-
-    /** The line that was found last. Most traffic repeats its tag, and then needs no hashing. */
-    private @Nullable Line recent;
 
     @Nullable
     Node first(@Nullable Object source, long tag) {
-        Line line = find(source, tag);
-        return line == null ? null : line.head;
+        return first(hash(source, tag), source, tag);
     }
 
     void append(Node node, @Nullable Object source, long tag) {
-        Line line = find(source, tag);
-        (line == null ? open(source, tag) : line).append(node);
-    }
-
-    void trim() {
-        spare = null;
-        spareLines = 0;
-    }
-
-    private @Nullable Line find(@Nullable Object source, long tag) {
-        Line line = recent;
-        if (line != null && line.tag == tag && line.source == source) {
-            return line;
+        int hash = hash(source, tag);
+        Node first = first(hash, source, tag);
+        node.hash = hash;
+        node.keyTag = tag;
+        if (source != null) {
+            node.keySource = source;
         }
-        line = buckets[hash(source, tag) & (buckets.length - 1)];
-        while (line != null && (line.tag != tag || line.source != source)) {
-            line = line.chain;
-        }
-        if (line != null) {
-            recent = line;
-        }
-        return line;
-    }
-
-    private Line open(@Nullable Object source, long tag) {
-        if (++lines > buckets.length / 2) {
-            resize(2 * buckets.length);
-        }
-        Line line = spare == null ? new Line(this) : spare;
-        spareLines -= spare == null ? 0 : 1;
-        spare = line.chain;
-        line.source = source;
-        line.tag = tag;
-        line.hash = hash(source, tag);
-        link(line);
-        return line;
-    }
-
-    private void link(Line line) {
-        int bucket = line.hash & (buckets.length - 1);
-        line.chain = buckets[bucket];
-        buckets[bucket] = line;
-    }
-
-    void retire(Line line) {
-        int bucket = line.hash & (buckets.length - 1);
-        Line before = requireNonNull(buckets[bucket]);
-        if (before == line) {
-            buckets[bucket] = line.chain;
-        } else {
-            while (before.chain != line) {
-                before = requireNonNull(before.chain);
+        if (Line.append(first, node) == node) {
+            link(node);
+            if (++lines > buckets.length / SPREAD) {
+                resize(2 * buckets.length);
             }
-            before.chain = line.chain;
         }
-        lines--;
-        recent = null;
-        line.source = null;
-        if (spareLines < MAX_SPARE_LINES) {
-            spareLines++;
-            line.chain = spare;
-            spare = line;
+    }
+
+    void remove(Node node) {
+        int bucket = node.hash & (buckets.length - 1);
+        Node before = null;
+        Node first = requireNonNull(buckets[bucket]);
+        while (first != node && !first.hasKey(node.keySource, node.keyTag)) {
+            before = first;
+            first = requireNonNull(first.chain);
+        }
+        node.keySource = null;
+        Node rest = Line.remove(first, node);
+        if (first == node) {
+            replace(bucket, before, node, rest);
+        }
+    }
+
+    /** Gives the place of a line's first node to the next one, if there is one. */
+    private void replace(int bucket, @Nullable Node before, Node first, @Nullable Node next) {
+        Node successor = first.chain;
+        if (next != null && successor != null) {
+            next.chain = successor;
+        }
+        first.chain = null;
+        if (before == null) {
+            buckets[bucket] = next == null ? successor : next;
         } else {
-            line.chain = null;
+            before.chain = next == null ? successor : next;
         }
-        if (buckets.length > 2 * MAX_SPARE_LINES && lines < buckets.length / 16) {
+        if (next == null && --lines < buckets.length / (8 * SPREAD) && buckets.length > KEPT_BUCKETS) {
             resize(buckets.length / 4);
         }
     }
 
+    private @Nullable Node first(int hash, @Nullable Object source, long tag) {
+        Node first = buckets[hash & (buckets.length - 1)];
+        while (first != null && !first.hasKey(source, tag)) {
+            first = first.chain;
+        }
+        return first;
+    }
+
+    private void link(Node first) {
+        int bucket = first.hash & (buckets.length - 1);
+        first.chain = buckets[bucket];
+        buckets[bucket] = first;
+    }
+
     private void resize(int count) {
-        @Nullable Line[] old = buckets;
-        buckets = new Line[count];
-        for (Line first : old) {
-            Line line = first;
-            while (line != null) {
-                Line next = line.chain;
-                link(line);
-                line = next;
+        @Nullable Node[] old = buckets;
+        buckets = new Node[count];
+        for (Node head : old) {
+            Node first = head;
+            while (first != null) {
+                Node next = first.chain;
+                link(first);
+                first = next;
             }
         }
     }

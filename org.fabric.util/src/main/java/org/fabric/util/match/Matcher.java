@@ -1,5 +1,7 @@
 package org.fabric.util.match;
 
+import static java.util.Objects.requireNonNull;
+
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,21 +9,24 @@ import org.jspecify.annotations.Nullable;
  * the oldest message. Sources are compared by identity, and a receive with none accepts all.
  *
  * <p>Both sides are hashed by tag and source, so a receive with an exact tag costs constant time however many receives
- * or messages wait. Only receives with an ignore mask are searched, or search, in order. Entries carry their own links
- * and can be reused, so nothing is allocated in the steady state. Not thread-safe.
+ * or messages wait. Only receives with an ignore mask are searched, or search, in order. Entries are their own nodes
+ * and can be reused, so finding one is one cache miss, and nothing is allocated in the steady state. Not thread-safe.
  *
  * @param <R> a receive
  * @param <M> a message
  */
-public final class Matcher<R extends Matcher.Receive, M> {
+public final class Matcher<R extends Matcher.Receive, M extends Matcher.Message> {
     private final LineTable exactReceives = new LineTable();
-    private final Line maskedReceives = new Line(null);
+    private @Nullable Node maskedReceives;
     private int maskedOrDirected;
     private long posted;
 
-    private final LineTable messagesByKey = new LineTable();
-    private final Line messagesInOrder = new Line(null);
-    private int messages;
+    private final LineTable messagesByTag = new LineTable();
+    private final LineTable messagesBySource = new LineTable();
+    private @Nullable Node messagesInOrder;
+
+    /** Whether messages are hashed by source too: from when a receive names one, until no message waits. */
+    private boolean bySource;
 
     /** Adds a receive behind those that wait already. */
     public void post(R item, @Nullable Object source, long tag, long ignore) {
@@ -29,14 +34,14 @@ public final class Matcher<R extends Matcher.Receive, M> {
         if (ignore == 0) {
             exactReceives.append(receive, source, tag);
         } else {
-            maskedReceives.append(receive);
+            receive.keySource = source;
+            receive.keyTag = tag;
+            maskedReceives = Line.append(maskedReceives, receive);
         }
+        receive.ignore = ignore;
         receive.order = posted++;
         if (source != null || ignore != 0) {
             maskedOrDirected++;
-            receive.wantedSource = source;
-            receive.wantedTag = tag;
-            receive.ignore = ignore;
         }
     }
 
@@ -49,74 +54,87 @@ public final class Matcher<R extends Matcher.Receive, M> {
 
     public void remove(R item) {
         Receive receive = item;
-        receive.leave();
-        if (receive.wantedSource != null || receive.ignore != 0) {
+        if (receive.keySource != null || receive.ignore != 0) {
             maskedOrDirected--;
-            receive.wantedSource = null;
-            receive.ignore = 0;
+        }
+        if (receive.ignore == 0) {
+            exactReceives.remove(receive);
+        } else {
+            receive.keySource = null;
+            maskedReceives = Line.remove(requireNonNull(maskedReceives), receive);
         }
     }
 
     /** Adds a message that no receive accepts behind those that wait already. */
-    public void hold(Message<M> message, Object source, long tag) {
-        message.source = source;
-        message.tag = tag;
-        messages++;
-        messagesInOrder.append(message.inOrder);
-        messagesByKey.append(message.byTag, null, tag);
-        messagesByKey.append(message.byTagAndSource, source, tag);
+    public void hold(M item, Object source, long tag) {
+        Message message = item;
+        message.sender = source;
+        messagesByTag.append(message, null, tag);
+        messagesInOrder = Line.append(messagesInOrder, message.inOrder);
+        if (bySource) {
+            messagesBySource.append(message.bySource, source, tag);
+        }
     }
 
     /** Returns the oldest message that a receive accepts, and leaves it waiting. */
+    @SuppressWarnings("unchecked")
     public @Nullable M findMessage(@Nullable Object source, long tag, long ignore) {
-        if (messages == 0) {
+        if (messagesInOrder == null) {
             return null;
         }
-        if (ignore == 0) {
-            Node first = messagesByKey.first(source, tag);
-            return first == null ? null : messageAt(first).item;
+        if (ignore != 0) {
+            return (M) search(source, tag, ignore);
         }
-        for (Node node = messagesInOrder.head; node != null; node = node.next) {
-            Message<M> message = messageAt(node);
-            if (accepts(source, tag, ignore, message.source, message.tag)) {
-                return message.item;
-            }
-        }
-        return null;
+        return (M) (source == null ? (Message) messagesByTag.first(null, tag) : oldestFrom(source, tag));
     }
 
-    public void remove(Message<M> message) {
-        message.source = null;
-        messages--;
-        message.inOrder.leave();
-        message.byTag.leave();
-        message.byTagAndSource.leave();
-    }
-
-    /** Frees what it keeps for the reuse of messages to come. */
-    public void trim() {
-        messagesByKey.trim();
+    public void remove(M item) {
+        Message message = item;
+        message.sender = null;
+        messagesByTag.remove(message);
+        messagesInOrder = Line.remove(requireNonNull(messagesInOrder), message.inOrder);
+        if (bySource) {
+            messagesBySource.remove(message.bySource);
+            bySource = messagesInOrder != null;
+        }
     }
 
     private @Nullable Receive oldestOfAll(@Nullable Receive undirected, Object source, long tag) {
         Receive directed = (Receive) exactReceives.first(source, tag);
         Receive best =
                 directed != null && (undirected == null || directed.order < undirected.order) ? directed : undirected;
-        for (Node node = maskedReceives.head; node != null; node = node.next) {
+        for (Node node = maskedReceives; node != null; node = node.next) {
             Receive masked = (Receive) node;
             if (best != null && best.order < masked.order) {
                 break;
             }
-            if (accepts(masked.wantedSource, masked.wantedTag, masked.ignore, source, tag)) {
+            if (accepts(masked.keySource, masked.keyTag, masked.ignore, source, tag)) {
                 return masked;
             }
         }
         return best;
     }
 
-    @SuppressWarnings("unchecked")
-    private Message<M> messageAt(Node node) {
-        return (Message<M>) ((MessageNode) node).message;
+    private @Nullable Message oldestFrom(Object source, long tag) {
+        if (!bySource) {
+            bySource = true;
+            for (Node node = messagesInOrder; node != null; node = node.next) {
+                Message message = ((Place) node).message;
+                messagesBySource.append(message.bySource, message.sender, message.keyTag);
+            }
+        }
+        Place first = (Place) messagesBySource.first(source, tag);
+        return first == null ? null : first.message;
+    }
+
+    private @Nullable Message search(@Nullable Object source, long tag, long ignore) {
+        for (Node node = messagesInOrder; node != null; node = node.next) {
+            Message message = ((Place) node).message;
+            if (accepts(source, tag, ignore, message.sender, message.keyTag)) {
+                return message;
+            }
+        }
+        return null;
     }
 
     private static boolean accepts(
@@ -124,41 +142,28 @@ public final class Matcher<R extends Matcher.Receive, M> {
         return (messageTag | ignore) == (tag | ignore) && (wanted == null || wanted == source);
     }
 
-    /** What a receive extends. It is its own place in the matcher, so that finding it is one cache miss and not two. */
+    /** What a receive extends. */
     public abstract static class Receive extends Node {
         private long order;
         private long ignore;
 
-        // Set only if it is masked or directed.
-        private @Nullable Object wantedSource;
-        private long wantedTag;
-
         protected Receive() {}
     }
 
-    private static final class MessageNode extends Node {
-        final Message<?> message;
+    /** What a message extends. It is its own node among those with its tag, and has two more. */
+    public abstract static class Message extends Node {
+        private final Node inOrder = new Place(this);
+        private final Node bySource = new Place(this);
+        private @Nullable Object sender;
 
-        MessageNode(Message<?> message) {
-            this.message = message;
-        }
+        protected Message() {}
     }
 
-    /**
-     * A message's place in a matcher.
-     *
-     * @param <M> the message
-     */
-    public static final class Message<M> {
-        private final M item;
-        private final Node inOrder = new MessageNode(this);
-        private final Node byTag = new MessageNode(this);
-        private final Node byTagAndSource = new MessageNode(this);
-        private @Nullable Object source;
-        private long tag;
+    private static final class Place extends Node {
+        final Message message;
 
-        public Message(M item) {
-            this.item = item;
+        Place(Message message) {
+            this.message = message;
         }
     }
 }

@@ -32,10 +32,11 @@ class MatcherTest {
         }
     }
 
+    /** So many that the table also shrinks again. */
     @Property(seed = "7", tries = 3)
     void findsEachOfManyExactTags(@ForAll long first) {
-        Matcher<Item, Item> matcher = new Matcher<>();
-        List<Item> items = LongStream.range(0, 10_000)
+        Matcher<Item, Letter> matcher = new Matcher<>();
+        List<Item> items = LongStream.range(0, 50_000)
                 .mapToObj(i -> new Item(null, first + (i << 32), 0))
                 .toList();
         items.forEach(item -> matcher.post(item, null, item.tag, 0));
@@ -47,7 +48,6 @@ class MatcherTest {
     }
 
     private static final class Item extends Matcher.Receive {
-        final Matcher.Message<Item> asMessage = new Matcher.Message<>(this);
         final Object source;
         final long tag;
         final long ignore;
@@ -58,17 +58,27 @@ class MatcherTest {
             this.ignore = ignore;
         }
 
-        boolean accepts(Item message) {
+        boolean accepts(Letter message) {
             return (message.tag & ~ignore) == (tag & ~ignore) && (source == null || source.equals(message.source));
+        }
+    }
+
+    private static final class Letter extends Matcher.Message {
+        final Object source;
+        final long tag;
+
+        Letter(Object source, long tag) {
+            this.source = source;
+            this.tag = tag;
         }
     }
 
     private static final class Model {
         final Random random;
         private final int tags;
-        private final Matcher<Item, Item> matcher = new Matcher<>();
+        private final Matcher<Item, Letter> matcher = new Matcher<>();
         private final List<Item> receives = new ArrayList<>();
-        private final List<Item> messages = new ArrayList<>();
+        private final List<Letter> messages = new ArrayList<>();
 
         Model(Random random, int tags) {
             this.random = random;
@@ -77,7 +87,7 @@ class MatcherTest {
 
         void receive() {
             Item receive = new Item(random.nextBoolean() ? null : source(), tag(), MASKS[random.nextInt(MASKS.length)]);
-            Item expected =
+            Letter expected =
                     messages.stream().filter(receive::accepts).findFirst().orElse(null);
             assertThat(matcher.findMessage(receive.source, receive.tag, receive.ignore))
                     .isSameAs(expected);
@@ -86,12 +96,12 @@ class MatcherTest {
                 matcher.post(receive, receive.source, receive.tag, receive.ignore);
             } else {
                 messages.remove(expected);
-                matcher.remove(expected.asMessage);
+                matcher.remove(expected);
             }
         }
 
         void arrive() {
-            Item message = new Item(source(), tag(), 0);
+            Letter message = new Letter(source(), tag());
             Item expected = receives.stream()
                     .filter(receive -> receive.accepts(message))
                     .findFirst()
@@ -99,7 +109,7 @@ class MatcherTest {
             assertThat(matcher.findReceive(message.source, message.tag)).isSameAs(expected);
             if (expected == null) {
                 messages.add(message);
-                matcher.hold(message.asMessage, message.source, message.tag);
+                matcher.hold(message, message.source, message.tag);
             } else {
                 receives.remove(expected);
                 matcher.remove(expected);
@@ -110,7 +120,7 @@ class MatcherTest {
             if (random.nextBoolean() && !receives.isEmpty()) {
                 matcher.remove(receives.remove(random.nextInt(receives.size())));
             } else if (!messages.isEmpty()) {
-                matcher.remove(messages.remove(random.nextInt(messages.size())).asMessage);
+                matcher.remove(messages.remove(random.nextInt(messages.size())));
             }
         }
 
