@@ -29,6 +29,7 @@ final class Connection {
     final Outbox outbox;
     final Writer writer;
     final Reader reader;
+    final Moderator moderator;
 
     /** Whether the {@link Poller} has it among its chores. */
     boolean scheduled;
@@ -58,6 +59,7 @@ final class Connection {
         this.hub = hub;
         this.source = source;
         this.owner = owner;
+        moderator = new Moderator(hub.poller.readPauseNanos);
         outbox = new Outbox(this);
         writer = new Writer(this, outbox);
         dispatcher = new Dispatcher(this, outbox);
@@ -108,7 +110,7 @@ final class Connection {
 
     /** Reads without knowing that there is input, and returns whether there was any. */
     boolean poll() {
-        return doom == null && !reader.isStalled() && read(READS_AT_ONCE, false);
+        return doom == null && !reader.isStalled() && !moderator.isPausing() && read(READS_AT_ONCE, false);
     }
 
     /** Reads all that has arrived. */
@@ -212,7 +214,7 @@ final class Connection {
         if ((events & Engine.OUTPUT) != 0) {
             writer.unblock();
         }
-        if ((events & Engine.INPUT) != 0) {
+        if ((events & Engine.INPUT) != 0 && !moderator.isPausing()) {
             read(READS_AT_ONCE, false);
         }
     }

@@ -31,6 +31,7 @@ final class Poller implements Driver {
     final TcpSockets sockets = new TcpSockets();
     final Pool<Frame> frames = new Pool<>(Frame::new);
     final Stash.Spares spares = new Stash.Spares();
+    final long readPauseNanos;
     final long inputAddress;
     final long outputAddress;
     final ByteBuffer input;
@@ -44,9 +45,10 @@ final class Poller implements Driver {
     private boolean urgent;
     private boolean lingering;
 
-    Poller(Engine engine, int peerTimeoutMillis) {
+    Poller(Engine engine, TcpSettings settings) {
         this.engine = engine;
-        watchdog = new Watchdog(peerTimeoutMillis);
+        watchdog = new Watchdog(settings.peerTimeoutMillis());
+        readPauseNanos = settings.readPauseNanos();
         inputAddress = Pages.allocate(2L * CAPACITY);
         outputAddress = inputAddress + CAPACITY;
         input = Pages.view(inputAddress, CAPACITY);

@@ -90,6 +90,7 @@ final class Reader {
                 break;
             }
             moved = true;
+            connection.moderator.received(count);
             if (straight) {
                 moved(requireNonNull(sink), count);
             } else {

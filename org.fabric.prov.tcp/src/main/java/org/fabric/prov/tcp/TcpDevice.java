@@ -38,7 +38,7 @@ final class TcpDevice implements Device {
 
     @Override
     public void open(Engine engine, BufferGate gate) {
-        poller = new Poller(engine, settings.peerTimeoutMillis());
+        poller = new Poller(engine, settings);
         engine.add(poller);
     }
 

@@ -1,6 +1,7 @@
 package org.fabric.prov.tcp;
 
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
@@ -13,8 +14,9 @@ import org.fabric.util.settings.ToolkitSettings;
  * @param lowPort the first port that a listener may pick
  * @param highPort the last such port, or 0 to let the kernel pick
  * @param peerTimeoutMillis how long the other host may be silent
+ * @param readPauseNanos see {@link Moderator}
  */
-record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTimeoutMillis) {
+record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTimeoutMillis, long readPauseNanos) {
     private static final int MAX_PORT = 65_535;
 
     static final Setting<String> INTERFACE =
@@ -33,7 +35,14 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
             2000,
             900_000,
             "Milliseconds for which a peer's host may be unreachable before the peer fails.");
-    static final List<Setting<?>> DECLARED = ToolkitSettings.declaredWith(INTERFACE, LOW_PORT, HIGH_PORT, PEER_TIMEOUT);
+    static final Setting<Integer> READ_PAUSE = Setting.integer(
+            "FI_TCP_READ_PAUSE_US",
+            20,
+            0,
+            1000,
+            "Microseconds between reads of a one-way stream of short messages, which raises its rate. 0 for none.");
+    static final List<Setting<?>> DECLARED =
+            ToolkitSettings.declaredWith(INTERFACE, LOW_PORT, HIGH_PORT, PEER_TIMEOUT, READ_PAUSE);
 
     static TcpSettings from(Settings settings) {
         int low = settings.get(LOW_PORT);
@@ -41,6 +50,11 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
         if (low > high) {
             throw FabricException.invalid("%s=%d is above %s=%d", LOW_PORT, low, HIGH_PORT, high);
         }
-        return new TcpSettings(settings.get(INTERFACE), Math.max(1, low), high, settings.get(PEER_TIMEOUT));
+        return new TcpSettings(
+                settings.get(INTERFACE),
+                Math.max(1, low),
+                high,
+                settings.get(PEER_TIMEOUT),
+                TimeUnit.MICROSECONDS.toNanos(settings.get(READ_PAUSE)));
     }
 }

@@ -239,6 +239,7 @@ final class Writer {
     /** Returns how many bytes a call has sent. */
     private long checked(long result) {
         connection.hub.sendCalls++;
+        connection.moderator.sent();
         poller.watchdog.watch(connection);
         if (result < 0 && result != -Errno.EAGAIN) {
             connection.broke((int) -result);
