@@ -41,8 +41,8 @@ final class Borrower {
 
     /** Copies the next bytes of a transfer, or returns false if they are in no buffer that is mapped. */
     boolean copy(Transfer transfer, Payload target, int length) {
-        Borrowed borrowed = transfer.loan == Loan.NONE ? null : slots[Loan.slotOf(transfer.loan)];
-        if (borrowed == null || borrowed.loan().number() != transfer.loan) {
+        Borrowed borrowed = find(transfer);
+        if (borrowed == null) {
             return false;
         }
         long offset = transfer.senderAddress - borrowed.loan().address();
@@ -54,10 +54,19 @@ final class Borrower {
         return true;
     }
 
+    boolean has(Transfer transfer) {
+        return find(transfer) != null;
+    }
+
     void giveAllBack() {
         for (int slot = 0; slot < slots.length; slot++) {
             giveBack(slot);
         }
+    }
+
+    private @Nullable Borrowed find(Transfer transfer) {
+        Borrowed borrowed = transfer.loan == Loan.NONE ? null : slots[Loan.slotOf(transfer.loan)];
+        return borrowed != null && borrowed.loan().number() == transfer.loan ? borrowed : null;
     }
 
     private void giveBack(int slot) {

@@ -1,5 +1,8 @@
 package org.fabric.prov.shm;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.ProcessMemory;
@@ -18,6 +21,7 @@ final class DirectCopy {
     private final Source source;
     private final ProcessMemory.Identity sender;
     private final Borrower borrower;
+    private final Transfer[] batch = new Transfer[ProcessMemory.MAX_RANGES];
     private boolean refused;
 
     DirectCopy(
@@ -42,6 +46,46 @@ final class DirectCopy {
         return stood;
     }
 
+    /**
+     * Copies whole transfers from the front of a queue with one system call, whose fixed cost is that of some 30 KiB.
+     * They stay in the queue, with nothing left to copy. If anything is amiss, none counts as copied, and
+     * {@link #copy} deals with each.
+     */
+    void copyTogether(ArrayDeque<Transfer> queue, long maxBytes) {
+        long epoch = segment.epoch();
+        int count = 0;
+        long room = maxBytes;
+        while (count < batch.length && !queue.isEmpty() && canJoin(queue.getFirst(), epoch, room)) {
+            Transfer transfer = queue.removeFirst();
+            transport.processMemory.add(transfer.senderAddress, targetOf(transfer), transfer.length);
+            room -= transfer.length;
+            batch[count++] = transfer;
+        }
+        boolean copied = count > 0 && transport.processMemory.read(sender) == 0 && segment.epoch() == epoch;
+        while (count > 0) {
+            Transfer transfer = batch[--count];
+            transfer.done = copied ? transfer.length : 0;
+            queue.addFirst(transfer);
+        }
+    }
+
+    private boolean canJoin(Transfer transfer, long epoch, long room) {
+        return transport.directCopy
+                && !refused
+                && transfer.stage == Transfer.Stage.COPYING
+                && transfer.done == 0
+                && transfer.length > 0
+                && transfer.length <= room
+                && transfer.epoch == epoch
+                && transfer.senderAddress != 0
+                && !borrower.has(transfer)
+                && targetOf(transfer) != 0;
+    }
+
+    private static long targetOf(Transfer transfer) {
+        return requireNonNull(transfer.operation).payload().address();
+    }
+
     /** Memory that the sender has taken back may hold anything, or be unmapped. */
     private boolean stands(Transfer transfer) {
         return segment.epoch() == transfer.epoch;
@@ -49,8 +93,10 @@ final class DirectCopy {
 
     private boolean read(Transfer transfer, long target, int length) {
         if (!refused) {
-            int result = transport.processMemory.read(
-                    sender, transfer.senderAddress + transfer.done, target + transfer.done, length);
+            int result = transport
+                    .processMemory
+                    .add(transfer.senderAddress + transfer.done, target + transfer.done, length)
+                    .read(sender);
             if (!stands(transfer)) {
                 return false;
             }

@@ -199,6 +199,7 @@ final class Transfers {
     }
 
     private void copy(Transfer transfer, Operation operation) {
+        directCopy.copyTogether(ready, BYTES_PER_POLL);
         int length = (int) Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
         if (length > 0 && !directCopy.copy(transfer, operation.payload(), length)) {
             transfer.done = 0;
@@ -210,11 +211,11 @@ final class Transfers {
             budget = 0;
             return;
         }
-        statistics.receivedDirect += length > 0 ? 1 : 0;
+        statistics.receivedDirect += transfer.length > 0 ? 1 : 0;
         finish(transfer);
         // The sender waits for this reply, so it goes out before the budget can end the poll.
         answerFirst();
-        budget -= length;
+        budget -= Math.min(transfer.length, BYTES_PER_POLL);
     }
 
     /** An access ends together with its reply, so that a sender which finds no reply can start it again. */

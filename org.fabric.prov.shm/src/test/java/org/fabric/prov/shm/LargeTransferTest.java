@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -78,6 +79,34 @@ class LargeTransferTest {
             assertThat(receiver.await("second", sender).error()).isNull();
             assertThat(Station.contentOf(second)).isEqualTo(Station.randomBytes(LARGE));
             assertThat(sender.await("kept", receiver).error()).isNull();
+        }
+    }
+
+    /** More than one system call can take, with truncated and heap receives between those that share one. */
+    @Test
+    void transfersThatAreCopiedTogetherEachReachTheirOwnReceive() {
+        try (Station sender = Station.on(directory);
+                Station receiver = Station.on(directory)) {
+            sender.sendTo(receiver, 8);
+            Peer peer = sender.insert(receiver);
+            List<Buffer> targets = new ArrayList<>();
+            for (int i = 0; i < 100; i++) {
+                int length = Frame.MAX_EAGER + 1 + 100 * i;
+                byte[] room = new byte[i % 7 == 6 ? length - 1 : length];
+                targets.add(i % 45 == 44 ? receiver.domain.buffers().wrap(room) : receiver.direct(room));
+                assertThat(receiver.endpoint.receive(targets.get(i), 0, room.length, i))
+                        .isTrue();
+                assertThat(sender.endpoint.send(peer, sender.direct(Station.randomBytes(length)), 0, length, i))
+                        .isTrue();
+            }
+            for (int i = 0; i < targets.size(); i++) {
+                byte[] sent = Station.randomBytes(Frame.MAX_EAGER + 1 + 100 * i);
+                int room = (int) targets.get(i).size();
+                assertThat(receiver.await(i, sender).error())
+                        .isEqualTo(room < sent.length ? ErrorCode.TRUNCATED : null);
+                assertThat(Station.contentOf(targets.get(i))).isEqualTo(Arrays.copyOf(sent, room));
+                assertThat(sender.await(i, receiver).error()).isNull();
+            }
         }
     }
 

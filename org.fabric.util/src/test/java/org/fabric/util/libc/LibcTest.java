@@ -31,19 +31,22 @@ class LibcTest {
     @Test
     void aCopyFromAProcessNeedsItsCookie() {
         NativeBlock from = new NativeBlock(16);
-        NativeBlock to = new NativeBlock(8);
+        NativeBlock to = new NativeBlock(16);
         from.bytes.putLong(0, 1234).putLong(8, 5678);
         int self = (int) ProcessHandle.current().pid();
         ProcessMemory memory = new ProcessMemory();
-        int result = memory.read(new ProcessMemory.Identity(self, from.address, 1234), from.address + 8, to.address, 8);
+        int result = memory.add(from.address + 8, to.address, 8)
+                .add(from.address, to.address + 8, 8)
+                .read(new ProcessMemory.Identity(self, from.address, 1234));
         Rigs.require(
                 result != ErrorCode.NOT_PERMITTED.code() && result != ErrorCode.NOT_IMPLEMENTED.code(),
                 "permission to call process_vm_readv");
         assertThat(result).isZero();
         assertThat(to.bytes.getLong(0)).isEqualTo(5678);
-        assertThat(memory.read(new ProcessMemory.Identity(self, from.address, 1), from.address + 8, to.address, 8))
+        assertThat(to.bytes.getLong(8)).isEqualTo(1234);
+        assertThat(memory.add(from.address + 8, to.address, 8).read(new ProcessMemory.Identity(self, from.address, 1)))
                 .isEqualTo(ProcessMemory.MISMATCH);
-        assertThat(memory.read(new ProcessMemory.Identity(self, from.address, 1234), 8, to.address, 8))
+        assertThat(memory.add(8, to.address, 8).read(new ProcessMemory.Identity(self, from.address, 1234)))
                 .isNotZero();
         Reference.reachabilityFence(from);
         Reference.reachabilityFence(to);
