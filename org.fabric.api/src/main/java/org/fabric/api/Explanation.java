@@ -54,9 +54,26 @@ public record Explanation(List<Match> matches, List<Rejection> rejections, List<
      * A provider that made no offer.
      *
      * @param provider its name
-     * @param reason why: it is filtered out, unknown or broken, or it lacks a library or a device
+     * @param kind why, for a program
+     * @param reason why, for people; its wording may change
      */
-    public record Absence(String provider, String reason) {
+    public record Absence(String provider, Kind kind, String reason) {
+        /** Why a provider made no offer. Later releases may add to these. */
+        public enum Kind {
+            /** The hints or {@code FI_PROVIDER} rule it out, so it was not asked. */
+            FILTERED,
+            /** A filter has the name, but no provider does. */
+            UNKNOWN,
+            /** It has nothing to offer, as for lack of a library or a device. */
+            UNAVAILABLE,
+            /** One of its settings has a bad value. */
+            MISCONFIGURED,
+            /** It cannot be loaded, or its code failed. */
+            BROKEN,
+            /** Another provider has the same name, and takes precedence. */
+            HIDDEN
+        }
+
         @Override
         public String toString() {
             return provider + ": " + reason;

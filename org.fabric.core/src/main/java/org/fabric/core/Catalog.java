@@ -43,6 +43,7 @@ record Catalog(List<Provider> providers, List<Absence> unusable) {
             if (used != null) {
                 unusable.add(new Absence(
                         provider.name(),
+                        Absence.Kind.HIDDEN,
                         label(provider) + " is hidden by " + label(used) + ", which has the same name"));
             }
         }

@@ -41,13 +41,17 @@ final class ProviderFailure extends Exception {
         return reason;
     }
 
+    /** A FabricException is a refusal, such as of a name that does not resolve, and not a fault of the provider. */
+    boolean isRefusal() {
+        return getCause() instanceof FabricException;
+    }
+
     /** Logs the failure and returns it as text, since the exception would pin the provider's class loader. */
     Absence report(String provider) {
-        // A FabricException is a refusal, such as of a name that does not resolve, and not a fault of the provider.
-        if (!(getCause() instanceof FabricException)) {
+        if (!isRefusal()) {
             LOG.warn("Provider {} is left out: {}", provider, reason);
         }
         LOG.debug("Provider {} threw", provider, getCause());
-        return new Absence(provider, reason);
+        return new Absence(provider, Absence.Kind.BROKEN, reason);
     }
 }

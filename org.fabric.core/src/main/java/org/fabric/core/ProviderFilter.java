@@ -64,7 +64,7 @@ record ProviderFilter(String origin, String text, boolean negated, List<Term> te
         return terms.stream()
                 .filter(term -> known.stream().noneMatch(term::covers))
                 .filter(term -> Collections.disjoint(term.parts(), silent))
-                .map(term -> new Absence(term.toString(), whyUnknown(term, known)))
+                .map(term -> new Absence(term.toString(), Absence.Kind.UNKNOWN, whyUnknown(term, known)))
                 .toList();
     }
 

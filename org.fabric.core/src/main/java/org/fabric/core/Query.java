@@ -30,7 +30,6 @@ final class Query {
     private final List<Candidate> candidates = new ArrayList<>();
     private final List<Rejection> rejections = new ArrayList<>();
     private final List<Absence> absences = new ArrayList<>();
-    private final List<Absence> misconfigured = new ArrayList<>();
     private final Set<String> knownNames = new HashSet<>();
     private final Set<String> silentProviders = new HashSet<>();
 
@@ -47,14 +46,9 @@ final class Query {
         CoreSettings.check(catalog, settings);
         for (Provider provider : catalog.providers()) {
             knownNames.add(provider.name());
-            Offers offers = ask(provider);
-            if (offers.entries().isEmpty()) {
-                silentProviders.add(provider.name());
-                absences.add(new Absence(
-                        provider.name(), offers.reason().isBlank() ? "it offers nothing" : offers.reason()));
-            }
-            for (int position = 0; position < offers.entries().size(); position++) {
-                judge(provider, offers.entries().get(position), position);
+            List<Info> offers = ask(provider);
+            for (int position = 0; position < offers.size(); position++) {
+                judge(provider, offers.get(position), position);
             }
         }
         reportBadSettings();
@@ -69,23 +63,32 @@ final class Query {
         return new Explanation(Ranking.rank(candidates), rejections, absences);
     }
 
-    private Offers ask(Provider provider) {
+    /** Returns a provider's offers, or notes why it has none. */
+    private List<Info> ask(Provider provider) {
         for (ProviderFilter filter : filters) {
             if (!filter.admits(provider.name())) {
-                return Offers.none("filtered out by " + filter);
+                return absent(provider, Absence.Kind.FILTERED, "filtered out by " + filter);
             }
         }
         try {
             provider.checkSettings(settings);
         } catch (FabricException e) {
-            misconfigured.add(new Absence(provider.name(), e.getMessage()));
-            return Offers.none(e.getMessage());
+            return absent(provider, Absence.Kind.MISCONFIGURED, e.getMessage());
         }
         try {
-            return provider.offers(hints, settings);
+            Offers offers = provider.offers(hints, settings);
+            String reason = offers.reason().isBlank() ? "it offers nothing" : offers.reason();
+            return offers.entries().isEmpty() ? absent(provider, Absence.Kind.UNAVAILABLE, reason) : offers.entries();
         } catch (ProviderFailure e) {
-            return Offers.none(e.report(provider.name()).reason());
+            String reason = e.report(provider.name()).reason();
+            return absent(provider, e.isRefusal() ? Absence.Kind.UNAVAILABLE : Absence.Kind.BROKEN, reason);
         }
+    }
+
+    private List<Info> absent(Provider provider, Absence.Kind kind, String reason) {
+        silentProviders.add(provider.name());
+        absences.add(new Absence(provider.name(), kind, reason));
+        return List.of();
     }
 
     private void judge(Provider provider, Info offer, int position) {
@@ -106,6 +109,9 @@ final class Query {
     }
 
     private void reportBadSettings() {
+        List<Absence> misconfigured = absences.stream()
+                .filter(absence -> absence.kind() == Absence.Kind.MISCONFIGURED)
+                .toList();
         if (candidates.isEmpty() && !misconfigured.isEmpty()) {
             throw new FabricException(
                     ErrorCode.INVALID_ARGUMENT,

@@ -49,7 +49,9 @@ class BrokenProviderTest {
     @ParameterizedTest
     @MethodSource
     void failuresToOffer(Throwable thrown, String reason) {
-        assertThat(absenceOf(new FakeProvider("bad", 9, () -> raise(thrown)))).isEqualTo(new Absence("bad", reason));
+        Absence.Kind kind = thrown instanceof FabricException ? Absence.Kind.UNAVAILABLE : Absence.Kind.BROKEN;
+        assertThat(absenceOf(new FakeProvider("bad", 9, () -> raise(thrown))))
+                .isEqualTo(new Absence("bad", kind, reason));
     }
 
     @Test

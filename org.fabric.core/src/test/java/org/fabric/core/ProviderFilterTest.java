@@ -73,6 +73,8 @@ class ProviderFilterTest {
         registry.find(named("tcp"));
         registry.find(named("^shm"));
         assertThat(shm.timesAsked).isZero();
+        assertThat(registry.explain(named("^shm")).absences())
+                .contains(new Absence("shm", Absence.Kind.FILTERED, "filtered out by provider=^shm"));
     }
 
     @ParameterizedTest
@@ -83,7 +85,9 @@ class ProviderFilterTest {
             verbs;ofi_rxn > verbs;ofi_rxn: no provider speaks this layered protocol (in provider=verbs;ofi_rxn); did you mean verbs;ofi_rxm?
             """)
     void aMisspellingGetsTheNearestName(String filter, String reason) {
-        assertThat(registry.explain(named(filter)).absences().get(0)).hasToString(reason);
+        Absence absence = registry.explain(named(filter)).absences().get(0);
+        assertThat(absence).hasToString(reason);
+        assertThat(absence.kind()).isEqualTo(Absence.Kind.UNKNOWN);
     }
 
     @Test
@@ -99,7 +103,7 @@ class ProviderFilterTest {
     void aProviderWithoutADeviceIsNotCalledUnknown() {
         assertThat(registry.explain(named("efa,efa;ofi_rxd")).absences())
                 .filteredOn(absence -> absence.provider().startsWith("efa"))
-                .containsExactly(new Absence("efa", "no device"));
+                .containsExactly(new Absence("efa", Absence.Kind.UNAVAILABLE, "no device"));
     }
 
     @ParameterizedTest

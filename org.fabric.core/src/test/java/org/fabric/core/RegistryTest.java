@@ -14,6 +14,7 @@ import static org.fabric.core.Registries.wanting;
 import java.util.List;
 import java.util.Map;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Explanation.Absence;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
@@ -100,6 +101,7 @@ class RegistryTest {
                     .singleElement()
                     .asString()
                     .contains("(ranking 200) is hidden by", "(ranking 201)");
+            assertThat(both.explain(Hints.any()).absences().get(0).kind()).isEqualTo(Absence.Kind.HIDDEN);
         }
         assertThat(newer.opened).hasSize(2);
         assertThat(shm.timesAsked).isZero();
@@ -143,6 +145,7 @@ class RegistryTest {
                 .singleElement()
                 .asString()
                 .startsWith("shm: FI_SHM_DEPTH='99'");
+        assertThat(registry.explain(Hints.any()).absences().get(0).kind()).isEqualTo(Absence.Kind.MISCONFIGURED);
         assertThat(registry.find(wanting(RMA).provider("tcp").build())).isEmpty();
         assertFails(
                 ErrorCode.INVALID_ARGUMENT,

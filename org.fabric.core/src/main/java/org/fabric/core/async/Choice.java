@@ -61,7 +61,7 @@ final class Choice {
         Set<String> accountedFor = Stream.concat(
                         explanation.matches().stream().map(match -> match.info().provider()),
                         explanation.absences().stream()
-                                .filter(absence -> absence.reason().startsWith("filtered out"))
+                                .filter(absence -> absence.kind() == Explanation.Absence.Kind.FILTERED)
                                 .map(Explanation.Absence::provider))
                 .collect(Collectors.toSet());
         return registry.providers().stream()

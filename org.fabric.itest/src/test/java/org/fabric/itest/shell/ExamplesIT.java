@@ -14,13 +14,20 @@ import org.fabric.examples.plain.Connecting;
 import org.fabric.examples.plain.Hello;
 import org.fabric.examples.plain.Polling;
 import org.fabric.examples.provider.LoopProvider;
+import org.fabric.itest.interop.Command;
 import org.fabric.itest.shell.Terminal.Job;
 import org.fabric.itest.shell.Terminal.Result;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The examples, run as their comments say. */
 class ExamplesIT {
+    private static final String PLUG_IN = "PATH=$PATH:/usr/sbin:/sbin && ip link add near type veth peer name far"
+            + " && ip address add 198.51.100.1/24 dev near && ip link set far up && ip link set near up"
+            + " && until ip link show near | grep -q 'state UP'; do sleep 0.05; done";
+
     @RegisterExtension
     final Terminal terminal = new Terminal();
 
@@ -39,6 +46,22 @@ class ExamplesIT {
     @Test
     void tcpIsNoFallWhereNothingBetterIsMissing() throws Exception {
         assertThat(pair(Hello.class, "tcp").err()).contains("Chose tcp").doesNotContain("] WARN ");
+    }
+
+    /** On loopback alone shm would win, so the host has a network interface, in a namespace of its own. */
+    @ParameterizedTest
+    @CsvSource({"'shm,tcp', false", "'shm,efa,tcp', true"})
+    void tcpBeatsShmByItsReachAndIsAFallOnlyIfADeviceIsMissing(String providers, boolean warns) throws Exception {
+        useClassPath(Hello.class, providers);
+        terminal.environment.remove("FI_TCP_IFACE");
+        terminal.launcher = Command.isolated()
+                .with("sh", "-c", PLUG_IN + " && exec \"$@\"", "sh")
+                .with(terminal.launcher.toArray())
+                .words();
+        Job server = terminal.start("");
+        server.awaitError("Chose ");
+        assertThat(server.err()).contains("Chose tcp", "198.51.100.1");
+        assertThat(server.err().contains("last resort")).as(server.err()).isEqualTo(warns);
     }
 
     @Test

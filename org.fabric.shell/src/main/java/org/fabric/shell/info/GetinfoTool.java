@@ -107,7 +107,10 @@ public final class GetinfoTool extends Tool {
     }
 
     private static Fields fields(Absence absence) {
-        return new Fields().add("provider", absence.provider()).add("reason", absence.reason());
+        return new Fields()
+                .add("provider", absence.provider())
+                .add("kind", absence.kind().name())
+                .add("reason", absence.reason());
     }
 
     private static List<List<String>> rows(Explanation explanation) {

@@ -18,7 +18,7 @@ class GetinfoToolTest {
             Samples.VERBS, Samples.SHM, Info.builder("tcp", EndpointType.MSG).build());
 
     private Outcome run(String line) {
-        registry.absences.add(new Explanation.Absence("efa", "100% absent"));
+        registry.absences.add(new Explanation.Absence("efa", Explanation.Absence.Kind.UNAVAILABLE, "100% absent"));
         return Outcome.of(new GetinfoTool(registry), line);
     }
 
@@ -40,7 +40,8 @@ class GetinfoToolTest {
                 .hasToString("2");
         assertThat(json.getAsJsonArray("rejections").get(0).getAsJsonObject().get("wanted"))
                 .hasToString("\"FI_EP_RDM\"");
-        assertThat(json.get("absences")).hasToString("[{\"provider\":\"efa\",\"reason\":\"100% absent\"}]");
+        assertThat(json.get("absences"))
+                .hasToString("[{\"provider\":\"efa\",\"kind\":\"UNAVAILABLE\",\"reason\":\"100% absent\"}]");
     }
 
     @Test

@@ -133,7 +133,7 @@ class InfoToolTest {
 
     @Test
     void withNoMatchTheReasonsGoToStandardError() {
-        registry.absences.add(new Explanation.Absence("efa", "no device"));
+        registry.absences.add(new Explanation.Absence("efa", Explanation.Absence.Kind.UNAVAILABLE, "no device"));
         assertThat(run("-t msg")).isEqualTo(new Outcome(61, "", """
                 fi_getinfo: -61 (No data available)
                     verbs;ofi_rxm (domain rxe0, FI_EP_RDM): type: wanted FI_EP_MSG, offered FI_EP_RDM
