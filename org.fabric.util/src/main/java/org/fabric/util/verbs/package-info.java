@@ -1,5 +1,5 @@
 /**
- * libibverbs, and a cache of its memory registrations. Internal: it serves this project's providers, and may change.
+ * libibverbs, a cache of its memory registrations, and an outbox for datagrams. Internal: it serves this project's providers, and may change.
  *
  * <p>No object here is thread-safe; a domain's lock guards them. An object must be closed before those that it was made
  * from, and must not be used afterwards. Posting and polling allocate nothing.

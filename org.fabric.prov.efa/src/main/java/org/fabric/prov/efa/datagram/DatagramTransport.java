@@ -1,32 +1,40 @@
 package org.fabric.prov.efa.datagram;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.prov.efa.device.Port;
+import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.util.address.PeerEntry;
+import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.verbs.DatagramOutbox;
 import org.fabric.util.verbs.Slab;
+import org.slf4j.LoggerFactory;
 
 /**
- * The transport of a datagram endpoint. Bytes are copied through registered packets in both directions, which for one
- * packet is cheaper than registering the application's memory, and hides the prefix. A packet's number is its work id.
+ * The transport of a datagram endpoint. Bytes are copied through registered packets in both directions, which hides the prefix. A packet's number is its work id.
  */
-public final class DatagramTransport implements Transport, Port.Listener {
+public final class DatagramTransport implements Transport, Port.Listener, ToolkitAddressVector.Listener {
     /** The room for a routing header that the device skips at the start of every receive, and counts in its length. */
     private static final int PREFIX = 40;
 
     private final TransportHost host;
     private final Port port;
     private final Slab packets;
-    private final Sender sender;
+    private final DatagramOutbox<Peers.Link> outbox;
     private final Peers peers;
     private final Envelope envelope = new Envelope();
     private long received;
@@ -36,16 +44,18 @@ public final class DatagramTransport implements Transport, Port.Listener {
         Info info = host.info();
         this.host = host;
         port = adapter.openDatagram(info.transmitQueueSize(), info.receiveQueueSize());
+        Deque<Runnable> undo = new ArrayDeque<>(List.of(port::close));
         try {
             packets = adapter.openPool(
-                    port.sendDepth() + port.receiveDepth(),
-                    PREFIX + adapter.info().packetBytes());
+                    port.receiveDepth(), PREFIX + adapter.info().packetBytes());
+            undo.push(packets::close);
+            Slab outgoing = adapter.openPool(port.sendDepth(), adapter.info().packetBytes());
+            peers = new Peers(host, adapter, port, outgoing);
+            outbox = new DatagramOutbox<>(host, outgoing, peers);
         } catch (RuntimeException e) {
-            port.close();
+            undo.forEach(Runnable::run);
             throw e;
         }
-        sender = new Sender(host, port, packets);
-        peers = new Peers(host, adapter, sender);
     }
 
     @Override
@@ -58,7 +68,8 @@ public final class DatagramTransport implements Transport, Port.Listener {
         for (int i = 0; i < port.receiveDepth(); i++) {
             listen(packets.take());
         }
-        peers.start();
+        host.vector().addListener(this);
+        host.vector().entries().forEach(this::inserted);
     }
 
     /** No peer is ever found dead, so every address counts as live. */
@@ -69,7 +80,26 @@ public final class DatagramTransport implements Transport, Port.Listener {
 
     @Override
     public Route route(Source source) {
-        return peers.link(source.address());
+        return outbox.route(source.address());
+    }
+
+    /** Makes the route at once, so that the device can name this peer as a sender. */
+    @Override
+    public void inserted(PeerEntry peer) {
+        try {
+            outbox.route(peer.address());
+        } catch (FabricException e) {
+            // The insertion stands for the vector's other endpoints. A send to this peer tries again, and throws.
+            LoggerFactory.getLogger(DatagramTransport.class).debug("no route to {} yet: {}", peer, e.getMessage());
+        }
+    }
+
+    @Override
+    public void removed(PeerEntry peer) {
+        Peers.Link link = outbox.remove(peer);
+        if (link != null) {
+            peers.forget(link);
+        }
     }
 
     @Override
@@ -85,32 +115,33 @@ public final class DatagramTransport implements Transport, Port.Listener {
 
     @Override
     public boolean isFlushed() {
-        return port.pendingSends() == 0;
+        return outbox.isEmpty();
     }
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        sink.accept("efa.packets.sent", sender.sent());
+        sink.accept("efa.packets.sent", peers.sent());
         sink.accept("efa.packets.received", received);
         sink.accept("efa.packets.dropped", dropped);
     }
 
     @Override
     public void close(Failure why) {
+        host.vector().removeListener(this);
         port.close();
-        sender.close(why);
-        peers.close();
+        outbox.close(why);
         packets.close();
     }
 
     @Override
     public void sent(long id) {
-        sender.ended((int) id, null);
+        outbox.end((int) id, null);
     }
 
     @Override
     public void sendFailed(long id, DeviceError error) {
-        sender.ended((int) id, error);
+        RawAddress to = outbox.destinationOf((int) id).destination().address();
+        outbox.end((int) id, port.explain(error, "a datagram", to, 0));
     }
 
     @Override

@@ -2,8 +2,6 @@ package org.fabric.prov.verbs.datagram;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
@@ -22,7 +20,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
-import org.fabric.util.verbs.AddressHandle;
+import org.fabric.util.verbs.DatagramOutbox;
 import org.fabric.util.verbs.PortAttributes;
 import org.fabric.util.verbs.Slab;
 
@@ -43,16 +41,13 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     private static final Address ANYONE = Address.parse("verbs://unknown-sender");
 
     private final TransportHost host;
-    private final Adapter adapter;
-    private final int gidIndex;
-
     private final QueuePair pair;
     private final Address address;
     private final Slab inbox;
-    private final Outbox outbox;
+    private final DatagramOutbox<Sender.Destination> outbox;
     private final Source anyone;
-    private final Map<Address, Destination> destinations = new HashMap<>();
     private final Envelope envelope = new Envelope();
+    private long sent;
     private long received;
     private long dropped;
 
@@ -65,8 +60,6 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
                             + info.source().get());
         }
         this.host = host;
-        this.adapter = adapter;
-        gidIndex = gid.index();
         PortAttributes link = adapter.port().link();
 
         anyone = host.source(ANYONE);
@@ -81,7 +74,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
                     new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1), KEY, this);
             address = new DatagramAddress(gid.gid(), pair.number(), link.localId(), partition, link.serviceLevel())
                     .toAddress();
-            outbox = new Outbox(host, pair, outgoing);
+            outbox = new DatagramOutbox<>(host, outgoing, new Sender(adapter, gid.index(), pair, outgoing));
         } catch (FabricException e) {
             undo.forEach(Runnable::run);
             throw e;
@@ -108,11 +101,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
 
     @Override
     public Route route(Source source) {
-        return destinations.computeIfAbsent(source.address(), name -> {
-            DatagramAddress to = DatagramAddress.of(name);
-            AddressHandle handle = adapter.openHandle(gidIndex, to.gid(), to.localId(), to.serviceLevel());
-            return new Destination(source, handle, to.queuePair(), outbox);
-        });
+        return outbox.route(source.address());
     }
 
     @Override
@@ -122,12 +111,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
 
     @Override
     public void removed(PeerEntry peer) {
-        Destination destination = destinations.remove(peer.address());
-        if (destination != null) {
-            // Or the source would keep this route for the next insertion.
-            host.fail(destination.source, Failure.canceled("the peer " + peer + " was removed"));
-            destination.release();
-        }
+        outbox.remove(peer);
     }
 
     /** The adapter makes the progress. */
@@ -148,7 +132,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        sink.accept("verbs.datagrams.sent", outbox.sent());
+        sink.accept("verbs.datagrams.sent", sent);
         sink.accept("verbs.datagrams.received", received);
         sink.accept("verbs.datagrams.dropped", dropped);
     }
@@ -159,13 +143,12 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
         pair.close();
         outbox.close(why);
         inbox.close();
-        destinations.values().forEach(Destination::release);
-        destinations.clear();
     }
 
     @Override
     public void transmitted(int chunk) {
-        outbox.left(chunk);
+        sent++;
+        outbox.end(chunk, null);
     }
 
     @Override
@@ -182,7 +165,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     @Override
     public void failed(int chunk, boolean receive, DeviceError error) {
         if (!receive) {
-            outbox.failed(chunk, error);
+            outbox.end(chunk, error.explain(outbox.describe(chunk)));
         } else if (error.isFlush()) {
             broke(error.explain("a receive of a datagram"));
         } else {
