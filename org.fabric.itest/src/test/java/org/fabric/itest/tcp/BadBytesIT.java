@@ -14,12 +14,17 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import org.fabric.api.Access;
+import org.fabric.api.Address;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
+import org.fabric.api.Domain;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.EventQueue;
+import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
@@ -28,6 +33,7 @@ import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Soak;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.faults.Task;
+import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -184,6 +190,33 @@ class BadBytesIT {
             }
         }
         assertNothingIsLeft();
+    }
+
+    /** What still passes for a request is refused, as an application would refuse a stranger. */
+    @Test
+    void fuzzedRequestsToAPassiveEndpoint() throws Exception {
+        Info info = Tcp.entryAt("127.0.0.1", EndpointType.MSG);
+        Domain domain = tcp.keep(Entries.REGISTRY.openFabric(info)).openDomain(info);
+        EventQueue events = domain.openEventQueue();
+        Address address = domain.listen(info, events).address();
+        Random random = Soak.random();
+        for (int round = 0; round < ROUNDS; round++) {
+            try (Mock mock = new Mock(station, SocketChannel.open(Mock.loopback(Tcp.port(address))))) {
+                mock.write(mutate(Wire.greeting(Wire.REQUEST, random.nextBoolean(), round, new byte[20]), random));
+                mock.finish();
+                station.runUntil("the hang-up of round " + round + " of seed " + Soak.SEED, () -> {
+                    events.poll().ifPresent(event -> event.request().reject(new byte[0]));
+                    return mock.hasHungUp();
+                });
+            }
+        }
+        byte[] honest = "honest".getBytes(StandardCharsets.US_ASCII);
+        domain.connect(info, address, honest, domain.openEventQueue(), domain.openCompletionQueue(1));
+        station.runUntil(
+                "the honest request",
+                () -> events.poll()
+                        .filter(event -> Arrays.equals(event.data(), honest))
+                        .isPresent());
     }
 
     @Test

@@ -18,6 +18,7 @@ final class Mock implements AutoCloseable {
 
     private final Station station;
     private final SocketChannel socket;
+    private final ByteBuffer dropped = ByteBuffer.allocate(1 << 14);
     private boolean ended;
 
     Mock(Station station, SocketChannel socket) throws IOException {
@@ -89,8 +90,12 @@ final class Mock implements AutoCloseable {
 
     /** Drops what the station sends, until it hangs up. */
     void awaitHangUp() throws InterruptedException {
-        ByteBuffer sink = ByteBuffer.allocate(1 << 16);
-        station.runUntil("the station to hang up", () -> !fill(sink.clear()));
+        station.runUntil("the station to hang up", this::hasHungUp);
+    }
+
+    /** Drops what has arrived, and returns whether the other side has hung up. */
+    boolean hasHungUp() {
+        return !fill(dropped.clear());
     }
 
     /** Says that nothing more will come. */

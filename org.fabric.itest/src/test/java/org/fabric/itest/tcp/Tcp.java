@@ -31,12 +31,16 @@ final class Tcp implements AfterEachCallback {
         for (int i = 0; i < settings.length; i += 2) {
             values.put(settings[i].toString(), settings[i + 1].toString());
         }
-        Info info = Entries.REGISTRY.select(Hints.builder()
+        Info info = entryAt(node, EndpointType.RDM);
+        return Station.open(Entries.openFabric(info, values), info, Station.CAPACITY);
+    }
+
+    static Info entryAt(String node, EndpointType type) {
+        return Entries.REGISTRY.select(Hints.builder()
                 .provider("tcp")
-                .endpointType(EndpointType.RDM)
+                .endpointType(type)
                 .sourceNode(node)
                 .build());
-        return Station.open(Entries.openFabric(info, values), info, Station.CAPACITY);
     }
 
     static long statistic(Station station, String name) {

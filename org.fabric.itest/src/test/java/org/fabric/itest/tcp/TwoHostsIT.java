@@ -57,6 +57,7 @@ class TwoHostsIT {
 
     private static ChildJvm.Builder host(ChildJvm.Builder builder, String... options) {
         return builder.options("-XX:TieredStopAtLevel=1")
+                .environment("FI_TCP_IFACE", "")
                 .prefix("unshare", "--net")
                 .prefix(options);
     }

@@ -90,12 +90,12 @@ final class Reader {
                 break;
             }
             moved = true;
-            connection.moderator.received(count);
             if (straight) {
                 moved(requireNonNull(sink), count);
             } else {
                 take((int) count);
             }
+            connection.moderator.received(count, sink == null && unread.isEmpty());
             if (count < wanted && !exhaustively) {
                 break;
             }

@@ -39,7 +39,7 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
             "FI_TCP_READ_PAUSE_US",
             20,
             0,
-            1000,
+            100,
             "Microseconds between reads of a one-way stream of short messages, which raises its rate. 0 for none.");
     static final List<Setting<?>> DECLARED =
             ToolkitSettings.declaredWith(INTERFACE, LOW_PORT, HIGH_PORT, PEER_TIMEOUT, READ_PAUSE);

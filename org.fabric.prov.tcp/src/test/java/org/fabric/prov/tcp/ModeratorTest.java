@@ -11,7 +11,7 @@ class ModeratorTest {
     private static void stream(Moderator moderator) {
         for (int i = 0; i < Moderator.STREAK; i++) {
             assertThat(moderator.isPausing()).isFalse();
-            moderator.received(32);
+            moderator.received(32, true);
         }
     }
 
@@ -26,8 +26,17 @@ class ModeratorTest {
     @Test
     void aLongReadEndsThePause() {
         stream(moderator);
-        moderator.received(Moderator.SHORT_READ + 1);
+        moderator.received(Moderator.SHORT_READ + 1, true);
         assertThat(moderator.isPausing()).isFalse();
+    }
+
+    @Test
+    void theRestOfAFrameIsNotKeptWaiting() {
+        stream(moderator);
+        for (int piece = 0; piece < 2 * Moderator.STREAK; piece++) {
+            moderator.received(1448, false);
+            assertThat(moderator.isPausing()).isFalse();
+        }
     }
 
     @Test

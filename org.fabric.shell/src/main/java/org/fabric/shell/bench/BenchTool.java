@@ -115,12 +115,18 @@ public final class BenchTool extends Tool {
         if (test == null) {
             throw FabricException.invalid("--probe needs -t");
         }
+        if (Set.copyOf(cpus()).size() < 2) {
+            throw FabricException.invalid("--probe needs two different CPUs");
+        }
         try {
-            // The follower has the leader's file. Either removes it, as the other may be killed.
             Path file = probeFile == null ? Files.createTempFile("fi_bench", null) : probeFile;
             probeFile = file;
             try {
-                return run(new CacheLine(file, leaderPort == null), out, err);
+                CacheLine line = new CacheLine(file, leaderPort == null);
+                if (leaderPort != null) {
+                    Files.delete(file); // Both sides have mapped it, and either may be killed.
+                }
+                return run(line, out, err);
             } finally {
                 Files.deleteIfExists(file);
             }

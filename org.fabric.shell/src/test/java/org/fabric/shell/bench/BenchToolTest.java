@@ -55,6 +55,7 @@ class BenchToolTest {
             -d NaN       # -d='NaN'
             -n 0         # -n='0'
             --probe      # needs -t
+            -t lat -c 0,0 --probe # two different CPUs
             -c 0         # two CPUs
             -c x,y       # -c='x'
             -c 8191,8191 # cannot run on CPU 8191

@@ -7,8 +7,8 @@ import java.util.stream.Stream;
 
 /** The memory of waiting messages: capped, and reused by size so that a steady flow allocates nothing. */
 final class UnexpectedPool {
-    /** The heap that a message takes beside its bytes, with its places in the matcher. */
-    private static final int OVERHEAD = 448;
+    /** The heap that a message takes beside its bytes, with its places in the matcher, where pointers are not compressed. */
+    private static final int OVERHEAD = 512;
 
     private static final int MIN_BITS = 5;
     private static final long MAX_SPARE_BYTES = 16 << 20;

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 final class LineTable {
     private static final long GOLDEN = 0x9e3779b97f4a7c15L;
 
-    /** Enough for any steady flow, and few enough that a flood leaves little behind. */
-    private static final int KEPT_BUCKETS = 1 << 17;
+    /** Enough for a full receive queue of distinct tags, and few enough that a flood leaves only a megabyte behind. */
+    private static final int KEPT_BUCKETS = 1 << 18;
 
     /** Buckets for each line, at least. A collision costs a cache miss, and a bucket four bytes. */
     private static final int SPREAD = 4;

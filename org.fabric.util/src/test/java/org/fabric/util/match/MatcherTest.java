@@ -36,7 +36,7 @@ class MatcherTest {
     @Property(seed = "7", tries = 3)
     void findsEachOfManyExactTags(@ForAll long first) {
         Matcher<Item, Letter> matcher = new Matcher<>();
-        List<Item> items = LongStream.range(0, 50_000)
+        List<Item> items = LongStream.range(0, 70_000)
                 .mapToObj(i -> new Item(null, first + (i << 32), 0))
                 .toList();
         items.forEach(item -> matcher.post(item, null, item.tag, 0));
