@@ -57,7 +57,7 @@ public interface FabricProvider {
 
     /**
      * Starts to carry part of the traffic of another provider's endpoint, as in fi_peer(3). Only providers that offer
-     * {@link Capability#PEER} can.
+     * {@link Capability#PEER} can. That is reserved for this project's own, as the data path to the owner is internal.
      *
      * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} if this provider cannot work for that owner
      */

@@ -1,9 +1,9 @@
 package org.fabric.api;
 
-import org.osgi.annotation.versioning.ConsumerType;
+import org.osgi.annotation.versioning.ProviderType;
 
 /** The path that a peer provider adds to a {@link PeerOwner}. It ends when it is closed, or when its provider stops. */
-@ConsumerType
+@ProviderType
 public interface PeerTransport extends AutoCloseable {
     /** Returns whether the endpoint with this address can be reached by this path now. */
     boolean reaches(Address address);

@@ -1,6 +1,7 @@
 package org.fabric.core.async;
 
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -39,7 +40,7 @@ final class Choice {
     static void report(FabricRegistry registry, Hints hints, Endpoint chosen) {
         String choice = "Chose " + chosen.info() + ", at " + chosen.address();
         Explanation explanation = registry.explain(hints);
-        if (isLastResort(chosen.info(), explanation) && lacksABetter(chosen.info(), explanation, registry)) {
+        if (isFall(chosen.info(), explanation, registry.providers())) {
             LOG.warn(
                     "{}, as a last resort; name it alone in the hints or in FI_PROVIDER if that is meant{}",
                     choice,
@@ -49,25 +50,34 @@ final class Choice {
         }
     }
 
+    static boolean isFall(Info chosen, Explanation explanation, List<ProviderInfo> ranked) {
+        return isLastResort(chosen, explanation) && lacksABetter(chosen, explanation, ranked);
+    }
+
     private static boolean isLastResort(Info chosen, Explanation explanation) {
         return explanation.matches().stream()
                 .map(Explanation.Match::info)
                 .filter(info -> info.domainCaps().contains(DomainCapability.REMOTE_COMM))
-                .allMatch(info -> info.provider().equals(chosen.provider()));
+                .allMatch(info -> owner(info).equals(owner(chosen)));
     }
 
     /** Returns whether a provider that ranks higher has no match, though nobody has ruled it out. */
-    private static boolean lacksABetter(Info chosen, Explanation explanation, FabricRegistry registry) {
+    private static boolean lacksABetter(Info chosen, Explanation explanation, List<ProviderInfo> ranked) {
         Set<String> accountedFor = Stream.concat(
-                        explanation.matches().stream().map(match -> match.info().provider()),
+                        explanation.matches().stream().map(match -> owner(match.info())),
                         explanation.absences().stream()
                                 .filter(absence -> absence.kind() == Explanation.Absence.Kind.FILTERED)
                                 .map(Explanation.Absence::provider))
                 .collect(Collectors.toSet());
-        return registry.providers().stream()
+        return ranked.stream()
                 .map(ProviderInfo::name)
-                .takeWhile(name -> !name.equals(chosen.provider()))
+                .takeWhile(name -> !name.equals(owner(chosen)))
                 .anyMatch(name -> !accountedFor.contains(name));
+    }
+
+    /** Returns the provider of an entry, whose name may add layers, as {@code verbs;ofi_rxm} does. */
+    private static String owner(Info entry) {
+        return entry.provider().split(";", 2)[0];
     }
 
     /** Returns why each provider without a match has none, on a line of its own. */

@@ -80,6 +80,11 @@ class InfoIT {
     }
 
     @Test
+    void theLauncherTellsItsVersion() throws Exception {
+        assertThat(terminal.run("--version").out()).startsWith("fi_info: 1.");
+    }
+
+    @Test
     void misspeltProviderGetsTheNearest() throws Exception {
         Result result = terminal.run("fi_info -p smh");
         assertThat(result.status()).isEqualTo(61);

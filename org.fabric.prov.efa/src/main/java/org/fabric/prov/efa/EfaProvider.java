@@ -12,6 +12,7 @@ import org.fabric.api.FabricProvider;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.api.Offers;
+import org.fabric.api.PeerTransport;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
 import org.fabric.prov.efa.device.AdapterInfo;
@@ -118,7 +119,13 @@ public final class EfaProvider extends ToolkitProvider {
 
     private @Nullable PeerPath openLocalPath(TransportHost host, Settings settings) {
         FabricProvider peer = peer(settings);
-        return peer == null ? null : (PeerPath) peer.openPeer(host, settings);
+        PeerTransport opened = peer == null ? null : peer.openPeer(host, settings);
+        if (opened == null || opened instanceof PeerPath) {
+            return (PeerPath) opened;
+        }
+        LoggerFactory.getLogger(EfaProvider.class).warn("{} is not a peer of the toolkit, so efa does without", opened);
+        opened.close();
+        return null;
     }
 
     /** Returns the provider that can carry local traffic now, if there is one. */

@@ -88,7 +88,7 @@ final class ReplyReader {
         if (operation != null && denial == null) {
             host.complete(operation);
         } else if (operation != null) {
-            host.fail(operation, requireNonNull(denial).of(operation));
+            host.fail(operation, requireNonNull(denial).failureOf(operation));
         }
     }
 }

@@ -137,7 +137,7 @@ final class Answers implements Sink {
 
     private void deny(Frame frame, Denial denial) {
         if (frame.operation != null) {
-            outbox.fail(frame, denial.of(frame.operation));
+            outbox.fail(frame, denial.failureOf(frame.operation));
         }
         outbox.recycle(frame);
     }

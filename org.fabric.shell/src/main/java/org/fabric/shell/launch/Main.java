@@ -42,7 +42,8 @@ final class Main implements Callable<Integer> {
               fi_strerror   print the text of an error number
               help          list all of Gogo's commands
 
-            Each fabric command has --help. JAVA_HOME, JAVA_OPTS and FI_LOG_LEVEL apply.
+            --version prints the version. Each fabric command has --help.
+            JAVA_HOME, JAVA_OPTS and FI_LOG_LEVEL apply.
             Bundles in deploy/ are loaded, updated and removed as their files change.
             """;
 
@@ -71,7 +72,7 @@ final class Main implements Callable<Integer> {
                 new Console(context).run();
                 return 0;
             }
-            return inPlainSession(words);
+            return inPlainSession(words.equals(List.of("--version")) ? List.of("fi_info", "--version") : words);
         } catch (Exception e) {
             return Tool.report(NAME, e, System.err);
         }

@@ -18,6 +18,7 @@ import org.fabric.api.Settings;
 import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.progress.Internal;
 import org.fabric.util.settings.ToolkitSettings;
 
 /** The base of a provider. It keeps track of what is open, so that {@link #stop()} leaves nothing behind. */
@@ -54,6 +55,7 @@ public abstract class ToolkitProvider implements FabricProvider {
     }
 
     /** Adds a transport of this provider to another provider's endpoint, for {@link #openPeer}. */
+    @Internal
     protected final PeerTransport attach(PeerOwner owner, Function<TransportHost, Transport> factory) {
         if (!(owner instanceof TransportHost host)) {
             throw new FabricException(

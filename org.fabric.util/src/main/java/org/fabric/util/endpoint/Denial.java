@@ -23,7 +23,7 @@ public enum Denial implements Admission {
     }
 
     /** Returns the failure of the initiator's operation. */
-    public Failure of(Operation operation) {
+    public Failure failureOf(Operation operation) {
         return new Failure(
                 code,
                 String.format(

@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One operation, from the call that starts it to the handler that reads its completion; then it is reused. A transport
- * reads what it is to do through the methods of {@link Completion} and those added here.
+ * reads what it is to do through the methods of {@link Completion} and those added here. Its superclass is
+ * internal.
  */
 public final class Operation extends QueueEntry implements Admission {
     static final int TAGGED = 1;

@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import org.fabric.api.Address;
 import org.fabric.util.address.PeerEntry;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,6 +77,7 @@ public final class Source {
      * Sets aside the 65,536 tags from a random one on, under which a {@link Handover} may resume this source's
      * messages.
      */
+    @Internal
     public void reserveTickets(long first) {
         hasTickets = true;
         firstTicket = first;

@@ -3,6 +3,7 @@ package org.fabric.util.endpoint;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.progress.Internal;
 
 /** How an endpoint's bytes travel: the part of an endpoint that a provider writes. */
 public interface Transport extends Driver {
@@ -27,6 +28,7 @@ public interface Transport extends Driver {
     /**
      * As a peer path that is about to close: moves each of its sources to the owner, by {@link TransportHost#handOver}.
      */
+    @Internal
     default void handOver() {}
 
     /** Fails every operation that it carries, withdraws its announced messages, and frees what it holds. */

@@ -121,6 +121,7 @@ public final class TransportHost implements PeerOwner {
      * Takes an announcement that was refused, whatever the limits. The transport must hold its sender back by other
      * means.
      */
+    @Internal
     public void forceAnnounce(Source source, Envelope envelope, Rendezvous rendezvous) {
         inbox.announce(source, envelope, rendezvous, true);
     }
@@ -129,11 +130,13 @@ public final class TransportHost implements PeerOwner {
      * Returns whether a message that was refused may be forced: the queue has room, and the limit is passed by less
      * than 16 MiB.
      */
+    @Internal
     public boolean canOverdraw() {
         return inbox.canOverdraw();
     }
 
     /** Returns whether the waiting messages have reached their limit. */
+    @Internal
     public boolean isAtLimit() {
         return inbox.isAtLimit();
     }

@@ -4,8 +4,10 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.fabric.util.progress.Internal;
 
 /** Little-endian access to byte buffers of any kind, whatever their own order. */
+@Internal
 public final class Bytes {
     /** Views a {@link ByteBuffer} as {@code long}s at a byte index, in any access mode. */
     public static final VarHandle LONG = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);

@@ -65,11 +65,13 @@ public final class HostBuffer implements Buffer {
     }
 
     /** Returns an object that keeps the memory from being collected, but not this buffer. */
+    @Internal
     public Object memory() {
         return windows;
     }
 
     /** Runs an action, in another thread, when this buffer has been collected. The action must not refer to it. */
+    @Internal
     public Cleaner.Cleanable whenCollected(Runnable action) {
         return Mapping.cleaner().register(this, action);
     }

@@ -8,10 +8,12 @@ import org.fabric.api.Buffers;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.progress.Internal;
 
 /**
  * Makes buffers in the host's memory. They hold no class of a provider, so keeping one does not keep a bundle loaded.
  */
+@Internal
 public final class HostBuffers implements Buffers {
     /** The one instance. */
     public static final Buffers INSTANCE = new HostBuffers();

@@ -4,6 +4,7 @@ package org.fabric.util.progress;
  * The time that a peer has to answer. If this side was not polling when it ran out, the peer may not even have been
  * asked yet, so it starts anew, once.
  */
+@Internal
 public final class Allowance {
     private final long nanos;
     private long endNanos;

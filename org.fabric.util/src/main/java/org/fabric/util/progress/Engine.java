@@ -225,6 +225,7 @@ public final class Engine extends DomainLock {
     }
 
     /** Returns a time-out in nanoseconds, with one that is too long for that taken as for ever. */
+    @Internal
     public static long nanos(Duration timeout) {
         return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     }

@@ -8,6 +8,7 @@ import java.util.function.IntSupplier;
  * Visits, once a round, each peer that something waits for. A dead process is reported by its kernel, but a lost host
  * by nobody. While nothing waits there are no rounds, so an idle wait has no timer.
  */
+@Internal
 public final class Patrol {
     private final ArrayDeque<Ward> watched = new ArrayDeque<>();
     private final long roundNanos;

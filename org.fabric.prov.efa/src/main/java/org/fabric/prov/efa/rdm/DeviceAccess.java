@@ -54,7 +54,7 @@ final class DeviceAccess extends Rdma {
         if (refusal == null || denial == null) {
             super.aborted(denial);
         } else {
-            Failure cause = denial.of(memory.get(0));
+            Failure cause = denial.failureOf(memory.get(0));
             fail(new Failure(cause.code(), cause.message() + " (" + refusal.message() + ")"));
         }
     }

@@ -95,7 +95,7 @@ abstract class Transfer extends IdTable.Entry implements Carrier {
     void aborted(@Nullable Denial denial) {
         fail(
                 denial != null && !memory.isEmpty()
-                        ? denial.of(memory.get(0))
+                        ? denial.failureOf(memory.get(0))
                         : Failure.canceled(link().source + " withdrew the transfer, as its buffer was closed"));
     }
 

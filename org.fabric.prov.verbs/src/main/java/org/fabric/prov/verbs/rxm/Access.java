@@ -115,7 +115,7 @@ final class Access extends Rdma {
             return true;
         }
         if (operation().key() >>> Integer.SIZE != 0) {
-            fail(Denial.UNKNOWN_KEY.of(operation()));
+            fail(Denial.UNKNOWN_KEY.failureOf(operation()));
             return true;
         }
         if (hasImmediate() && operation().data() >>> Integer.SIZE != 0) {

@@ -60,7 +60,7 @@ abstract class Transfer extends IdTable.Entry implements Carrier {
     void aborted(@Nullable Denial denial) {
         fail(
                 denial != null && operation != null
-                        ? denial.of(operation)
+                        ? denial.failureOf(operation)
                         : Failure.canceled(link().source() + " gave the transfer up, as its buffer was closed"));
     }
 
