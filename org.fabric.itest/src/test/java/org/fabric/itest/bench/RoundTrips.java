@@ -72,7 +72,8 @@ public final class RoundTrips {
             player.greet(open("shm"));
         }
         play(player, WARM_UP_NANOS);
-        Map<String, Histogram> rounds = play(player, MEASURED_NANOS);
+        // A sleeper needs longer for enough rounds.
+        Map<String, Histogram> rounds = play(player, (scenario == Scenario.SLEEPING ? 4 : 1) * MEASURED_NANOS);
         players.forEach(Player::close);
         return rounds;
     }

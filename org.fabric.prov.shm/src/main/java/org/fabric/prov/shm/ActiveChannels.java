@@ -11,7 +11,7 @@ final class ActiveChannels {
     /** Polling this many quiet rings costs less than it would to wake them. */
     private static final int FREE_TO_POLL = 4;
 
-    private static final int LOOKS = 48;
+    private static final int LOOKS = 16;
 
     private Channel[] channels = new Channel[8];
     private int count;
@@ -49,6 +49,7 @@ final class ActiveChannels {
     int pollAgain() {
         int work = 0;
         for (int looks = 0; work == 0 && count > 0 && looks < LOOKS; looks += count) {
+            Thread.onSpinWait(); // Loads that run ahead of a line's arrival cost a flush of the pipeline.
             work = poll();
         }
         return work;
