@@ -134,6 +134,7 @@ class TwoHostsIT {
         Station idle = Tcp.openAt(node(NEAR.get(0)), "FI_TCP_PEER_TIMEOUT_MS", DEADLINE.toMillis());
         List<Station> stations = List.of(idle, idle.sibling(), idle.sibling());
         String address = idle.hear(far);
+        dialBehindALostLookUp(idle, address, far);
         for (Station station : stations) {
             exchange(station, address, far);
         }
@@ -168,6 +169,20 @@ class TwoHostsIT {
             stations.get(i).send(peers.get(i), 1, 8).findsThePeerGone();
             exchange(stations.get(i), address, far);
         }
+    }
+
+    /** The kernel's one ARP request goes unanswered, and it gives up only after the far host is back. That host must be quiet, or its own requests would stand in for the answer. */
+    private static void dialBehindALostLookUp(Station station, String address, Line far) throws Exception {
+        order(station, far, "link set far arp off");
+        ip("ntable change name arp_cache dev near mcast_probes 1 retrans 1500");
+        ip("neighbour flush dev near");
+        Peer peer = station.insert(address);
+        Operation early = station.send(peer, 1, 8);
+        order(station, far, "link set far arp on");
+        early.succeeds();
+        order(station, far, station.endpoint.address().toString());
+        station.receive(peer, 2, 8).delivers(2, 8);
+        ip("ntable change name arp_cache dev near mcast_probes 3 retrans 1000");
     }
 
     private static void exchange(Station station, String address, Line far) throws InterruptedException {

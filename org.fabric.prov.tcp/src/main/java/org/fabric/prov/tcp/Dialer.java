@@ -17,10 +17,14 @@ final class Dialer {
     private final Outcome outcome;
     private final Greeting.Collector answer = new Greeting.Collector();
 
+    private final byte[] local;
+    private final byte[] remote;
+
     /** The socket, or the error with which connecting failed at once. */
     private int socket;
 
     private byte[] unsent;
+    private boolean mayRedial = true;
 
     /** Exactly one of these is called, unless the attempt is closed first. */
     interface Outcome {
@@ -40,10 +44,12 @@ final class Dialer {
         this.outcome = outcome;
         unsent = request.toBytes();
         socket = TcpSockets.connect(from, to);
+        local = socket < 0 ? from : TcpSockets.localAddress(socket);
+        remote = to;
     }
 
     Optional<Address> localAddress() {
-        return socket < 0 ? Optional.empty() : Optional.of(SocketAddresses.fromNative(TcpSockets.localAddress(socket)));
+        return socket < 0 ? Optional.empty() : Optional.of(SocketAddresses.fromNative(local));
     }
 
     /** Within one host the connection stands or has been refused already, so the request need not wait for a poll. */
@@ -72,11 +78,32 @@ final class Dialer {
         if (count == unsent.length) {
             engine.watch(socket, this::receive);
         } else if (count >= 0) {
+            mayRedial = false;
             unsent = Arrays.copyOfRange(unsent, count, unsent.length);
         } else if (count != -Errno.EAGAIN) {
             close();
-            outcome.broke(-count);
+            // The kernel's search for the host may have begun before this call, while a link was still down.
+            if (count != -Errno.EHOSTUNREACH || !redial()) {
+                outcome.broke(-count);
+            }
         }
+    }
+
+    /** Connects once more from the same port, and returns whether that has begun. */
+    private boolean redial() {
+        if (!mayRedial) {
+            return false;
+        }
+        mayRedial = false;
+        try {
+            socket = TcpSockets.connect(local, remote);
+            if (socket >= 0) {
+                engine.watch(socket, Engine.OUTPUT, events -> send());
+            }
+        } catch (FabricException e) {
+            close();
+        }
+        return socket >= 0;
     }
 
     private void receive() {
