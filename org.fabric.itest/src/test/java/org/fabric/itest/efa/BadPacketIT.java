@@ -33,7 +33,10 @@ import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Noise;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.Field;
+import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.PacketType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -44,6 +47,27 @@ class BadPacketIT {
 
     @RegisterExtension
     final Network network = new Network();
+
+    /** The answer to such a CTS can overtake the ABORT that the close of the region has sent. */
+    @Test
+    void aReaderThatAsksForMoreOfAReadThatHasEndedHearsThatItsKeyIsGone() throws Exception {
+        play(scene -> {
+            try (RawPeer raw = new RawPeer(scene.adapter, scene.station).listen()) {
+                raw.shakeHands(Set.of(Handshake.Feature.EXTENSION));
+                for (boolean forRead : List.of(true, false)) {
+                    raw.aborts.clear();
+                    raw.send(
+                            raw.header(PacketType.CTS)
+                                    .forRead(forRead)
+                                    .set(Field.SEND_ID, 7)
+                                    .set(Field.WINDOW, 8),
+                            0);
+                    raw.runUntil(() -> !raw.aborts.isEmpty());
+                    assertThat(raw.aborts).containsExactly(forRead ? 2 : 0);
+                }
+            }
+        });
+    }
 
     @Test
     void eachViolationIsNamedAndCutsOffItsSenderAlone() throws Exception {

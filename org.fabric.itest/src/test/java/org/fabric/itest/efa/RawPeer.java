@@ -1,6 +1,8 @@
 package org.fabric.itest.efa;
 
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import org.fabric.api.Peer;
 import org.fabric.api.Settings;
@@ -12,6 +14,7 @@ import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.prov.efa.device.Port;
 import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
@@ -30,6 +33,9 @@ final class RawPeer implements Port.Listener, AutoCloseable {
 
     /** How many messages and atomics the station has sent it. */
     int requests;
+
+    /** The reason of each ABORT that the station has sent it. */
+    final List<Integer> aborts = new ArrayList<>();
 
     private final Station station;
     private final Port port;
@@ -107,6 +113,10 @@ final class RawPeer implements Port.Listener, AutoCloseable {
     @Override
     public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
         requests += Packet.isOrdered(pool.bytes(), pool.index((int) id)) ? 1 : 0;
+        Packet packet = new Packet().read(pool.bytes(), pool.index((int) id), length);
+        if (packet.type() == PacketType.ABORT) {
+            aborts.add(packet.getInt(Field.REASON));
+        }
         port.receive(id, pool, (int) id);
     }
 

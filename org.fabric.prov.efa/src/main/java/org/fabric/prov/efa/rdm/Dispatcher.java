@@ -5,6 +5,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Reasons;
@@ -90,7 +91,9 @@ final class Dispatcher {
         }
         transport.count(Statistic.PACKETS_DROPPED);
         if (packet.type() == PacketType.CTS || packet.type() == PacketType.READ_NACK) {
-            link.outbox.abort(packet.getInt(Field.RECEIVE_ID), Transfer.NONE, null);
+            // This can overtake the first ABORT, so it repeats the reason: a read is given up only with its region.
+            Denial denial = packet.isForRead() ? Denial.UNKNOWN_KEY : null;
+            link.outbox.abort(packet.getInt(Field.RECEIVE_ID), Transfer.NONE, denial);
         }
     }
 

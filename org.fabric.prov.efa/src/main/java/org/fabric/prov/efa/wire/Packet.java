@@ -168,6 +168,10 @@ public final class Packet {
         return data;
     }
 
+    public boolean isForRead() {
+        return type == PacketType.CTS && (flags & FOR_READ) != 0;
+    }
+
     public boolean isResent() {
         return type.isMessage() && requestHas(RESENT);
     }
