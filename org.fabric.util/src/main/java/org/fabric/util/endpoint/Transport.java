@@ -22,6 +22,14 @@ public interface Transport extends Driver {
     /** Returns whether everything that it has accepted, and every reply that it owes, has left. */
     boolean isFlushed();
 
+    /**
+     * Returns a number that changes whenever a peer takes more of what this transport has accepted, such as a count of
+     * bytes. A close lingers for as long as it keeps changing.
+     */
+    default long drained() {
+        return 0;
+    }
+
     /** Reports its diagnostic numbers, under names that start with its provider's. */
     void statistics(ObjLongConsumer<String> sink);
 
