@@ -10,6 +10,8 @@ public enum DeviceAccess {
     REMOTE_WRITE(Abi.IBV_ACCESS_REMOTE_WRITE | Abi.IBV_ACCESS_LOCAL_WRITE),
     REMOTE_ATOMIC(Abi.IBV_ACCESS_REMOTE_ATOMIC | Abi.IBV_ACCESS_LOCAL_WRITE);
 
+    private static final DeviceAccess[] ALL = values();
+
     private final int flags;
 
     DeviceAccess(int flags) {
@@ -17,6 +19,10 @@ public enum DeviceAccess {
     }
 
     static int flags(Set<DeviceAccess> rights) {
-        return rights.stream().mapToInt(right -> right.flags).reduce(0, (all, one) -> all | one);
+        int all = 0;
+        for (DeviceAccess right : ALL) {
+            all |= rights.contains(right) ? right.flags : 0;
+        }
+        return all;
     }
 }

@@ -5,19 +5,19 @@ import org.fabric.util.verbs.RegistrationCache.Allocation;
 import org.fabric.util.verbs.RegistrationCache.Use;
 import org.jspecify.annotations.Nullable;
 
-/** A registered range of a buffer, on loan from a {@link RegistrationCache}. It covers at least what was asked for. */
+/**
+ * A registered range of a buffer, on loan from a {@link RegistrationCache}. It covers at least what was asked for, and
+ * exactly that if peers may read it.
+ */
 public final class Pin {
-    final Allocation allocation;
-    final long offset;
-    final long length;
     final Use use;
-    final Registrar.Keys keys;
+    Allocation allocation;
+    long offset;
+    long length;
+    Registrar.Keys keys;
 
     int users;
     boolean dropped;
-
-    /** It is lent no more, and goes with its last user. */
-    boolean revoked;
 
     /** Set while there are users, so that the buffer cannot be collected under them. */
     @Nullable
@@ -55,8 +55,17 @@ public final class Pin {
         cache.release(this);
     }
 
+    /** Makes a pin that was dropped stand for a new registration. */
+    void renew(Allocation newAllocation, long newOffset, long newLength, Registrar.Keys newKeys) {
+        allocation = newAllocation;
+        offset = newOffset;
+        length = newLength;
+        keys = newKeys;
+        dropped = false;
+    }
+
     boolean serves(long wantedOffset, long wantedLength, Use wanted) {
-        return !revoked
+        return use != Use.REMOTE_SOURCE
                 && (wanted == use || wanted == Use.SOURCE)
                 && wantedOffset >= offset
                 && wantedOffset + wantedLength <= offset + length;

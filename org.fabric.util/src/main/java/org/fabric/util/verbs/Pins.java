@@ -81,13 +81,7 @@ public final class Pins {
         return requireNonNull(pins[range]);
     }
 
-    /** Makes the keys useless to a peer that has them, from the moment that no transfer holds them. */
-    public void revoke() {
-        for (int i = 0; i < ranges.count(); i++) {
-            get(i).revoked = true;
-        }
-    }
-
+    /** Gives the pins back. The keys of an {@link #offer} are useless to a peer from then on. */
     public void release() {
         for (int i = 0; i < ranges.count(); i++) {
             get(i).release();

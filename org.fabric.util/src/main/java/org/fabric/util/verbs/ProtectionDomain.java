@@ -38,13 +38,18 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
 
     @Override
     public Keys register(long address, long length, Set<DeviceAccess> access) {
+        return renew(new MemoryKeys(), address, length, access);
+    }
+
+    @Override
+    public Keys renew(Keys closed, long address, long length, Set<DeviceAccess> access) {
         long registration = Verbs.calls().ibv_reg_mr(pointer, address, length, DeviceAccess.flags(access));
         if (registration == 0) {
             int errno = Native.errno();
             throw refusal(errno, length, device.name(), device.attributes(), Libc.lockedMemoryLimit());
         }
         pinnedBytes += length;
-        return new MemoryKeys(registration, length);
+        return ((MemoryKeys) closed).open(registration, length);
     }
 
     @Override
@@ -82,16 +87,17 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
     }
 
     private final class MemoryKeys implements Keys {
-        private final int localKey;
-        private final int remoteKey;
-        private final long length;
+        private int localKey;
+        private int remoteKey;
+        private long length;
         private long registration;
 
-        MemoryKeys(long registration, long length) {
-            this.length = length;
-            this.registration = registration;
+        MemoryKeys open(long newRegistration, long newLength) {
+            length = newLength;
+            registration = newRegistration;
             localKey = Native.integer(registration, IbvMr.LKEY);
             remoteKey = Native.integer(registration, IbvMr.RKEY);
+            return this;
         }
 
         @Override

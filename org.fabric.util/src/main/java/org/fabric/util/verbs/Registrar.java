@@ -13,6 +13,11 @@ public interface Registrar {
      */
     Keys register(long address, long length, Set<DeviceAccess> access);
 
+    /** Registers as {@link #register} does, and may allocate nothing by reusing keys of its own that were closed. */
+    default Keys renew(Keys closed, long address, long length, Set<DeviceAccess> access) {
+        return register(address, length, access);
+    }
+
     /** A registration. */
     interface Keys extends AutoCloseable {
         int localKey();

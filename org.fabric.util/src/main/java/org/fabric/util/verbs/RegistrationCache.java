@@ -1,6 +1,7 @@
 package org.fabric.util.verbs;
 
 import java.lang.ref.Cleaner;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -25,13 +26,22 @@ import org.jspecify.annotations.Nullable;
  * stale one. It goes when its buffer is closed or collected, or when it has been idle longest and the cache is beyond
  * its limits. The cache holds the buffer weakly and the buffer's memory strongly: so a dropped buffer is noticed, and
  * its pages stay mapped until the device has let go of them.
+ *
+ * <p>What peers may read is never kept or shared. A key that outlived its transfer would show them whatever the buffer
+ * holds next, and one for a wider range the bytes beside their message.
  */
 public final class RegistrationCache implements Registrar, BufferGate.Listener, AutoCloseable {
+    private static final Set<DeviceAccess> FILL = Set.of(DeviceAccess.LOCAL_WRITE);
+    private static final Set<DeviceAccess> OFFER = Set.of(DeviceAccess.REMOTE_READ);
+
     private final Engine engine;
     private final Registrar registrar;
     private final CacheLimits limits;
     private final Map<HostBuffer, Allocation> byBuffer = new WeakHashMap<>();
     private final Set<Allocation> allocations = new HashSet<>();
+
+    /** Pins for {@link Use#REMOTE_SOURCE} whose transfers have ended, so that the next ones allocate nothing. */
+    private final ArrayDeque<Pin> spares = new ArrayDeque<>();
 
     private @Nullable Pin oldestIdle;
     private @Nullable Pin newestIdle;
@@ -43,18 +53,18 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
 
     /** What the device will do with the memory. */
     public enum Use {
-        /** Reads it for a local send or write. Any entry allows that. */
+        /** Reads it for a local send or write. A sink allows that too. */
         SOURCE,
         /** Fills it for a local receive or read. */
         SINK,
-        /** Lets a peer that has the key read it. */
+        /** Lets a peer that has the key read it, until the pin is released. */
         REMOTE_SOURCE;
 
         Set<DeviceAccess> access() {
             return switch (this) {
                 case SOURCE -> Set.of();
-                case SINK -> Set.of(DeviceAccess.LOCAL_WRITE);
-                case REMOTE_SOURCE -> Set.of(DeviceAccess.REMOTE_READ);
+                case SINK -> FILL;
+                case REMOTE_SOURCE -> OFFER;
             };
         }
     }
@@ -132,17 +142,7 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     /** Registers memory that the cache does not keep, and gives up idle entries if the device needs the room. */
     @Override
     public Keys register(long address, long length, Set<DeviceAccess> access) {
-        try {
-            return registrar.register(address, length, access);
-        } catch (FabricException e) {
-            if (e.code() != ErrorCode.NO_MEMORY || oldestIdle == null) {
-                throw e;
-            }
-            while (oldestIdle != null) {
-                drop(oldestIdle);
-            }
-            return registrar.register(address, length, access);
-        }
+        return registerOrEvict(null, address, length, access);
     }
 
     /** Registers a region that peers name by its virtual address. The cache does not keep it. */
@@ -195,7 +195,10 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             newestIdle.newer = pin;
         }
         newestIdle = pin;
-        if (pin.revoked || pin.length > limits.bytes()) {
+        if (pin.use == Use.REMOTE_SOURCE) {
+            drop(pin);
+            spares.addLast(pin);
+        } else if (pin.length > limits.bytes()) {
             drop(pin);
         }
         trim();
@@ -218,11 +221,16 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         if (!buffer.isDirect() || length == 0) {
             throw FabricException.invalid("%d bytes of a %s cannot be registered with a device", length, buffer);
         }
-        Keys keys = register(buffer.address() + offset, length, use.access());
-        Allocation allocation = byBuffer.computeIfAbsent(buffer, Allocation::new);
-        allocations.add(allocation);
-        Pin pin = new Pin(this, allocation, offset, length, use, keys);
-        for (Pin other : List.copyOf(allocation.pins)) {
+        Pin pin = use == Use.REMOTE_SOURCE ? spares.pollLast() : null;
+        Keys keys = registerOrEvict(pin == null ? null : pin.keys, buffer.address() + offset, length, use.access());
+        Allocation allocation = allocationOf(buffer);
+        if (pin == null) {
+            pin = new Pin(this, allocation, offset, length, use, keys);
+        } else {
+            pin.renew(allocation, offset, length, keys);
+        }
+        for (int i = allocation.pins.size() - 1; i >= 0; i--) {
+            Pin other = allocation.pins.get(i);
             if (other.users == 0 && pin.serves(other.offset, other.length, other.use)) {
                 drop(other);
             }
@@ -231,6 +239,32 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         entries++;
         bytes += length;
         return pin;
+    }
+
+    private Allocation allocationOf(HostBuffer buffer) {
+        Allocation allocation = byBuffer.get(buffer);
+        if (allocation == null) {
+            allocation = new Allocation(buffer);
+            byBuffer.put(buffer, allocation);
+            allocations.add(allocation);
+        }
+        return allocation;
+    }
+
+    private Keys registerOrEvict(@Nullable Keys spare, long address, long length, Set<DeviceAccess> access) {
+        try {
+            return spare == null
+                    ? registrar.register(address, length, access)
+                    : registrar.renew(spare, address, length, access);
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY || oldestIdle == null) {
+                throw e;
+            }
+            while (oldestIdle != null) {
+                drop(oldestIdle);
+            }
+            return registerOrEvict(spare, address, length, access);
+        }
     }
 
     private void trim() {

@@ -91,8 +91,10 @@ class RegistrationCachePropertiesTest {
         assertThat(entry.address() + entry.length()).isBetween(base + step.to, base + SIZE);
         assertThat(step.use != Use.SINK || entry.access().contains(DeviceAccess.LOCAL_WRITE))
                 .isTrue();
-        assertThat(step.use != Use.REMOTE_SOURCE || entry.access().contains(DeviceAccess.REMOTE_READ))
-                .isTrue();
+        assertThat(entry.access().contains(DeviceAccess.REMOTE_READ)).isEqualTo(step.use == Use.REMOTE_SOURCE);
+        if (step.use == Use.REMOTE_SOURCE) {
+            assertThat(entry.length()).as("bytes that peers may read").isEqualTo(step.to - step.from);
+        }
     }
 
     private record Loan(Pin pin, Item item) {}
@@ -106,6 +108,7 @@ class RegistrationCachePropertiesTest {
 
         boolean covers(Buffer other, Step wanted) {
             return buffer == other
+                    && range.use != Use.REMOTE_SOURCE
                     && range.from <= wanted.from
                     && wanted.to <= range.to
                     && (wanted.use == range.use || wanted.use == Use.SOURCE);
@@ -141,7 +144,8 @@ class RegistrationCachePropertiesTest {
         void release(Item item) {
             item.users--;
             item.idleSince = clock++;
-            items.removeIf(each -> each.users == 0 && each.length() > maxBytes);
+            items.removeIf(
+                    each -> each.users == 0 && (each.length() > maxBytes || each.range.use == Use.REMOTE_SOURCE));
             trim();
         }
 

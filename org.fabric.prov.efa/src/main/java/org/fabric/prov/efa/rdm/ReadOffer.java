@@ -51,13 +51,6 @@ final class ReadOffer extends Transfer {
         fail(why);
     }
 
-    /** The receiver may live on and read later, when the memory is the application's again and holds something else. */
-    @Override
-    void fail(Failure why) {
-        pins.revoke();
-        super.fail(why);
-    }
-
     @Override
     void recycle(Pools pools) {
         pins.release();

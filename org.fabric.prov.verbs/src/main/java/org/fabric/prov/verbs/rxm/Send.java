@@ -80,13 +80,6 @@ final class Send extends Transfer {
         }
     }
 
-    /** The cache would otherwise keep the key that the peer has been given. */
-    @Override
-    void fail(Failure why) {
-        pins.revoke();
-        super.fail(why);
-    }
-
     @Override
     public void abandon(Failure why) {
         if (stage == Stage.QUEUED) {
