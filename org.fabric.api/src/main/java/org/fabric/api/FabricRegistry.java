@@ -14,7 +14,8 @@ import org.osgi.annotation.versioning.ProviderType;
  * <ol>
  *   <li>more of the preferred capabilities;
  *   <li>reach: entries that reach other hosts first, but local-only entries first where the hints want
- *       {@link Capability#LOCAL_COMM} without {@link Capability#REMOTE_COMM};
+ *       {@link Capability#LOCAL_COMM} without {@link Capability#REMOTE_COMM}. A provider whose best address is
+ *       link-local comes after the others that reach other hosts;
  *   <li>the provider's ranking;
  *   <li>endpoint type: RDM, then MSG, then DGRAM;
  *   <li>fewer required modes;

@@ -4,6 +4,7 @@ import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.REMOTE_COMM;
 
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.fabric.api.Capability;
 import org.fabric.api.DomainCapability;
 import org.fabric.api.Hints;
@@ -13,8 +14,19 @@ import org.fabric.api.Info;
  * An offer that fits the hints, with the facts that {@link Ranking} compares.
  *
  * @param position its place in its provider's own order, from 0
+ * @param oneLink whether its provider has nothing better than a link-local address
  */
-record Candidate(Hints hints, Info offer, String provider, int ranking, int position) {
+record Candidate(Hints hints, Info offer, String provider, int ranking, int position, boolean oneLink) {
+    private static final Pattern LINK_LOCAL =
+            Pattern.compile("fi_sockaddr_in6?://(169\\.254\\.|\\[fe[89ab]\\p{XDigit}:)");
+
+    /** Returns whether an offer's source is in 169.254.0.0/16 or fe80::/10. */
+    static boolean isLinkLocal(Info offer) {
+        return offer.source()
+                .filter(source -> LINK_LOCAL.matcher(source.toString()).lookingAt())
+                .isPresent();
+    }
+
     int preferredCaps() {
         return Capabilities.preferred(hints, offer).size();
     }

@@ -47,8 +47,9 @@ final class Query {
         for (Provider provider : catalog.providers()) {
             knownNames.add(provider.name());
             List<Info> offers = ask(provider);
+            boolean oneLink = !offers.isEmpty() && Candidate.isLinkLocal(offers.get(0));
             for (int position = 0; position < offers.size(); position++) {
-                judge(provider, offers.get(position), position);
+                judge(provider, offers.get(position), position, oneLink);
             }
         }
         reportBadSettings();
@@ -91,7 +92,7 @@ final class Query {
         return List.of();
     }
 
-    private void judge(Provider provider, Info offer, int position) {
+    private void judge(Provider provider, Info offer, int position, boolean oneLink) {
         if (provider.owns(offer)) {
             knownNames.add(offer.provider());
         }
@@ -104,8 +105,8 @@ final class Query {
         verdict.rejection()
                 .ifPresentOrElse(
                         rejections::add,
-                        () -> candidates.add(
-                                new Candidate(hints, offer, provider.name(), provider.ranking(settings), position)));
+                        () -> candidates.add(new Candidate(
+                                hints, offer, provider.name(), provider.ranking(settings), position, oneLink)));
     }
 
     private void reportBadSettings() {

@@ -14,7 +14,12 @@ final class Ranking {
 
     private static final List<Rule> RULES = List.of(
             Rule.more("preferred capabilities", Candidate::preferredCaps),
-            new Rule("reach", Comparator.comparing(Candidate::hasBestReach).reversed(), Ranking::reach),
+            new Rule(
+                    "reach",
+                    Comparator.comparing(Candidate::hasBestReach)
+                            .reversed()
+                            .thenComparing(c -> c.reachesOtherHosts() && c.oneLink()),
+                    Ranking::reach),
             Rule.more("provider ranking", Candidate::ranking),
             new Rule(
                     "endpoint type",
@@ -53,7 +58,7 @@ final class Ranking {
 
     private static String reach(Candidate candidate) {
         if (candidate.reachesOtherHosts()) {
-            return "other hosts";
+            return candidate.oneLink() ? "one link only" : "other hosts";
         }
         return candidate.offer().domainCaps().contains(DomainCapability.LOCAL_COMM) ? "this host only" : "unstated";
     }

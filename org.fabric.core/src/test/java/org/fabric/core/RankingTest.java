@@ -21,6 +21,7 @@ import static org.fabric.core.Registries.wanting;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.fabric.api.Address;
 import org.fabric.api.DomainCapability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Explanation.Match;
@@ -42,6 +43,22 @@ class RankingTest {
                 provider("z", 1, offer("z", MSG, RMA, ATOMIC, LOCAL_COMM)),
                 provider("a", 2, offer("a", MSG, RMA, REMOTE_COMM)),
                 "preferred capabilities: 2 against 1");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"fi_sockaddr_in6://[fe80::7]:0", "fi_sockaddr_in://169.254.0.7:0"})
+    void providerWithOnlyALinkLocalAddressReachesLess(String text) {
+        Address source = Address.parse(text);
+        assertRanked(
+                wanting(MSG),
+                provider("z", 1, offer("z", MSG, REMOTE_COMM)),
+                provider(
+                        "a",
+                        2,
+                        offer("a", MSG, REMOTE_COMM)
+                                .addressFormat(source.format())
+                                .source(source)),
+                "reach: other hosts against one link only");
     }
 
     static Stream<Hints.Builder> reachingOtherHostsComesNext() {

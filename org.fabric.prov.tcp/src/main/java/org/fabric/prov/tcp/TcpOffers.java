@@ -146,12 +146,9 @@ final class TcpOffers {
 
     private static Optional<Interface> find(Info info, List<Interface> interfaces) {
         return interfaces.stream()
+                .flatMap(on -> on.at(SocketAddresses.checked(info.source().orElse(on.address()))).stream())
                 .filter(on ->
                         on.name().equals(info.domainName()) && on.network().equals(info.fabricName()))
-                .filter(on -> info.source()
-                        .map(SocketAddresses::checked)
-                        .map(on::owns)
-                        .orElse(true))
                 .findFirst();
     }
 

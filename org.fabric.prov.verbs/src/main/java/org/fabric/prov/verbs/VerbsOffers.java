@@ -112,7 +112,7 @@ final class VerbsOffers {
         List<Info> entries = new ArrayList<>();
         for (Placement placement : Placement.resolve(hints, interfaces(ports))) {
             ports.stream()
-                    .filter(port -> port.interfaces().contains(placement.on()))
+                    .filter(port -> port.interfaces().contains(placement.on()) && placement.leavesByItsInterface())
                     .flatMap(port -> reliable(port, placement.on()).stream())
                     .map(entry -> entry.toBuilder()
                             .source(placement.source())

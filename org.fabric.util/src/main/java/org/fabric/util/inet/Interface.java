@@ -1,19 +1,13 @@
 package org.fabric.util.inet;
 
-import java.net.InterfaceAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
-import org.fabric.api.ErrorCode;
-import org.fabric.api.FabricException;
 
 /**
  * One IP address of a network interface.
@@ -22,39 +16,32 @@ import org.fabric.api.FabricException;
  * @param index the kernel's number for the interface
  * @param address the address, with port 0
  * @param prefixLength how many of its bits name the network
+ * @param reach how likely other hosts are to reach it
+ * @param metric the metric of the route that gives it its reach, or 0
  */
-public record Interface(String name, int index, Address address, int prefixLength) {
+public record Interface(String name, int index, Address address, int prefixLength, Reach reach, long metric) {
+    /** The metrics of IPv4 and IPv6 have different scales, so the family decides first. */
+    static final Comparator<Interface> BEST_FIRST = Comparator.comparing(Interface::reach)
+            .thenComparing(on -> SocketAddresses.isLinkLocal(on.address))
+            .thenComparing(Interface::format)
+            .thenComparingLong(Interface::metric);
+
     private static final Pattern ZERO_GROUPS = Pattern.compile("(?:^|:)0(?::0)+(?::|$)");
 
-    /**
-     * Returns the addresses of the interfaces that are running: IPv4 before IPv6, then link-local ones, and loopback
-     * last.
-     */
-    public static List<Interface> all() {
-        List<Interface> found = new ArrayList<>();
-        try {
-            for (NetworkInterface device : Collections.list(NetworkInterface.getNetworkInterfaces())) {
-                if (device.isUp()) {
-                    device.getInterfaceAddresses().forEach(address -> found.add(of(device, address)));
-                }
-            }
-        } catch (SocketException e) {
-            throw new FabricException(ErrorCode.NO_DEVICE, "cannot list the network interfaces: " + e.getMessage(), e);
-        }
-        found.sort(Comparator.comparing(Interface::isLoopback)
-                .thenComparing(each -> SocketAddresses.needsScope(each.address))
-                .thenComparing(each -> each.address.format())
-                .thenComparingInt(Interface::index)
-                .thenComparing(Interface::address, SocketAddresses::compare));
-        return found;
+    /** Describes an address of which nothing more is known. */
+    public Interface(String name, int index, Address address, int prefixLength) {
+        this(
+                name,
+                index,
+                address,
+                prefixLength,
+                SocketAddresses.isLoopback(address) ? Reach.LOOPBACK : Reach.NETWORK,
+                0);
     }
 
-    private static Interface of(NetworkInterface device, InterfaceAddress address) {
-        byte[] host = address.getAddress().getAddress();
-        // libfabric names the loopback network 127.0.0.1/32.
-        int prefix =
-                address.getAddress().isLoopbackAddress() ? Byte.SIZE * host.length : address.getNetworkPrefixLength();
-        return new Interface(device.getName(), device.getIndex(), SocketAddresses.of(host, 0), prefix);
+    /** Returns the addresses that a socket can have now, on the interfaces that are running, best first. */
+    public static List<Interface> all() {
+        return HostNetwork.interfaces();
     }
 
     /** Returns whether it reaches only this host. */
@@ -82,6 +69,19 @@ public record Interface(String name, int index, Address address, int prefixLengt
                         || Arrays.equals(SocketAddresses.host(other), SocketAddresses.host(address)));
     }
 
+    /**
+     * Returns this interface if it {@linkplain #owns owns} an address. The loopback interface has all of 127.0.0.0/8,
+     * and is returned with the address that is asked for.
+     */
+    public Optional<Interface> at(Address other) {
+        if (owns(other)) {
+            return isInScopeOf(other) ? Optional.of(this) : Optional.empty();
+        }
+        return isLoopback() && other.format() == format() && SocketAddresses.isLoopback(other)
+                ? Optional.of(new Interface(name, index, SocketAddresses.withPort(other, 0), prefixLength))
+                : Optional.empty();
+    }
+
     /** Returns whether an address is in this network. */
     public boolean isNeighbour(Address other) {
         return other.format() == address.format() && Arrays.equals(masked(other), masked(address));
@@ -97,6 +97,16 @@ public record Interface(String name, int index, Address address, int prefixLengt
 
     public AddressFormat format() {
         return address.format();
+    }
+
+    /** Returns false for a link-local address that names another interface, as {@code fe80::1%eth1} does. */
+    boolean isInScopeOf(Address other) {
+        int scope = SocketAddresses.scope(other);
+        return scope == 0 || scope == index;
+    }
+
+    Interface ranked(Reach newReach, long newMetric) {
+        return new Interface(name, index, address, prefixLength, newReach, newMetric);
     }
 
     private byte[] masked(Address other) {

@@ -1,5 +1,6 @@
 package org.fabric.util.inet;
 
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
@@ -79,7 +80,7 @@ public final class SocketAddresses {
 
     /**
      * Returns the addresses of a host name, a numeric address, or an address as text, which has its own port. A name is
-     * looked up.
+     * looked up, and a link-local address keeps the scope that it is given.
      *
      * @throws FabricException if there are none
      */
@@ -89,7 +90,8 @@ public final class SocketAddresses {
         }
         try {
             return Stream.of(InetAddress.getAllByName(node))
-                    .map(host -> of(host.getAddress(), port))
+                    .map(host -> scoped(
+                            of(host.getAddress(), port), host instanceof Inet6Address ipv6 ? ipv6.getScopeId() : 0))
                     .toList();
         } catch (UnknownHostException e) {
             throw FabricException.invalid("cannot resolve the node '%s': %s", node, String.valueOf(e.getMessage()));
@@ -117,6 +119,11 @@ public final class SocketAddresses {
         return of(host(address), port);
     }
 
+    /** Returns {@code 0.0.0.0} or {@code ::}, with a port. */
+    public static Address wildcard(AddressFormat format, int port) {
+        return of(new byte[format == AddressFormat.SOCKADDR_IN ? Integer.BYTES : SCOPE - IPV6_HOST], port);
+    }
+
     /** Returns whether the host is {@code 0.0.0.0} or {@code ::}. */
     public static boolean isWildcard(Address address) {
         byte[] host = host(address);
@@ -129,8 +136,28 @@ public final class SocketAddresses {
 
     /** Returns whether it is an IPv6 address that means something only together with an interface. */
     public static boolean needsScope(Address address) {
-        return address.format() == AddressFormat.SOCKADDR_IN6
-                && inet(host(address)).isLinkLocalAddress();
+        return address.format() == AddressFormat.SOCKADDR_IN6 && isLinkLocal(address);
+    }
+
+    static boolean isLinkLocal(Address address) {
+        return inet(host(address)).isLinkLocalAddress();
+    }
+
+    /** Returns the index of the interface that an address names, or 0. */
+    static int scope(Address address) {
+        return needsScope(address)
+                ? ByteBuffer.wrap(address.bytes())
+                        .order(ByteOrder.LITTLE_ENDIAN)
+                        .getInt(SCOPE)
+                : 0;
+    }
+
+    static Address unscoped(Address address) {
+        return scope(address) == 0 ? address : canonical(address);
+    }
+
+    private static Address scoped(Address address, int scope) {
+        return Address.of(address.format(), toNative(address, scope));
     }
 
     /** Orders two addresses of one format as libfabric does: by host, and then by port. */

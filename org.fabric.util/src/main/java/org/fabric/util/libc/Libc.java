@@ -6,6 +6,7 @@ import com.kenai.jffi.Invoker;
 import com.kenai.jffi.LastError;
 import com.kenai.jffi.Library;
 import com.kenai.jffi.Type;
+import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import jnr.ffi.LibraryLoader;
 
@@ -44,6 +45,13 @@ public final class Libc {
     /** Returns the effective user of this process. */
     public static int userId() {
         return C.geteuid();
+    }
+
+    /** Returns the name of this host, without looking it up. */
+    public static String hostName() {
+        byte[] name = new byte[256];
+        Errno.check(C.gethostname(name, name.length), "get the host's name");
+        return new String(name, StandardCharsets.UTF_8).replaceFirst("(?s)\0.*", "");
     }
 
     /** Returns an unpredictable number that is not zero. */
@@ -168,6 +176,8 @@ public final class Libc {
         int ppoll(long descriptors, long count, long timeout, long signalMask);
 
         int geteuid();
+
+        int gethostname(byte[] name, long length);
 
         long getrandom(long[] target, long length, int flags);
 

@@ -42,9 +42,21 @@ class PlacementTest {
         assertThat(place(Hints.builder().sourceNode("fi_sockaddr_in://192.0.2.7:5")))
                 .containsExactly("192.0.2.7:5");
         assertThat(place(Hints.builder().sourceNode("eth0"))).containsExactly("192.0.2.7:0");
-        assertThat(place(Hints.builder().source(Address.parse("fi_sockaddr_in://0.0.0.0:9"))))
-                .containsExactly("192.0.2.7:9", "198.51.100.130:9", "127.0.0.1:9");
+        assertThat(place(Hints.builder().sourceNode("127.0.1.1"))).containsExactly("127.0.1.1:0");
         assertThat(place(Hints.builder().sourceNode("192.0.2.8"))).isEmpty();
+    }
+
+    @Test
+    void wildcardStaysOneAndPrefersAnAddressOfItsFamilyThatPeersCanUse() {
+        Hints any = Hints.builder().sourceNode("::").sourceService("9").build();
+        Placement first = Placement.resolve(any, INTERFACES).get(0);
+        assertThat(first.on()).isEqualTo(INTERFACES.get(2));
+        assertThat(first.source()).isEqualTo(Address.parse("fi_sockaddr_in6://[::]:9"));
+
+        first = Placement.resolve(any, List.of(INTERFACES.get(0), INTERFACES.get(5)))
+                .get(0);
+        assertThat(first.on()).isEqualTo(INTERFACES.get(0));
+        assertThat(first.source()).isEqualTo(Address.parse("fi_sockaddr_in://0.0.0.0:9"));
     }
 
     @Test
@@ -52,6 +64,8 @@ class PlacementTest {
         assertThat(place(Hints.builder().destinationNode("198.51.100.200")))
                 .containsExactly("198.51.100.130:0", "192.0.2.7:0");
         assertThat(place(Hints.builder().destinationNode("fe80::8"))).containsExactly("[fe80:0:0:0:0:0:0:7]:0");
+        assertThat(place(Hints.builder().destinationNode("fe80::8%3"))).hasSize(1);
+        assertThat(place(Hints.builder().destinationNode("fe80::8%4"))).isEmpty();
         assertThat(place(Hints.builder().destinationNode("127.0.0.1"))).containsExactly("127.0.0.1:0");
         assertThat(Placement.resolve(Hints.builder().destinationService("80").build(), INTERFACES))
                 .extracting(Placement::destination)

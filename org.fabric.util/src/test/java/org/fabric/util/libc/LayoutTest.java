@@ -2,9 +2,13 @@ package org.fabric.util.libc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -27,6 +31,7 @@ class LayoutTest {
         waiting();
         sockets();
         tcp();
+        netlink();
         Path file = Files.writeString(directory.resolve("layout.c"), source);
         Process gcc = new ProcessBuilder("gcc", "-fsyntax-only", file.toString())
                 .redirectErrorStream(true)
@@ -139,6 +144,37 @@ class LayoutTest {
         equal(TcpInfo.LAST_DATA_RECV, "offsetof(struct tcp_info, tcpi_last_data_recv)");
         equal(TcpInfo.LAST_ACK_RECV, "offsetof(struct tcp_info, tcpi_last_ack_recv)");
         equal(TcpInfo.NOTSENT_BYTES, "offsetof(struct tcp_info, tcpi_notsent_bytes)");
+    }
+
+    private void netlink() throws IllegalAccessException {
+        source.append("#include <linux/if.h>\n#include <linux/rtnetlink.h>\n");
+        Map<String, String> renamed = Map.of(
+                "HEADER_SIZE", "sizeof(struct nlmsghdr)",
+                "IFINFOMSG_SIZE", "sizeof(struct ifinfomsg)",
+                "IFADDRMSG_SIZE", "sizeof(struct ifaddrmsg)",
+                "RTMSG_SIZE", "sizeof(struct rtmsg)",
+                "RTNEXTHOP_SIZE", "sizeof(struct rtnexthop)",
+                "ATTRIBUTE_TYPE_MASK", "NLA_TYPE_MASK & 0xffff",
+                "IFF_UP_RUNNING", "IFF_UP | IFF_RUNNING");
+        for (Class<?> owner : List.of(Netlink.class, Rtnetlink.class)) {
+            for (Field field : owner.getDeclaredFields()) {
+                if (!Modifier.isPrivate(field.getModifiers())) {
+                    equal(field.getInt(null), renamed.getOrDefault(field.getName(), field.getName()));
+                }
+            }
+        }
+        Map.of(
+                        "nlmsghdr, nlmsg_flags", 6,
+                        "ifinfomsg, ifi_index", 4,
+                        "ifinfomsg, ifi_flags", 8,
+                        "ifaddrmsg, ifa_flags", 2,
+                        "ifaddrmsg, ifa_index", 4,
+                        "rtmsg, rtm_src_len", 2,
+                        "rtmsg, rtm_table", 4,
+                        "rtmsg, rtm_type", 7,
+                        "rtnexthop, rtnh_ifindex", 4,
+                        "rtvia, rtvia_addr", 2)
+                .forEach((member, offset) -> equal(offset, "offsetof(struct " + member + ")"));
     }
 
     private void equal(long ours, String theirs) {
