@@ -10,6 +10,13 @@ import org.osgi.annotation.versioning.ConsumerType;
  */
 @ConsumerType
 public interface FabricProvider {
+    /**
+     * The service property that holds the {@link #name()}, so that a component can wait for one provider:
+     * {@code @Reference(target = "(org.fabric.provider=shm)")}. The core registers a provider that lacks it a second
+     * time, with it.
+     */
+    String NAME_PROPERTY = "org.fabric.provider";
+
     /** Returns the name, in lower case and without {@code ;}, {@code ,} or {@code ^}. */
     String name();
 
@@ -32,7 +39,8 @@ public interface FabricProvider {
     }
 
     /**
-     * Describes every kind of endpoint that this provider can open now, each with all of its capabilities.
+     * Describes every kind of endpoint that this provider can open now, each with all of its capabilities. If a setting
+     * leaves it with none, the reason should name that setting: the registry then logs it as a warning.
      *
      * @param hints only for resolving the node, service and addresses; filtering by the rest would hide the reasons
      */

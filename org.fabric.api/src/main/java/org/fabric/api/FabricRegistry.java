@@ -26,7 +26,7 @@ import org.osgi.annotation.versioning.ProviderType;
  * <p>Each query asks the providers that are there at that moment. One that throws or cannot link is reported in the
  * {@link Explanation}, and hides no other. Every query throws {@link ErrorCode#INVALID_ARGUMENT} if one of the
  * registry's own settings is not valid, or if a provider's {@link FabricProvider#settings() declared setting} is not
- * and that leaves no match.
+ * and that leaves no match. A setting that is given and has no effect, or that removes a provider, is logged once.
  */
 @ProviderType
 public interface FabricRegistry {

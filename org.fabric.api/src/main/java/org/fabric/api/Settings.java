@@ -1,5 +1,6 @@
 package org.fabric.api;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -13,6 +14,7 @@ public final class Settings {
     /** The Configuration Admin PID that holds the settings of the core and of all providers. */
     public static final String PID = "org.fabric";
 
+    private static final String PREFIX = "FI_";
     private static final Settings SYSTEM = new Settings(Map.of());
 
     private final Map<String, String> overrides;
@@ -42,7 +44,25 @@ public final class Settings {
 
     /** Returns the value as it was given, valid or not; empty if the default applies. */
     public Optional<String> text(Setting<?> setting) {
-        String name = setting.name();
+        return text(setting.name());
+    }
+
+    /**
+     * Returns, sorted, the names that have been given a value, whether or not a setting has them: those of the
+     * overrides, and those of system properties and the environment that begin with {@code FI_} in any letter case.
+     */
+    public List<String> names() {
+        Stream<String> system = Stream.concat(
+                        System.getProperties().stringPropertyNames().stream(), System.getenv().keySet().stream())
+                .filter(name -> name.regionMatches(true, 0, PREFIX, 0, PREFIX.length()));
+        return Stream.concat(overrides.keySet().stream(), system)
+                .filter(name -> text(name).isPresent())
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    private Optional<String> text(String name) {
         return Stream.of(overrides.get(name), System.getProperty(name), System.getenv(name))
                 .filter(value -> value != null && !value.isBlank())
                 .findFirst();

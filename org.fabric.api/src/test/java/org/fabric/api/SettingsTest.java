@@ -58,6 +58,10 @@ class SettingsTest {
         return Stream.of(
                 arguments(DEPTH, "1", 1),
                 arguments(DEPTH, " 8 ", 8),
+                arguments(DEPTH, "0x8", 8),
+                arguments(DEPTH, "+08", 8),
+                arguments(LIMIT, "0X1b", 27L),
+                arguments(LIMIT, "010", 10L),
                 arguments(LIMIT, "100", 100L),
                 arguments(LIMIT, "4k", 4096L),
                 arguments(LIMIT, "64 MiB", 64L << 20),
@@ -71,6 +75,36 @@ class SettingsTest {
     @MethodSource
     void goodValues(Setting<?> setting, String text, Object value) {
         assertThat(setting.parse(text)).isEqualTo(value);
+    }
+
+    static Stream<Arguments> aLenientSettingRefusesNothing() {
+        Setting<Long> bounded = Setting.size("FI_TEST_BOUNDED", 32, 16, 64, "A limit");
+        return Stream.of(
+                arguments(DEPTH, "010", 8, false),
+                arguments(DEPTH, "99999999999999999999", 8, true),
+                arguments(DEPTH, "0", 4, true),
+                arguments(DEPTH, "deep", 4, true),
+                arguments(LIMIT, "-1", Long.MAX_VALUE, false),
+                arguments(bounded, "-1", 64L, true),
+                arguments(bounded, "0", 16L, true),
+                arguments(SWITCH, "2", false, true),
+                arguments(COLOR, "green", "red", true));
+    }
+
+    @ParameterizedTest
+    @MethodSource
+    void aLenientSettingRefusesNothing(Setting<?> setting, String text, Object value, boolean substituted) {
+        assertThat(setting.lenient().parse(text)).isEqualTo(value);
+        assertThat(setting.lenient().substitution(text).orElse(""))
+                .matches(substituted ? setting + "='" + text + "' is taken as " + value + ": expected .*" : "");
+    }
+
+    @Test
+    void namesAreThoseThatHaveAValue() {
+        System.setProperty(DEPTH.name(), "7");
+        assertThat(Settings.overriding(Map.of("OTHER", "1", "FI_BLANK", " ")).names())
+                .contains(DEPTH.name(), "OTHER")
+                .doesNotContain("FI_BLANK", "PATH");
     }
 
     static Stream<Arguments> badValues() {

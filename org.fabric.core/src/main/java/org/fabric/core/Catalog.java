@@ -20,18 +20,32 @@ import org.jspecify.annotations.Nullable;
  */
 record Catalog(List<Provider> providers, List<Absence> unusable) {
     /** Of two providers with one name, as during an upgrade, the first in this order is used. */
-    private static final Comparator<Provider> PRECEDENCE =
-            Comparator.comparingInt(Provider::defaultRanking).reversed().thenComparing(Provider::className);
+    private static final Comparator<Provider> PRECEDENCE = Comparator.comparingInt(Provider::defaultRanking)
+            .reversed()
+            .thenComparingInt(provider -> provider.origin().age())
+            .thenComparing(Provider::className);
 
     /** A provider as it was found, with its {@code service.ranking} if it has one. */
-    record Registration(FabricProvider service, @Nullable Integer ranking) {}
+    record Registration(FabricProvider service, @Nullable Integer ranking, Origin origin) {
+        Registration(FabricProvider service, @Nullable Integer ranking) {
+            this(service, ranking, new Origin("", 0));
+        }
+    }
+
+    /**
+     * Where a provider came from.
+     *
+     * @param bundle its bundle, for messages; empty on a class path
+     * @param age how many providers are newer
+     */
+    record Origin(String bundle, int age) {}
 
     static Catalog of(Collection<Registration> registrations, Collection<Absence> unloadable) {
         List<Absence> unusable = new ArrayList<>(unloadable);
         List<Provider> described = new ArrayList<>();
         for (Registration registration : registrations) {
             try {
-                described.add(Provider.describe(registration.service(), registration.ranking()));
+                described.add(Provider.describe(registration));
             } catch (ProviderFailure e) {
                 unusable.add(e.report(registration.service().getClass().getName()));
             }
@@ -55,6 +69,8 @@ record Catalog(List<Provider> providers, List<Absence> unusable) {
     }
 
     private static String label(Provider provider) {
-        return provider.className() + " (ranking " + provider.defaultRanking() + ")";
+        String bundle = provider.origin().bundle();
+        return provider.className() + (bundle.isEmpty() ? "" : " of " + bundle) + " (ranking "
+                + provider.defaultRanking() + ")";
     }
 }

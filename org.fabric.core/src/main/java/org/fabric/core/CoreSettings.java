@@ -28,6 +28,6 @@ final class CoreSettings {
     }
 
     static ProviderFilter providerFilter(Settings values) {
-        return ProviderFilter.parse(PROVIDER.name(), values.get(PROVIDER));
+        return ProviderFilter.parseLeniently(PROVIDER.name(), values.get(PROVIDER));
     }
 }

@@ -14,7 +14,6 @@ import org.fabric.api.Info;
 import org.fabric.api.Offers;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A provider and what it says about itself. Every call into a provider's code goes through here.
@@ -22,10 +21,18 @@ import org.jspecify.annotations.Nullable;
  * @param defaultRanking the ranking unless a setting changes it
  * @param settings the settings that it declares
  */
-record Provider(FabricProvider service, String name, String version, int defaultRanking, List<Setting<?>> settings) {
+record Provider(
+        FabricProvider service,
+        String name,
+        String version,
+        int defaultRanking,
+        List<Setting<?>> settings,
+        Catalog.Origin origin) {
     private static final Pattern NAME = Pattern.compile("[^\\p{Lu}\\s;,^]+");
 
-    static Provider describe(FabricProvider service, @Nullable Integer serviceRanking) throws ProviderFailure {
+    static Provider describe(Catalog.Registration registration) throws ProviderFailure {
+        FabricProvider service = registration.service();
+        Integer serviceRanking = registration.ranking();
         return ProviderFailure.guard(() -> {
             String name = Objects.requireNonNull(service.name(), "name() returned null");
             if (!NAME.matcher(name).matches()) {
@@ -37,7 +44,8 @@ record Provider(FabricProvider service, String name, String version, int default
                     name,
                     Objects.requireNonNull(service.version(), "version() returned null"),
                     serviceRanking == null ? service.ranking() : serviceRanking,
-                    List.copyOf(service.settings()));
+                    List.copyOf(service.settings()),
+                    registration.origin());
         });
     }
 
@@ -66,6 +74,13 @@ record Provider(FabricProvider service, String name, String version, int default
     /** Throws a {@link FabricException} that names the first of its settings whose value is not valid. */
     void checkSettings(Settings values) {
         settings.forEach(values::get);
+    }
+
+    /** Returns whether a text names one of its settings that has been given a value. */
+    boolean blamesASetting(String reason, Settings values) {
+        return settings.stream()
+                .anyMatch(setting ->
+                        reason.contains(setting.name()) && values.text(setting).isPresent());
     }
 
     Offers offers(Hints hints, Settings values) throws ProviderFailure {

@@ -13,19 +13,29 @@ import org.fabric.api.Symbols;
 
 /**
  * A value of {@code FI_PROVIDER} or of the provider hint. Each term is a provider's name, layers' names, or both,
- * joined by {@code ;} in any order, and stands for the entries that have all of them.
+ * joined by {@code ;} in any order, and stands for the entries that have all of them. A layer after {@code ;^} is one that
+ * they must not have.
  *
  * @param origin where the text came from, for messages
  * @param negated whether the terms say what to leave out
  */
 record ProviderFilter(String origin, String text, boolean negated, List<Term> terms) {
     static ProviderFilter parse(String origin, String given) {
+        return parse(origin, given, true);
+    }
+
+    /** As libfabric does with {@code FI_PROVIDER}, takes a misplaced {@code ^} as part of a name that nothing has. */
+    static ProviderFilter parseLeniently(String origin, String given) {
+        return parse(origin, given, false);
+    }
+
+    private static ProviderFilter parse(String origin, String given, boolean strict) {
         String text = given.strip();
         boolean negated = text.startsWith("^");
         List<Term> terms = new ArrayList<>();
         for (String item : split(text, ",")) {
             String name = negated && item.startsWith("^") ? item.substring(1) : item;
-            if (name.contains("^")) {
+            if (strict && hasMisplacedNegation(name)) {
                 throw FabricException.invalid(
                         "%s='%s' is not valid: a ^ goes before the whole list, as in ^shm,tcp", origin, text);
             }
@@ -69,6 +79,9 @@ record ProviderFilter(String origin, String text, boolean negated, List<Term> te
     }
 
     private String whyUnknown(Term term, Set<String> known) {
+        if (hasMisplacedNegation(term.toString())) {
+            return "a ^ goes before the whole list, as in ^shm,tcp (in " + this + ")";
+        }
         boolean layerIsMissing = term.isOnlyLayers() || !Collections.disjoint(term.parts(), known);
         String cure = Symbols.nearest(term.toString(), known)
                 .map(name -> "; did you mean " + name + "?")
@@ -80,6 +93,10 @@ record ProviderFilter(String origin, String text, boolean negated, List<Term> te
     @Override
     public String toString() {
         return origin + "=" + text;
+    }
+
+    private static boolean hasMisplacedNegation(String term) {
+        return term.replace(";^", ";").contains("^");
     }
 
     private static List<String> split(String text, String separator) {
@@ -98,7 +115,12 @@ record ProviderFilter(String origin, String text, boolean negated, List<Term> te
         }
 
         boolean covers(String name) {
-            return of(name).parts.containsAll(parts);
+            List<String> present = of(name).parts;
+            return !hasMisplacedNegation(toString())
+                    && parts.stream()
+                            .allMatch(part -> part.startsWith("^")
+                                    ? !present.contains(part.substring(1))
+                                    : present.contains(part));
         }
 
         boolean isOnlyLayers() {

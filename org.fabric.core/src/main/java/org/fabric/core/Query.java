@@ -15,13 +15,9 @@ import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.api.Offers;
 import org.fabric.api.Settings;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One query: asks each provider, and sorts what comes back into matches, rejections and absences. Used once. */
 final class Query {
-    private static final Logger LOG = LoggerFactory.getLogger(Query.class);
-
     private final Catalog catalog;
     private final Hints hints;
     private final Settings settings;
@@ -64,6 +60,11 @@ final class Query {
         return new Explanation(Ranking.rank(candidates), rejections, absences);
     }
 
+    /** After {@link #run}, explains each name in {@code FI_PROVIDER} that stands for nothing. */
+    List<Absence> unknownProviders() {
+        return filters.get(0).unknownNames(knownNames, silentProviders);
+    }
+
     /** Returns a provider's offers, or notes why it has none. */
     private List<Info> ask(Provider provider) {
         for (ProviderFilter filter : filters) {
@@ -87,6 +88,9 @@ final class Query {
     }
 
     private List<Info> absent(Provider provider, Absence.Kind kind, String reason) {
+        if (kind == Absence.Kind.UNAVAILABLE && provider.blamesASetting(reason, settings)) {
+            SettingWarnings.leftOut(provider.name(), reason);
+        }
         silentProviders.add(provider.name());
         absences.add(new Absence(provider.name(), kind, reason));
         return List.of();
@@ -118,6 +122,6 @@ final class Query {
                     ErrorCode.INVALID_ARGUMENT,
                     misconfigured.stream().map(Absence::reason).distinct().collect(Collectors.joining("\n")));
         }
-        misconfigured.forEach(absence -> LOG.warn("Provider {} is left out: {}", absence.provider(), absence.reason()));
+        misconfigured.forEach(absence -> SettingWarnings.leftOut(absence.provider(), absence.reason()));
     }
 }

@@ -27,6 +27,16 @@ abstract class Registry implements FabricRegistry {
     /** Returns the providers that are there now. */
     abstract Catalog catalog();
 
+    /** Returns whether a provider is about to start, whose name and settings are not known yet. */
+    boolean expectsAProvider() {
+        return false;
+    }
+
+    /** Returns the settings that are read by something other than the core and the providers. */
+    List<Setting<?>> otherSettings() {
+        return List.of();
+    }
+
     @Override
     public List<Info> find(Hints hints) {
         return explain(hints).matches().stream().map(Match::info).toList();
@@ -71,7 +81,28 @@ abstract class Registry implements FabricRegistry {
 
     @Override
     public Explanation explain(Hints hints) {
-        return new Query(catalog(), hints, settings()).run();
+        Settings settings = settings();
+        boolean complete = !expectsAProvider();
+        Catalog catalog = catalog();
+        warn(catalog, settings, complete);
+        Query query = new Query(catalog, hints, settings);
+        Explanation explanation = query.run();
+        // Where nothing matches, the caller has the reasons to show.
+        if (complete && !explanation.matches().isEmpty()) {
+            query.unknownProviders().forEach(absence -> SettingWarnings.once(absence.toString()));
+        }
+        return explanation;
+    }
+
+    private void warn(Catalog catalog, Settings settings, boolean complete) {
+        SettingWarnings.check(
+                Stream.concat(declaredSettings(catalog).stream(), otherSettings().stream())
+                        .toList(),
+                settings,
+                complete);
+        catalog.unusable().stream()
+                .filter(absence -> absence.kind() == Explanation.Absence.Kind.HIDDEN)
+                .forEach(absence -> SettingWarnings.once(absence.toString()));
     }
 
     @Override
@@ -100,7 +131,9 @@ abstract class Registry implements FabricRegistry {
     @Override
     public List<ProviderInfo> providers() {
         Settings settings = settings();
+        boolean complete = !expectsAProvider();
         Catalog catalog = catalog();
+        warn(catalog, settings, complete);
         CoreSettings.check(catalog, settings);
         ProviderFilter filter = CoreSettings.providerFilter(settings);
         return catalog.providers().stream()
@@ -114,7 +147,10 @@ abstract class Registry implements FabricRegistry {
 
     @Override
     public List<Setting<?>> declaredSettings() {
-        Catalog catalog = catalog();
+        return declaredSettings(catalog());
+    }
+
+    private static List<Setting<?>> declaredSettings(Catalog catalog) {
         Map<String, Setting<?>> byName = new LinkedHashMap<>();
         Stream.concat(
                         CoreSettings.declared(catalog),

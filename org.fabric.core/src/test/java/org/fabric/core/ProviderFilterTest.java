@@ -45,6 +45,7 @@ class ProviderFilterTest {
             verbs              > verbs;ofi_rxm verbs
             verbs;ofi_rxm      > verbs;ofi_rxm
             OFI_RXM;verbs,tcp  > verbs;ofi_rxm tcp
+            verbs;^ofi_rxm     > verbs
             ofi_rxm            > verbs;ofi_rxm
             ^ofi_rxm           > verbs shm tcp
             ^verbs;ofi_rxm,shm > verbs tcp
@@ -107,11 +108,17 @@ class ProviderFilterTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"shm,^tcp", "verbs;^ofi_rxm", "^^shm"})
-    void aMisplacedNegationIsRefused(String filter) {
+    @ValueSource(strings = {"shm,^tcp", "^^shm"})
+    void aMisplacedNegationIsNamed(String filter) {
         assertFails(ErrorCode.INVALID_ARGUMENT, () -> registry.find(named(filter)), "provider='" + filter + "'");
         registry.configure(Map.of("FI_PROVIDER", filter));
-        assertFails(ErrorCode.INVALID_ARGUMENT, () -> registry.find(Hints.any()), "FI_PROVIDER='" + filter + "'");
+        assertThat(registry.explain(Hints.any()).reasons().get(0)).contains("a ^ goes before", "FI_PROVIDER=" + filter);
+    }
+
+    @Test
+    void aMisplacedNegationInTheSettingLeavesTheRestOfTheList() {
+        registry.configure(Map.of("FI_PROVIDER", "shm,^tcp"));
+        assertThat(found(registry, Hints.any())).containsExactly("shm");
     }
 
     @Test

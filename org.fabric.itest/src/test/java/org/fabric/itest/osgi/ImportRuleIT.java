@@ -64,10 +64,10 @@ class ImportRuleIT {
     }
 
     @Test
-    void theApiNeedsNothingAndTheCoreOnlyLoggingAndJmx() throws IOException {
+    void theApiNeedsNothingAndTheCoreOnlyLoggingJmxAndTheFramework() throws IOException {
         assertThat(packages(API, Constants.IMPORT_PACKAGE)).isSubsetOf(API);
         assertThat(packages(CORE, Constants.IMPORT_PACKAGE))
-                .containsExactlyInAnyOrder(API, "org.slf4j", "javax.management");
+                .containsExactlyInAnyOrder(API, "org.slf4j", "javax.management", "org.osgi.framework");
     }
 
     private static List<String> packages(String bundle, String header) throws IOException {

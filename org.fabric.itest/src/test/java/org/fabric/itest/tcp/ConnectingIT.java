@@ -181,8 +181,12 @@ class ConnectingIT {
         int port = Tcp.port(tcp.open().endpoint.address());
         assertThatThrownBy(() -> tcp.open("FI_TCP_PORT_LOW_RANGE", port, "FI_TCP_PORT_HIGH_RANGE", port))
                 .hasMessageContainingAll("FI_TCP_PORT_LOW_RANGE", port + " to " + port, "in use");
-        assertThatThrownBy(() -> tcp.open("FI_TCP_PORT_LOW_RANGE", 2000, "FI_TCP_PORT_HIGH_RANGE", 1999))
-                .hasMessageContaining("FI_TCP_PORT_LOW_RANGE=2000 is above FI_TCP_PORT_HIGH_RANGE=1999");
+        assertThat(Tcp.port(tcp.open("FI_TCP_PORT_LOW_RANGE", 65_000).endpoint.address()))
+                .isGreaterThanOrEqualTo(65_000);
+        assertThat(Tcp.port(tcp.open("FI_TCP_PORT_LOW_RANGE", 21_059, "FI_TCP_PORT_HIGH_RANGE", 21_040)
+                        .endpoint
+                        .address()))
+                .isBetween(21_040, 21_059);
 
         Station station = tcp.open("FI_TCP_PORT_LOW_RANGE", 21_000, "FI_TCP_PORT_HIGH_RANGE", 21_039);
         assertThat(Stream.generate(station::sibling).limit(20).map(each -> Tcp.port(each.endpoint.address())))

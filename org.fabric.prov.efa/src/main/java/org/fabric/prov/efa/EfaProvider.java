@@ -31,7 +31,10 @@ import org.slf4j.LoggerFactory;
 @Component(
         service = FabricProvider.class,
         immediate = true,
-        property = "service.ranking:Integer=" + EfaProvider.RANKING)
+        property = {
+            FabricProvider.NAME_PROPERTY + "=" + EfaOffers.NAME,
+            "service.ranking:Integer=" + EfaProvider.RANKING
+        })
 @ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
 public final class EfaProvider extends ToolkitProvider {
     static final int RANKING = 400;
@@ -39,7 +42,7 @@ public final class EfaProvider extends ToolkitProvider {
     private final Adapters adapters = new Adapters();
 
     // Optional and dynamic, as a volatile list is.
-    @Reference(target = "(!(component.name=org.fabric.prov.efa.EfaProvider))")
+    @Reference(target = "(!(" + NAME_PROPERTY + "=" + EfaOffers.NAME + "))")
     private volatile List<FabricProvider> others = List.of();
 
     /** For Declarative Services and {@link ServiceLoader}. */

@@ -20,7 +20,10 @@ record EfaSettings(boolean shmTransfer, String hostIdFile, CacheLimits cache, Rd
     static final Setting<String> IFACE =
             Setting.text("FI_EFA_IFACE", ALL_DEVICES, "Names of the EFA devices to offer, separated by commas.");
     static final Setting<Boolean> ENABLE_SHM_TRANSFER = Setting.bool(
-            "FI_EFA_ENABLE_SHM_TRANSFER", true, "Reach peers on this host through shm, and not through the device.");
+                    "FI_EFA_ENABLE_SHM_TRANSFER",
+                    true,
+                    "Reach peers on this host through shm, and not through the device.")
+            .lenient();
     static final Setting<String> HOST_ID_FILE = Setting.text(
             "FI_EFA_HOST_ID_FILE",
             "/sys/devices/virtual/dmi/id/board_asset_tag",

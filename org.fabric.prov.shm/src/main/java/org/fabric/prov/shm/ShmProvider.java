@@ -22,7 +22,7 @@ import org.osgi.service.component.annotations.Deactivate;
 @Component(
         service = FabricProvider.class,
         immediate = true,
-        property = "service.ranking:Integer=" + ShmProvider.RANKING)
+        property = {FabricProvider.NAME_PROPERTY + "=shm", "service.ranking:Integer=" + ShmProvider.RANKING})
 @ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
 public final class ShmProvider extends ToolkitProvider {
     static final int RANKING = 200;

@@ -23,9 +23,10 @@ record ShmSettings(Path directory, boolean directCopy, long handoverNanos) {
             "/tmp/fabric-shm-%u",
             "Directory in which shm endpoints find each other; %u stands for the user id. It must be private to the user.");
     static final Setting<Boolean> DISABLE_CMA = Setting.bool(
-            "FI_SHM_DISABLE_CMA",
-            false,
-            "Copy large transfers through shared memory, and never straight from the sender's memory.");
+                    "FI_SHM_DISABLE_CMA",
+                    false,
+                    "Copy large transfers through shared memory, and never straight from the sender's memory.")
+            .lenient();
     static final Setting<Integer> HANDOVER_TIMEOUT = Setting.integer(
             "FI_SHM_HANDOVER_TIMEOUT_MS",
             30_000,

@@ -20,7 +20,10 @@ import org.osgi.service.component.annotations.Deactivate;
 @Component(
         service = FabricProvider.class,
         immediate = true,
-        property = "service.ranking:Integer=" + TcpProvider.RANKING)
+        property = {
+            FabricProvider.NAME_PROPERTY + "=" + TcpOffers.PROVIDER,
+            "service.ranking:Integer=" + TcpProvider.RANKING
+        })
 @ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
 public final class TcpProvider extends ToolkitProvider {
     static final int RANKING = 100;

@@ -2,7 +2,6 @@ package org.fabric.prov.tcp;
 
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
 import org.fabric.util.settings.ToolkitSettings;
@@ -22,13 +21,15 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
     static final Setting<String> INTERFACE =
             Setting.text("FI_TCP_IFACE", "", "The one network interface to offer, such as eth0. Empty for all.");
     static final Setting<Integer> LOW_PORT = Setting.integer(
-            "FI_TCP_PORT_LOW_RANGE", 0, 0, MAX_PORT, "The lowest port that an endpoint picks to listen on.");
+                    "FI_TCP_PORT_LOW_RANGE", 0, 0, MAX_PORT, "The lowest port that an endpoint picks to listen on.")
+            .lenient();
     static final Setting<Integer> HIGH_PORT = Setting.integer(
-            "FI_TCP_PORT_HIGH_RANGE",
-            0,
-            0,
-            MAX_PORT,
-            "The highest port that an endpoint picks to listen on. With 0, the kernel picks.");
+                    "FI_TCP_PORT_HIGH_RANGE",
+                    0,
+                    0,
+                    MAX_PORT,
+                    "The highest port that an endpoint picks to listen on. With both at 0, the kernel picks.")
+            .lenient();
     static final Setting<Integer> PEER_TIMEOUT = Setting.integer(
             "FI_TCP_PEER_TIMEOUT_MS",
             30_000,
@@ -47,13 +48,14 @@ record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTime
     static TcpSettings from(Settings settings) {
         int low = settings.get(LOW_PORT);
         int high = settings.get(HIGH_PORT);
-        if (low > high) {
-            throw FabricException.invalid("%s=%d is above %s=%d", LOW_PORT, low, HIGH_PORT, high);
+        if (high == 0 && low > 0) {
+            high = MAX_PORT;
         }
+        String name = settings.get(INTERFACE);
         return new TcpSettings(
-                settings.get(INTERFACE),
-                Math.max(1, low),
-                high,
+                name.equals("loopback") ? "lo" : name, // libfabric knows it by both names.
+                Math.max(1, Math.min(low, high)),
+                Math.max(low, high),
                 settings.get(PEER_TIMEOUT),
                 TimeUnit.MICROSECONDS.toNanos(settings.get(READ_PAUSE)));
     }

@@ -24,7 +24,10 @@ import org.osgi.service.component.annotations.Deactivate;
 @Component(
         service = FabricProvider.class,
         immediate = true,
-        property = "service.ranking:Integer=" + VerbsProvider.RANKING)
+        property = {
+            FabricProvider.NAME_PROPERTY + "=" + VerbsOffers.NAME,
+            "service.ranking:Integer=" + VerbsProvider.RANKING
+        })
 @ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
 public final class VerbsProvider extends ToolkitProvider {
     static final int RANKING = 300;

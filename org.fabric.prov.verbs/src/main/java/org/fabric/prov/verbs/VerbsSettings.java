@@ -38,23 +38,26 @@ record VerbsSettings(
             "",
             "Names or prefixes of the network interfaces whose addresses to offer, separated by commas; empty for all.");
     private static final Setting<Integer> TX_SIZE = Setting.integer(
-            "FI_VERBS_TX_SIZE",
-            384,
-            1,
-            1 << 20,
-            "Transmits that a connected or datagram endpoint can have pending, up to the device's limit.");
+                    "FI_VERBS_TX_SIZE",
+                    384,
+                    1,
+                    1 << 20,
+                    "Transmits that a connected or datagram endpoint can have pending, up to the device's limit.")
+            .lenient();
     private static final Setting<Integer> RX_SIZE = Setting.integer(
-            "FI_VERBS_RX_SIZE",
-            384,
-            1,
-            1 << 20,
-            "Receives that a connected or datagram endpoint can have pending, up to the device's limit.");
+                    "FI_VERBS_RX_SIZE",
+                    384,
+                    1,
+                    1 << 20,
+                    "Receives that a connected or datagram endpoint can have pending, up to the device's limit.")
+            .lenient();
     private static final Setting<Integer> GID_IDX = Setting.integer(
-            "FI_VERBS_GID_IDX",
-            BEST_GID,
-            BEST_GID,
-            255,
-            "Index of the GID of datagram endpoints; -1 takes the port's first of RoCE v2 and IPv4, or else its best.");
+                    "FI_VERBS_GID_IDX",
+                    BEST_GID,
+                    BEST_GID,
+                    255,
+                    "Index of the GID of datagram endpoints; -1 takes the port's first of RoCE v2 and IPv4, or else its best.")
+            .lenient();
     private static final Setting<Integer> PROBE = Setting.integer(
             "FI_VERBS_PROBE_MS",
             5000,

@@ -27,7 +27,7 @@ public final class Greeter {
     @Activate
     public Greeter(
             @Reference FabricRegistry registry,
-            @Reference(target = "(component.name=org.fabric.prov.shm.ShmProvider)") FabricProvider provider) {
+            @Reference(target = "(org.fabric.provider=shm)") FabricProvider provider) {
         endpoint = registry.openAsyncEndpoint(
                 Hints.builder().provider(provider.name()).build());
         System.out.println("Greeter is at " + endpoint.address());

@@ -20,7 +20,7 @@ import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
 
 /** The provider {@code loop}: small messages between the endpoints of one domain. */
-@Component(service = FabricProvider.class, immediate = true)
+@Component(service = FabricProvider.class, immediate = true, property = FabricProvider.NAME_PROPERTY + "=loop")
 public final class LoopProvider extends ToolkitProvider {
     static final int MAX_MESSAGE = 4096;
 

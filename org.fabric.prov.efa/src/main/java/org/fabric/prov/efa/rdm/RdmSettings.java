@@ -27,11 +27,12 @@ public record RdmSettings(int sendPackets, int receivePackets, long longReadByte
             1 << 15,
             "Packets of about 9 KB that a reliable endpoint has room for between two polls. Beyond them, senders back off.");
     private static final Setting<Long> LONG_READ = Setting.size(
-            "FI_EFA_INTER_MIN_READ_MESSAGE_SIZE",
-            1 << 20,
-            Initiator.MAX_MEDIUM_BYTES + 1,
-            Long.MAX_VALUE,
-            "Bytes from which the receiver of a message reads it by RDMA, where both devices can.");
+                    "FI_EFA_INTER_MIN_READ_MESSAGE_SIZE",
+                    1 << 20,
+                    Initiator.MAX_MEDIUM_BYTES + 1,
+                    Long.MAX_VALUE,
+                    "Bytes from which the receiver of a message reads it by RDMA, where both devices can.")
+            .lenient();
     private static final Setting<Integer> DEADLINE = Setting.integer(
             "FI_EFA_PEER_TIMEOUT_MS",
             30_000,

@@ -15,17 +15,19 @@ import org.fabric.util.verbs.CacheLimits;
  */
 public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout, CacheLimits cache) {
     private static final Setting<Integer> INLINE_SIZE = Setting.integer(
-            "FI_VERBS_INLINE_SIZE",
-            -1,
-            -1,
-            1024,
-            "Bytes that a work request must be able to carry inline; -1 takes 256, or what a smaller device grants.");
+                    "FI_VERBS_INLINE_SIZE",
+                    -1,
+                    -1,
+                    1024,
+                    "Bytes that a work request must be able to carry inline; -1 takes 256, or what a smaller device grants.")
+            .lenient();
     private static final Setting<Integer> MIN_RNR_TIMER = Setting.integer(
-            "FI_VERBS_MIN_RNR_TIMER",
-            12,
-            0,
-            31,
-            "InfiniBand's code for the pause before a peer resends a message that found no receive; 12 is 0.64 ms.");
+                    "FI_VERBS_MIN_RNR_TIMER",
+                    12,
+                    0,
+                    31,
+                    "InfiniBand's code for the pause before a peer resends a message that found no receive; 12 is 0.64 ms.")
+            .lenient();
 
     private static final Setting<Integer> ACK_TIMEOUT = Setting.integer(
             "FI_VERBS_ACK_TIMEOUT",

@@ -15,19 +15,22 @@ import org.fabric.prov.verbs.rxm.wire.Packet;
  */
 public record RxmSettings(int sendDepth, int receiveDepth, long segmentedBytes) {
     private static final Setting<Integer> SEND_DEPTH = Setting.integer(
-            "FI_OFI_RXM_MSG_TX_SIZE", 64, 2, 4096, "Requests that may be on their way on one connection.");
+                    "FI_OFI_RXM_MSG_TX_SIZE", 64, 2, 4096, "Requests that may be on their way on one connection.")
+            .lenient();
     private static final Setting<Integer> RECEIVE_DEPTH = Setting.integer(
-            "FI_OFI_RXM_MSG_RX_SIZE",
-            32,
-            Greeting.MIN_RECEIVES,
-            4096,
-            "Receives of 16 KiB that are kept posted for each peer.");
+                    "FI_OFI_RXM_MSG_RX_SIZE",
+                    32,
+                    Greeting.MIN_RECEIVES,
+                    4096,
+                    "Receives of 16 KiB that are kept posted for each peer.")
+            .lenient();
     private static final Setting<Long> SEGMENTED = Setting.size(
-            "FI_OFI_RXM_SAR_LIMIT",
-            Assembly.USUAL_BYTES,
-            Packet.MAX_BODY,
-            Assembly.MAX_COLLECTED_BYTES,
-            "Bytes up to which a message is sent in segments. A longer one is read by its receiver.");
+                    "FI_OFI_RXM_SAR_LIMIT",
+                    Assembly.USUAL_BYTES,
+                    Packet.MAX_BODY,
+                    Assembly.MAX_COLLECTED_BYTES,
+                    "Bytes up to which a message is sent in segments. A longer one is read by its receiver.")
+            .lenient();
 
     public static final List<Setting<?>> DECLARED = List.of(SEND_DEPTH, RECEIVE_DEPTH, SEGMENTED);
 
