@@ -47,7 +47,10 @@ final class Link implements Route {
         if (ended) {
             return true;
         }
-        if (card == null) {
+        if (card == null && transport.names.knock(source.address())) {
+            transport.retrySoon();
+            return false;
+        } else if (card == null) {
             end(absent());
         } else if (card.version() != Segment.VERSION) {
             end(new Failure(ErrorCode.PROTOCOL_ERROR, Card.mismatch(source, card.version())));
@@ -171,7 +174,7 @@ final class Link implements Route {
 
     private boolean dial(long incarnation) {
         int socket = UnixSockets.connect(transport.names.socket(source.address()));
-        if (socket == -Errno.EAGAIN) {
+        if (socket == -Errno.EAGAIN || (socket == -Errno.ENOENT && transport.names.knock(source.address()))) {
             transport.retrySoon();
             return false;
         }

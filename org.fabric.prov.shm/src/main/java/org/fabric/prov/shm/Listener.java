@@ -23,10 +23,13 @@ final class Listener {
     /** More than a listening socket's queue holds by default, so one pass finds all that were waiting. */
     private static final int MAX_ACCEPTS = 8192;
 
+    private static final Set<ErrorCode> SHORTAGES =
+            Set.of(ErrorCode.TOO_MANY_FILES, ErrorCode.NO_MEMORY, ErrorCode.NO_SPACE);
+
     private final ShmTransport transport;
     private final Engine engine;
     private final NameDirectory.Claim claim;
-    private final int socket;
+    private int socket;
 
     /** Connections whose hello has not come yet. */
     private final Set<Integer> silent = new LinkedHashSet<>();
@@ -40,12 +43,12 @@ final class Listener {
         engine = transport.host.engine();
         int listening = -1;
         try {
-            listening = UnixSockets.listen(claim.socket());
+            listening = claim.listen();
             socket = listening;
             resume();
         } catch (FabricException e) {
             if (listening >= 0) {
-                Libc.close(listening);
+                drop(listening);
             }
             claim.close();
             throw e;
@@ -92,15 +95,47 @@ final class Listener {
         accepting = true;
     }
 
-    /** Watches the socket, again if a lack of descriptors had stopped that. */
+    /** Watches the sockets, again if a lack of descriptors had stopped that. */
     void resume() {
         engine.watch(socket, this::onConnection);
+        if (claim.guard.isHeld()) {
+            engine.watch(claim.guard.descriptor(), this::onKnock);
+        }
     }
 
     void close() {
         silent.forEach(this::drop);
         drop(socket);
+        unwatchGuard();
         claim.close();
+    }
+
+    /** Puts back the files of the name, which a peer has missed. That peer knocks until it finds them. */
+    private void onKnock() {
+        try {
+            claim.guard.clearKnocks();
+            if (!accepting && !claim.isIntact()) {
+                int successor = claim.listen();
+                acceptPending();
+                drop(socket);
+                socket = successor;
+                resume();
+            }
+        } catch (FabricException e) {
+            unwatchGuard();
+            if (SHORTAGES.contains(e.code())) {
+                transport.retrySoon();
+            } else {
+                claim.guard.close();
+                report(new FabricException(e.code(), transport.address() + " has lost its name: " + e.getMessage(), e));
+            }
+        }
+    }
+
+    private void unwatchGuard() {
+        if (claim.guard.isHeld()) {
+            engine.unwatch(claim.guard.descriptor());
+        }
     }
 
     /** A connection that cannot be accepted stays in the socket's queue, with its messages, until it can. */
@@ -160,8 +195,7 @@ final class Listener {
     }
 
     private void refuse(int connection, FabricException reason) {
-        if (Set.of(ErrorCode.TOO_MANY_FILES, ErrorCode.NO_MEMORY, ErrorCode.NO_SPACE)
-                .contains(reason.code())) {
+        if (SHORTAGES.contains(reason.code())) {
             report(reason);
         } else {
             LOG.warn("{} refused a connection: {}", transport.address(), reason.getMessage());

@@ -7,9 +7,15 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributeView;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
@@ -28,6 +34,9 @@ import org.slf4j.LoggerFactory;
  * Where the endpoints of one user find each other. An address, of any format, is hashed to a stem that names two files:
  * a socket and a {@link Card}. Whoever holds the card's lock owns both, and the kernel frees the lock when its holder
  * dies, so no liveness depends on a process id.
+ *
+ * <p>The directory is usually in /tmp, where cleaners remove old files. So a live endpoint's files are dated far ahead,
+ * and its {@link NameGuard} covers their removal by other means.
  */
 final class NameDirectory {
     private static final Logger LOG = LoggerFactory.getLogger(NameDirectory.class);
@@ -38,6 +47,8 @@ final class NameDirectory {
     // A sweep or a rival holds a free name's lock for a moment.
     private static final int CLAIM_ATTEMPTS = 200;
     private static final long CLAIM_PAUSE_NANOS = 1_000_000;
+
+    private static final Duration DATED_AHEAD = Duration.ofDays(3650);
 
     private final Path directory;
 
@@ -78,9 +89,12 @@ final class NameDirectory {
         try (DirectoryStream<Path> cards = Files.newDirectoryStream(directory, "*" + CARD)) {
             for (Path card : cards) {
                 String name = card.getFileName().toString();
-                Claim stale = tryClaim(name.substring(0, name.length() - CARD.length()));
-                if (stale != null) {
-                    stale.close();
+                String stem = name.substring(0, name.length() - CARD.length());
+                try (NativeFile stale = tryLock(stem, Libc.random())) {
+                    if (stale != null) {
+                        delete(directory.resolve(stem + SOCKET));
+                        delete(card);
+                    }
                 }
             }
         } catch (IOException | DirectoryIteratorException | FabricException e) {
@@ -106,32 +120,57 @@ final class NameDirectory {
         return socket >= 0 || socket == -Errno.EAGAIN;
     }
 
+    /** For an address whose files are missing: returns whether a live endpoint has it, and will put them back. */
+    boolean knock(Address address) {
+        return NameGuard.knock(guardName(stem(address)));
+    }
+
     @Override
     public String toString() {
         return directory.toString();
     }
 
     private @Nullable Claim tryClaim(String stem) {
+        NameGuard guard = NameGuard.tryTake(guardName(stem));
+        if (guard == null) {
+            return null;
+        }
+        Claim claim = new Claim(stem, guard);
+        boolean taken = false;
+        try {
+            taken = claim.takeCard();
+            return taken ? claim : null;
+        } finally {
+            if (!taken) {
+                guard.close();
+            }
+        }
+    }
+
+    /** Returns a stem's card, locked and written, or null if another holds it. */
+    private @Nullable NativeFile tryLock(String stem, long incarnation) {
         Path path = directory.resolve(stem + CARD);
         NativeFile file = NativeFile.openOrCreate(path);
-        Claim claim = null;
+        boolean ours = false;
         try {
             if (file.tryLock()) {
-                Card card = new Card(Segment.VERSION, Libc.random());
-                file.write(card.toBytes());
+                file.write(new Card(Segment.VERSION, incarnation).toBytes());
                 // The last owner may have removed the file between our open and our lock; then it names nothing.
                 Card found = read(path);
-                if (found != null && found.incarnation() == card.incarnation()) {
-                    claim = new Claim(file, path, directory.resolve(stem + SOCKET), card.incarnation());
-                    delete(claim.socket());
-                }
+                ours = found != null && found.incarnation() == incarnation;
             }
-            return claim;
+            return ours ? file : null;
         } finally {
-            if (claim == null) {
+            if (!ours) {
                 file.close();
             }
         }
+    }
+
+    /** Processes may share a network namespace and each have a /tmp of its own, so a path alone is not enough. */
+    private String guardName(String stem) {
+        Path parent = Objects.requireNonNullElse(directory.getParent(), directory);
+        return "org.fabric.shm." + hash(fileKey(parent) + "/" + directory.getFileName() + "/" + stem);
     }
 
     private static @Nullable Card read(Path path) {
@@ -167,8 +206,31 @@ final class NameDirectory {
     }
 
     private static String stem(Address address) {
-        return UUID.nameUUIDFromBytes(address.toString().getBytes(StandardCharsets.US_ASCII))
-                .toString();
+        return hash(address.toString());
+    }
+
+    private static String hash(String text) {
+        return UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.US_ASCII)).toString();
+    }
+
+    /** Returns the device and inode of a file, or null if there is none. */
+    private static @Nullable Object fileKey(Path path) {
+        try {
+            return Files.readAttributes(path, BasicFileAttributes.class).fileKey();
+        } catch (IOException e) {
+            return null;
+        }
+    }
+
+    /** The access time is the later one, since a read would otherwise reset it under {@code relatime}. */
+    private static void dateAhead(Path path) {
+        Instant modified = Instant.now().plus(DATED_AHEAD);
+        try {
+            Files.getFileAttributeView(path, BasicFileAttributeView.class)
+                    .setTimes(FileTime.from(modified), FileTime.from(modified.plusSeconds(60)), null);
+        } catch (IOException e) {
+            LOG.debug("A cleaner may remove {}: {}", path, e.toString());
+        }
     }
 
     private static void delete(Path path) {
@@ -179,12 +241,79 @@ final class NameDirectory {
         }
     }
 
-    /** The ownership of an address. Its socket's path is free to listen at. */
-    record Claim(NativeFile lock, Path card, Path socket, long incarnation) {
-        void close() {
+    /** The ownership of an address. */
+    final class Claim {
+        final NameGuard guard;
+        final Path card;
+        private final String stem;
+        private final Path socket;
+        private final long incarnation = Libc.random();
+        private @Nullable NativeFile lock;
+        private @Nullable Object cardKey;
+
+        private Claim(String stem, NameGuard guard) {
+            this.stem = stem;
+            this.guard = guard;
+            card = directory.resolve(stem + CARD);
+            socket = directory.resolve(stem + SOCKET);
+        }
+
+        long incarnation() {
+            return incarnation;
+        }
+
+        /** Returns whether peers can find both files. */
+        boolean isIntact() {
+            return hasCard() && Files.exists(socket);
+        }
+
+        /** Returns a new socket that listens at the name. If the card has been removed, it is put back first. */
+        int listen() {
+            if (!hasCard()) {
+                prepare();
+                if (!takeCard()) {
+                    throw new FabricException(ErrorCode.ADDRESS_IN_USE, "another process holds " + card);
+                }
+            }
             delete(socket);
-            delete(card);
-            lock.close();
+            int listening = UnixSockets.listen(socket);
+            dateAhead(socket);
+            dateAhead(card);
+            return listening;
+        }
+
+        /** Leaves the files alone if they have become another's. */
+        void close() {
+            guard.close();
+            if (hasCard()) {
+                delete(socket);
+                delete(card);
+            }
+            abandon();
+        }
+
+        /** Lets go of the name as a death would. */
+        void abandon() {
+            guard.close();
+            holdLock(null);
+        }
+
+        private boolean takeCard() {
+            holdLock(tryLock(stem, incarnation));
+            return lock != null;
+        }
+
+        private void holdLock(@Nullable NativeFile next) {
+            if (lock != null) {
+                lock.close();
+            }
+            lock = next;
+            cardKey = next == null ? null : fileKey(card);
+        }
+
+        /** The inode of an open file is not reused, so no other card can have the same key. */
+        private boolean hasCard() {
+            return cardKey != null && cardKey.equals(fileKey(card));
         }
     }
 }

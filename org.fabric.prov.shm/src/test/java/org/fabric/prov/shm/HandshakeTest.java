@@ -43,8 +43,8 @@ class HandshakeTest {
     }
 
     @Test
-    void aReceiverOfAnotherLayoutVersionFailsTheSendWithBothVersions() {
-        rogue.claim.lock().write(new Card(99, 5).toBytes());
+    void aReceiverOfAnotherLayoutVersionFailsTheSendWithBothVersions() throws IOException {
+        Files.write(rogue.claim.card, new Card(99, 5).toBytes());
         assertThat(victim.endpoint.send(victim.peers.insert(rogue.address), victim.direct(new byte[1]), 0, 1, "send"))
                 .isTrue();
         Station.Ended send = victim.await("send");

@@ -15,7 +15,6 @@ import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
-import org.fabric.util.libc.UnixSockets;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -43,8 +42,8 @@ class NameDirectoryTest {
     void whatADeadOwnerLeftIsSwept() {
         NameDirectory names = new NameDirectory(directory.resolve("names"));
         NameDirectory.Claim claim = names.claim(NAME);
-        Libc.close(UnixSockets.listen(claim.socket()));
-        claim.lock().close();
+        Libc.close(claim.listen());
+        claim.abandon();
         assertThat(directory.resolve("names")).isNotEmptyDirectory();
         names.sweep();
         assertThat(directory.resolve("names")).isEmptyDirectory();
@@ -78,6 +77,20 @@ class NameDirectoryTest {
                 .toList()
                 .forEach(CompletableFuture::join);
         assertThat(claims).hasPositiveValue();
+    }
+
+    /** As after a rival in another network namespace, which sees no guard, has taken the name. */
+    @Test
+    void anOwnerThatHasLostItsFilesLeavesItsSuccessorsAlone() throws IOException {
+        NameDirectory names = new NameDirectory(directory.resolve("names"));
+        NameDirectory.Claim first = names.claim(NAME);
+        first.guard.close();
+        Files.move(directory.resolve("names"), directory.resolve("removed"));
+        NameDirectory.Claim second = names.claim(NAME);
+        assertThatThrownBy(first::listen).hasMessageContaining("another process holds");
+        first.close();
+        assertThat(names.card(NAME)).isEqualTo(new Card(Segment.VERSION, second.incarnation()));
+        second.close();
     }
 
     @Test

@@ -24,7 +24,7 @@ final class Rogue implements AutoCloseable {
     Rogue(Path directory) {
         names = new NameDirectory(directory.resolve("names"));
         claim = names.claim(address);
-        listener = UnixSockets.listen(claim.socket());
+        listener = claim.listen();
     }
 
     /** Opens a socket to an endpoint, and says nothing yet. */

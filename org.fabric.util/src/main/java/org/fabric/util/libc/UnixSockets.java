@@ -2,6 +2,7 @@ package org.fabric.util.libc;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -62,26 +63,29 @@ public final class UnixSockets {
 
     /** Returns a socket that listens at a path which does not exist yet. */
     public static int listen(Path path) {
-        byte[] address = address(path);
-        int socket = create();
-        if (Libc.C.bind(socket, address, address.length) != 0 || Libc.C.listen(socket, Integer.MAX_VALUE) != 0) {
-            int errno = Libc.errno();
-            Libc.close(socket);
-            throw Errno.exception(errno, "listen at " + path);
+        int socket = listen(address(NativeFile.terminated(path)));
+        if (socket < 0) {
+            throw Errno.exception(-socket, "listen at " + path);
         }
         return socket;
     }
 
+    /**
+     * Returns a socket that listens at an abstract name, or the error. Such a name is no file: it belongs to the network
+     * namespace, and goes with its socket.
+     */
+    public static int listenAbstract(String name) {
+        return listen(abstractAddress(name));
+    }
+
     /** Returns a connected socket, or the error. The listener need not have accepted it yet. */
     public static int connect(Path path) {
-        byte[] address = address(path);
-        int socket = create();
-        int result = (int) Errno.orNegated(Libc.C.connect(socket, address, address.length));
-        if (result < 0) {
-            Libc.close(socket);
-            return result;
-        }
-        return socket;
+        return connect(address(NativeFile.terminated(path)));
+    }
+
+    /** As {@link #connect(Path)}, for an abstract name. */
+    public static int connectAbstract(String name) {
+        return connect(abstractAddress(name));
     }
 
     /** Returns the next connection, or the error. */
@@ -164,8 +168,33 @@ public final class UnixSockets {
         return Errno.check(Libc.C.socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK_CLOEXEC, 0), "create a socket");
     }
 
-    private static byte[] address(Path path) {
-        byte[] name = NativeFile.terminated(path);
+    private static int listen(byte[] address) {
+        int socket = create();
+        return socketIf(
+                Libc.C.bind(socket, address, address.length) == 0 && Libc.C.listen(socket, Integer.MAX_VALUE) == 0,
+                socket);
+    }
+
+    private static int connect(byte[] address) {
+        int socket = create();
+        return socketIf(Libc.C.connect(socket, address, address.length) == 0, socket);
+    }
+
+    /** Returns the socket if its last call succeeded, and otherwise closes it and returns the error. */
+    private static int socketIf(boolean succeeded, int socket) {
+        if (succeeded) {
+            return socket;
+        }
+        int errno = Libc.errno();
+        Libc.close(socket);
+        return -errno;
+    }
+
+    private static byte[] abstractAddress(String name) {
+        return address(("\0" + name).getBytes(StandardCharsets.US_ASCII));
+    }
+
+    private static byte[] address(byte[] name) {
         return ByteBuffer.allocate(Short.BYTES + name.length)
                 .order(ByteOrder.nativeOrder())
                 .putShort((short) AF_UNIX)
