@@ -3,7 +3,6 @@ package org.fabric.prov.shm;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
@@ -16,6 +15,7 @@ import org.fabric.api.Offers;
 import org.fabric.api.Ordering;
 import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
+import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.HostBuffers;
 
 /** What shm offers. */
@@ -62,11 +62,8 @@ final class ShmOffer {
 
     /** Returns the offer with the addresses that the hints name. */
     static Offers resolve(Hints hints) {
-        String system = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
-        if (!Set.of("Linux on amd64", "Linux on aarch64").contains(system)) {
-            return Offers.none("it needs Linux on x86-64 or AArch64, and this is " + system);
-        }
         HostBuffers.prepare();
+        NativeFile.requireSealedMemory();
         Optional<Address> source = hints.source().or(() -> address(hints.sourceNode(), hints.sourceService()));
         Optional<Address> destination =
                 hints.destination().or(() -> address(hints.destinationNode(), hints.destinationService()));

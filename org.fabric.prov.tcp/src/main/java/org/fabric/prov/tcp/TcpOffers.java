@@ -63,12 +63,8 @@ final class TcpOffers {
     private TcpOffers() {}
 
     static Offers resolve(Hints hints, TcpSettings settings) {
-        String system = System.getProperty("os.name") + " on " + System.getProperty("os.arch");
-        if (!Set.of("Linux on amd64", "Linux on aarch64").contains(system)) {
-            return Offers.none("it needs Linux on x86-64 or AArch64, and this is " + system);
-        }
-        HostBuffers.prepare();
         try {
+            HostBuffers.prepare();
             known = Interface.all();
             return resolve(hints, settings.interfaceName(), known);
         } catch (FabricException e) {

@@ -6,11 +6,16 @@ import com.kenai.jffi.Invoker;
 import com.kenai.jffi.LastError;
 import com.kenai.jffi.Library;
 import com.kenai.jffi.Type;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.security.SecureRandom;
 import java.util.Collections;
 import jnr.ffi.LibraryLoader;
 
-/** The C library. Pointers are plain numbers, so that no call on the data path allocates. */
+/**
+ * The C library. Pointers are plain numbers, so that no call on the data path allocates. JDK 17 runs on glibc 2.12, so
+ * what is newer is called by its system call's number, or is optional.
+ */
 public final class Libc {
     private static final String SONAME = "libc.so.6";
     static final int RLIMIT_NOFILE = 7;
@@ -19,9 +24,10 @@ public final class Libc {
     static final int O_NONBLOCK = 0x800;
 
     static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
+    static final int SYS_GETRANDOM = X86_64 ? 318 : 278;
+    static final int SYS_MEMFD_CREATE = X86_64 ? 319 : 279;
 
     static final Calls C = LibraryLoader.create(Calls.class)
-            .map("memfdCreate", "memfd_create")
             .map("epollCreate1", "epoll_create1")
             .map("epollCtl", "epoll_ctl")
             .map("epollWait", "epoll_wait")
@@ -37,8 +43,8 @@ public final class Libc {
 
     private Libc() {}
 
-    /** Links the library, or throws a {@link LinkageError} for ever.  */
-    public static void link() {
+    /** Links the library, or throws a {@link LinkageError} for ever. */
+    static void link() {
         errno();
     }
 
@@ -56,11 +62,14 @@ public final class Libc {
 
     /** Returns an unpredictable number that is not zero. */
     public static long random() {
-        long[] value = {0};
-        while (value[0] == 0) {
-            Errno.check(C.getrandom(value, Long.BYTES, 0), "get random bytes");
+        ByteBuffer value = ByteBuffer.allocate(Long.BYTES);
+        while (value.getLong(0) == 0) {
+            // The JDK's generator is slow to start and opens files, so it serves only where the kernel refuses.
+            if (C.syscall(SYS_GETRANDOM, value.array(), Long.BYTES, 0) != Long.BYTES) {
+                new SecureRandom().nextBytes(value.array());
+            }
         }
-        return value[0];
+        return value.getLong(0);
     }
 
     /** Closes a descriptor. Linux frees it whatever the call reports. */
@@ -96,9 +105,17 @@ public final class Libc {
         return Invoker.getInstance().invokeN6(SIX_WORDS, MMAP, address, length, protection, flags, descriptor, offset);
     }
 
+    static int memfdCreate(String name, int flags) {
+        return (int) C.syscall(SYS_MEMFD_CREATE, (name + "\0").getBytes(StandardCharsets.US_ASCII), flags, 0);
+    }
+
+    /** Returns the bytes that were copied, or the negated error. glibc has the function from 2.15 on. */
     static long processVmReadv(int process, long local, int localCount, long remote, int remoteCount) {
-        return Invoker.getInstance()
-                .invokeN6(SIX_WORDS, PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0);
+        if (PROCESS_VM_READV == 0) {
+            return -Errno.ENOSYS;
+        }
+        return Errno.orNegated(Invoker.getInstance()
+                .invokeN6(SIX_WORDS, PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0));
     }
 
     /**
@@ -124,8 +141,6 @@ public final class Libc {
         int fcntl(int descriptor, int command, long argument);
 
         int ioctl(int descriptor, long request, int[] value);
-
-        int memfdCreate(String name, int flags);
 
         int ftruncate(int descriptor, long length);
 
@@ -179,11 +194,11 @@ public final class Libc {
 
         int gethostname(byte[] name, long length);
 
-        long getrandom(long[] target, long length, int flags);
-
         int getrlimit(int resource, long[] limits);
 
         long syscall(long number, long first, long second, long third);
+
+        long syscall(long number, byte[] first, long second, long third);
 
         String strerror(int errno);
     }

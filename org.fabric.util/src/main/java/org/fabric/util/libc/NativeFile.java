@@ -55,7 +55,7 @@ public final class NativeFile implements AutoCloseable {
     public static NativeFile sealedMemory(String label, long size, long committed) {
         String action = "create " + size + " bytes of shared memory";
         NativeFile file =
-                new NativeFile(Errno.check(Libc.C.memfdCreate(label, MFD_CLOEXEC_SEALABLE), action), "shared memory");
+                new NativeFile(Errno.check(Libc.memfdCreate(label, MFD_CLOEXEC_SEALABLE), action), "shared memory");
         try {
             Errno.check(Libc.C.ftruncate(file.descriptor, size), action);
             long result;
@@ -70,6 +70,19 @@ public final class NativeFile implements AutoCloseable {
         } catch (FabricException e) {
             file.close();
             throw e;
+        }
+    }
+
+    /** Throws if {@link #sealedMemory} can never work in this process. A passing shortage is not such a case. */
+    public static void requireSealedMemory() {
+        int result = (int) Errno.orNegated(Libc.memfdCreate("fabric-probe", MFD_CLOEXEC_SEALABLE));
+        if (result >= 0) {
+            Libc.close(result);
+        } else if (result == -Errno.EPERM || result == -Errno.ENOSYS) {
+            throw new FabricException(
+                    ErrorCode.NO_DEVICE,
+                    "cannot call memfd_create: " + Errno.text(-result)
+                            + "; it needs Linux 3.17, and a seccomp profile that allows it");
         }
     }
 

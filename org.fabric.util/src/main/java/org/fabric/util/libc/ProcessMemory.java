@@ -40,8 +40,7 @@ public final class ProcessMemory {
         ranges = 0;
         bytes = 0;
         put(0, from.cookieAddress(), block.address + COOKIE, Long.BYTES);
-        long copied = Errno.orNegated(
-                Libc.processVmReadv(from.process(), block.address, count, block.address + REMOTE, count));
+        long copied = Libc.processVmReadv(from.process(), block.address, count, block.address + REMOTE, count);
         if (copied < 0) {
             return (int) -copied;
         }

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.FabricException;
-import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.NativeAccess;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.progress.Internal;
 
@@ -25,7 +25,7 @@ public final class HostBuffers implements Buffers {
      * memory well, so a provider calls this before it makes an offer.
      */
     public static void prepare() {
-        Libc.link();
+        NativeAccess.require();
         Mapping.cleaner();
     }
 

@@ -11,6 +11,7 @@ import java.util.function.LongSupplier;
 import jnr.ffi.LibraryLoader;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.libc.NativeAccess;
 import org.fabric.util.libc.Pages;
 
 /** The libraries and structures of rdma-core, for this package and for a vendor's extensions of it. */
@@ -31,6 +32,7 @@ public final class Native {
      * @param source what to install if it is missing
      */
     public static <T> T load(Class<T> functions, String soname, String source) {
+        NativeAccess.require();
         try {
             T library = LibraryLoader.create(functions).failImmediately().load(soname);
             RESIDENT.computeIfAbsent(soname, name -> Library.openLibrary(name, Library.LAZY | Library.LOCAL));

@@ -49,6 +49,8 @@ class LayoutTest {
     private void files() {
         equal(Libc.RLIMIT_NOFILE, "RLIMIT_NOFILE");
         equal(Libc.RLIMIT_MEMLOCK, "RLIMIT_MEMLOCK");
+        equal(Libc.SYS_GETRANDOM, "SYS_getrandom");
+        equal(Libc.SYS_MEMFD_CREATE, "SYS_memfd_create");
         equal(Libc.F_SETFL, "F_SETFL");
         equal(Libc.O_NONBLOCK, "O_NONBLOCK");
         equal(Pages.PROT_READ, "PROT_READ");

@@ -4,8 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.lang.ref.Reference;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.junit.jupiter.api.Test;
@@ -15,6 +19,28 @@ class LibcTest {
     @Test
     void plainCallsTakeTheGeneratedPathThatDoesNotAllocate() {
         assertThat(Libc.C.getClass().getName()).contains("$jnr$ffi$");
+    }
+
+    /** A symbol's version is the release that brought it. AArch64's oldest is 2.17, and x86-64's JDK needs 2.12. */
+    @Test
+    void everyFunctionIsInTheOldestGlibcOfTheJdk() throws Exception {
+        Rigs.require(Files.isExecutable(Path.of("/usr/bin/nm")), "nm (binutils)");
+        String library = Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                .filter(line -> line.matches(".*/libc[.-][^/]*"))
+                .map(line -> line.substring(line.indexOf('/')))
+                .findFirst()
+                .orElseThrow();
+        Process nm = new ProcessBuilder("/usr/bin/nm", "-D", "--with-symbol-versions", library).start();
+        List<String> old = Pattern.compile("(\\w+)@+GLIBC_2\\.(\\d+)")
+                .matcher(new String(nm.getInputStream().readAllBytes(), StandardCharsets.US_ASCII))
+                .results()
+                .filter(symbol -> Integer.parseInt(symbol.group(2)) <= (Libc.X86_64 ? 12 : 17))
+                .map(symbol -> symbol.group(1).replace("_", ""))
+                .toList();
+        assertThat(Libc.Calls.class.getMethods())
+                .filteredOn(method ->
+                        !old.contains(method.getName().toLowerCase(Locale.ROOT).replace("_", "")))
+                .isEmpty();
     }
 
     @Test
