@@ -113,13 +113,14 @@ final class Netlink implements AutoCloseable {
 
     private void send(int type, int flags, ByteBuffer body) {
         int length = HEADER_SIZE + body.remaining();
-        ByteBuffer request = allocate(length)
+        byte[] request = new byte[length];
+        slice(ByteBuffer.wrap(request), 0, length)
                 .putInt(length)
                 .putShort((short) type)
                 .putShort((short) (NLM_F_REQUEST | flags))
                 .position(HEADER_SIZE)
                 .put(body);
-        Errno.check(Libc.C.send(socket, request.array(), length, 0), ACTION);
+        Errno.check(Libc.C.send(socket, request, length, 0), ACTION);
     }
 
     private static int aligned(int length) {
