@@ -15,6 +15,10 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code fi_sockaddr_in://192.0.2.1:4000} and {@code fi_sockaddr_in6://[2001:db8:0:0:0:0:0:1]:4000};
  *   <li>the format's symbol in lower case and the bytes in hexadecimal, such as {@code fi_addr_efa://fe80...}.
  * </ul>
+ *
+ * <p>An unconnected endpoint on a port that the system picked has a <i>secret</i>, which invites whoever is given it.
+ * Its 16 bytes follow those of the socket address, and the text ends with it, as a slash and 32 hexadecimal digits.
+ * {@link #equals} ignores it. Give the text or the bytes to peers, and {@link #withoutSecret()} to logs and to C.
  */
 public final class Address {
     /** The most bytes that an address has. */
@@ -25,12 +29,16 @@ public final class Address {
     private final AddressFormat format;
     private final byte[] bytes;
 
+    /** Where the secret starts in the bytes, or their length. */
+    private final int secretStart;
+
     private Address(AddressFormat format, byte[] bytes) {
         if (bytes.length == 0 || bytes.length > MAX_LENGTH) {
             throw FabricException.invalid("an address has 1 to %d bytes, not %d", MAX_LENGTH, bytes.length);
         }
         this.format = format;
         this.bytes = bytes;
+        secretStart = AddressText.secretStart(format, bytes.length);
     }
 
     /**
@@ -45,7 +53,8 @@ public final class Address {
         String text = new String(bytes, StandardCharsets.ISO_8859_1);
         Address address = parse(text.indexOf(0) < 0 ? text : text.substring(0, text.indexOf(0)));
         if (address.format != format) {
-            throw FabricException.invalid("'%s' is not an address of format %s", address, format.symbol());
+            throw FabricException.invalid(
+                    "'%s' is not an address of format %s", address.withoutSecret(), format.symbol());
         }
         return address;
     }
@@ -53,7 +62,7 @@ public final class Address {
     /**
      * Reads the text form, ignoring white space around it. No name is looked up.
      *
-     * @throws FabricException that quotes the text and says what is wrong with it
+     * @throws FabricException that quotes the text, but for a secret, and says what is wrong with it
      */
     public static Address parse(String text) {
         String stripped = text.strip();
@@ -61,7 +70,7 @@ public final class Address {
         if (!parts.matches()) {
             throw FabricException.invalid(
                     "cannot parse the address '%s': expected scheme://name in printable ASCII without spaces, such as fi_shm://server",
-                    stripped.replaceAll("\\p{Cntrl}", "?"));
+                    AddressText.quote(stripped));
         }
         for (AddressFormat format : AddressFormat.values()) {
             if (format != AddressFormat.STRING && format.symbol().equalsIgnoreCase(parts.group(1))) {
@@ -69,7 +78,8 @@ public final class Address {
                     return new Address(format, AddressText.parse(format, parts.group(2)));
                 } catch (IllegalArgumentException e) {
                     throw FabricException.invalid(
-                            "cannot parse the address '%s': %s", stripped, String.valueOf(e.getMessage()));
+                            "cannot parse the address '%s': %s",
+                            AddressText.quote(stripped), String.valueOf(e.getMessage()));
                 }
             }
         }
@@ -81,22 +91,29 @@ public final class Address {
         return format;
     }
 
-    /** Returns a copy of the bytes. */
+    /** Returns a copy of the bytes, which end with the secret if there is one. */
     public byte[] bytes() {
         return bytes.clone();
     }
 
+    /** Returns an equal address that invites nobody, and so is safe to log. */
+    public Address withoutSecret() {
+        return secretStart == bytes.length ? this : new Address(format, Arrays.copyOf(bytes, secretStart));
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Address that && format == that.format && Arrays.equals(bytes, that.bytes);
+        return other instanceof Address that
+                && format == that.format
+                && Arrays.equals(bytes, 0, secretStart, that.bytes, 0, that.secretStart);
     }
 
     @Override
     public int hashCode() {
-        return 31 * format.code() + Arrays.hashCode(bytes);
+        return 31 * format.code() + Arrays.hashCode(withoutSecret().bytes);
     }
 
-    /** Returns the text that {@link #parse} turns into an equal address. */
+    /** Returns the text that {@link #parse} turns into an equal address, with the same secret. */
     @Override
     public String toString() {
         return format == AddressFormat.STRING

@@ -16,18 +16,63 @@ import java.util.stream.IntStream;
  * sockaddr_in   0 family 2 (little-endian)   2 port   4 address   8 zeros                  16 bytes
  * sockaddr_in6  0 family 10 (little-endian)  2 port   4 flow      8 address   24 scope     28 bytes
  * </pre>
+ *
+ * A secret may follow either.
  */
 final class AddressText {
     private static final Pattern IPV4 = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3}):(\\d{1,5})");
     private static final Pattern IPV6 =
             Pattern.compile("\\[(\\p{XDigit}*:[\\p{XDigit}:]*)(?:%(\\d{1,9}))?]:(\\d{1,5})");
     private static final Pattern HEX = Pattern.compile("(?:\\p{XDigit}{2})++");
+    private static final Pattern SECRET = Pattern.compile("\\p{XDigit}{32}");
+    private static final Pattern SECRET_OR_PART = Pattern.compile("(?<=\\d)/\\p{XDigit}{4,}+");
     private static final int IPV4_LENGTH = 16;
     private static final int IPV6_LENGTH = 28;
+    private static final int SECRET_LENGTH = 16;
 
     private AddressText() {}
 
+    /** Returns where the secret starts in an address of so many bytes, or that length if it has none. */
+    static int secretStart(AddressFormat format, int length) {
+        int start = length - SECRET_LENGTH;
+        boolean hasSecret = format == AddressFormat.SOCKADDR_IN
+                ? start == IPV4_LENGTH
+                : format == AddressFormat.SOCKADDR_IN6 && start == IPV6_LENGTH;
+        return hasSecret ? start : length;
+    }
+
+    /** Returns a text, which may be faulty, in a form that is safe to log. */
+    static String quote(String text) {
+        return SECRET_OR_PART.matcher(text).replaceAll("/...").replaceAll("\\p{Cntrl}", "?");
+    }
+
     static byte[] parse(AddressFormat format, String text) {
+        int slash = text.indexOf('/');
+        if (slash < 0) {
+            return parseName(format, text);
+        }
+        byte[] name = parseName(format, text.substring(0, slash));
+        String secret = text.substring(slash + 1);
+        if (secretStart(format, name.length + SECRET_LENGTH) != name.length) {
+            throw new IllegalArgumentException("only an IP address and a port can be followed by a secret");
+        }
+        if (!SECRET.matcher(secret).matches()) {
+            throw new IllegalArgumentException("expected a secret of 32 hexadecimal digits after the slash, and found "
+                    + secret.length() + " characters");
+        }
+        return ByteBuffer.allocate(name.length + SECRET_LENGTH)
+                .put(name)
+                .put(HexFormat.of().parseHex(secret))
+                .array();
+    }
+
+    static String format(AddressFormat format, byte[] bytes) {
+        int start = secretStart(format, bytes.length);
+        String name = formatName(format, Arrays.copyOf(bytes, start));
+        return start == bytes.length ? name : name + "/" + HexFormat.of().formatHex(bytes, start, bytes.length);
+    }
+
+    private static byte[] parseName(AddressFormat format, String text) {
         var ipv4 = IPV4.matcher(text);
         if (format == AddressFormat.SOCKADDR_IN && ipv4.matches()) {
             byte[] bytes = start(IPV4_LENGTH, 2, ipv4.group(5)).array();
@@ -57,7 +102,7 @@ final class AddressText {
     }
 
     /** Falls back on hexadecimal wherever the readable form would lose a byte. */
-    static String format(AddressFormat format, byte[] bytes) {
+    private static String formatName(AddressFormat format, byte[] bytes) {
         ByteBuffer view = ByteBuffer.wrap(bytes);
         String hex = HexFormat.of().formatHex(bytes);
         String host;
@@ -75,7 +120,7 @@ final class AddressText {
             return hex;
         }
         String text = host + ":" + (int) view.getChar(2);
-        return Arrays.equals(parse(format, text), bytes) ? text : hex;
+        return Arrays.equals(parseName(format, text), bytes) ? text : hex;
     }
 
     private static ByteBuffer start(int length, int family, String port) {

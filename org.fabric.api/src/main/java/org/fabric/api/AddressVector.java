@@ -3,7 +3,10 @@ package org.fabric.api;
 import java.util.Optional;
 import org.osgi.annotation.versioning.ProviderType;
 
-/** The peers that unconnected endpoints can address. An endpoint receives from any sender, inserted or not. */
+/**
+ * The peers that unconnected endpoints can address. An endpoint also receives from senders that are not inserted, but
+ * one whose {@link Address} has a secret only from those that were given it.
+ */
 @ProviderType
 public interface AddressVector extends AutoCloseable {
     /**
@@ -11,6 +14,9 @@ public interface AddressVector extends AutoCloseable {
      *
      * <p>An address that is already in the vector gives the same peer again, unless that peer has failed. Then it gives
      * a new one, which stands for whichever endpoint has the address from now on; remove the old one when done with it.
+     *
+     * <p>A peer that was inserted without a secret gains the one given here. An address with another secret names another
+     * endpoint, so it gives a new peer, and one of the two has failed: the new one if the old is connected.
      *
      * @throws FabricException if the address is not of the domain's format
      */
@@ -23,7 +29,7 @@ public interface AddressVector extends AutoCloseable {
      */
     Peer insert(Address address, long id);
 
-    /** Returns the peer that this address was last inserted as, unless it was removed. */
+    /** Returns the peer that this address was last inserted as, unless it was removed or has another secret. */
     Optional<Peer> lookup(Address address);
 
     /**

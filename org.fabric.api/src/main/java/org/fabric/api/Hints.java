@@ -222,6 +222,8 @@ public final class Hints {
     public String toString() {
         Map<String, @Nullable Object> set = fields();
         set.entrySet().removeAll(any().fields().entrySet());
+        set.replaceAll((name, value) ->
+                name.matches("(source|destination)(Node)?") ? AddressText.quote(String.valueOf(value)) : value);
         return set.toString();
     }
 

@@ -14,7 +14,7 @@ import org.osgi.annotation.versioning.ProviderType;
  */
 @ProviderType
 public interface Peer {
-    /** Returns the address that was inserted. */
+    /** Returns the address that was inserted, with its secret. The peer's {@code toString} leaves the secret out. */
     Address address();
 
     /** Returns the id given at insertion or else the peer's index, which was the lowest one free, from 0. */

@@ -16,6 +16,8 @@ class AddressTest {
         "fi_sockaddr_in://192.0.2.1:4000, SOCKADDR_IN, 02000fa0c00002010000000000000000",
         "fi_sockaddr_in6://[2001:db8:0:0:0:0:0:1%3]:4000, SOCKADDR_IN6, 0a000fa00000000020010db800000000000000000000000103000000",
         "fi_sockaddr_in6://[0:0:0:0:0:ffff:c000:201]:1, SOCKADDR_IN6, 0a0000010000000000000000000000000000ffffc000020100000000",
+        "fi_sockaddr_in://192.0.2.1:4000/00112233445566778899aabbccddeeff, SOCKADDR_IN, 02000fa0c0000201000000000000000000112233445566778899aabbccddeeff",
+        "fi_sockaddr_in6://[0:0:0:0:0:0:0:1]:1/00112233445566778899aabbccddeeff, SOCKADDR_IN6, 0a00000100000000000000000000000000000000000000010000000000112233445566778899aabbccddeeff",
         "fi_addr_efa://fe8001, EFA, fe8001"
     })
     void textAndBytesNameTheSameAddress(String text, AddressFormat format, String hex) {
@@ -47,6 +49,16 @@ class AddressTest {
     })
     void badTextIsQuotedWithItsFault(String text, String fault) {
         assertInvalid(() -> Address.parse(text), "'" + text + "'", fault);
+    }
+
+    @Test
+    void secretIsNoPartOfTheIdentityOrOfAnError() {
+        String bare = "fi_sockaddr_in://192.0.2.1:4000";
+        Address address = Address.parse(bare + "/" + "ab".repeat(16));
+        assertThat(address.withoutSecret()).hasToString(bare).isEqualTo(address).hasSameHashCodeAs(address);
+        assertThat(address.withoutSecret().bytes()).hasSize(16);
+        assertInvalid(() -> Address.parse(bare + "/" + "ab".repeat(15)), "'" + bare + "/...'", "found 30");
+        assertInvalid(() -> Address.parse("fi_addr_efa://01/" + "ab".repeat(16)), "only an IP address");
     }
 
     @Test

@@ -3,6 +3,7 @@ package org.fabric.core;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
+import org.fabric.api.Address;
 import org.fabric.api.Explanation.Rejection;
 import org.fabric.api.Flag;
 import org.fabric.api.Info;
@@ -53,6 +54,9 @@ final class Verdict {
     }
 
     private static String text(Object value) {
+        if (value instanceof Address address) {
+            return address.withoutSecret().toString();
+        }
         return value instanceof Symbolic constant ? constant.symbol() : value.toString();
     }
 }

@@ -38,7 +38,7 @@ final class Choice {
 
     /** Logs the choice, as a warning if it is a fall to the last resort. */
     static void report(FabricRegistry registry, Hints hints, Endpoint chosen) {
-        String choice = "Chose " + chosen.info() + ", at " + chosen.address();
+        String choice = "Chose " + chosen.info() + ", at " + chosen.address().withoutSecret();
         Explanation explanation = registry.explain(hints);
         if (isFall(chosen.info(), explanation, registry.providers())) {
             LOG.warn(

@@ -94,6 +94,6 @@ final class Lane {
     public String toString() {
         return peer == null
                 ? unfinished + " receives"
-                : unfinished + " operations for " + peer.address() + ", with " + copiedBytes + " copied bytes,";
+                : unfinished + " operations for " + peer + ", with " + copiedBytes + " copied bytes,";
     }
 }

@@ -19,7 +19,7 @@ final class ProgressThread extends Thread {
     private final CompletionHandler handler = this::handle;
 
     ProgressThread(EndpointStack stack, Scheduler scheduler) {
-        super("fabric-progress " + stack.endpoint().address());
+        super("fabric-progress " + stack.endpoint().address().withoutSecret());
         this.stack = stack;
         this.scheduler = scheduler;
         setDaemon(true);

@@ -86,7 +86,7 @@ class RestartIT {
             }
             FabricException refusal = catchThrowableOfType(FabricException.class, () -> entry.openAt(address));
             assertThat(refusal.code()).isEqualTo(ErrorCode.ADDRESS_IN_USE);
-            assertThat(refusal).hasMessageContaining(address.toString());
+            assertThat(refusal).hasMessageContaining(address.withoutSecret().toString());
             owner.resume();
             conversation.advance(20);
         }

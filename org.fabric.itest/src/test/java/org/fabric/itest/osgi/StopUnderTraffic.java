@@ -159,7 +159,8 @@ public abstract class StopUnderTraffic extends FelixContainer {
         for (ObjectName name : server.queryNames(new ObjectName("org.fabric:type=Endpoints,*"), null)) {
             rows.addAll(((TabularData) server.getAttribute(name, "Statistics")).values());
         }
-        rows.removeIf(row -> !row.toString().contains(station.endpoint.address().toString()));
+        rows.removeIf(row -> !row.toString()
+                .contains(station.endpoint.address().withoutSecret().toString()));
         return rows;
     }
 

@@ -95,9 +95,13 @@ class ConnectingIT {
         Mock ours = tcp.keep(door.answer());
         Mock theirs = tcp.call(station);
 
-        assertThat(theirs.request(false, door.port, 9)).isEqualTo(peerIsHigher ? Wire.ACCEPTANCE : Wire.REJECTION);
+        theirs.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, door.port, 9)));
+        if (peerIsHigher) {
+            ours.write(door.rejection());
+        }
+        assertThat(theirs.readGreeting()[1]).isEqualTo((byte) (peerIsHigher ? Wire.ACCEPTANCE : Wire.REJECTION));
         if (!peerIsHigher) {
-            ours.write(acceptance(door));
+            ours.write(door.acceptance());
         }
         (peerIsHigher ? ours : theirs).awaitHangUp();
         (peerIsHigher ? theirs : ours)
@@ -109,10 +113,10 @@ class ConnectingIT {
         Station station = tcp.open();
         Door door = tcp.keep(new Door(station, "127.0.0.1"));
         Operation send = station.send(door.peer, 1, 8);
-        tcp.keep(door.answer()).write(Wire.greeting(Wire.REJECTION, false, 0, new byte[0]));
+        tcp.keep(door.answer()).write(door.rejection());
         door.answer().close();
         Mock mock = tcp.keep(door.answer());
-        mock.write(acceptance(door));
+        mock.write(door.acceptance());
         mock.expect(Wire.header(Wire.TAGGED, Wire.CONFIRM, 0, 8, 1), Tcp.message(station, 1, 8));
         mock.write(Wire.acknowledgement());
         send.succeeds();
@@ -149,19 +153,21 @@ class ConnectingIT {
     }
 
     @Test
-    void lateRequestIsRejectedAndASuccessorsReplacesTheConnection() throws Exception {
+    void connectionIsReplacedOnlyOnceItHasEnded() throws Exception {
         Station station = tcp.open();
         Mock first = tcp.join(station, false);
         Peer old = first.peer();
         assertThat(tcp.call(station).request(false, first.port, 1)).isEqualTo(Wire.REJECTION);
+        assertThat(tcp.call(station).request(false, first.port, 2)).isEqualTo(Wire.REJECTION);
         assertThat(old.hasFailed()).isFalse();
 
         Mock successor = tcp.call(station);
         first.write(Wire.tagged(1, Tcp.message(station, 1, 8)));
+        first.finish();
         assertThat(successor.request(false, first.port, 2)).isEqualTo(Wire.ACCEPTANCE);
         successor.write(Wire.tagged(2, Tcp.message(station, 2, 8)));
         station.receive(old, Station.ANY, 8).delivers(1, 8);
-        station.receive(old, Station.ANY, 8).fails(ErrorCode.PEER_GONE, "started anew");
+        station.receive(old, Station.ANY, 8).fails(ErrorCode.PEER_GONE, "has closed");
         station.receive(first.peer(), Station.ANY, 8).delivers(2, 8);
     }
 
@@ -206,9 +212,5 @@ class ConnectingIT {
 
     private static int length(int number) {
         return number % 7 == 3 ? 70_000 : number;
-    }
-
-    private static byte[] acceptance(Door door) {
-        return Wire.greeting(Wire.ACCEPTANCE, false, 0, Wire.introduction(0x81, door.port, 9));
     }
 }

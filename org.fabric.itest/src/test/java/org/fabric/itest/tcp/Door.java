@@ -36,8 +36,19 @@ final class Door implements AutoCloseable {
             return accepted[0] != null;
         });
         Mock mock = new Mock(station, accepted[0]);
-        assertThat(mock.read(Wire.GREETING + 8)).startsWith(3, Wire.REQUEST, 0, 8);
+        assertThat(mock.readGreeting()).startsWith(3, Wire.REQUEST, 0, 8 + Wire.CREDENTIALS);
         return mock;
+    }
+
+    /** Returns the acceptance with which libfabric answers the station. */
+    byte[] acceptance() {
+        return Wire.greeting(
+                Wire.ACCEPTANCE, false, 0, Wire.introduction(0x81, Tcp.port(station.endpoint.address()), 9));
+    }
+
+    /** Returns the rejection with which libfabric answers the station. */
+    byte[] rejection() {
+        return Wire.greeting(Wire.REJECTION, false, 0, Wire.introduction(1, Tcp.port(station.endpoint.address()), 9));
     }
 
     @Override

@@ -38,10 +38,22 @@ final class Mock implements AutoCloseable {
         return this;
     }
 
-    /** Asks to connect as the endpoint at a port, and returns the type of the answer. */
+    /** Asks to connect as the endpoint at a port, with the station's secret, and returns the type of the answer. */
     int request(boolean extended, int from, int token) throws InterruptedException {
-        write(Wire.greeting(Wire.REQUEST, extended, token, Wire.introduction(1, from, token)));
-        return read(Wire.GREETING + 8)[1];
+        write(invitedRequest(extended, from, token));
+        return readGreeting()[1];
+    }
+
+    byte[] invitedRequest(boolean extended, int from, int token) {
+        byte[] credentials = Wire.credentials(station.endpoint.address(), from);
+        return Wire.greeting(
+                Wire.REQUEST, extended, token, Wire.concat(Wire.introduction(1, from, token), credentials));
+    }
+
+    /** Reads a greeting with its data. */
+    byte[] readGreeting() throws InterruptedException {
+        byte[] start = read(Wire.GREETING);
+        return Wire.concat(start, read(ByteBuffer.wrap(start).getChar(2)));
     }
 
     Peer peer() {

@@ -28,7 +28,7 @@ class PlainDialectIT {
 
     @Test
     void acceptanceHasNoTraceOfTheExtension() throws Exception {
-        Mock mock = tcp.call(tcp.open());
+        Mock mock = tcp.call(tcp.openPublic());
         mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)));
         byte[] answer = mock.read(Wire.GREETING + 8);
         byte[] introduction =
@@ -39,7 +39,7 @@ class PlainDialectIT {
     /** libfabric rejects a caller with the process id of a connection that it still holds, and takes 0 for unknown. */
     @Test
     void eachConnectionGivesAnotherProcessId() throws Exception {
-        Station station = tcp.open();
+        Station station = tcp.openPublic();
         List<Integer> ids = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
             Mock mock = tcp.call(station);
@@ -51,7 +51,7 @@ class PlainDialectIT {
 
     @Test
     void peerOfVersionZeroGetsNoRendezvous() throws Exception {
-        Station station = tcp.open();
+        Station station = tcp.openPublic();
         Mock mock = tcp.call(station);
         mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(0, mock.port, 5)));
         assertThat(mock.read(Wire.GREETING + 8)[Wire.GREETING]).isZero();
@@ -65,7 +65,7 @@ class PlainDialectIT {
 
     @Test
     void framesMayComeAByteAtATime() throws Exception {
-        Station station = tcp.open();
+        Station station = tcp.openPublic();
         Mock mock = tcp.call(station);
         Operation receive = station.receive(null, 3, 100);
         for (byte next : Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5))) {

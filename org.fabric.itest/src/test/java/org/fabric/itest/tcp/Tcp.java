@@ -78,6 +78,23 @@ final class Tcp implements AfterEachCallback {
         return keep(openAt("127.0.0.1", settings));
     }
 
+    /** Opens an endpoint at a port that it names. */
+    Station openPublic() {
+        Station scout = open();
+        Address address = scout.endpoint.address().withoutSecret();
+        scout.close();
+        return reopen(address);
+    }
+
+    Station reopen(Address address) {
+        Info info = Entries.REGISTRY.select(Hints.builder()
+                .provider("tcp")
+                .endpointType(EndpointType.RDM)
+                .source(address)
+                .build());
+        return keep(Station.open(Entries.openFabric(info, Map.of()), info, Station.CAPACITY));
+    }
+
     /** Connects a mock to a station, and says nothing yet. */
     Mock call(Station station) throws IOException {
         return keep(new Mock(station, SocketChannel.open(Mock.loopback(port(station.endpoint.address())))));

@@ -3,7 +3,11 @@ package org.fabric.itest.tcp;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.util.stream.Stream;
+import org.fabric.api.Address;
 
 /** The protocol's bytes, written from libfabric's headers and docs/tcp.md, and not by the provider's own classes. */
 final class Wire {
@@ -11,6 +15,7 @@ final class Wire {
     static final int ACCEPTANCE = 1;
     static final int REJECTION = 6;
     static final int GREETING = 32;
+    static final int CREDENTIALS = 24;
     static final long EXTENDED = 0x0001_6261_6667_726fL;
 
     static final int MESSAGE = 0;
@@ -53,6 +58,29 @@ final class Wire {
                 .putShort(2, (short) port)
                 .putInt(4, process)
                 .array();
+    }
+
+    /** Returns the credentials of a caller that has been given an address, and has no secret of its own. */
+    static byte[] credentials(Address called, int callerPort) {
+        String secret =
+                called.toString().substring(called.withoutSecret().toString().length());
+        return ByteBuffer.allocate(CREDENTIALS)
+                .putLong(secret.isEmpty() ? 0 : digest("invitation" + secret, callerPort))
+                .putLong(digest("identity", Tcp.port(called)))
+                .array();
+    }
+
+    private static long digest(String text, long number) {
+        try {
+            byte[] input = concat(
+                    text.getBytes(StandardCharsets.US_ASCII),
+                    ByteBuffer.allocate(8).putLong(number).array());
+            return ByteBuffer.wrap(MessageDigest.getInstance("SHA-256").digest(input))
+                            .getLong()
+                    | 1;
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError(e);
+        }
     }
 
     /** Returns a header that claims a payload; {@code detail} has the count of ranges as its high byte. */

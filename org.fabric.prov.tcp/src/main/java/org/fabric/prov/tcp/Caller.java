@@ -12,6 +12,7 @@ final class Caller implements Applicant {
     final Greeting request;
     private final Address from;
     private int socket;
+    private boolean left;
 
     Caller(int socket, Address from, Greeting request) {
         this.socket = socket;
@@ -35,7 +36,8 @@ final class Caller implements Applicant {
 
     /** Returns whether it has given up, or has spoken out of turn. */
     boolean hasLeft() {
-        return TcpSockets.receive(socket, new byte[1]) != -Errno.EAGAIN;
+        left = left || TcpSockets.receive(socket, new byte[1]) != -Errno.EAGAIN;
+        return left;
     }
 
     /** Answers, and hands the socket over. A new socket has room for that, and one that has broken says so again. */

@@ -67,6 +67,11 @@ final class Dialer {
         send();
     }
 
+    /** Returns whether the other host has taken the connection. */
+    boolean isConnected() {
+        return socket >= 0 && TcpSockets.peerAddress(socket).length > 0;
+    }
+
     void close() {
         if (socket >= 0) {
             Libc.close(release());
@@ -74,7 +79,7 @@ final class Dialer {
     }
 
     private void send() {
-        int count = TcpSockets.send(socket, unsent);
+        int count = hasReachedItself() ? -Errno.ECONNREFUSED : TcpSockets.send(socket, unsent);
         if (count == unsent.length) {
             engine.watch(socket, this::receive);
         } else if (count >= 0) {
@@ -87,6 +92,11 @@ final class Dialer {
                 outcome.broke(-count);
             }
         }
+    }
+
+    /** Where nothing listens at a port of this host, the kernel may pick that port to call from, and joins the two. */
+    private boolean hasReachedItself() {
+        return Arrays.equals(TcpSockets.localAddress(socket), TcpSockets.peerAddress(socket));
     }
 
     /** Connects once more from the same port, and returns whether that has begun. */

@@ -1,13 +1,18 @@
 package org.fabric.prov.tcp;
 
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.fabric.util.mesh.Credentials;
+import org.fabric.util.mesh.Rejection;
 import org.fabric.util.transfer.Violation;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The private data with which unconnected endpoints greet each other: libfabric's {@code xnet_rdm_cm}.
  *
  * <pre>
  * 0 version, with CHECKED in an acceptance   1 features   2 listening port (big-endian)   4 process id (big-endian)
+ * 8 {@link Credentials}, from one of ours
  * </pre>
  *
  * libfabric only compares the process id, and rejects a caller that has the same one as a connection it holds. So we
@@ -22,11 +27,13 @@ final class Introduction {
     private static final int PORT = 2;
     private static final int PROCESS = 4;
 
+    final @Nullable Credentials credentials;
     private final Greeting greeting;
     private final ByteBuffer bytes;
 
     /** Reads a greeting's data, or throws a {@link Violation}. */
     Introduction(Greeting greeting) {
+        credentials = Credentials.read(greeting.data, SIZE);
         if (greeting.data.length < SIZE) {
             throw new Violation("the greeting of a connected endpoint (FI_EP_MSG)");
         }
@@ -34,13 +41,25 @@ final class Introduction {
         bytes = ByteBuffer.wrap(greeting.data);
     }
 
-    static byte[] request(int port, long token) {
-        return encode(VERSION, port, token);
+    static byte[] request(int port, long token, Credentials own) {
+        return own.appendTo(encode(VERSION, port, token));
     }
 
     /** Returns the data that answers this request. */
-    byte[] answer(long token) {
-        return encode(allowsRendezvous() ? VERSION | CHECKED : 0, port(), token);
+    byte[] answer(long token, Credentials own) {
+        byte[] data = encode(allowsRendezvous() ? VERSION | CHECKED : 0, port(), token);
+        return credentials == null ? data : own.appendTo(data);
+    }
+
+    /** Returns the data that rejects this request. As in libfabric, it starts with the request's own. */
+    byte[] rejection(Rejection why) {
+        byte[] data = Arrays.copyOf(greeting.data, SIZE);
+        return credentials == null ? data : why.appendTo(data);
+    }
+
+    /** Returns the reason in a rejection, or null if it is libfabric's. */
+    static @Nullable Rejection reason(Greeting rejection) {
+        return Rejection.read(rejection.data, SIZE);
     }
 
     int port() {

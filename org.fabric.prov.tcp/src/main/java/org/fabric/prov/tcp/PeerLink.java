@@ -22,7 +22,6 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     private final Hub hub;
     private final Interface on;
     private final Connection connection;
-    private final long token = Libc.random();
     private @Nullable Dialer dialer;
     private int resets;
 
@@ -51,17 +50,17 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     }
 
     void accept(Caller caller, Introduction peer) {
-        open(caller.accept(token, peer.answer(token)), caller.request, peer);
+        open(caller.accept(token(), peer.answer(token(), credentials())), caller.request, peer);
     }
 
     @Override
     protected void dial() {
-        byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()), token);
+        byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()), token(), credentials());
         dialer = new Dialer(
                 hub.host.engine(),
-                on.toNative(on.address()),
+                on.toNative(SocketAddresses.withPort(calledAt().orElse(on.address()), 0)),
                 on.toNative(SocketAddresses.checked(source().address())),
-                new Greeting(Greeting.REQUEST, true, token, introduction),
+                new Greeting(Greeting.REQUEST, true, token(), introduction),
                 this);
         dialer.start();
     }
@@ -75,13 +74,15 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     }
 
     @Override
-    protected void superseded() {
-        connection.drain();
+    protected boolean isUnanswered() {
+        return dialer != null && !dialer.isConnected();
     }
 
+    /** The end of a predecessor that has closed or died is in its socket. Keep-alive finds one whose host has restarted. */
     @Override
-    protected boolean holdsMessages() {
-        return connection.isOpen() && connection.reader.holdsFrame();
+    protected void challenged() {
+        connection.drain();
+        connection.attend();
     }
 
     @Override
@@ -100,12 +101,16 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
             misunderstood(e);
             return;
         }
-        open(socket, answer, peer);
+        if (mesh.accepted(this, peer.credentials)) {
+            open(socket, answer, peer);
+        } else {
+            Libc.close(socket);
+        }
     }
 
     @Override
     public void rejected(Greeting answer) {
-        mesh.deferred(this);
+        mesh.rejected(this, Introduction.reason(answer));
     }
 
     @Override
@@ -113,7 +118,7 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
         if ((errno == Errno.ECONNRESET || errno == Errno.EPIPE) && ++resets <= MAX_RESETS) {
             mesh.deferred(this);
         } else {
-            ended(gone("cannot be reached: " + Errno.text(errno)));
+            mesh.unreachable(this, gone("cannot be reached: " + Errno.text(errno)));
         }
     }
 

@@ -7,7 +7,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.inet.Interface;
-import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.inet.Secrets;
 import org.fabric.util.mesh.Mesh;
 import org.fabric.util.transfer.Violation;
 
@@ -17,6 +17,7 @@ final class RdmTransport implements Transport {
     private final Interface on;
     private final Listener listener;
     private final Mesh<PeerLink> mesh;
+    private final Address address;
 
     /** Takes over a socket that listens. */
     RdmTransport(Hub hub, Interface on, int socket) {
@@ -24,11 +25,12 @@ final class RdmTransport implements Transport {
         this.on = on;
         mesh = new Mesh<>(hub.host, this::newLink);
         listener = new Listener(hub.host.engine(), socket, this::answer, trouble -> hub.host.fault(null, trouble));
+        address = Secrets.forEndpoint(hub.host.info().source().orElse(on.address()), listener.address());
     }
 
     @Override
     public Address address() {
-        return listener.address();
+        return address;
     }
 
     @Override
@@ -66,6 +68,7 @@ final class RdmTransport implements Transport {
     public void statistics(ObjLongConsumer<String> sink) {
         hub.statistics(sink);
         listener.statistics(sink);
+        sink.accept("tcp.requests.waiting", mesh.waitingRequests());
     }
 
     @Override
@@ -73,7 +76,7 @@ final class RdmTransport implements Transport {
         // First, so that a peer which sees its connection end cannot make another.
         listener.close();
         mesh.close(why);
-        hub.logTotals(address());
+        hub.logTotals(listener.address());
     }
 
     private PeerLink newLink(Source source) {
@@ -89,12 +92,6 @@ final class RdmTransport implements Transport {
             caller.reject(new byte[0]);
             return;
         }
-        Address from = SocketAddresses.withPort(caller.from(), introduction.port());
-        PeerLink link = caller.hasLeft() ? null : mesh.admit(from, introduction.token());
-        if (link == null) {
-            caller.reject(caller.data());
-        } else {
-            link.accept(caller, introduction);
-        }
+        mesh.request(new RdmRequest(caller, introduction));
     }
 }

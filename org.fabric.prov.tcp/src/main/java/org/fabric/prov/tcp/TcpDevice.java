@@ -94,7 +94,8 @@ final class TcpDevice implements Device {
         if (!on.owns(source)) {
             throw new FabricException(
                     ErrorCode.ADDRESS_NOT_AVAILABLE,
-                    source + " is not an address of the domain " + on.name() + ", which has " + on.address());
+                    source.withoutSecret() + " is not an address of the domain " + on.name() + ", which has "
+                            + on.address());
         }
         return SocketAddresses.withPort(on.address(), SocketAddresses.port(source));
     }

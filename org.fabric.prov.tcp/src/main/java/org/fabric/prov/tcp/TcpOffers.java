@@ -104,7 +104,7 @@ final class TcpOffers {
                         ErrorCode.ADDRESS_NOT_AVAILABLE,
                         "no running interface " + info.domainName() + " is in the network " + info.fabricName()
                                 + info.source()
-                                        .map(source -> " with the address " + source)
+                                        .map(source -> " with the address " + source.withoutSecret())
                                         .orElse("")));
     }
 

@@ -79,7 +79,7 @@ final class Entries {
     }
 
     private static int length(Optional<Address> address) {
-        return address.map(present -> present.bytes().length).orElse(0);
+        return address.map(present -> present.withoutSecret().bytes().length).orElse(0);
     }
 
     /** The version is unknown only if the provider has gone since it made the offer. */

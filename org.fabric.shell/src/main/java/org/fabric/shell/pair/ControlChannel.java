@@ -53,8 +53,9 @@ public final class ControlChannel implements AutoCloseable {
         }
     }
 
+    /** Sends no secret, for which the C tool has no room. Each side inserts the other. */
     public void sendName(Address name) {
-        byte[] bytes = name.bytes();
+        byte[] bytes = name.withoutSecret().bytes();
         write(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
         write(ByteBuffer.allocate(Integer.BYTES)
                 .order(ByteOrder.nativeOrder())

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** A peer in a {@link ToolkitAddressVector}, with what the endpoints on that vector have learnt about it. */
 public final class PeerEntry implements Peer {
     private final ToolkitAddressVector vector;
-    private final Address address;
+    private volatile Address address;
     private final int index;
     private volatile long id;
     private boolean removed;
@@ -66,7 +66,7 @@ public final class PeerEntry implements Peer {
 
     @Override
     public String toString() {
-        return address.toString();
+        return address.withoutSecret().toString();
     }
 
     boolean isIn(ToolkitAddressVector other) {
@@ -75,6 +75,10 @@ public final class PeerEntry implements Peer {
 
     boolean isRemoved() {
         return removed;
+    }
+
+    void setAddress(Address withSecret) {
+        address = withSecret;
     }
 
     void setId(long newId) {

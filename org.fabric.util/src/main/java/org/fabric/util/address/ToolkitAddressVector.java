@@ -14,6 +14,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
+import org.fabric.util.inet.Secrets;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Resource;
@@ -31,6 +32,11 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         void inserted(PeerEntry peer);
 
         void removed(PeerEntry peer);
+
+        /** Returns whether it is connected to an endpoint at this host and port that lacks the address's secret. */
+        default boolean knowsStale(Address address) {
+            return false;
+        }
     }
 
     public ToolkitAddressVector(Engine engine, Info info) {
@@ -74,16 +80,14 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
             if (address.format() != info.addressFormat()) {
                 throw FabricException.invalid(
                         "%s is of format %s, and %s takes addresses of format %s",
-                        address,
+                        address.withoutSecret(),
                         address.format().symbol(),
                         info.provider(),
                         info.addressFormat().symbol());
             }
             // Whether the address stands for the same endpoint as before depends on deaths that may be unnoticed yet.
             engine.checkDescriptors();
-            Address canonical = SocketAddresses.canonical(address);
-            PeerEntry known = byAddress.get(canonical);
-            return known != null && !known.hasFailed() ? known : add(canonical);
+            return enter(SocketAddresses.canonical(address));
         } finally {
             engine.unlock();
         }
@@ -110,7 +114,8 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         engine.lock();
         try {
             checkOpen();
-            return Optional.ofNullable(byAddress.get(SocketAddresses.canonical(address)));
+            return Optional.<Peer>ofNullable(byAddress.get(SocketAddresses.canonical(address)))
+                    .filter(peer -> !Secrets.differ(peer.address(), address));
         } finally {
             engine.unlock();
         }
@@ -148,11 +153,32 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         byAddress.clear();
     }
 
-    private PeerEntry add(Address address) {
-        PeerEntry entry = new PeerEntry(this, address, indices.nextClearBit(0));
-        indices.set(entry.index());
+    private PeerEntry enter(Address address) {
+        boolean hasSecret = !Secrets.of(address).isEmpty();
+        if (hasSecret && listeners.stream().anyMatch(listener -> listener.knowsStale(address))) {
+            PeerEntry stale = newEntry(address);
+            stale.markFailed();
+            return stale;
+        }
+        PeerEntry known = byAddress.get(address);
+        if (known != null && Secrets.differ(known.address(), address)) {
+            known.markFailed();
+        }
+        if (known != null && !known.hasFailed()) {
+            if (hasSecret) {
+                known.setAddress(address);
+            }
+            return known;
+        }
+        PeerEntry entry = newEntry(address);
         byAddress.put(address, entry);
         listeners.forEach(listener -> listener.inserted(entry));
+        return entry;
+    }
+
+    private PeerEntry newEntry(Address address) {
+        PeerEntry entry = new PeerEntry(this, address, indices.nextClearBit(0));
+        indices.set(entry.index());
         return entry;
     }
 }

@@ -263,9 +263,9 @@ final class ToolkitDomain extends Resource implements Domain {
         Map<String, Long> statistics = new HashMap<>(endpoint.statistics());
         statistics.put("domain.pinned_bytes", device.pinnedBytes());
         Optional<Address> peer = endpoint instanceof MsgEndpoint connected
-                ? Optional.of(connected.peer().address())
+                ? Optional.of(connected.peer().address().withoutSecret())
                 : Optional.empty();
-        return new EndpointSnapshot(endpoint.info(), endpoint.address(), peer, statistics);
+        return new EndpointSnapshot(endpoint.info(), endpoint.address().withoutSecret(), peer, statistics);
     }
 
     private <T> T visit(Supplier<T> look) {

@@ -23,13 +23,14 @@ public record Failure(ErrorCode code, String message) {
 
     /** Returns the failure of a connected endpoint whose other end has shut down, closed or died. */
     public static Failure disconnected(Address peer, String detail) {
-        return new Failure(ErrorCode.PEER_GONE, "peer gone: " + peer + " " + detail);
+        return new Failure(ErrorCode.PEER_GONE, "peer gone: " + peer.withoutSecret() + " " + detail);
     }
 
     /** Returns the failure of an operation whose peer has closed or died, or never was there. */
     public static Failure peerGone(Address peer, String detail) {
         return new Failure(
                 ErrorCode.PEER_GONE,
-                "peer gone: " + peer + " " + detail + "; insert its address again to reach a successor");
+                "peer gone: " + peer.withoutSecret() + " " + detail
+                        + "; insert its address again to reach a successor");
     }
 }

@@ -38,9 +38,10 @@ public final class Source {
 
     Source(Sources owner, Address address) {
         this.owner = owner;
-        this.address = address;
+        this.address = address.withoutSecret();
     }
 
+    /** Returns its address, without a secret. */
     public Address address() {
         return address;
     }

@@ -83,7 +83,7 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
 
     @Override
     public final String toString() {
-        return "endpoint " + address();
+        return "endpoint " + address().withoutSecret();
     }
 
     @Override

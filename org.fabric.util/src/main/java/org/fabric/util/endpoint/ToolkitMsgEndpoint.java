@@ -32,7 +32,7 @@ public final class ToolkitMsgEndpoint extends ToolkitEndpoint implements MsgEndp
     private ToolkitMsgEndpoint(Engine engine, Bindings bindings, ToolkitEventQueue events, Address remote) {
         super(engine, bindings);
         peer = bindings.vector().insert(remote);
-        connection = new ConnectionHost(this, host, events, peer.address());
+        connection = new ConnectionHost(this, host, events, peer.address().withoutSecret());
     }
 
     /** Opens an endpoint on a new transport, which starts to connect or accept. The engine's lock must be held. */

@@ -72,13 +72,14 @@ public record Placement(
         if (SocketAddresses.isWildcard(first)) {
             return interfaces.stream()
                     .sorted(ownFamilyFirst(first))
-                    .map(on -> new Placement(on, SocketAddresses.wildcard(on.format(), port), null))
+                    .map(on ->
+                            new Placement(on, Secrets.copy(first, SocketAddresses.wildcard(on.format(), port)), null))
                     .toList();
         }
         return interfaces.stream()
                 .flatMap(on -> sources.stream().flatMap(source -> on.at(source).stream()))
                 .distinct()
-                .map(on -> new Placement(on, SocketAddresses.withPort(on.address(), port), null))
+                .map(on -> new Placement(on, Secrets.copy(first, SocketAddresses.withPort(on.address(), port)), null))
                 .toList();
     }
 
@@ -110,8 +111,8 @@ public record Placement(
     /** Returns this placement with a destination, if it can reach that. A wildcard stands for this host. */
     private Stream<Placement> towards(Address peer) {
         if (SocketAddresses.isWildcard(peer)) {
-            return Stream.of(
-                    new Placement(on, source, SocketAddresses.withPort(on.address(), SocketAddresses.port(peer))));
+            Address here = SocketAddresses.withPort(on.address(), SocketAddresses.port(peer));
+            return Stream.of(new Placement(on, source, Secrets.copy(peer, here)));
         }
         boolean reaches = on.format() == peer.format()
                 && on.isLoopback() == SocketAddresses.isLoopback(peer)

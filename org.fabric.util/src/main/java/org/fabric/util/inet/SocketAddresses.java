@@ -56,7 +56,7 @@ public final class SocketAddresses {
 
     /** Returns whether an address is a well-formed IPv4 or IPv6 one. The other methods need that. */
     public static boolean isValid(Address address) {
-        byte[] bytes = address.bytes();
+        byte[] bytes = address.withoutSecret().bytes();
         return switch (address.format()) {
             case SOCKADDR_IN -> bytes.length == IPV4_LENGTH && family(bytes) == AF_INET;
             case SOCKADDR_IN6 -> bytes.length == MAX_LENGTH && family(bytes) == AF_INET6;
@@ -64,16 +64,17 @@ public final class SocketAddresses {
         };
     }
 
-    /** Returns an IP address in its canonical form, and any other as it is. */
+    /** Returns an IP address in its canonical form, with its secret, and any other as it is. */
     public static Address canonical(Address address) {
-        return isValid(address) ? fromNative(address.bytes()) : address;
+        return isValid(address) ? Secrets.copy(address, fromNative(address.bytes())) : address;
     }
 
     /** Returns an address if it {@linkplain #isValid is valid}, or throws. */
     public static Address checked(Address address) {
         if (!isValid(address)) {
             throw FabricException.invalid(
-                    "%s is not an IP address and port, such as fi_sockaddr_in://192.0.2.1:4000", address);
+                    "%s is not an IP address and port, such as fi_sockaddr_in://192.0.2.1:4000",
+                    address.withoutSecret());
         }
         return address;
     }
@@ -167,7 +168,7 @@ public final class SocketAddresses {
     }
 
     static byte[] toNative(Address address, int scope) {
-        byte[] bytes = address.bytes();
+        byte[] bytes = address.withoutSecret().bytes();
         if (needsScope(address)) {
             ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).putInt(SCOPE, scope);
         }

@@ -1,9 +1,13 @@
 package org.fabric.util.mesh;
 
+import java.util.Optional;
+import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
+import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.libc.Libc;
 import org.fabric.util.progress.Allowance;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +23,36 @@ public abstract class Link implements Route {
     long peerToken;
     long redialNanos;
     long pauseNanos;
+
+    /** The secret that the peer was inserted with, or empty. */
+    private String peerSecret = "";
+
+    /** The identity in the peer's credentials, or 0 if it showed none. */
+    long peerIdentity;
+
+    /** The caller could not be called back, and was taken at its word. */
+    boolean unverified;
+
+    /** The request that it dials to verify, while that waits. */
+    @Nullable
+    ConnectRequest<?> callsBack;
+
+    /** The address by which the peer knows this endpoint, if the peer called first. */
+    @Nullable
+    Address calledAt;
+
+    // How its last attempt was rejected.
+    @Nullable
+    Rejection rejection;
+
+    boolean rejectedByLibfabric;
+
+    // Whether, and since when, its time stands still: see Mesh.reached.
+    boolean reached;
+    long reachedNanos;
+
+    // libfabric takes the upper half for a process id, and 0 there for none.
+    private final long token = Libc.random() | Long.MIN_VALUE;
 
     /** Its time to be established, from when it leaves {@link State#IDLE}. */
     @Nullable
@@ -48,6 +82,24 @@ public abstract class Link implements Route {
         return source;
     }
 
+    /** Returns the random number that its requests and acceptances carry. Only the peer may learn it. */
+    public final long token() {
+        return token;
+    }
+
+    /** Returns what to append to its next request or acceptance. */
+    public final Credentials credentials() {
+        return new Credentials(
+                Credentials.invitation(peerSecret(), mesh.port()),
+                Credentials.identity(mesh.secret(), SocketAddresses.port(source.address())),
+                callsBack == null ? 0 : callsBack.token());
+    }
+
+    /** Returns the address that the peer dialled, if it called first. A call back must come from that host. */
+    protected final Optional<Address> calledAt() {
+        return Optional.ofNullable(calledAt);
+    }
+
     @Override
     public final boolean connect() {
         mesh.connect(this);
@@ -55,8 +107,8 @@ public abstract class Link implements Route {
     }
 
     /**
-     * Starts an attempt to connect. Its outcome goes to {@link Mesh#established}, {@link Mesh#deferred} or
-     * {@link Mesh#fail}, now or later.
+     * Starts an attempt to connect. Its outcome goes to {@link Mesh#accepted}, {@link Mesh#rejected}, {@link
+     * Mesh#deferred}, {@link Mesh#unreachable} or {@link Mesh#fail}, now or later.
      *
      * @throws FabricException if a local resource has run out; the link must then hold nothing
      */
@@ -64,6 +116,17 @@ public abstract class Link implements Route {
 
     /** Drops the attempt that {@link #dial()} started, and keeps what has been posted. */
     protected abstract void hangUp();
+
+    /** Returns whether the peer's host has not answered its attempt at all, as where a firewall drops it. */
+    protected boolean isUnanswered() {
+        return false;
+    }
+
+    /**
+     * Hears that a caller claims to be the peer's successor. It may be lying, so the link only checks its connection,
+     * and reports {@link Mesh#fail}, now or later, if that is dead.
+     */
+    protected void challenged() {}
 
     /** Hears that the peer's successor is at the door, in time to deliver what has arrived. */
     protected void superseded() {}
@@ -79,4 +142,25 @@ public abstract class Link implements Route {
      * Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once.
      */
     protected abstract void release(Failure why);
+
+    final boolean isDialing() {
+        return state == State.DIALING || state == State.DEFERRED;
+    }
+
+    final boolean isConnected() {
+        return state == State.ACCEPTING || state == State.ESTABLISHED;
+    }
+
+    /** Returns whether credentials can be those of the endpoint that was inserted. */
+    final boolean mayBe(@Nullable Credentials shown) {
+        return mesh.fits(peerSecret(), shown == null ? 0 : shown.identity());
+    }
+
+    /** The first secret stays, so that what was posted for one endpoint never goes to another. */
+    private String peerSecret() {
+        if (peerSecret.isEmpty()) {
+            peerSecret = mesh.insertedSecret(source.address());
+        }
+        return peerSecret;
+    }
 }

@@ -21,6 +21,11 @@ public final class Allowance {
         return endNanos;
     }
 
+    /** Adds time that is not to count against the peer. */
+    public void extend(long extraNanos) {
+        endNanos += extraNanos;
+    }
+
     public boolean hasRunOut(long nanoTime) {
         if (!renewed && nanoTime - endNanos > nanos / 100) {
             renewed = true;
