@@ -234,7 +234,7 @@ class BadBytesIT {
             station.sleepUntil("the end of the send", send::hasEnded);
             assertThat(send.message)
                     .as("round %d of seed %d", round, Soak.SEED)
-                    .containsPattern("peer gone|protocol error");
+                    .containsPattern("peer gone|protocol error|connection refused");
             station.peers.remove(send.peer);
         }
         assertNothingIsLeft();

@@ -123,23 +123,61 @@ class ConnectingIT {
     }
 
     @Test
-    void peerThatNeverAnswersFailsAtTheDeadlineWithItsInjects() throws Exception {
+    void peerThatHasNotPolledYetIsSlowAndNotDead() throws Exception {
+        Station sender = tcp.open("FI_CONNECT_TIMEOUT_MS", 300);
+        Station receiver = tcp.open();
+        Operation send = sender.send(Tcp.peerOf(sender, receiver), 1, 8);
+        sender.runFor(Duration.ofMillis(700));
+        assertThat(send.hasEnded()).isFalse();
+        Tcp.finish(List.of(sender, receiver), send);
+        send.succeeds();
+    }
+
+    @Test
+    void callerThatPausesInTheHandshakeIsSlowAndNotDead() throws Exception {
+        Station sender = tcp.open();
+        Station receiver = tcp.open("FI_CONNECT_TIMEOUT_MS", 300);
+        Operation send = sender.send(Tcp.peerOf(sender, receiver), 1, 8);
+        receiver.runFor(Duration.ofMillis(700));
+        Tcp.finish(List.of(sender, receiver), send);
+        send.succeeds();
+    }
+
+    @Test
+    void peerThatClosesWithoutHavingPolledFailsWithItsInjects() throws Exception {
+        Station sender = tcp.open();
+        Station receiver = tcp.open();
+        Peer peer = Tcp.peerOf(sender, receiver);
+        assertThat(sender.endpoint.inject(peer, sender.text, 0, 8)).isTrue();
+        Operation send = sender.send(peer, 1, 8);
+        receiver.close();
+        send.findsThePeerGone();
+        sender.sleepUntil("the inject's failure", () -> !sender.strays.isEmpty());
+        sender.strays.remove().findsThePeerGone();
+    }
+
+    @Test
+    void peerThatAlwaysRejectsFailsAtTheDeadline() throws Exception {
         Station station = tcp.open("FI_CONNECT_TIMEOUT_MS", 100);
         Door door = tcp.keep(new Door(station, "127.0.0.1"));
-        assertThat(station.endpoint.inject(door.peer, station.text, 0, 8)).isTrue();
-        station.send(door.peer, 1, 8).fails(ErrorCode.PEER_GONE, "100 ms (FI_CONNECT_TIMEOUT_MS)");
-        station.sleepUntil("the inject's failure", () -> !station.strays.isEmpty());
-        station.strays.remove().findsThePeerGone();
+        Operation send = station.send(door.peer, 1, 8);
+        for (Mock attempt = door.answer(send::hasEnded); attempt != null; attempt = door.answer(send::hasEnded)) {
+            tcp.keep(attempt).write(door.rejection());
+        }
+        send.fails(ErrorCode.PEER_GONE, "100 ms (FI_CONNECT_TIMEOUT_MS)");
     }
 
     @Test
     void deadlineThatPassesBetweenPollsStartsAnewOnce() throws Exception {
         Station station = tcp.open("FI_CONNECT_TIMEOUT_MS", 300);
-        Operation send = station.send(tcp.keep(new Door(station, "127.0.0.1")).peer, 1, 8);
+        Station stranger = station.sibling();
+        Operation send =
+                stranger.send(stranger.peers.insert(station.endpoint.address().withoutSecret()), 1, 8);
+        stranger.runFor(Duration.ofMillis(20));
         Thread.sleep(400);
-        station.poll();
+        stranger.poll();
         assertThat(send.hasEnded()).isFalse();
-        send.fails(ErrorCode.PEER_GONE, "FI_CONNECT_TIMEOUT_MS");
+        send.fails(ErrorCode.CONNECTION_REFUSED, "FI_CONNECT_TIMEOUT_MS");
     }
 
     @Test

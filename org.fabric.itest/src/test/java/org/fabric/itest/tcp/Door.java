@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.function.BooleanSupplier;
 import org.fabric.api.Peer;
 import org.fabric.itest.faults.Station;
 
@@ -26,6 +27,11 @@ final class Door implements AutoCloseable {
 
     /** Waits for the station's next attempt, and reads its request. */
     Mock answer() throws IOException, InterruptedException {
+        return answer(() -> false);
+    }
+
+    /** As {@link #answer()}, but returns null once a condition holds. */
+    Mock answer(BooleanSupplier enough) throws IOException, InterruptedException {
         SocketChannel[] accepted = {null};
         station.runUntil("the station to dial", () -> {
             try {
@@ -33,8 +39,11 @@ final class Door implements AutoCloseable {
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
-            return accepted[0] != null;
+            return accepted[0] != null || enough.getAsBoolean();
         });
+        if (accepted[0] == null) {
+            return null;
+        }
         Mock mock = new Mock(station, accepted[0]);
         assertThat(mock.readGreeting()).startsWith(3, Wire.REQUEST, 0, 8 + Wire.CREDENTIALS);
         return mock;

@@ -7,7 +7,7 @@ import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.TcpSockets;
 
-/** A request that has arrived whole. It holds its socket, which nothing watches, until it is answered. */
+/** An accepted TCP connection whose request has arrived whole, and waits to be accepted or rejected. */
 final class Caller implements Applicant {
     final Greeting request;
     private final Address from;
@@ -50,6 +50,11 @@ final class Caller implements Applicant {
         if (socket >= 0) {
             Libc.close(answer(new Greeting(Greeting.REJECTION, false, 0, data)));
         }
+    }
+
+    /** Rejects a caller that is the wrong type of endpoint. */
+    void rejectType() {
+        Libc.close(answer(new Greeting(Greeting.REJECTION, true, 0, new byte[0])));
     }
 
     private int answer(Greeting greeting) {

@@ -26,8 +26,11 @@ final class Dialer {
     private byte[] unsent;
     private boolean mayRedial = true;
 
-    /** Exactly one of these is called, unless the attempt is closed first. */
+    /** Exactly one of the abstract methods is called, unless the attempt is closed first. */
     interface Outcome {
+        /** Hears that the other host has taken the connection, and that the request is on its way. */
+        default void requested(int socket) {}
+
         /** Takes over the socket, which is not watched. */
         void accepted(int socket, Greeting answer);
 
@@ -82,6 +85,7 @@ final class Dialer {
         int count = hasReachedItself() ? -Errno.ECONNREFUSED : TcpSockets.send(socket, unsent);
         if (count == unsent.length) {
             engine.watch(socket, this::receive);
+            outcome.requested(socket);
         } else if (count >= 0) {
             mayRedial = false;
             unsent = Arrays.copyOfRange(unsent, count, unsent.length);

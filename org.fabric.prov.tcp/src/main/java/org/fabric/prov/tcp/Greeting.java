@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * libfabric leaves bytes 8 to 23 zero and does not read them. A connection uses the extension if both greetings ask.
+ * Only unconnected endpoints have a token. A rejection is EXTENDED if the caller is the wrong type of endpoint.
  */
 final class Greeting {
     static final int REQUEST = 0;
@@ -48,6 +49,11 @@ final class Greeting {
         this.extended = extended;
         this.token = token;
         this.data = data;
+    }
+
+    /** Returns whether it is from one of our unconnected endpoints. */
+    boolean hasToken() {
+        return extended && token != 0;
     }
 
     byte[] toBytes() {

@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.fabric.util.mesh.Credentials;
 import org.fabric.util.mesh.Rejection;
-import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,14 +30,22 @@ final class Introduction {
     private final Greeting greeting;
     private final ByteBuffer bytes;
 
-    /** Reads a greeting's data, or throws a {@link Violation}. */
+    /** Reads the data of a greeting that {@link #isIn} accepts. */
     Introduction(Greeting greeting) {
         credentials = Credentials.read(greeting.data, SIZE);
-        if (greeting.data.length < SIZE) {
-            throw new Violation("the greeting of a connected endpoint (FI_EP_MSG)");
-        }
         this.greeting = greeting;
         bytes = ByteBuffer.wrap(greeting.data);
+    }
+
+    /** Returns whether a greeting is an unconnected endpoint's. A connected one's has the application's data. */
+    static boolean isIn(Greeting greeting) {
+        byte[] data = greeting.data;
+        if (greeting.type == Greeting.REJECTION) {
+            return data.length == SIZE || reason(greeting) != null;
+        }
+        return greeting.extended == greeting.hasToken()
+                && (data.length == SIZE
+                        || (data.length == SIZE + Credentials.SIZE && Credentials.read(data, SIZE) != null));
     }
 
     static byte[] request(int port, long token, Credentials own) {

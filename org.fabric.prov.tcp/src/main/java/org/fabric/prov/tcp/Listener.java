@@ -6,6 +6,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
+import org.fabric.api.EndpointType;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Acceptor;
 import org.fabric.util.endpoint.Failure;
@@ -28,6 +29,7 @@ final class Listener implements Acceptor, Driver {
     private final Engine engine;
     private final int socket;
     private final Address address;
+    private final EndpointType type;
     private final Consumer<Caller> callers;
     private final Consumer<Failure> troubles;
 
@@ -36,13 +38,15 @@ final class Listener implements Acceptor, Driver {
 
     private boolean resting;
     private boolean troubled;
+    private boolean warnedOfType;
     private long restEndNanos;
     private long dropped;
 
     /** Takes over a socket that listens. {@code troubles} hears once of each spell in which it cannot accept. */
-    Listener(Engine engine, int socket, Consumer<Caller> callers, Consumer<Failure> troubles) {
+    Listener(Engine engine, int socket, EndpointType type, Consumer<Caller> callers, Consumer<Failure> troubles) {
         this.engine = engine;
         this.socket = socket;
+        this.type = type;
         this.callers = callers;
         this.troubles = troubles;
         try {
@@ -134,6 +138,23 @@ final class Listener implements Acceptor, Driver {
         }
     }
 
+    /** The two types of endpoint share a greeting, so a caller of the other would be misread from then on. */
+    private void offer(Caller caller) {
+        if (type == EndpointType.RDM ? Introduction.isIn(caller.request) : !caller.request.hasToken()) {
+            callers.accept(caller);
+            return;
+        }
+        String refusal = address + " is an " + type.symbol() + " endpoint of the tcp provider, and has refused "
+                + caller.from() + ", which is of another type or uses tcp;ofi_rxm";
+        if (warnedOfType) {
+            Hub.LOG.debug("{}", refusal);
+        } else {
+            Hub.LOG.warn("{}", refusal);
+        }
+        warnedOfType = true;
+        caller.rejectType();
+    }
+
     private final class Stranger {
         final long deadlineNanos = System.nanoTime() + engine.settings().connectNanos();
         private final Greeting.Collector request = new Greeting.Collector();
@@ -186,7 +207,7 @@ final class Listener implements Acceptor, Driver {
             if (greeting.type != Greeting.REQUEST || from.length == 0) {
                 drop("made no request");
             } else {
-                callers.accept(new Caller(release(), SocketAddresses.fromNative(from), greeting));
+                offer(new Caller(release(), SocketAddresses.fromNative(from), greeting));
             }
         }
     }

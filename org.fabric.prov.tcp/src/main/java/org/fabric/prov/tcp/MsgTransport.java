@@ -126,7 +126,14 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
 
     @Override
     public void rejected(Greeting answer) {
-        host.rejected(answer.data);
+        if (answer.extended) {
+            ended(new Failure(
+                    ErrorCode.CONNECTION_REFUSED,
+                    "connection refused: " + host.source() + " is an unconnected endpoint (FI_EP_RDM), which only"
+                            + " others of its type can reach"));
+        } else {
+            host.rejected(answer.data);
+        }
     }
 
     @Override

@@ -1,5 +1,6 @@
 package org.fabric.prov.tcp;
 
+import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
@@ -92,15 +93,19 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     }
 
     @Override
+    public void requested(int socket) {
+        hub.poller.watchdog.prepareToWait(socket);
+        mesh.reached(this);
+    }
+
+    @Override
     public void accepted(int socket, Greeting answer) {
-        Introduction peer;
-        try {
-            peer = new Introduction(answer);
-        } catch (Violation e) {
+        if (!Introduction.isIn(answer)) {
             Libc.close(socket);
-            misunderstood(e);
+            ended(wrongType());
             return;
         }
+        Introduction peer = new Introduction(answer);
         if (mesh.accepted(this, peer.credentials)) {
             open(socket, answer, peer);
         } else {
@@ -110,7 +115,11 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
 
     @Override
     public void rejected(Greeting answer) {
-        mesh.rejected(this, Introduction.reason(answer));
+        if (Introduction.isIn(answer)) {
+            mesh.rejected(this, Introduction.reason(answer));
+        } else {
+            ended(wrongType());
+        }
     }
 
     @Override
@@ -135,6 +144,13 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     @Override
     public void ended(Failure why) {
         mesh.fail(this, why);
+    }
+
+    private Failure wrongType() {
+        return new Failure(
+                ErrorCode.CONNECTION_REFUSED,
+                "connection refused: " + source() + " is not an FI_EP_RDM endpoint of the tcp provider; it listens for"
+                        + " connected endpoints (FI_EP_MSG), or uses tcp;ofi_rxm");
     }
 
     private void open(int socket, Greeting greeting, Introduction peer) {

@@ -2,6 +2,7 @@ package org.fabric.prov.tcp;
 
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
+import org.fabric.api.EndpointType;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
@@ -9,7 +10,6 @@ import org.fabric.util.endpoint.Transport;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.Secrets;
 import org.fabric.util.mesh.Mesh;
-import org.fabric.util.transfer.Violation;
 
 /** An unconnected endpoint: a listener, and a connection to each peer that it has talked with. */
 final class RdmTransport implements Transport {
@@ -24,7 +24,8 @@ final class RdmTransport implements Transport {
         this.hub = hub;
         this.on = on;
         mesh = new Mesh<>(hub.host, this::newLink);
-        listener = new Listener(hub.host.engine(), socket, this::answer, trouble -> hub.host.fault(null, trouble));
+        listener = new Listener(
+                hub.host.engine(), socket, EndpointType.RDM, this::answer, trouble -> hub.host.fault(null, trouble));
         address = Secrets.forEndpoint(hub.host.info().source().orElse(on.address()), listener.address());
     }
 
@@ -84,14 +85,6 @@ final class RdmTransport implements Transport {
     }
 
     private void answer(Caller caller) {
-        Introduction introduction;
-        try {
-            introduction = new Introduction(caller.request);
-        } catch (Violation e) {
-            Hub.LOG.debug("{} sent {}", caller.from(), e.getMessage());
-            caller.reject(new byte[0]);
-            return;
-        }
-        mesh.request(new RdmRequest(caller, introduction));
+        mesh.request(new RdmRequest(caller, new Introduction(caller.request)));
     }
 }

@@ -61,7 +61,11 @@ final class TcpDevice implements Device {
     public Acceptor listen(Info info, Consumer<Applicant> applicants) {
         Engine engine = requireNonNull(poller).engine;
         Listener listener = new Listener(
-                engine, listenAt(info), applicants::accept, trouble -> Hub.LOG.warn("{}", trouble.message()));
+                engine,
+                listenAt(info),
+                EndpointType.MSG,
+                applicants::accept,
+                trouble -> Hub.LOG.warn("{}", trouble.message()));
         engine.add(listener);
         return listener;
     }

@@ -43,6 +43,13 @@ final class Watchdog {
         int seconds = timeoutMillis / 1000;
         int step = Math.max(1, seconds / PROBE_STEPS);
         TcpSockets.tune(socket, step, seconds / step - 1);
+        TcpSockets.limitSilence(socket, 0);
+    }
+
+    /** Has the kernel watch a socket that only waits for the answer to its request, until {@link #prepare}. */
+    void prepareToWait(int socket) {
+        prepare(socket);
+        TcpSockets.limitSilence(socket, timeoutMillis);
     }
 
     void watch(Connection connection) {

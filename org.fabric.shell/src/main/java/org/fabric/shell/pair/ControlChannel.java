@@ -2,6 +2,7 @@ package org.fabric.shell.pair;
 
 import java.io.IOException;
 import java.io.PushbackInputStream;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
@@ -46,6 +47,11 @@ public final class ControlChannel implements AutoCloseable {
         try {
             socket.bind(local);
             socket.connect(server, Math.toIntExact(Math.max(1, timeout.toMillis())));
+            // Where nothing listens, the kernel may pick the server's port to call from, and joins the two.
+            if (socket.getLocalSocketAddress().equals(socket.getRemoteSocketAddress())) {
+                socket.setSoLinger(true, 0);
+                throw new ConnectException("Connection refused");
+            }
             return new ControlChannel(socket, timeout);
         } catch (IOException e) {
             Sockets.close(socket);

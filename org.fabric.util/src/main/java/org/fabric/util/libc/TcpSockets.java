@@ -16,6 +16,8 @@ public final class TcpSockets {
     static final int TCP_KEEPIDLE = 4;
     static final int TCP_KEEPINTVL = 5;
     static final int TCP_KEEPCNT = 6;
+    static final int TCP_USER_TIMEOUT = 18;
+    static final int SO_RCVLOWAT = 18;
     static final int SIOCINQ = 0x541b;
     static final int SIOCOUTQ = 0x5411;
     static final int SOCKADDR_SIZE = 28;
@@ -88,6 +90,20 @@ public final class TcpSockets {
         set(socket, IPPROTO_TCP, TCP_KEEPCNT, probes);
         set(socket, IPPROTO_TCP, TCP_RTO_MAX_MS, 1000 * Math.min(probeSeconds, LONGEST_RTO_SECONDS));
         set(socket, UnixSockets.SOL_SOCKET, SO_KEEPALIVE, 1);
+    }
+
+    /** Makes a connection end when what it has sent stays unacknowledged for so long; 0 lifts the limit. */
+    public static void limitSilence(int socket, int millis) {
+        set(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, millis);
+    }
+
+    /**
+     * Lets the receive buffer grow to hold so many bytes. {@code SO_RCVBUF} has a lower ceiling, and would stop the
+     * kernel's own tuning. From Linux 4.18 on, raising the low-water mark grows the buffer for good.
+     */
+    public static void makeRoom(int socket, int bytes) {
+        set(socket, UnixSockets.SOL_SOCKET, SO_RCVLOWAT, bytes);
+        set(socket, UnixSockets.SOL_SOCKET, SO_RCVLOWAT, 1);
     }
 
     public static byte[] localAddress(int socket) {

@@ -47,6 +47,9 @@ public abstract class Link implements Route {
 
     boolean rejectedByLibfabric;
 
+    /** The peer's host has its present attempt. */
+    boolean attemptArrived;
+
     // Whether, and since when, its time stands still: see Mesh.reached.
     boolean reached;
     long reachedNanos;

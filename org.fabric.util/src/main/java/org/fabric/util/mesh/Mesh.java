@@ -91,6 +91,7 @@ public final class Mesh<L extends Link> {
      * dead, so the link's time stands still until the next report. Meanwhile the provider must notice a death itself.
      */
     public void reached(Link link) {
+        link.attemptArrived = true;
         if (!link.reached && (link.wanted || link.callsBack != null || link.state == State.ACCEPTING)) {
             link.reached = true;
             link.reachedNanos = System.nanoTime();
@@ -252,7 +253,9 @@ public final class Mesh<L extends Link> {
 
     void connect(Link link) {
         link.wanted = true;
-        if (link.state == State.IDLE) {
+        if (link.state == State.DIALING && link.attemptArrived) {
+            reached(link);
+        } else if (link.state == State.IDLE) {
             enter(link, State.DIALING);
             try {
                 link.dial();
@@ -351,6 +354,7 @@ public final class Mesh<L extends Link> {
     void redial(Link link) {
         resumeClock(link);
         link.state = State.DIALING;
+        link.attemptArrived = false;
         link.rejectedByLibfabric = false;
         try {
             link.dial();

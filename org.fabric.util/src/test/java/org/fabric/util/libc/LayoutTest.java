@@ -136,6 +136,8 @@ class LayoutTest {
         equal(TcpSockets.TCP_KEEPIDLE, "TCP_KEEPIDLE");
         equal(TcpSockets.TCP_KEEPINTVL, "TCP_KEEPINTVL");
         equal(TcpSockets.TCP_KEEPCNT, "TCP_KEEPCNT");
+        equal(TcpSockets.TCP_USER_TIMEOUT, "TCP_USER_TIMEOUT");
+        equal(TcpSockets.SO_RCVLOWAT, "SO_RCVLOWAT");
         equal(TcpSockets.SIOCINQ, "SIOCINQ");
         equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
