@@ -77,7 +77,8 @@ public final class Layout {
     /** Some members lie in structures that have no name of their own. */
     private static String path(String struct, String name) {
         return switch (struct) {
-            case "struct ibv_send_wr" -> name.replaceFirst("^wr_(rdma|atomic|ud)_", "wr.$1.");
+            case "struct ibv_send_wr" ->
+                name.replaceFirst("^wr_(rdma|atomic|ud)_", "wr.$1.").replaceFirst("^bind_mw_", "bind_mw.");
             case "struct rdma_cm_id" -> name.replaceFirst("^route_addr_", "route.addr.");
             default -> name;
         };

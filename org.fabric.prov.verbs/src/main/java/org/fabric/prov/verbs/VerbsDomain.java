@@ -2,6 +2,8 @@ package org.fabric.prov.verbs;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.fabric.api.Access;
@@ -14,7 +16,9 @@ import org.fabric.api.Info;
 import org.fabric.prov.verbs.datagram.DatagramTransport;
 import org.fabric.prov.verbs.device.Adapter;
 import org.fabric.prov.verbs.device.Connection;
+import org.fabric.prov.verbs.device.DeviceMemory;
 import org.fabric.prov.verbs.device.Port;
+import org.fabric.prov.verbs.device.RemoteAccess;
 import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.msg.DeviceAtomic;
 import org.fabric.prov.verbs.msg.MsgTransport;
@@ -39,7 +43,7 @@ final class VerbsDomain implements Device {
     private final Port port;
     private final VerbsSettings settings;
     private @Nullable Adapter adapter;
-    private @Nullable Staging staging;
+    private final Map<DeviceMemory, Staging> stagings = new HashMap<>();
 
     VerbsDomain(Info offer, Port port, VerbsSettings settings) {
         this.offer = offer;
@@ -50,7 +54,6 @@ final class VerbsDomain implements Device {
     @Override
     public void open(Engine engine, BufferGate gate) {
         adapter = new Adapter(port, settings.device(), engine, gate);
-        staging = new Staging(adapter);
     }
 
     @Override
@@ -78,9 +81,12 @@ final class VerbsDomain implements Device {
 
     @Override
     public Transport openTransport(TransportHost host) {
-        return offer.endpointType() == EndpointType.RDM
-                ? new RxmTransport(host, adapter(), source(host.info()), settings.rxm(), settings.probeNanos())
-                : new DatagramTransport(host, adapter(), settings.gid(port));
+        if (offer.endpointType() == EndpointType.RDM) {
+            return new RxmTransport(host, adapter(), source(host.info()), settings.rxm(), settings.probeNanos());
+        }
+        // The LID and the GIDs may have changed since the port was offered.
+        Port now = adapter().queryPort();
+        return new DatagramTransport(host, adapter(), now.link(), settings.gid(now));
     }
 
     @Override
@@ -93,7 +99,7 @@ final class VerbsDomain implements Device {
         Address from = source(host.host().info());
         return connection(
                 host,
-                (shape, listener) -> adapter().dial(from, host.source().address(), shape, listener),
+                (shape, access, listener) -> adapter().dial(from, host.source().address(), shape, access, listener),
                 connection -> connection.connect(data));
     }
 
@@ -104,7 +110,7 @@ final class VerbsDomain implements Device {
         }
         return connection(
                 host,
-                (shape, listener) -> adapter().answer(request, shape, listener),
+                (shape, access, listener) -> adapter().answer(request, shape, access, listener),
                 connection -> connection.accept(data));
     }
 
@@ -121,7 +127,9 @@ final class VerbsDomain implements Device {
     }
 
     private Transport connection(ConnectionHost host, MsgTransport.Opener opener, Consumer<Connection> starter) {
-        return new MsgTransport(host, requireNonNull(staging), settings.probeNanos(), opener, starter);
+        Staging staging = stagings.computeIfAbsent(
+                adapter().memory(RemoteAccess.of(host.host().info())), memory -> new Staging(adapter(), memory));
+        return new MsgTransport(host, staging, settings.probeNanos(), opener, starter);
     }
 
     private Address source(Info info) {

@@ -215,6 +215,15 @@ public final class TransportHost implements PeerOwner {
         engine.wakeWaiters();
     }
 
+    /**
+     * Closes the endpoint because its device is of no more use, so that nothing waits for that. Its operations and later calls
+     * quote the reason. The transport must be flushed, and not be in the middle of anything.
+     */
+    @Internal
+    public void closeEndpoint(String reason) {
+        endpoint.close(reason);
+    }
+
     /** Says that a route which refused may now accept. */
     public void eased() {
         operations.easeIfRefused();

@@ -14,6 +14,8 @@ public final class Abi {
     public static final int IBV_ACCESS_REMOTE_WRITE = 2;
     public static final int IBV_ACCESS_REMOTE_READ = 4;
     public static final int IBV_ACCESS_REMOTE_ATOMIC = 8;
+    public static final int IBV_ACCESS_MW_BIND = 16;
+    public static final int IBV_MW_TYPE_2 = 2;
 
     public static final int IBV_QPT_RC = 2;
     public static final int IBV_QPT_UD = 4;
@@ -29,6 +31,7 @@ public final class Abi {
     public static final int IBV_QPS_INIT = 1;
     public static final int IBV_QPS_RTR = 2;
     public static final int IBV_QPS_RTS = 3;
+    public static final int IBV_QPS_SQE = 5;
     public static final int IBV_QPS_ERR = 6;
 
     public static final int IBV_QP_STATE = 1;
@@ -45,6 +48,9 @@ public final class Abi {
     public static final int IBV_WR_RDMA_READ = 4;
     public static final int IBV_WR_ATOMIC_CMP_AND_SWP = 5;
     public static final int IBV_WR_ATOMIC_FETCH_AND_ADD = 6;
+    public static final int IBV_WR_LOCAL_INV = 7;
+    public static final int IBV_WR_BIND_MW = 8;
+    public static final int IBV_SEND_FENCE = 1;
     public static final int IBV_SEND_INLINE = 8;
 
     public static final int IBV_WC_EX_WITH_BYTE_LEN = 1;
@@ -61,6 +67,10 @@ public final class Abi {
     public static final int IBV_EVENT_QP_REQ_ERR = 2;
     public static final int IBV_EVENT_QP_ACCESS_ERR = 3;
     public static final int IBV_EVENT_DEVICE_FATAL = 8;
+    public static final int IBV_EVENT_PORT_ACTIVE = 9;
+    public static final int IBV_EVENT_PORT_ERR = 10;
+    public static final int IBV_EVENT_LID_CHANGE = 11;
+    public static final int IBV_EVENT_GID_CHANGE = 18;
 
     private Abi() {}
 
@@ -77,6 +87,8 @@ public final class Abi {
     }
 
     public interface IbvContextOps {
+        int ALLOC_MW = 56;
+        int DEALLOC_MW = 72;
         int POLL_CQ = 88;
         int REQ_NOTIFY_CQ = 96;
         int POST_SEND = 200;
@@ -133,6 +145,17 @@ public final class Abi {
     public interface IbvMr {
         int LKEY = 36;
         int RKEY = 40;
+    }
+
+    public interface IbvMw {
+        int RKEY = 16;
+    }
+
+    public interface IbvMwBindInfo {
+        int MR = 0;
+        int ADDR = 8;
+        int LENGTH = 16;
+        int MW_ACCESS_FLAGS = 24;
     }
 
     public interface IbvAhAttr {
@@ -214,6 +237,7 @@ public final class Abi {
     public interface IbvQpAttr {
         int QP_STATE = 0;
         int QKEY = 16;
+        int SQ_PSN = 24;
         int DEST_QP_NUM = 28;
         int QP_ACCESS_FLAGS = 32;
         int MAX_RD_ATOMIC = 126;
@@ -251,6 +275,7 @@ public final class Abi {
         int OPCODE = 28;
         int SEND_FLAGS = 32;
         int IMM_DATA = 36;
+        int INVALIDATE_RKEY = 36;
         int WR_RDMA_REMOTE_ADDR = 40;
         int WR_RDMA_RKEY = 48;
         int WR_ATOMIC_REMOTE_ADDR = 40;
@@ -260,6 +285,9 @@ public final class Abi {
         int WR_UD_AH = 40;
         int WR_UD_REMOTE_QPN = 48;
         int WR_UD_REMOTE_QKEY = 52;
+        int BIND_MW_MW = 80;
+        int BIND_MW_RKEY = 88;
+        int BIND_MW_BIND_INFO = 96;
     }
 
     public interface IbvRecvWr {

@@ -5,6 +5,8 @@ import java.util.Set;
 /** What a device may do to registered memory, beyond reading it for its own process. */
 public enum DeviceAccess {
     LOCAL_WRITE(Abi.IBV_ACCESS_LOCAL_WRITE),
+    /** Grants peers nothing until a memory window is bound to it. */
+    WINDOW_BIND(Abi.IBV_ACCESS_MW_BIND),
     REMOTE_READ(Abi.IBV_ACCESS_REMOTE_READ),
     // Devices refuse these two without local write, so they bring it with them.
     REMOTE_WRITE(Abi.IBV_ACCESS_REMOTE_WRITE | Abi.IBV_ACCESS_LOCAL_WRITE),

@@ -39,6 +39,11 @@ public final class Functions {
         return (int) INVOKER.invokeL4(FOUR, function, first, second, third, fourth);
     }
 
+    /** Calls a function that returns a pointer. */
+    public static long pointer(long function, long first, long second) {
+        return INVOKER.invokeL2(TWO, function, first, second);
+    }
+
     /** Calls a function that returns a new object, or 0 and an error number. */
     static long create(long function, long context, ByteBuffer attributes) {
         try {

@@ -70,6 +70,11 @@ public final class Native {
         return LastError.getInstance().get();
     }
 
+    /** Sets this thread's error number to 0, ahead of a call that may fail without setting it. */
+    public static void clearErrno() {
+        LastError.getInstance().set(0);
+    }
+
     /** Reads an {@code int}, as {@link #pointer} reads a pointer. */
     public static int integer(long struct, int offset) {
         return Pages.view(struct + offset, Integer.BYTES).getInt(0);

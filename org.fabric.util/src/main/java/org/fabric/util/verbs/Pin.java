@@ -1,5 +1,7 @@
 package org.fabric.util.verbs;
 
+import static java.util.Objects.requireNonNull;
+
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.verbs.RegistrationCache.Allocation;
 import org.fabric.util.verbs.RegistrationCache.Use;
@@ -48,6 +50,15 @@ public final class Pin {
     /** Returns the key with which peers read it, at its virtual address. */
     public int remoteKey() {
         return keys.remoteKey();
+    }
+
+    /** Returns its {@code ibv_mr}. */
+    public long registration() {
+        return keys.pointer();
+    }
+
+    public HostBuffer buffer() {
+        return requireNonNull(held);
     }
 
     /** Ends one loan. Call it once for each {@link RegistrationCache#acquire}, even if the buffer has closed since. */

@@ -111,6 +111,11 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         }
 
         @Override
+        public long pointer() {
+            return registration;
+        }
+
+        @Override
         public void close() {
             if (registration != 0) {
                 Verbs.freed(Verbs.calls().ibv_dereg_mr(registration), "a memory registration");

@@ -24,6 +24,11 @@ public interface Registrar {
 
         int remoteKey();
 
+        /** Returns the {@code ibv_mr}, or 0 if there is none. */
+        default long pointer() {
+            return 0;
+        }
+
         /** Unpins the memory. The device fails any request that still names it. */
         @Override
         void close();

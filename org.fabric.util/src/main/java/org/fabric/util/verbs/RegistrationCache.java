@@ -57,6 +57,8 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         SOURCE,
         /** Fills it for a local receive or read. */
         SINK,
+        /** Lets memory windows be bound to it, through which alone a peer can read it. */
+        WINDOWED_SOURCE,
         /** Lets a peer that has the key read it, until the pin is released. */
         REMOTE_SOURCE;
 
@@ -64,6 +66,7 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             return switch (this) {
                 case SOURCE -> Set.of();
                 case SINK -> FILL;
+                case WINDOWED_SOURCE -> Set.of(DeviceAccess.WINDOW_BIND);
                 case REMOTE_SOURCE -> OFFER;
             };
         }
@@ -157,6 +160,15 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         if (allocation != null) {
             allocation.cleanable.clean();
         }
+    }
+
+    /** Gives up the entries that nobody uses, and returns whether there were any. */
+    public boolean dropIdle() {
+        boolean any = oldestIdle != null;
+        while (oldestIdle != null) {
+            drop(oldestIdle);
+        }
+        return any;
     }
 
     public void statistics(ObjLongConsumer<String> sink) {
@@ -257,11 +269,8 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
                     ? registrar.register(address, length, access)
                     : registrar.renew(spare, address, length, access);
         } catch (FabricException e) {
-            if (e.code() != ErrorCode.NO_MEMORY || oldestIdle == null) {
+            if (e.code() != ErrorCode.NO_MEMORY || !dropIdle()) {
                 throw e;
-            }
-            while (oldestIdle != null) {
-                drop(oldestIdle);
             }
             return registerOrEvict(spare, address, length, access);
         }

@@ -2,6 +2,7 @@ package org.fabric.prov.verbs.datagram;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Optional;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
@@ -10,8 +11,11 @@ import org.fabric.api.Info;
 import org.fabric.prov.verbs.device.Adapter;
 import org.fabric.prov.verbs.device.Arrival;
 import org.fabric.prov.verbs.device.DeviceError;
+import org.fabric.prov.verbs.device.DeviceMemory;
+import org.fabric.prov.verbs.device.DeviceWatcher;
 import org.fabric.prov.verbs.device.Port;
 import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.prov.verbs.device.RemoteAccess;
 import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Envelope;
@@ -23,12 +27,14 @@ import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.verbs.DatagramOutbox;
 import org.fabric.util.verbs.PortAttributes;
 import org.fabric.util.verbs.Slab;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The transport of a datagram endpoint. The device fills chunks of our own, each as long as any datagram can be. That
  * hides the prefix, and lets a receive be canceled, or be too short, without harm to the queue pair.
  */
-public final class DatagramTransport implements Transport, QueuePair.Listener, ToolkitAddressVector.Listener {
+public final class DatagramTransport
+        implements Transport, QueuePair.Listener, DeviceWatcher, ToolkitAddressVector.Listener {
     /** The Q_Key of all of libfabric's datagram endpoints. */
     static final int KEY = 0x11111111;
 
@@ -41,6 +47,10 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     private static final Address ANYONE = Address.parse("verbs://unknown-sender");
 
     private final TransportHost host;
+    private final Adapter adapter;
+    private final Port.GidEntry gid;
+    private final int localId;
+    private final Sender sender;
     private final QueuePair pair;
     private final Address address;
     private final Slab inbox;
@@ -51,7 +61,13 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     private long received;
     private long dropped;
 
-    public DatagramTransport(TransportHost host, Adapter adapter, Port.GidEntry gid) {
+    /** Why the address does not work now, if it does not. */
+    private @Nullable Failure outage;
+
+    private boolean broken;
+
+    /** Takes the port as it is now, and the GID that the endpoint is to have. */
+    public DatagramTransport(TransportHost host, Adapter adapter, PortAttributes link, Port.GidEntry gid) {
         Info info = host.info();
         if (info.source().isPresent()) {
             throw new FabricException(
@@ -60,21 +76,25 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
                             + info.source().get());
         }
         this.host = host;
-        PortAttributes link = adapter.port().link();
+        this.adapter = adapter;
+        this.gid = gid;
+        localId = link.localId();
+        DeviceMemory memory = adapter.memory(RemoteAccess.NONE);
 
         anyone = host.source(ANYONE);
         Deque<Runnable> undo = new ArrayDeque<>();
         try {
-            inbox = adapter.openSlab(info.receiveQueueSize(), CHUNK_BYTES);
+            inbox = memory.openSlab(info.receiveQueueSize(), CHUNK_BYTES);
             undo.push(inbox::close);
-            Slab outgoing = adapter.openSlab(info.transmitQueueSize(), link.mtuBytes());
+            Slab outgoing = memory.openSlab(info.transmitQueueSize(), link.mtuBytes());
             undo.push(outgoing::close);
             int partition = adapter.partitionKey();
             pair = adapter.openDatagram(
                     new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1), KEY, this);
             address = new DatagramAddress(gid.gid(), pair.number(), link.localId(), partition, link.serviceLevel())
                     .toAddress();
-            outbox = new DatagramOutbox<>(host, outgoing, new Sender(adapter, gid.index(), pair, outgoing));
+            sender = new Sender(adapter, gid.index(), pair, outgoing);
+            outbox = new DatagramOutbox<>(host, outgoing, sender);
         } catch (FabricException e) {
             undo.forEach(Runnable::run);
             throw e;
@@ -89,7 +109,8 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     @Override
     public void start() {
         host.vector().addListener(this);
-        while (inbox.available() > 0) {
+        adapter.addWatcher(this);
+        while (inbox.available() > 0 && !broken) {
             listen(inbox.take());
         }
     }
@@ -131,6 +152,11 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     }
 
     @Override
+    public long drained() {
+        return sent;
+    }
+
+    @Override
     public void statistics(ObjLongConsumer<String> sink) {
         sink.accept("verbs.datagrams.sent", sent);
         sink.accept("verbs.datagrams.received", received);
@@ -140,6 +166,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     @Override
     public void close(Failure why) {
         host.vector().removeListener(this);
+        adapter.removeWatcher(this);
         pair.close();
         outbox.close(why);
         inbox.close();
@@ -166,6 +193,7 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
     public void failed(int chunk, boolean receive, DeviceError error) {
         if (!receive) {
             outbox.end(chunk, error.explain(outbox.describe(chunk)));
+            resumeSending();
         } else if (error.isFlush()) {
             broke(error.explain("a receive of a datagram"));
         } else {
@@ -175,19 +203,70 @@ public final class DatagramTransport implements Transport, QueuePair.Listener, T
         }
     }
 
-    /** The pair is of no more use. Sends fail from now on, and one fault tells the application why nothing arrives. */
+    /** The pair is of no more use. One fault says why, and the endpoint closes, so that no receive waits in vain. */
     @Override
     public void broke(Failure why) {
-        pair.close();
-        outbox.stop(why);
-        host.fault(null, why);
+        if (!broken) {
+            broken = true;
+            pair.close();
+            outbox.stop(why);
+            host.fault(null, why);
+            adapter.later(() -> host.closeEndpoint(why.message()));
+        }
+    }
+
+    /** A device drops datagrams in silence while its port is down, or no longer has the address that they name. */
+    @Override
+    public void portChanged() {
+        Failure before = outage;
+        try {
+            outage = findOutage(adapter.queryPort());
+        } catch (FabricException e) {
+            outage = Failure.of(e);
+        }
+        if (outage != null && before == null) {
+            host.fault(null, outage);
+        }
+    }
+
+    @Override
+    public void deviceLost(Failure why) {
+        broke(why);
+    }
+
+    private @Nullable Failure findOutage(Port port) {
+        Optional<Port.GidEntry> place = port.gids().stream()
+                .filter(entry ->
+                        entry.routable() == gid.routable() && entry.gid().equals(gid.gid()))
+                .findFirst();
+        place.ifPresent(entry -> sender.useGid(entry.index()));
+        String start =
+                "datagrams to and from " + address + " are lost while port " + port.number() + " of " + port.device();
+        if (!port.link().active()) {
+            return new Failure(ErrorCode.NETWORK_DOWN, start + " is down");
+        }
+        if (place.isEmpty() || port.link().localId() != localId) {
+            String lost = place.isEmpty() ? "GID " + gid.gid() : "LID " + localId;
+            return new Failure(
+                    ErrorCode.ADDRESS_NOT_AVAILABLE,
+                    start + " lacks its " + lost + "; open another endpoint, and give peers its address");
+        }
+        return null;
+    }
+
+    private void resumeSending() {
+        try {
+            pair.resumeSending();
+        } catch (FabricException e) {
+            broke(Failure.of(e));
+        }
     }
 
     private void listen(int chunk) {
         try {
             pair.range(inbox.address(chunk), CHUNK_BYTES, inbox.localKey()).receive(chunk);
         } catch (FabricException e) {
-            host.fault(null, Failure.of(e));
+            broke(Failure.of(e));
         }
     }
 }

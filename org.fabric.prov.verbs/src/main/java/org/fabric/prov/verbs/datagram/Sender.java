@@ -1,5 +1,6 @@
 package org.fabric.prov.verbs.datagram;
 
+import java.util.ArrayDeque;
 import org.fabric.api.Address;
 import org.fabric.prov.verbs.device.Adapter;
 import org.fabric.prov.verbs.device.QueuePair;
@@ -8,28 +9,71 @@ import org.fabric.util.verbs.DatagramOutbox;
 import org.fabric.util.verbs.Slab;
 
 /** Posts an outbox's datagrams to a UD queue pair. */
-record Sender(Adapter adapter, int gidIndex, QueuePair pair, Slab slab)
-        implements DatagramOutbox.Wire<Sender.Destination> {
-    record Destination(AddressHandle handle, int queuePair) {}
+final class Sender implements DatagramOutbox.Wire<Sender.Destination> {
+    private final Adapter adapter;
+    private final QueuePair pair;
+    private final Slab slab;
+    private int gidIndex;
+
+    /** A peer, and the address handle that leads to it. */
+    static final class Destination {
+        private final DatagramAddress address;
+
+        /** The last is in use. Pending datagrams may still name the others, which are from earlier places of our GID. */
+        private final ArrayDeque<AddressHandle> handles = new ArrayDeque<>(1);
+
+        private int gidIndex = -1;
+
+        private Destination(DatagramAddress address) {
+            this.address = address;
+        }
+    }
+
+    Sender(Adapter adapter, int gidIndex, QueuePair pair, Slab slab) {
+        this.adapter = adapter;
+        this.gidIndex = gidIndex;
+        this.pair = pair;
+        this.slab = slab;
+    }
+
+    /** Follows the endpoint's GID to its present place in the port's table, which an address handle names. */
+    void useGid(int index) {
+        gidIndex = index;
+    }
 
     @Override
     public Destination open(Address address) {
-        DatagramAddress to = DatagramAddress.of(address);
-        return new Destination(adapter.openHandle(gidIndex, to.gid(), to.localId(), to.serviceLevel()), to.queuePair());
+        Destination destination = new Destination(DatagramAddress.of(address));
+        renewHandle(destination);
+        return destination;
     }
 
     @Override
     public void send(Destination to, int chunk, int length) {
+        if (to.gidIndex != gidIndex) {
+            renewHandle(to);
+        }
         if (length <= pair.inlineBytes()) {
             pair.inline(slab.address(chunk), length);
         } else {
             pair.range(slab.address(chunk), length, slab.localKey());
         }
-        pair.to(to.handle(), to.queuePair(), DatagramTransport.KEY).send(chunk);
+        pair.to(to.handles.getLast(), to.address.queuePair(), DatagramTransport.KEY)
+                .send(chunk);
     }
 
     @Override
     public void close(Destination destination) {
-        destination.handle().close();
+        destination.handles.forEach(AddressHandle::close);
+    }
+
+    private void renewHandle(Destination to) {
+        if (slab.available() >= slab.capacity() - 1) {
+            close(to);
+            to.handles.clear();
+        }
+        to.gidIndex = -1;
+        to.handles.add(adapter.openHandle(gidIndex, to.address.gid(), to.address.localId(), to.address.serviceLevel()));
+        to.gidIndex = gidIndex;
     }
 }

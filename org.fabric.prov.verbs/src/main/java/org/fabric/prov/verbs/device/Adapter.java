@@ -2,9 +2,9 @@ package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -27,10 +27,6 @@ import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.DeviceAccess;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
-import org.fabric.util.verbs.ProtectionDomain;
-import org.fabric.util.verbs.Registrar;
-import org.fabric.util.verbs.RegistrationCache;
-import org.fabric.util.verbs.Slab;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -39,22 +35,24 @@ import org.jspecify.annotations.Nullable;
  * transports have only their own timers to attend to. Closing it closes whatever is left.
  */
 public final class Adapter implements AutoCloseable {
-    private static final int USUAL_INLINE_BYTES = 256;
 
     final DeviceSettings settings;
     final VerbsDevice device;
-    final ProtectionDomain domain;
+
     final Completions completions;
     final Alarms alarms;
     final Chores chores;
 
-    /** The inline size to ask for. No query gives a device's limit, so its first refusal of our wish lowers this. */
-    int inlineWish;
+    final PairFactory pairs;
 
     private final Port port;
     private final Engine engine;
-    private final RegistrationCache registrations;
-    private final Set<Slab> slabs = new LinkedHashSet<>();
+
+    /** Holds the regions that grant peers something, and the endpoints that serve them. */
+    private final DeviceMemory exposed;
+
+    /** Holds the other endpoints, so that no key of a region works through their queue pairs. */
+    private final DeviceMemory sheltered;
 
     /** Closes the parts, the newest first. */
     private final Deque<Runnable> closers = new ArrayDeque<>();
@@ -62,25 +60,23 @@ public final class Adapter implements AutoCloseable {
     /** Opened on first use, as datagrams need no connection manager. */
     private @Nullable CmChannel channel;
 
-    private BooleanSupplier reclaimer = () -> false;
+    private final List<BooleanSupplier> reclaimers = new ArrayList<>();
 
     public Adapter(Port port, DeviceSettings settings, Engine engine, BufferGate gate) {
         this.port = port;
         this.settings = settings;
         this.engine = engine;
         chores = new Chores(engine);
-        inlineWish = settings.insistsOnInline() ? settings.inlineBytes() : USUAL_INLINE_BYTES;
+
         try {
             device = VerbsDevice.open(port.device());
             closers.push(device::close);
-            domain = new ProtectionDomain(device);
-            closers.push(domain::close);
-            registrations = new RegistrationCache(engine, this::registerOrReclaim, settings.cache());
-            closers.push(registrations::close);
-            closers.push(() -> List.copyOf(slabs).forEach(Slab::close));
+            pairs = new PairFactory(device, settings);
+            exposed = openMemory();
+            sheltered = openMemory();
             completions = new Completions(device);
             closers.push(completions::close);
-            alarms = new Alarms(device, completions, this::stopWatching);
+            alarms = new Alarms(device, port.number(), completions, this::stopWatching);
             closers.push(this::stopWatching);
             engine.watch(completions.descriptor(), completions::woken);
             engine.watch(alarms.descriptor(), alarms::dispatch);
@@ -88,7 +84,8 @@ public final class Adapter implements AutoCloseable {
             closers.forEach(Runnable::run);
             throw e;
         }
-        gate.add(registrations);
+        gate.add(exposed::bufferClosed);
+        gate.add(sheltered::bufferClosed);
         engine.add(completions);
         engine.add(chores);
     }
@@ -99,11 +96,31 @@ public final class Adapter implements AutoCloseable {
     }
 
     public long pinnedBytes() {
-        return domain.pinnedBytes();
+        return exposed.domain.pinnedBytes() + sheltered.domain.pinnedBytes();
     }
 
-    public RegistrationCache registrations() {
-        return registrations;
+    /** Returns where an endpoint registers its local memory. */
+    public DeviceMemory memory(RemoteAccess access) {
+        return access.reachesRegions() ? exposed : sheltered;
+    }
+
+    /** Asks the device for the present state of the port, or throws if that fails. */
+    public Port queryPort() {
+        return Ports.query(device, port.number()).with(port.interfaces());
+    }
+
+    /** Tells a watcher of the device's events until it is removed. */
+    public void addWatcher(DeviceWatcher watcher) {
+        alarms.watchers.add(watcher);
+    }
+
+    public void removeWatcher(DeviceWatcher watcher) {
+        alarms.watchers.remove(watcher);
+    }
+
+    /** Runs an action at the next progress, outside of any listener's call. */
+    public void later(Runnable action) {
+        chores.later(action);
     }
 
     /**
@@ -122,11 +139,12 @@ public final class Adapter implements AutoCloseable {
     }
 
     /** Prepares a connection from an address of this device. Post its receives, and then {@link Connection#connect}. */
-    public Connection dial(Address from, Address to, QueuePair.Shape shape, Connection.Listener listener) {
+    public Connection dial(
+            Address from, Address to, QueuePair.Shape shape, RemoteAccess access, Connection.Listener listener) {
         SocketAddresses.checked(to);
         CmId id = bind(from);
         try {
-            return new Connection(this, id, to, shape, listener);
+            return new Connection(this, id, to, shape, access, listener);
         } catch (FabricException e) {
             id.close();
             throw e;
@@ -137,13 +155,14 @@ public final class Adapter implements AutoCloseable {
      * Prepares the connection for a request. Post its receives, and then {@link Connection#accept}. If this throws,
      * reject.
      */
-    public Connection answer(Request request, QueuePair.Shape shape, Connection.Listener listener) {
-        return request.handOver(channel(), id -> new Connection(this, id, request.from(), shape, listener));
+    public Connection answer(
+            Request request, QueuePair.Shape shape, RemoteAccess access, Connection.Listener listener) {
+        return request.handOver(channel(), id -> new Connection(this, id, request.from(), shape, access, listener));
     }
 
     /** Opens a UD pair that is ready for use, and takes the datagrams that present this key. */
     public QueuePair openDatagram(QueuePair.Shape shape, int key, QueuePair.Listener listener) {
-        QueuePair pair = new QueuePair(this, Abi.IBV_QPT_UD, shape, listener);
+        QueuePair pair = new QueuePair(this, sheltered, Abi.IBV_QPT_UD, shape, listener);
         ByteBuffer struct =
                 Native.struct().put(IbvQpAttr.PORT_NUM, (byte) port.number()).putInt(IbvQpAttr.QKEY, key);
         try {
@@ -170,21 +189,12 @@ public final class Adapter implements AutoCloseable {
 
     /** Opens the way for datagrams from one of the port's GIDs to a remote port. The caller closes it. */
     public AddressHandle openHandle(int gidIndex, Gid remote, int localId, int serviceLevel) {
-        return new AddressHandle(domain, port.number(), gidIndex, remote, localId, serviceLevel);
+        return new AddressHandle(sheltered.domain, port.number(), gidIndex, remote, localId, serviceLevel);
     }
 
     /** Names what closes idle slabs when locked memory runs out, and says whether there were any. */
     public void onShortage(BooleanSupplier action) {
-        reclaimer = action;
-    }
-
-    /** Allocates and registers memory that the device may read and fill for this process. */
-    public Slab openSlab(int chunks, int chunkBytes) {
-        return openSlab(chunks, chunkBytes, Set.of(DeviceAccess.LOCAL_WRITE));
-    }
-
-    public Slab openSlab(int chunks, int chunkBytes, Set<DeviceAccess> access) {
-        return new Slab(registrations, slabs, chunks, chunkBytes, access);
+        reclaimers.add(action);
     }
 
     /** Registers a region with its remote rights, or returns null if it has none or is empty. */
@@ -200,7 +210,9 @@ public final class Adapter implements AutoCloseable {
         if (access.size() == 2 && port.limits().pairs().atomics()) {
             access.add(DeviceAccess.REMOTE_ATOMIC);
         }
-        return length == 0 || access.isEmpty() ? null : registrations.region(buffer.address() + offset, length, access);
+        return length == 0 || access.isEmpty()
+                ? null
+                : exposed.registrations().region(buffer.address() + offset, length, access);
     }
 
     @Override
@@ -216,15 +228,19 @@ public final class Adapter implements AutoCloseable {
         return (int) TimeUnit.NANOSECONDS.toMillis(engine.settings().connectNanos());
     }
 
-    private Registrar.Keys registerOrReclaim(long address, long length, Set<DeviceAccess> access) {
-        try {
-            return domain.register(address, length, access);
-        } catch (FabricException e) {
-            if (e.code() != ErrorCode.NO_MEMORY || !reclaimer.getAsBoolean()) {
-                throw e;
-            }
-            return domain.register(address, length, access);
+    private DeviceMemory openMemory() {
+        DeviceMemory memory = new DeviceMemory(device, engine, settings.cache(), this::reclaim);
+        closers.push(memory::close);
+        onShortage(memory.registrations()::dropIdle);
+        return memory;
+    }
+
+    private boolean reclaim() {
+        boolean freed = false;
+        for (BooleanSupplier reclaimer : reclaimers) {
+            freed |= reclaimer.getAsBoolean();
         }
+        return freed;
     }
 
     private CmId bind(Address address) {

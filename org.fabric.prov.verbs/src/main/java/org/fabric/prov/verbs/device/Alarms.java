@@ -1,6 +1,9 @@
 package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Failure;
@@ -12,17 +15,25 @@ import org.fabric.util.verbs.Abi.IbvContext;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The device's asynchronous events: the only word of an error for which no request of this side can be blamed. */
 final class Alarms {
+    private static final Logger LOG = LoggerFactory.getLogger(Alarms.class);
+
+    final Set<DeviceWatcher> watchers = new LinkedHashSet<>();
+
     private final VerbsDevice device;
+    private final int port;
     private final Completions completions;
     private final Runnable onDeviceLost;
     private final ByteBuffer event = Native.struct();
     private final int descriptor;
 
-    Alarms(VerbsDevice device, Completions completions, Runnable onDeviceLost) {
+    Alarms(VerbsDevice device, int port, Completions completions, Runnable onDeviceLost) {
         this.device = device;
+        this.port = port;
         this.completions = completions;
         this.onDeviceLost = onDeviceLost;
         descriptor = Native.integer(device.context(), IbvContext.ASYNC_FD);
@@ -42,7 +53,7 @@ final class Alarms {
         return descriptor;
     }
 
-    /** Tells the pairs of the events that wait. */
+    /** Tells the pairs and the watchers of the events that wait. */
     void dispatch() {
         long address = Pages.addressOf(event);
         while (Ibv.calls().ibv_get_async_event(device.context(), address) == 0) {
@@ -50,16 +61,40 @@ final class Alarms {
             long subject = event.getLong(IbvAsyncEvent.ELEMENT);
             Ibv.calls().ibv_ack_async_event(address);
             Failure why = explain(type);
-            boolean ofAll = type == Abi.IBV_EVENT_DEVICE_FATAL || type == Abi.IBV_EVENT_CQ_ERR;
-            for (QueuePair pair : completions.pairs()) {
-                if (why != null && (ofAll || pair.pointer == subject)) {
-                    pair.listener.broke(why);
-                }
-            }
-            if (type == Abi.IBV_EVENT_DEVICE_FATAL) {
-                onDeviceLost.run();
+            if (why != null) {
+                broke(type, subject, why);
+            } else if ((int) subject == port) {
+                portEvent(type);
             }
         }
+    }
+
+    private void broke(int type, long subject, Failure why) {
+        boolean ofAll = type == Abi.IBV_EVENT_DEVICE_FATAL || type == Abi.IBV_EVENT_CQ_ERR;
+        for (QueuePair pair : completions.pairs()) {
+            if (ofAll || pair.pointer == subject) {
+                pair.listener.broke(why);
+            }
+        }
+        if (type == Abi.IBV_EVENT_DEVICE_FATAL) {
+            LOG.warn("{}; close its domains, and open others once it is back", why.message());
+            onDeviceLost.run();
+            List.copyOf(watchers).forEach(watcher -> watcher.deviceLost(why));
+        }
+    }
+
+    /** A connection outlives a short outage, and the device itself fails one whose path no longer works. */
+    private void portEvent(int type) {
+        switch (type) {
+            case Abi.IBV_EVENT_PORT_ERR -> LOG.warn("port {} of {} is down", port, device);
+            case Abi.IBV_EVENT_PORT_ACTIVE -> LOG.info("port {} of {} is up", port, device);
+            case Abi.IBV_EVENT_LID_CHANGE -> LOG.warn("port {} of {} has a new LID", port, device);
+            case Abi.IBV_EVENT_GID_CHANGE -> LOG.debug("the GIDs of port {} of {} have changed", port, device);
+            default -> {
+                return;
+            }
+        }
+        List.copyOf(watchers).forEach(DeviceWatcher::portChanged);
     }
 
     private @Nullable Failure explain(int type) {

@@ -280,7 +280,10 @@ final class Completions implements Driver {
         long pointer = Ibv.calls().ibv_create_cq(device.context(), capacity, 0, channel.pointer(), 0);
         if (pointer == 0) {
             throw device.refusal(
-                    Native.errno(), "a completion queue", device.attributes().maxCompletionQueues(), QueuePair.cures());
+                    Native.errno(),
+                    "a completion queue",
+                    device.attributes().maxCompletionQueues(),
+                    PairFactory.cures());
         }
         Ring ring = new Ring(pointer, capacity);
         rings.add(ring);

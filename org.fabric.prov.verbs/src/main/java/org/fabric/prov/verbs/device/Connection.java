@@ -39,11 +39,12 @@ public final class Connection implements AutoCloseable {
     private final CmId id;
     private final Address local;
     private final Address remote;
+    private final RemoteAccess access;
     private final Listener listener;
     private final QueuePair pair;
     private byte[] frame = NO_DATA;
     private int ackTimeout;
-    private boolean refusesWrites;
+
     private boolean canRead;
     private boolean probing;
     private long probeDueNanos;
@@ -77,13 +78,15 @@ public final class Connection implements AutoCloseable {
     }
 
     /** Takes the id over, unless this throws. */
-    Connection(Adapter adapter, CmId id, Address remote, QueuePair.Shape shape, Listener listener) {
+    Connection(
+            Adapter adapter, CmId id, Address remote, QueuePair.Shape shape, RemoteAccess access, Listener listener) {
+        this.access = access;
         this.adapter = adapter;
         this.id = id;
         this.remote = remote;
         this.listener = listener;
         local = id.local();
-        pair = new QueuePair(adapter, Abi.IBV_QPT_RC, shape, new Requests());
+        pair = openSibling(shape, new Requests());
         id.handler = this::handle;
         attempt(() -> move(pair, Abi.IBV_QPS_INIT, 0));
         if (ending) {
@@ -107,11 +110,6 @@ public final class Connection implements AutoCloseable {
     /** Returns whether it is over, or about to say so. What is posted then is flushed. */
     public boolean isEnding() {
         return ending;
-    }
-
-    /** Has the device refuse the peer's writes and atomics, whatever the regions grant. Call it before the start. */
-    public void refuseWrites() {
-        refusesWrites = true;
     }
 
     /** Returns whether the peer of this established connection has agreed to serve reads. */
@@ -139,7 +137,7 @@ public final class Connection implements AutoCloseable {
 
     /** Opens another reliable pair, whose errors leave the connection alone. The caller closes it. */
     public QueuePair openSibling(QueuePair.Shape shape, QueuePair.Listener requests) {
-        return new QueuePair(adapter, Abi.IBV_QPT_RC, shape, requests);
+        return new QueuePair(adapter, adapter.memory(access), Abi.IBV_QPT_RC, shape, requests);
     }
 
     /** Readies a sibling to talk to one of the peer's, on the path of this established connection. */
@@ -150,10 +148,16 @@ public final class Connection implements AutoCloseable {
     }
 
     /**
-     * Says that a probe is the only request in the send queue. Nothing can hold that up, so the connection ends if it
-     * stays unanswered. Hardware sees to that itself, but Soft-RoCE would retry for ever.
+     * Posts an access of no bytes, which the peer's process never sees, to an empty send queue. Nothing can hold that up,
+     * so the connection ends if it stays unanswered. Hardware sees to that itself, but Soft-RoCE would retry for ever.
      */
-    public void awaitProbe() {
+    public void probe(int request) {
+        // A peer that serves no reads takes writes.
+        if (canRead) {
+            pair.read(request, 0, 0);
+        } else {
+            pair.write(request, 0, 0);
+        }
         if (!probing && ackTimeout != 0) {
             probing = true;
             probeDueNanos = System.nanoTime() + (PATIENCE_UNIT_NANOS << ackTimeout);
@@ -301,10 +305,7 @@ public final class Connection implements AutoCloseable {
         if (adapter.settings.ackTimeout() != 0) {
             struct.put(IbvQpAttr.TIMEOUT, (byte) adapter.settings.ackTimeout());
         }
-        if (refusesWrites) {
-            int granted = struct.getInt(IbvQpAttr.QP_ACCESS_FLAGS);
-            struct.putInt(IbvQpAttr.QP_ACCESS_FLAGS, granted & Abi.IBV_ACCESS_REMOTE_READ);
-        }
+        struct.putInt(IbvQpAttr.QP_ACCESS_FLAGS, access.pairFlags());
         if (remoteNumber != 0) {
             struct.putInt(IbvQpAttr.DEST_QP_NUM, remoteNumber);
         }
@@ -324,8 +325,11 @@ public final class Connection implements AutoCloseable {
         return Math.min(MAX_READS, adapter.device.attributes().pairs().readsStarted());
     }
 
+    /** Serving none tells the peer to probe by writes. */
     private int readsServed() {
-        return Math.min(MAX_READS, adapter.device.attributes().pairs().readsServed());
+        return access.pairsServeReads()
+                ? Math.min(MAX_READS, adapter.device.attributes().pairs().readsServed())
+                : 0;
     }
 
     /** Passes on what succeeds, and ends the connection at the first failure. */

@@ -19,7 +19,7 @@ public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout,
                     -1,
                     -1,
                     1024,
-                    "Bytes that a work request must be able to carry inline; -1 takes 256, or what a smaller device grants.")
+                    "Bytes that a work request must be able to carry inline; -1 takes the first of 256, 96, 64 and 0 that the device grants.")
             .lenient();
     private static final Setting<Integer> MIN_RNR_TIMER = Setting.integer(
                     "FI_VERBS_MIN_RNR_TIMER",

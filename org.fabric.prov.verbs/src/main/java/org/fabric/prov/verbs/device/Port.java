@@ -8,7 +8,7 @@ import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.PortAttributes;
 
 /**
- * An active port of a device, as discovery found it.
+ * A port of a device, as a query found it. Discovery gives only active ones.
  *
  * @param interfaces the IP addresses by which rdma_cm reaches it
  * @param gids the valid entries of its GID table, the most useful first

@@ -75,15 +75,30 @@ public final class Ports {
                 .toList();
     }
 
+    /** Returns one port as it is now, without its IP addresses. It may be down, and then may have no GID. */
+    static Port query(VerbsDevice device, int number) {
+        List<PortAttributes> links = links(device);
+        return new Port(
+                device.name(),
+                number,
+                device.attributes(),
+                links.get(number - 1),
+                gids(device, number, links),
+                List.of());
+    }
+
+    private static List<PortAttributes> links(VerbsDevice device) {
+        return IntStream.rangeClosed(1, device.attributes().ports())
+                .mapToObj(device::port)
+                .toList();
+    }
+
     private static List<Port> of(VerbsDevice device) {
         int transport = Native.integer(Native.pointer(device.context(), IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE);
         if (transport != Abi.IBV_TRANSPORT_IB) {
             throw new FabricException(ErrorCode.NO_DEVICE, device + " is neither InfiniBand nor RoCE");
         }
-        List<PortAttributes> links = IntStream.rangeClosed(
-                        1, device.attributes().ports())
-                .mapToObj(device::port)
-                .toList();
+        List<PortAttributes> links = links(device);
         List<Port> ports = new ArrayList<>();
         for (int number = 1; number <= links.size(); number++) {
             PortAttributes link = links.get(number - 1);

@@ -2,13 +2,14 @@ package org.fabric.prov.verbs.device;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import org.fabric.api.ErrorCode;
+import java.util.ArrayDeque;
+import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Errno;
-import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvContextOps;
+import org.fabric.util.verbs.Abi.IbvMwBindInfo;
 import org.fabric.util.verbs.Abi.IbvQp;
 import org.fabric.util.verbs.Abi.IbvQpAttr;
 import org.fabric.util.verbs.Abi.IbvQpCap;
@@ -19,8 +20,10 @@ import org.fabric.util.verbs.Abi.IbvSge;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Functions;
 import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.Pin;
 import org.fabric.util.verbs.Verbs;
 import org.fabric.util.verbs.VerbsDevice;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An {@code ibv_qp}, on which every request gives a completion. A request is its memory, given by {@link #range} or
@@ -32,12 +35,17 @@ public final class QueuePair implements AutoCloseable {
     private static final int REFUSED = RECEIVE + IbvRecvWr.SIZE;
     private static final int RANGES = REFUSED + Long.BYTES;
 
+    private static final int PSN_BITS = 24;
+
     final long pointer;
     final Listener listener;
 
     private final Completions completions;
     private final Completions.Seat seat;
-    private final String deviceName;
+    private final VerbsDevice device;
+    private final DeviceMemory memory;
+    private final ArrayDeque<MemoryWindow> spareWindows = new ArrayDeque<>(0);
+    private final int maxSpareWindows;
     private final long idBits;
     private final long postSend;
     private final long postReceive;
@@ -49,6 +57,8 @@ public final class QueuePair implements AutoCloseable {
     private int receiveRoom;
     private int ranges;
     private int flags;
+    private int furthestPacket = -1;
+    private long packets;
     private boolean closed;
 
     /**
@@ -75,11 +85,12 @@ public final class QueuePair implements AutoCloseable {
         void broke(Failure why);
     }
 
-    QueuePair(Adapter adapter, int type, Shape shape, Listener listener) {
-        VerbsDevice device = adapter.device;
+    QueuePair(Adapter adapter, DeviceMemory memory, int type, Shape shape, Listener listener) {
+        device = adapter.device;
+        this.memory = memory;
         this.listener = listener;
         completions = adapter.completions;
-        deviceName = device.name();
+        maxSpareWindows = shape.sendDepth();
         scratch =
                 ByteBuffer.allocateDirect(RANGES + shape.ranges() * IbvSge.SIZE).order(ByteOrder.nativeOrder());
         scratchAddress = Pages.addressOf(scratch);
@@ -89,20 +100,13 @@ public final class QueuePair implements AutoCloseable {
         ByteBuffer struct = Native.struct()
                 .putLong(IbvQpInitAttr.SEND_CQ, seat.queue())
                 .putLong(IbvQpInitAttr.RECV_CQ, seat.queue())
-                .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_SEND_WR, shape.sendDepth())
-                .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_RECV_WR, Math.max(1, shape.receiveDepth()))
-                .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_SEND_SGE, shape.ranges())
-                .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_RECV_SGE, shape.ranges())
                 .putInt(IbvQpInitAttr.QP_TYPE, type)
                 .putInt(IbvQpInitAttr.SQ_SIG_ALL, 1);
-        pointer = create(adapter, struct);
-        if (pointer == 0) {
-            int errno = Native.errno();
+        try {
+            pointer = adapter.pairs.create(memory.domain, shape, struct);
+        } catch (FabricException e) {
             completions.vacate(seat);
-            String what =
-                    "a queue pair for %d sends (FI_VERBS_TX_SIZE), %d receives (FI_VERBS_RX_SIZE) and %d bytes inline (FI_VERBS_INLINE_SIZE)"
-                            .formatted(shape.sendDepth(), shape.receiveDepth(), adapter.inlineWish);
-            throw device.refusal(errno, what, device.attributes().maxQueuePairs(), cures());
+            throw e;
         }
         seat.pair = this;
         idBits = seat.idBits();
@@ -151,6 +155,12 @@ public final class QueuePair implements AutoCloseable {
     public QueuePair inline(long address, int length) {
         flags |= length == 0 ? 0 : Abi.IBV_SEND_INLINE;
         return range(address, length, 0);
+    }
+
+    /** Keeps the next request from starting until the reads before it have completed. */
+    public QueuePair fenced() {
+        flags |= Abi.IBV_SEND_FENCE;
+        return this;
     }
 
     /** Gives the next send of a datagram pair its destination. */
@@ -203,6 +213,58 @@ public final class QueuePair implements AutoCloseable {
         atomic(id, Abi.IBV_WR_ATOMIC_CMP_AND_SWP, remoteAddress, remoteKey, expected, replacement);
     }
 
+    /** Lends a window that is not bound, or returns null if the device has none. It closes with the pair at the latest. */
+    public @Nullable MemoryWindow takeWindow() {
+        MemoryWindow spare = spareWindows.pollLast();
+        return spare != null ? spare : MemoryWindow.allocate(device, memory, this);
+    }
+
+    /** Lets the peer read a range of a pin's buffer, under the window's new key, from the pair's next request on. */
+    public void bind(int id, MemoryWindow window, Pin pin, long address, long length) {
+        int key = window.nextKey();
+        int info = IbvSendWr.BIND_MW_BIND_INFO;
+        scratch.putInt(IbvSendWr.IMM_DATA, 0)
+                .putLong(IbvSendWr.BIND_MW_MW, window.pointer)
+                .putInt(IbvSendWr.BIND_MW_RKEY, key)
+                .putLong(info + IbvMwBindInfo.MR, pin.registration())
+                .putLong(info + IbvMwBindInfo.ADDR, address)
+                .putLong(info + IbvMwBindInfo.LENGTH, length)
+                .putInt(info + IbvMwBindInfo.MW_ACCESS_FLAGS, Abi.IBV_ACCESS_REMOTE_READ);
+        transmit(id, Abi.IBV_WR_BIND_MW);
+        window.bound(pin.buffer(), key);
+    }
+
+    /** Revokes a window's key by the time that the request completes. */
+    public void invalidate(int id, MemoryWindow window) {
+        scratch.putInt(IbvSendWr.INVALIDATE_RKEY, window.key());
+        transmit(id, Abi.IBV_WR_LOCAL_INV);
+    }
+
+    /**
+     * Returns a count that grows as the device sends packets for the first time, which shows that a long request is
+     * advancing. It asks the kernel, so it is slow.
+     */
+    public long packetsSent() {
+        ByteBuffer attributes = query(Abi.IBV_QP_SQ_PSN);
+        if (attributes != null) {
+            int next = attributes.getInt(IbvQpAttr.SQ_PSN);
+            // Sequence numbers wrap around, and go back while the device repeats a request.
+            int ahead = (next - furthestPacket) << (Integer.SIZE - PSN_BITS) >> (Integer.SIZE - PSN_BITS);
+            if (furthestPacket < 0 || ahead > 0) {
+                furthestPacket = next & ((1 << PSN_BITS) - 1);
+                packets += Math.max(ahead, 0);
+            }
+        }
+        return packets;
+    }
+
+    /** Restarts a datagram pair's send queue, which hardware stops at a failed send while it goes on receiving. */
+    public void resumeSending() {
+        if (state() == Abi.IBV_QPS_SQE) {
+            modify(Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_RTS), Abi.IBV_QP_STATE);
+        }
+    }
+
     /** Stops the pair, and tells the listener of what had ended by then. Within a listener's call it only stops it. */
     public void halt() {
         if (!closed) {
@@ -218,18 +280,23 @@ public final class QueuePair implements AutoCloseable {
             closed = true;
             sendRoom = 0;
             receiveRoom = 0;
+            spareWindows.clear();
+            // A bound window would keep the pair from being destroyed.
+            memory.windows.stream()
+                    .filter(window -> window.pair == this)
+                    .toList()
+                    .forEach(MemoryWindow::close);
             Verbs.freed(Ibv.calls().ibv_destroy_qp(pointer), "a queue pair");
             completions.vacate(seat);
         }
     }
 
-    static String cures() {
-        long limit = Libc.lockedMemoryLimit();
-        return "each connection takes one, so keep fewer open"
-                + (limit < 0
-                        ? ""
-                        : "; its queues also count against the " + limit
-                                + " bytes that this process may lock (ulimit -l)");
+    void keep(MemoryWindow window) {
+        if (spareWindows.size() < maxSpareWindows) {
+            spareWindows.addLast(window);
+        } else {
+            window.close();
+        }
     }
 
     void modify(ByteBuffer attributes, int mask) {
@@ -247,11 +314,7 @@ public final class QueuePair implements AutoCloseable {
 
     /** Returns whether the device has stopped the pair. */
     boolean isStopped() {
-        ByteBuffer struct = Native.struct();
-        ByteBuffer initial = Native.struct();
-        return closed
-                || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, Abi.IBV_QP_STATE, initial)) != 0
-                || struct.getInt(IbvQpAttr.QP_STATE) == Abi.IBV_QPS_ERR;
+        return state() == Abi.IBV_QPS_ERR;
     }
 
     void transmitted(int id) {
@@ -275,20 +338,21 @@ public final class QueuePair implements AutoCloseable {
 
     @Override
     public String toString() {
-        return "queue pair " + number + " of " + deviceName;
+        return "queue pair " + number + " of " + device;
     }
 
-    private static long create(Adapter adapter, ByteBuffer struct) {
-        int inline = IbvQpInitAttr.CAP + IbvQpCap.MAX_INLINE_DATA;
-        long created = Ibv.calls().ibv_create_qp(adapter.domain.pointer(), struct.putInt(inline, adapter.inlineWish));
-        if (created == 0
-                && adapter.inlineWish > 0
-                && !adapter.settings.insistsOnInline()
-                && Native.errno() == ErrorCode.INVALID_ARGUMENT.code()) {
-            created = Ibv.calls().ibv_create_qp(adapter.domain.pointer(), struct.putInt(inline, 0));
-            adapter.inlineWish = created == 0 ? adapter.inlineWish : 0;
-        }
-        return created;
+    private int state() {
+        ByteBuffer attributes = query(Abi.IBV_QP_STATE);
+        return attributes == null ? Abi.IBV_QPS_ERR : attributes.getInt(IbvQpAttr.QP_STATE);
+    }
+
+    /** Returns null if the pair or its device has gone. */
+    private @Nullable ByteBuffer query(int mask) {
+        ByteBuffer struct = Native.struct();
+        ByteBuffer initial = Native.struct();
+        return closed || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, mask, initial)) != 0
+                ? null
+                : struct;
     }
 
     private int tryModify(ByteBuffer attributes, int mask) {

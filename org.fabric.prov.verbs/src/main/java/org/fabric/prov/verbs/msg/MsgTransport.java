@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
-import org.fabric.api.Capability;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
@@ -14,6 +13,7 @@ import org.fabric.prov.verbs.device.Arrival;
 import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.prov.verbs.device.RemoteAccess;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
@@ -51,7 +51,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
 
     /** Dials or answers. */
     public interface Opener {
-        Connection open(QueuePair.Shape shape, Connection.Listener listener);
+        Connection open(QueuePair.Shape shape, RemoteAccess access, Connection.Listener listener);
     }
 
     /** {@code starter} connects or accepts. */
@@ -66,12 +66,12 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         registrations = staging.lender.cache();
         Info info = host.info();
         connection = opener.open(
-                new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()), this);
-        if (!info.caps().contains(Capability.REMOTE_WRITE)) {
-            connection.refuseWrites();
-        }
+                new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()),
+                RemoteAccess.of(info),
+                this);
+
         pair = connection.pair();
-        requester = new Requester(pair, transmits);
+        requester = new Requester(connection, transmits);
         events.postReceivesTo(this::receive);
     }
 
@@ -150,8 +150,8 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         if (isOnlyWaiting() && vigil.remaining(nanoTime) == 0) {
             Work work = transmits.next(Work.Kind.PROBE, 0);
             try {
-                requester.probe(work, connection.canRead());
-                connection.awaitProbe();
+                requester.probe(work);
+
                 probes++;
             } catch (FabricException e) {
                 connection.abort(unposted(work, e));
@@ -163,6 +163,12 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     @Override
     public boolean isFlushed() {
         return transmits.isEmpty();
+    }
+
+    /** One request may take longer than a close waits, so the packets of the pending ones count too. */
+    @Override
+    public long drained() {
+        return sent + (established && !transmits.isEmpty() ? pair.packetsSent() : 0);
     }
 
     @Override

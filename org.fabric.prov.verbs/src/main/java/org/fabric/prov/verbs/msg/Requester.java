@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.libc.Pages;
@@ -15,6 +16,7 @@ import org.fabric.util.verbs.RegistrationCache;
 
 /** Turns the application's transmits into work requests. The caller has seen to it that the send queue has room. */
 final class Requester {
+    private final Connection connection;
     private final QueuePair pair;
     private final WorkQueue queue;
 
@@ -23,8 +25,9 @@ final class Requester {
 
     private final long scratchAddress;
 
-    Requester(QueuePair pair, WorkQueue queue) {
-        this.pair = pair;
+    Requester(Connection connection, WorkQueue queue) {
+        this.connection = connection;
+        pair = connection.pair();
         this.queue = queue;
         scratch = ByteBuffer.allocateDirect(Math.max(pair.inlineBytes(), Long.BYTES))
                 .order(ByteOrder.nativeOrder());
@@ -42,6 +45,7 @@ final class Requester {
             case WRITE -> write(work, operation, address, key(operation));
             case READ -> {
                 int key = key(operation);
+                checkReadsAreServed();
                 work.sink(pair, operation.payload());
                 pair.read(work.id, address, key);
             }
@@ -65,13 +69,9 @@ final class Requester {
         queue.posted();
     }
 
-    /** Accesses nothing, which the peer's process never sees. It reads if it can, as the peer may refuse all writes. */
-    void probe(Work work, boolean canRead) {
-        if (canRead) {
-            pair.read(work.id, 0, 0);
-        } else {
-            pair.write(work.id, 0, 0);
-        }
+    /** Accesses nothing, which the peer's process never sees. */
+    void probe(Work work) {
+        connection.probe(work.id);
         queue.posted();
     }
 
@@ -103,6 +103,7 @@ final class Requester {
             write(work, operation, address, key);
             return;
         }
+        checkReadsAreServed();
         work.stage(pair);
         switch (atomic) {
             case ADD -> pair.fetchAdd(work.id, address, key, number(operation.payload()));
@@ -111,6 +112,14 @@ final class Requester {
             default -> pair.read(work.id, address, key);
         }
         operation.sourceCopied();
+    }
+
+    /** A device would keep such a request for ever, or stop the pair. */
+    private void checkReadsAreServed() {
+        if (!connection.canRead()) {
+            throw new FabricException(
+                    ErrorCode.ACCESS_DENIED, "the peer's endpoint serves no reads; it lacks FI_REMOTE_READ");
+        }
     }
 
     private void gather(Work work, Operation operation) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.nio.ByteBuffer;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.DeviceMemory;
 import org.fabric.util.verbs.Pins;
 import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Registered memory that stands in for the application's: for what is on the heap, cannot be pinned, or is too small to
- * be worth a registration. A domain's connections share it. Its blocks come in powers of two.
+ * be worth a registration. The connections of a protection domain share it. Its blocks come in powers of two.
  */
 public final class Staging {
     private static final Logger LOG = LoggerFactory.getLogger(Staging.class);
@@ -30,7 +31,7 @@ public final class Staging {
     /** Lends registrations of the application's own memory. */
     final Pins.Lender lender;
 
-    private final Adapter adapter;
+    private final DeviceMemory memory;
     private final @Nullable Block[] free = new Block[Integer.SIZE];
     private long idleBytes;
     private boolean warned;
@@ -60,9 +61,9 @@ public final class Staging {
         }
     }
 
-    public Staging(Adapter adapter) {
-        this.adapter = adapter;
-        lender = new Pins.Lender(adapter.registrations(), this::refused, PIN_STEP);
+    public Staging(Adapter adapter, DeviceMemory memory) {
+        this.memory = memory;
+        lender = new Pins.Lender(memory.registrations(), this::refused, PIN_STEP);
         adapter.onShortage(this::freeLargeBlocks);
     }
 
@@ -85,7 +86,7 @@ public final class Staging {
 
     private void grow(int order) {
         int chunks = Math.max(1, SLAB_BYTES >> order);
-        Slab slab = adapter.openSlab(chunks, 1 << order);
+        Slab slab = memory.openSlab(chunks, 1 << order);
         for (int chunk = 0; chunk < chunks; chunk++) {
             push(new Block(slab, chunk, order));
         }

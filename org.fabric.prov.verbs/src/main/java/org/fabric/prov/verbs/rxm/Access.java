@@ -13,6 +13,7 @@ import org.fabric.util.endpoint.Operation;
 final class Access extends Rdma {
     private Stage stage = Stage.NEW;
     private PacketType request = PacketType.READ;
+    private boolean inDoubt;
 
     private enum Stage {
         /** The peer's abilities may not be known yet. */
@@ -27,6 +28,7 @@ final class Access extends Rdma {
         open(link, access.length());
         carry(access);
         stage = Stage.NEW;
+        inDoubt = false;
         remote.clear();
         remote.add(access.remoteAddress(), length, access.key());
         outbox().queueRdma(this);
@@ -63,13 +65,19 @@ final class Access extends Rdma {
         ask(isWrite() ? PacketType.WRITE : PacketType.READ);
     }
 
+    /** The target's answer gives the exact error if there is one, and shows that no piece can still arrive. */
+    @Override
+    void interrupted() {
+        inDoubt = true;
+        ask(PacketType.INQUIRY);
+    }
+
     @Override
     void received(Packet reply) {
         PacketType type = reply.type();
         boolean asked = stage == Stage.ASKED;
         if (asked && type == PacketType.DONE && request == PacketType.INQUIRY) {
-            stage = Stage.ON_DEVICE;
-            outbox().queueRdma(this);
+            granted();
         } else if (asked && type == PacketType.PULL && request == PacketType.WRITE) {
             stage = Stage.PULLED;
             pulled(reply);
@@ -104,6 +112,20 @@ final class Access extends Rdma {
         pools.accesses.give(this);
     }
 
+    private void granted() {
+        if (inDoubt) {
+            fail(new Failure(
+                    ErrorCode.IO_ERROR,
+                    "the " + operation()
+                            + " may have been made in whole, in part or not at all, and was not repeated: the queue pair to "
+                            + link().source()
+                            + " stopped under it; likely cause: a refused access or a closed buffer at either end"));
+        } else {
+            stage = Stage.ON_DEVICE;
+            outbox().queueRdma(this);
+        }
+    }
+
     private boolean isWrite() {
         return operation().kind() == Completion.Kind.WRITE;
     }
@@ -112,6 +134,10 @@ final class Access extends Rdma {
         boolean extended = link().isExtended();
         if (extended && !suitsDevice()) {
             moveBySoftware();
+            return true;
+        }
+        if (!isWrite() && !link().connection().canRead()) {
+            fail(Denial.NO_CAPABILITY.failureOf(operation()));
             return true;
         }
         if (operation().key() >>> Integer.SIZE != 0) {

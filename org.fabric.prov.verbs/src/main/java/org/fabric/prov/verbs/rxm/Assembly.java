@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The segmented message that is arriving on a link; a sender finishes one before it starts another. If a receive waits
- * for it, the segments go straight there. Otherwise they are collected, and the matcher gets the message whole.
+ * for it, the segments go straight there. Otherwise they are collected, and the matcher gets the message whole. The heap
+ * for that is bounded over all links, and a message for which there is none waits in its receive buffers.
  */
 final class Assembly extends Rendezvous implements Carrier {
     static final int USUAL_BYTES = 128 << 10;
@@ -33,6 +34,7 @@ final class Assembly extends Rendezvous implements Carrier {
     private long position;
     private @Nullable Operation receive;
     private @Nullable ByteBuffer collected;
+    private @Nullable Orphan orphan;
 
     Assembly(RxmLink link) {
         this.link = link;
@@ -59,12 +61,7 @@ final class Assembly extends Rendezvous implements Carrier {
                 || segment.isLastSegment() != (position + count == length)) {
             throw new Violation("a segment that does not continue a message");
         }
-        if (collected != null) {
-            collected.put((int) position, segment.bytes(), segment.payloadIndex(), count);
-        } else if (receive != null && position < receive.length()) {
-            int wanted = (int) Math.min(count, receive.length() - position);
-            receive.payload().copyFrom(position, segment.bytes(), segment.payloadIndex(), wanted);
-        }
+        store(segment, count);
         if (segment.isLastSegment()) {
             return finish(segment);
         }
@@ -88,6 +85,11 @@ final class Assembly extends Rendezvous implements Carrier {
     }
 
     @Override
+    public long filled() {
+        return receive == null ? -1 : Math.min(position, receive.length());
+    }
+
+    @Override
     protected void start(Operation matched) {
         receive = matched;
         matched.carriedBy(this);
@@ -101,24 +103,47 @@ final class Assembly extends Rendezvous implements Carrier {
     private boolean begin(Packet first) {
         length = first.length();
         envelope.set(first.isTagged(), first.tag(), first.hasData(), first.data(), length);
+        position = 0;
         host.announce(link.source(), envelope, this);
         if (receive == null) {
             host.withdraw(this, WITHDRAWN);
-            if (length > MAX_COLLECTED_BYTES) {
+            collected = mayCollect() ? link.transport.pools.takeBuffer((int) length) : null;
+            if (collected == null && !link.hasFailed()) {
                 return false;
             }
-            collected = length <= USUAL_BYTES ? link.transport.pools.buffers.take() : ByteBuffer.allocate((int) length);
+            orphan = collected == null ? new Orphan(link) : null;
         }
         active = true;
         id = first.id();
-        position = 0;
         link.awaited();
         return true;
     }
 
+    private void store(Packet segment, int count) {
+        if (collected != null) {
+            collected.put((int) position, segment.bytes(), segment.payloadIndex(), count);
+        } else if (orphan != null) {
+            orphan.add(segment);
+        } else if (receive != null && position < receive.length()) {
+            int wanted = (int) Math.min(count, receive.length() - position);
+            receive.payload().copyFrom(position, segment.bytes(), segment.payloadIndex(), wanted);
+        }
+    }
+
+    private boolean mayCollect() {
+        long budget = Math.max(length, host.engine().settings().unexpectedLimit() / 8);
+        return length <= MAX_COLLECTED_BYTES
+                && link.transport.pools.lentBytes() + length <= budget
+                && (link.hasFailed() ? host.canOverdraw() : !host.isAtLimit());
+    }
+
     private boolean finish(Packet last) {
-        if (collected != null && !host.deliver(link.source(), envelope, collected, 0, link.hasFailed())) {
+        boolean owed = link.mustKeep(last);
+        if (collected != null && !host.deliver(link.source(), envelope, collected, 0, owed) && !link.hasFailed()) {
             return false;
+        }
+        if (orphan != null && owed) {
+            orphan.announce(envelope);
         }
         if (receive != null) {
             host.complete(receive);
@@ -131,9 +156,10 @@ final class Assembly extends Rendezvous implements Carrier {
     }
 
     private void clear() {
-        if (collected != null && collected.capacity() == USUAL_BYTES) {
-            link.transport.pools.buffers.give(collected);
+        if (collected != null) {
+            link.transport.pools.giveBuffer(collected);
         }
+        orphan = null;
         collected = null;
         active = false;
     }

@@ -3,6 +3,7 @@ package org.fabric.prov.verbs.rxm;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
 import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.transfer.Reasons;
 import org.fabric.util.transfer.Violation;
 
@@ -43,9 +44,19 @@ final class Dispatcher {
     }
 
     private boolean deliver(RxmLink link, Packet message) {
-        if (!transport.host.deliver(
-                link.source(), describe(message), message.bytes(), message.payloadIndex(), link.hasFailed())) {
-            return false;
+        boolean owed = link.mustKeep(message);
+        TransportHost host = transport.host;
+        if (!host.deliver(
+                link.source(),
+                describe(message),
+                message.bytes(),
+                message.payloadIndex(),
+                owed && host.canOverdraw())) {
+            if (!owed) {
+                // A sender that has gone without its receipt knows that the message may not have arrived.
+                return link.hasFailed();
+            }
+            new Orphan(link).add(message).announce(envelope);
         }
         transport.count(Statistic.RECEIVED_EAGER);
         link.outbox.acknowledge(message);
@@ -84,7 +95,7 @@ final class Dispatcher {
                 ? link.transfers.find(abort.id())
                 : link.transfers.search(candidate -> candidate.peerId == peerId && peerId != Transfer.NONE);
         if (transfer != null) {
-            transfer.aborted(Reasons.denial((int) abort.length()));
+            transfer.abortedByPeer(Reasons.denial((int) abort.length()));
         }
     }
 

@@ -27,9 +27,12 @@ final class Intake implements AutoCloseable {
     private int heldCount;
     private boolean violated;
 
+    /** The link, and each {@link Orphan} in the buffers. */
+    private int users = 1;
+
     Intake(RxmLink link, int depth) {
         this.link = link;
-        buffers = link.transport.adapter.openSlab(depth, Packet.MAX_SIZE);
+        buffers = link.transport.memory.openSlab(depth, Packet.MAX_SIZE);
         lengths = new int[depth];
         immediates = new long[depth];
         held = new int[depth];
@@ -67,10 +70,23 @@ final class Intake implements AutoCloseable {
         return heldCount;
     }
 
+    /** Keeps the buffers beyond the link's end. */
+    void retain() {
+        users++;
+        link.transport.orphanages.add(buffers);
+    }
+
+    void release() {
+        if (--users == 0) {
+            link.transport.orphanages.remove(buffers);
+            buffers.close();
+        }
+    }
+
     @Override
     public void close() {
         heldCount = 0;
-        buffers.close();
+        release();
     }
 
     private boolean take(int buffer, boolean behindOthers) {

@@ -14,8 +14,20 @@ final class Outbox {
     /** In place of a transfer's id, marks the work of an injected message. */
     static final int INJECTED = -2;
 
+    /** The control word of a receipt from an endpoint that has room for unexpected messages. */
+    static final long HAS_ROOM = 1;
+
     private static final int MAX_EARLY_INJECTS = 64;
     private static final int MAX_OWED_REPLIES = 1 << 16;
+
+    /**
+     * The peer was full when it connected, and has not had room since. It need not keep a message whose sender closes, so a
+     * send succeeds only on a receipt.
+     */
+    boolean needsReceipts;
+
+    /** The same holds of this end, as the peer has been told. */
+    boolean demandsReceipts;
 
     private final RxmLink link;
     private final ArrayDeque<Reply> replies = new ArrayDeque<>(4);
@@ -76,14 +88,14 @@ final class Outbox {
         return allowed;
     }
 
-    /** Injects wait only for the connection, which takes as long as the peer does not poll. */
+    /** Injects wait only for the connection, which takes as long as the peer does not poll, or for receipts. */
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        Packet packet = requests.isEmpty() ? start(PacketType.EAGER, length) : null;
+        Packet packet = requests.isEmpty() && !needsReceipts ? start(PacketType.EAGER, length) : null;
         if (packet != null) {
             buffer.copyTo(offset, packet.bytes(), packet.payloadIndex(), length);
             send(packet.length(length).tag(tagged, tag).data(hasData, data), INJECTED);
             link.transport.count(Statistic.SENT_EAGER);
-        } else if (!link.takesRequests() && injects < MAX_EARLY_INJECTS) {
+        } else if ((needsReceipts || !link.takesRequests()) && injects < MAX_EARLY_INJECTS) {
             link.transport.pools.sends.take().start(link, tagged, tag, hasData, data, buffer, offset, length);
         } else {
             link.refused = true;
@@ -91,6 +103,9 @@ final class Outbox {
             return false;
         }
         injects++;
+        if (packet == null) {
+            pump();
+        }
         return true;
     }
 
@@ -121,8 +136,10 @@ final class Outbox {
 
     /** Confirms a message that has been delivered, if its last packet asks for that. */
     void acknowledge(Packet last) {
-        if (last.wantsReceipt() && link.isExtended()) {
-            done(last.id());
+        if (link.wantsReceipt(last)) {
+            boolean full = link.transport.isFull();
+            demandsReceipts &= full;
+            reply(PacketType.DONE, last.id(), full ? 0 : HAS_ROOM, 0);
         }
     }
 

@@ -1,11 +1,17 @@
 package org.fabric.prov.verbs.rxm;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import org.fabric.api.FabricException;
+import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.DeviceError;
+import org.fabric.prov.verbs.device.MemoryWindow;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.verbs.Pin;
 import org.fabric.util.verbs.Slab;
+import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
 /** The send queue of a queue pair. Its requests end in order, so they and their bytes each lie in a ring. */
@@ -20,6 +26,7 @@ final class Pipe {
     private final Work[] works;
     private int oldest;
     private int pending;
+    private int pendingReads;
 
     // Positions in the ring, which only grow while it has requests.
     private long head;
@@ -39,6 +46,7 @@ final class Pipe {
         private long address;
         private int localKey;
         private int transferId;
+        private boolean reads;
 
         ByteBuffer bytes() {
             return ring.bytes();
@@ -61,6 +69,10 @@ final class Pipe {
         for (int i = 0; i < works.length; i++) {
             works[i] = new Work();
         }
+    }
+
+    QueuePair pair() {
+        return pair;
     }
 
     boolean isIdle() {
@@ -93,6 +105,10 @@ final class Pipe {
 
     void write(Work work, int transferId, long address, int key, boolean withImmediate, int immediate) {
         try {
+            // A write that cannot overtake a read is known not to have been made if that read fails: see excuseWrites.
+            if (pendingReads > 0 && link.isExtended()) {
+                pair.fenced();
+            }
             if (withImmediate) {
                 post(work, transferId, true).write(0, address, key, immediate);
             } else {
@@ -108,6 +124,49 @@ final class Pipe {
             post(work, transferId, false).read(0, address, key);
         } catch (FabricException e) {
             refused(e);
+        }
+    }
+
+    void bind(Work work, MemoryWindow window, Pin pin, long address, long length) {
+        try {
+            post(work, Transfer.NONE, true).bind(0, window, pin, address, length);
+        } catch (FabricException e) {
+            refused(e);
+        }
+    }
+
+    void invalidate(Work work, int transferId, MemoryWindow window) {
+        try {
+            post(work, transferId, true).invalidate(0, window);
+        } catch (FabricException e) {
+            refused(e);
+        }
+    }
+
+    /** Probes the peer's device. This must be the pipe of the connection itself, and idle. */
+    void probe(Connection connection) {
+        try {
+            post(requireNonNull(reserve(0)), Transfer.NONE, true);
+            connection.probe(0);
+        } catch (FabricException e) {
+            refused(e);
+        }
+    }
+
+    /**
+     * Tells the transfers whose writes cannot have been made, given that the oldest request has failed so. A device makes
+     * nothing from a request that it refuses on, and a write does not start before the reads ahead of it have completed.
+     * Any other write may have been made, with only its acknowledgement lost.
+     */
+    void excuseWrites(DeviceError error) {
+        boolean barred = error.status() == WorkStatus.REMOTE_ACCESS;
+        for (int i = 0; i < pending; i++) {
+            Work work = works[(oldest + i) % works.length];
+            Transfer transfer = link.transfers.find(work.transferId);
+            if (barred && transfer != null) {
+                transfer.skipped();
+            }
+            barred |= work.reads;
         }
     }
 
@@ -132,6 +191,7 @@ final class Pipe {
         Transfer transfer = oldestTransfer();
         oldest = (oldest + 1) % works.length;
         head = work.end;
+        pendingReads -= work.reads ? 1 : 0;
         if (--pending == 0) {
             // The start of the ring is the part that is warm.
             head = 0;
@@ -147,6 +207,8 @@ final class Pipe {
 
     private QueuePair post(Work work, int transferId, boolean outward) {
         work.transferId = transferId;
+        work.reads = !outward;
+        pendingReads += outward ? 0 : 1;
         tail = work.end;
         pending++;
         // The processor reads inline bytes, and so is given only the ring's.

@@ -11,5 +11,25 @@ final class Pools {
     final Pool<AtomicRequest> atomics = new Pool<>(AtomicRequest::new);
     final Pool<Service> services = new Pool<>(Service::new);
     final Pool<Outbox.Reply> replies = new Pool<>(Outbox.Reply::new);
-    final Pool<ByteBuffer> buffers = new Pool<>(() -> ByteBuffer.allocate(Assembly.USUAL_BYTES), 8);
+
+    private final Pool<ByteBuffer> buffers = new Pool<>(() -> ByteBuffer.allocate(Assembly.USUAL_BYTES), 8);
+    private long lentBytes;
+
+    /** Lends heap for collecting a segmented message. */
+    ByteBuffer takeBuffer(int length) {
+        ByteBuffer buffer = length <= Assembly.USUAL_BYTES ? buffers.take() : ByteBuffer.allocate(length);
+        lentBytes += buffer.capacity();
+        return buffer;
+    }
+
+    void giveBuffer(ByteBuffer buffer) {
+        lentBytes -= buffer.capacity();
+        if (buffer.capacity() == Assembly.USUAL_BYTES) {
+            buffers.give(buffer);
+        }
+    }
+
+    long lentBytes() {
+        return lentBytes;
+    }
 }

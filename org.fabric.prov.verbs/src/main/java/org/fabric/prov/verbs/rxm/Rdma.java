@@ -4,6 +4,7 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Ranges;
 import org.fabric.util.verbs.Pins;
 import org.fabric.util.verbs.RegistrationCache.Use;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A transfer that the device makes, in pieces that end where a range does, on either side, or at the device's largest
@@ -19,18 +20,40 @@ abstract class Rdma extends Transfer {
     private boolean onDevice;
     private int pieces;
 
+    /** The pieces that the device has been given, less those that it is known not to have made. */
+    private int possiblyMade;
+
+    /** Why it fails once the device has let go of its memory. */
+    private @Nullable Failure doom;
+
     /** Is told that the device has moved every byte. */
     abstract void moved();
 
     /** Starts again in packets, which needs the extension. */
     abstract void moveBySoftware();
 
+    /** Is told that the lane was lost under a write that may have been made, in whole or in part. */
+    void interrupted() {}
+
+    /** Is told that the device has moved the bytes before a position, and has more to move. */
+    void advanced(long moved) {}
+
+    /** Returns the most bytes to give the device at once. */
+    long maxPinnedPiece() {
+        return link().transport.adapter.port().maxBytes();
+    }
+
     /** Readies the memory. */
     final void prepare(boolean write) {
         writes = write;
+        doom = null;
         if (length > RxmTransport.MAX_SHORT_BYTES) {
             pins.acquire(link().transport.lender, operation().payload(), length, write ? Use.SOURCE : Use.SINK);
         }
+    }
+
+    final boolean isOnDevice() {
+        return pieces > 0;
     }
 
     final boolean isSplit() {
@@ -45,7 +68,7 @@ abstract class Rdma extends Transfer {
             moveBySoftware();
             return true;
         }
-        onDevice = pipe != null;
+        onDevice |= pipe != null;
         do {
             if (pipe == null || !startPiece(pipe)) {
                 return false;
@@ -64,19 +87,53 @@ abstract class Rdma extends Transfer {
         if (!writes && !isPinned()) {
             operation().payload().copyFrom(work.position, work.bytes(), work.index, work.length);
         }
-        if (--pieces == 0 && position == length) {
+        if (--pieces == 0 && doom != null) {
+            fail(doom);
+        } else if (pieces == 0 && position == length) {
             leaveDevice();
             moved();
+        } else {
+            advanced(work.position + work.length);
         }
     }
 
-    /** Hears that the lane has closed, with whatever it held. */
+    @Override
+    final void skipped() {
+        possiblyMade--;
+    }
+
+    /** A read can be made again. A write cannot, as the target may have seen it and changed those bytes since. */
+    @Override
     final void laneLost() {
-        if (onDevice) {
-            leaveDevice();
-            leaveQueue();
-            moveBySoftware();
+        if (!onDevice) {
+            return;
         }
+        boolean repeatable = !writes || possiblyMade == 0;
+        leaveDevice();
+        leaveQueue();
+        if (doom != null) {
+            fail(doom);
+        } else if (repeatable) {
+            moveBySoftware();
+        } else {
+            interrupted();
+        }
+    }
+
+    /** Stopping the lane would put its writes in doubt, and the device ends these pieces soon without that. */
+    @Override
+    final void aborted(Failure why) {
+        if (pieces == 0) {
+            fail(why);
+        } else {
+            doom = why;
+            leaveQueue();
+        }
+    }
+
+    @Override
+    long backlog() {
+        return super.backlog() + pieces;
     }
 
     /** The device can be kept from an operation's memory only by stopping its queue pair. */
@@ -97,6 +154,7 @@ abstract class Rdma extends Transfer {
     final void leaveDevice() {
         onDevice = false;
         pieces = 0;
+        possiblyMade = 0;
         position = 0;
         pins.release();
     }
@@ -106,7 +164,7 @@ abstract class Rdma extends Transfer {
     }
 
     private long maxPiece() {
-        return isPinned() ? link().transport.adapter.port().maxBytes() : MAX_COPIED_PIECE;
+        return isPinned() ? maxPinnedPiece() : MAX_COPIED_PIECE;
     }
 
     private boolean startPiece(Pipe pipe) {
@@ -134,6 +192,7 @@ abstract class Rdma extends Transfer {
         work.position = position;
         position += count;
         pieces++;
+        possiblyMade++;
         long address = remote.address(far) + start;
         int key = (int) remote.key(far);
         if (writes) {

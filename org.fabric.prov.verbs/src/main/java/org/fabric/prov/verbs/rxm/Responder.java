@@ -35,7 +35,7 @@ final class Responder {
 
     /** Reports a write that libfabric's device has made. */
     boolean written(RxmLink link, int length, long data) {
-        if (mustWaitForQueue(link)) {
+        if (host.isQueueFull() && !link.hasFailed()) {
             return false;
         }
         host.reportWrite(link.source(), envelope.set(false, 0, true, data, length));
@@ -44,8 +44,9 @@ final class Responder {
 
     /** Serves one of the extension's requests. */
     boolean access(RxmLink link, Packet request) {
-        if (request.hasData() && mustWaitForQueue(link)) {
-            return false;
+        if (request.hasData() && host.isQueueFull()) {
+            // The write has not succeeded at an initiator that has gone without the answer.
+            return link.hasFailed();
         }
         Admission admission = admit(link, request);
         if (admission instanceof Denial denial) {
@@ -93,10 +94,6 @@ final class Responder {
             link.outbox.send(requireNonNull(refusal).answer(request, ErrorCode.ACCESS_DENIED.code()), Transfer.NONE);
         }
         return true;
-    }
-
-    private boolean mustWaitForQueue(RxmLink link) {
-        return host.isQueueFull() && !link.hasFailed();
     }
 
     private Admission admit(RxmLink link, Packet request) {

@@ -11,6 +11,7 @@ import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
@@ -41,7 +42,7 @@ final class RxmLink extends Link implements Connection.Listener {
     boolean blocked;
 
     private final Patrol.Ward ward;
-    private final Greeting own;
+    private Greeting own;
     private @Nullable Greeting peer;
     private @Nullable Connection connection;
     private @Nullable Intake intake;
@@ -88,23 +89,29 @@ final class RxmLink extends Link implements Connection.Listener {
         try {
             allocate();
             connection = transport.adapter.dial(
-                    SocketAddresses.withPort(transport.address(), 0), source().address(), shape(), this);
+                    SocketAddresses.withPort(transport.address(), 0),
+                    source().address(),
+                    shape(),
+                    transport.access,
+                    this);
         } catch (FabricException e) {
             free();
             throw e;
         }
         transport.count(Statistic.CONNECTIONS_DIALED);
         requireNonNull(intake).postAll();
+        own = transport.renew(own);
         connection.connect(own.toRequest());
     }
 
     /** Accepts a request that the mesh has admitted. */
     void answer(Request request, Greeting greeting) {
         allocate();
-        connection = transport.adapter.answer(request, shape(), this);
+        connection = transport.adapter.answer(request, shape(), transport.access, this);
         peer = greeting;
         transport.count(Statistic.CONNECTIONS_ACCEPTED);
         requireNonNull(intake).postAll();
+        own = transport.renew(own);
         connection.accept(own.toAccept());
     }
 
@@ -146,6 +153,8 @@ final class RxmLink extends Link implements Connection.Listener {
             return;
         }
         extended = peer.has(Feature.EXTENSION);
+        outbox.needsReceipts = peer.has(Feature.FULL);
+        outbox.demandsReceipts = extended && own.has(Feature.FULL);
         credits = extended
                 ? Credits.extended(transport.receiveDepth, peer.receives())
                 : Credits.plain(transport.receiveDepth, peer.has(Feature.CREDITS));
@@ -273,11 +282,9 @@ final class RxmLink extends Link implements Connection.Listener {
 
     /** Tries the peer's device, unless a request is doing so. If that does not answer, the connection ends. */
     private int probe() {
-        Pipe.Work work = isUp() && pipe().isIdle() ? pipe().reserve(0) : null;
-        if (work != null) {
+        if (isUp() && pipe().isIdle()) {
             transport.count(Statistic.PROBES);
-            pipe().write(work, Transfer.NONE, 0, 0, false, 0);
-            connection().awaitProbe();
+            pipe().probe(connection());
         }
         return 0;
     }
@@ -289,6 +296,27 @@ final class RxmLink extends Link implements Connection.Listener {
 
     boolean isFlushed() {
         return outbox.isFlushed() && (pipe == null || pipe.isIdle()) && !transfers.anyMatch(Transfer::isTransmit);
+    }
+
+    /** Returns a number that changes as the peer takes this endpoint's data. Probes and replies do not count. */
+    long drained() {
+        long backlog = transfers.toList().stream().mapToLong(Transfer::backlog).sum() + outbox.injects();
+        boolean accessing =
+                isUp() && transfers.anyMatch(transfer -> transfer instanceof Access access && access.isOnDevice());
+        return (accessing ? (extended ? lane.packetsSent() : pipe().pair().packetsSent()) : 0) - backlog;
+    }
+
+    boolean wantsReceipt(Packet last) {
+        return extended && last.wantsReceipt();
+    }
+
+    /** Returns whether a message's sender has gone in the belief that it has arrived, so that it must be kept. */
+    boolean mustKeep(Packet last) {
+        return failed && !wantsReceipt(last) && !outbox.demandsReceipts;
+    }
+
+    Intake intake() {
+        return requireNonNull(intake);
     }
 
     boolean isUp() {
@@ -358,16 +386,18 @@ final class RxmLink extends Link implements Connection.Listener {
             intake = new Intake(this, transport.receiveDepth);
         }
         if (ring == null) {
-            ring = transport.adapter.openSlab(1, Pipe.RING_BYTES);
+            ring = transport.memory.openSlab(1, Pipe.RING_BYTES);
         }
     }
 
     private void free() {
         if (intake != null) {
             intake.close();
+            intake = null;
         }
         if (ring != null) {
             ring.close();
+            ring = null;
         }
     }
 }

@@ -1,16 +1,19 @@
 package org.fabric.prov.verbs.rxm;
 
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
-import org.fabric.api.Capability;
 import org.fabric.api.Counter;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.Adapter;
+import org.fabric.prov.verbs.device.DeviceMemory;
+import org.fabric.prov.verbs.device.DeviceWatcher;
 import org.fabric.prov.verbs.device.Doorway;
+import org.fabric.prov.verbs.device.RemoteAccess;
 import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
@@ -26,11 +29,12 @@ import org.fabric.util.mesh.Mesh;
 import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.Violation;
 import org.fabric.util.verbs.Pins;
+import org.fabric.util.verbs.Slab;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** verbs' part of one reliable unconnected endpoint: a front over its parts, which reach each other through it. */
-public final class RxmTransport implements Transport {
+public final class RxmTransport implements Transport, DeviceWatcher {
     /** The most bytes of an inject, and of the operands of an atomic. */
     public static final int MAX_SHORT_BYTES = 4096;
 
@@ -38,6 +42,8 @@ public final class RxmTransport implements Transport {
 
     final TransportHost host;
     final Adapter adapter;
+    final RemoteAccess access;
+    final DeviceMemory memory;
     final RxmSettings settings;
     final int sendDepth;
     final int receiveDepth;
@@ -50,6 +56,12 @@ public final class RxmTransport implements Transport {
     final Patrol patrol;
     final Mesh<RxmLink> mesh;
     final Pins.Lender lender;
+
+    /** Its refusals go unreported, since a registration without windows is tried next. */
+    final Pins.Lender windowLender;
+
+    /** The receive buffers of peers that have gone, in which an {@link Orphan} still lies. */
+    final Set<Slab> orphanages = new HashSet<>();
 
     private final Doorway doorway;
     private final Set<Feature> features;
@@ -66,15 +78,19 @@ public final class RxmTransport implements Transport {
         this.host = host;
         this.adapter = adapter;
         this.settings = settings;
+        access = RemoteAccess.of(host.info());
+        memory = adapter.memory(access);
         sendDepth = Math.min(settings.sendDepth(), adapter.port().maxDepth());
         receiveDepth = Math.min(settings.receiveDepth(), adapter.port().maxDepth());
         responder = new Responder(host);
         scheduler = new Scheduler(host);
         patrol = new Patrol(probeNanos);
         mesh = new Mesh<>(host, source -> new RxmLink(this, source));
-        lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
-        features = features(host);
+        lender = new Pins.Lender(memory.registrations(), this::registrationRefused);
+        windowLender = new Pins.Lender(memory.registrations(), refusal -> {});
+        features = features(host, access);
         doorway = adapter.listen(address, this::requested);
+        adapter.addWatcher(this);
     }
 
     @Override
@@ -114,6 +130,21 @@ public final class RxmTransport implements Transport {
     }
 
     @Override
+    public long drained() {
+        return mesh.links().stream().mapToLong(RxmLink::drained).sum();
+    }
+
+    /** Nothing can arrive any more, so the endpoint closes once its peers have failed, and no receive waits in vain. */
+    @Override
+    public void deviceLost(Failure why) {
+        host.fault(null, why);
+        adapter.later(() -> {
+            mesh.links().forEach(link -> mesh.fail(link, why));
+            host.closeEndpoint(why.message());
+        });
+    }
+
+    @Override
     public void statistics(ObjLongConsumer<String> sink) {
         int next = 0;
         for (Statistic statistic : Statistic.values()) {
@@ -123,18 +154,33 @@ public final class RxmTransport implements Transport {
         sink.accept("rxm.peers", links.size());
         sink.accept(
                 "rxm.held.packets", links.stream().mapToInt(RxmLink::heldCount).sum());
-        adapter.registrations().statistics((name, value) -> sink.accept("verbs." + name, value));
+        memory.registrations().statistics((name, value) -> sink.accept("verbs." + name, value));
     }
 
     @Override
     public void close(Failure why) {
         closed = true;
         doorway.close();
+        adapter.removeWatcher(this);
         mesh.close(why);
+        orphanages.forEach(Slab::close);
     }
 
     boolean isClosed() {
         return closed;
+    }
+
+    /** Returns whether a new peer's messages might be more than this endpoint can keep. */
+    boolean isFull() {
+        return host.isAtLimit() || !orphanages.isEmpty();
+    }
+
+    Greeting renew(Greeting own) {
+        Set<Feature> now = EnumSet.copyOf(features);
+        if (isFull()) {
+            now.add(Feature.FULL);
+        }
+        return new Greeting(own.token(), own.port(), receiveDepth, now);
     }
 
     Greeting newGreeting() {
@@ -203,15 +249,12 @@ public final class RxmTransport implements Transport {
     /**
      * The device serves RDMA behind the endpoint's back, so it is not offered where the endpoint must count or refuse.
      */
-    private static Set<Feature> features(TransportHost host) {
-        Set<Capability> caps = host.info().caps();
+    private static Set<Feature> features(TransportHost host, RemoteAccess access) {
         Set<Feature> features = EnumSet.of(Feature.CREDITS, Feature.EXTENSION);
-        if (caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_READ))
-                && !host.counts(Counter.Event.REMOTE_READ)) {
+        if (access.reads() && !host.counts(Counter.Event.REMOTE_READ)) {
             features.add(Feature.DEVICE_READS);
         }
-        if (caps.containsAll(Set.of(Capability.RMA, Capability.REMOTE_WRITE))
-                && !host.counts(Counter.Event.REMOTE_WRITE)) {
+        if (access.writes() && !host.counts(Counter.Event.REMOTE_WRITE)) {
             features.add(Feature.DEVICE_WRITES);
         }
         return features;

@@ -28,6 +28,11 @@ final class Service extends Transfer {
     }
 
     @Override
+    long backlog() {
+        return 0;
+    }
+
+    @Override
     boolean advance() {
         boolean sent = stream();
         if (sent) {

@@ -56,12 +56,28 @@ abstract class Transfer extends IdTable.Entry implements Carrier {
     /** Is told that the device has finished work that bears its id. */
     void finished(Pipe.Work work) {}
 
+    /** Is told that the peer's device is known not to have made a write that bears its id. */
+    void skipped() {}
+
+    /** Is told that the lane has closed, with whatever it held. */
+    void laneLost() {}
+
+    /** Returns a measure of what is left to do for this endpoint's own operation. It shrinks as the peer takes data. */
+    long backlog() {
+        return 1 + length - position;
+    }
+
     /** Ends it because the peer has, with the reason if that was a refusal. */
-    void aborted(@Nullable Denial denial) {
-        fail(
+    final void abortedByPeer(@Nullable Denial denial) {
+        aborted(
                 denial != null && operation != null
                         ? denial.failureOf(operation)
                         : Failure.canceled(link().source() + " gave the transfer up, as its buffer was closed"));
+    }
+
+    /** Ends it, now or soon, because the peer has. */
+    void aborted(Failure why) {
+        fail(why);
     }
 
     /** Ends it in error, and tells the peer nothing. */

@@ -43,7 +43,7 @@ public final class Greeting {
     private static final int REFUSED = 1;
     private static final int ALREADY_CONNECTING = 2;
     private static final int MARK_MASK = 0xf0;
-    private static final int MARK = 0xa0;
+    private static final int MARK = 0xb0;
 
     private final long id;
     private final int port;
@@ -57,7 +57,9 @@ public final class Greeting {
         /** A peer's device may read its regions unseen. */
         DEVICE_READS(1),
         /** A peer's device may write its regions unseen. */
-        DEVICE_WRITES(2);
+        DEVICE_WRITES(2),
+        /** It has no room for unexpected messages now, so a sender must ask for receipts. */
+        FULL(4);
 
         private final int bit;
 

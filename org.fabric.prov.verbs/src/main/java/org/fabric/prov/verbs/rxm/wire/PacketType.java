@@ -34,7 +34,9 @@ public enum PacketType {
     /** Ends a transfer in error. */
     ABORT(70, false),
     /** Names a queue pair for RDMA. */
-    LANE(71, false);
+    LANE(71, false),
+    /** How many bytes of a long message its receiver has read. */
+    PROGRESS(72, false);
 
     private static final int FIRST_OF_EXTENSION = 64;
     private static final @Nullable PacketType[] BY_CODE = new PacketType[256];

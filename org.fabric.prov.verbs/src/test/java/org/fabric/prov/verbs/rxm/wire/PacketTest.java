@@ -91,8 +91,8 @@ class PacketTest {
     void extensionChangesOnlyPadding() {
         Greeting greeting = new Greeting(1234L << 32 | 7, 12_345, 128, EnumSet.allOf(Feature.class));
 
-        assertThat(greeting.toRequest()).isEqualTo(hex(REQUEST_OF_C.replace("01 00", "01 a3")));
-        assertThat(greeting.toAccept()).isEqualTo(hex("07000000 d2040000 80000000 01 a3 0000"));
+        assertThat(greeting.toRequest()).isEqualTo(hex(REQUEST_OF_C.replace("01 00", "01 b7")));
+        assertThat(greeting.toAccept()).isEqualTo(hex("07000000 d2040000 80000000 01 b7 0000"));
         assertThat(Feature.values()).allMatch(Greeting.ofAccept(greeting.toAccept())::has);
     }
 
@@ -100,7 +100,7 @@ class PacketTest {
     void requestThatCannotBeServedSaysWhy() {
         assertRefused(REQUEST_OF_C.replace("00400000", "00800000"), "eager limit of 32768");
         assertRefused(REQUEST_OF_C.replace("01020403", "01010403"), "byte order 01010403");
-        assertRefused(REQUEST_OF_C.replace("01 00 00400000 80", "01 a0 00400000 04"), "4 receives");
+        assertRefused(REQUEST_OF_C.replace("01 00 00400000 80", "01 b0 00400000 04"), "4 receives");
         assertRefused("01020403", "4 bytes of private data");
     }
 
