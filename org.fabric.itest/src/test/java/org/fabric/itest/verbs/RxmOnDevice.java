@@ -1,6 +1,11 @@
 package org.fabric.itest.verbs;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.itest.verbs.Rxm.count;
+import static org.fabric.itest.verbs.Rxm.expose;
+import static org.fabric.itest.verbs.Rxm.introduce;
+import static org.fabric.itest.verbs.Rxm.pass;
+import static org.fabric.itest.verbs.Rxm.write;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -9,8 +14,6 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import org.fabric.api.Access;
 import org.fabric.api.Buffer;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
@@ -18,7 +21,6 @@ import org.fabric.api.Event;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
-import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
@@ -228,37 +230,5 @@ class RxmOnDevice {
             return !events.isEmpty();
         });
         return events.get(0);
-    }
-
-    private static Peer introduce(Station from, Station to) {
-        return from.peers.insert(to.endpoint.address());
-    }
-
-    private static RemoteRegion expose(Station station, Buffer memory) {
-        return station.domain
-                .register(memory, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE))
-                .remote();
-    }
-
-    private static Operation write(Station station, Peer peer, Buffer local, int length, RemoteRegion region)
-            throws InterruptedException {
-        return station.start(
-                context -> station.endpoint.write(peer, local, 0, length, region, 0, TransmitFlags.NONE, 0, context));
-    }
-
-    /** Passes one message, and polls its sender no longer than until that has been sent. */
-    private static void pass(Station from, Peer peer, Station to, int length) throws InterruptedException {
-        Operation receive = to.receive(null, length, length);
-        Operation send = from.send(peer, length, length);
-        from.runUntil("a send", () -> {
-            to.poll();
-            return send.hasEnded();
-        });
-        send.succeeds();
-        receive.delivers(length, length);
-    }
-
-    private static long count(Station station, String name) {
-        return station.endpoint.statistics().get("rxm." + name);
     }
 }
