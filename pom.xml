@@ -19,6 +19,7 @@
     <module>org.fabric.prov.verbs</module>
     <module>org.fabric.shell</module>
     <module>runbundles/org.fabric.bom</module>
+    <module>runbundles/org.fabric.boot</module>
     <module>runbundles/org.fabric.jnr</module>
     <module>runbundles/org.fabric.karaf</module>
     <module>runbundles</module>

@@ -16,6 +16,11 @@
   <dependencies>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.boot</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.api</artifactId>
     </dependency>
     <dependency>
@@ -95,17 +100,6 @@
       <groupId>org.apache.felix</groupId>
       <artifactId>org.apache.felix.configadmin</artifactId>
       <version>1.9.26</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.felix</groupId>
-      <artifactId>org.apache.felix.fileinstall</artifactId>
-      <version>3.7.4</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
@@ -231,7 +225,7 @@
               <outputDirectory>${project.build.directory}/bundles</outputDirectory>
               <includeScope>runtime</includeScope>
               <includeTypes>jar</includeTypes>
-              <excludeArtifactIds>jline,org.apache.felix.gogo.jline</excludeArtifactIds>
+              <excludeArtifactIds>org.fabric.boot,jline,org.apache.felix.gogo.jline</excludeArtifactIds>
               <stripVersion>true</stripVersion>
               <overWriteReleases>true</overWriteReleases>
               <overWriteSnapshots>true</overWriteSnapshots>

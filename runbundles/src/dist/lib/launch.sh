@@ -32,6 +32,9 @@ launch() {
     fi_info | getinfo | fi_stat | fi_strerror | help | -h | --help) options="$options -XX:TieredStopAtLevel=1" ;;
     esac
 
+    # In an ASCII locale, which services and containers often have, a JVM cannot open a path with any other letter.
+    [ "$(locale charmap 2>/dev/null)" != ANSI_X3.4-1968 ] || export LC_ALL=C.UTF-8
+
     set -f # The options are split into words, but name no files.
-    exec "$java" $options "-Dfelix.fileinstall.dir=$deploy" ${JAVA_OPTS:-} -jar "$jar" "$@"
+    exec "$java" $options "-Dorg.fabric.deploy=$deploy" ${JAVA_OPTS:-} -jar "$jar" "$@"
 }

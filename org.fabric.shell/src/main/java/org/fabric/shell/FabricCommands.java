@@ -34,16 +34,15 @@ import org.osgi.service.component.annotations.Reference;
             "osgi.command.function=fi_strerror"
         })
 public final class FabricCommands implements Toolbox {
-    private static final Setting<String> LAUNCHER = Setting.text(
-            "FI_LAUNCHER", "", "The path of the fabric script, which starts the peer of fi_bench and of --pair");
-
     private final FabricRegistry registry;
     private final boolean inDistribution;
+    private final List<Setting<?>> ownSettings;
 
     @Activate
     public FabricCommands(BundleContext context, @Reference FabricRegistry registry) {
         this.registry = registry;
         inDistribution = Distribution.hosts(context);
+        ownSettings = Distribution.settings(context);
     }
 
     @Override
@@ -59,7 +58,7 @@ public final class FabricCommands implements Toolbox {
 
     @Descriptor("list what the providers offer; see --help")
     public void fi_info(CommandSession session, String[] arguments) {
-        new InfoTool(registry, List.of(inDistribution ? Distribution.LOG_LEVEL : LAUNCHER)).execute(session, arguments);
+        new InfoTool(registry, ownSettings).execute(session, arguments);
     }
 
     @Descriptor("rank the offers and say why each has its place; see --help")
@@ -92,7 +91,7 @@ public final class FabricCommands implements Toolbox {
             return Distribution.commandLine();
         }
         return registry.settings()
-                .text(LAUNCHER)
+                .text(Distribution.LAUNCHER)
                 .map(List::of)
                 .orElseThrow(
                         () -> new FabricException(

@@ -104,8 +104,7 @@ class ContainersIT {
     private static List<Path> bundles() throws IOException {
         try (Stream<Path> built = Files.list(Distribution.TARGET.resolve("bundles"))) {
             return Stream.concat(
-                            built.filter(jar ->
-                                    !jar.getFileName().toString().matches("slf4j.*|.*(framework|fileinstall).*")),
+                            built.filter(jar -> !jar.getFileName().toString().matches("slf4j.*|.*framework.*")),
                             Stream.of(Path.of(download("slf4j-api")), Path.of(download("slf4j-simple"))))
                     .sorted()
                     .toList();

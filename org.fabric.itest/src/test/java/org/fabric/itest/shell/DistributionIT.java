@@ -15,6 +15,8 @@ import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The archive, away from the checkout. */
 class DistributionIT {
@@ -49,6 +51,31 @@ class DistributionIT {
         assertThat(terminal.directory.toFile().list())
                 .as("what the runs left in the temporary directory")
                 .allMatch(name -> name.matches("some where|link|shm|(out|err)\\d+"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ar, EG", "tr, TR"})
+    void itAnswersAlikeInAnyLocale(String language, String country) throws Exception {
+        terminal.addJavaOptions("-Duser.language=" + language + " -Duser.country=" + country);
+        assertThat(terminal.run("fi_info -p shm -v").clean())
+                .contains("prov_name: shm")
+                .matches("\\p{ASCII}*");
+    }
+
+    @Test
+    void runtimeThatLacksAModuleIsAnErrorAndNoHang() throws Exception {
+        terminal.addJavaOptions("--limit-modules java.base,java.logging");
+        Terminal.Result result = terminal.run("fi_info");
+        assertThat(result.status()).isNotZero();
+        assertThat(result.err()).contains("the modules that it needs");
+    }
+
+    @Test
+    void missingTemporaryDirectoryIsNamed() throws Exception {
+        terminal.addJavaOptions("-Djava.io.tmpdir=" + terminal.directory.resolve("absent"));
+        Terminal.Result result = terminal.run("fi_info");
+        assertThat(result.status()).isEqualTo(1);
+        assertThat(result.err()).contains("absent", "-Djava.io.tmpdir=DIR").doesNotContain("\tat ");
     }
 
     @Test

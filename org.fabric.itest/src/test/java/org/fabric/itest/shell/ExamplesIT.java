@@ -77,7 +77,7 @@ class ExamplesIT {
     @Test
     void bundlesThatAreDroppedIntoARunningShellWork() throws Exception {
         Path deploy = Files.createDirectory(terminal.directory.resolve("deploy"));
-        terminal.addJavaOptions("-Dfelix.fileinstall.dir=" + deploy);
+        terminal.addJavaOptions("-Dorg.fabric.deploy=" + deploy);
         Job gogo = terminal.start("");
         gogo.type("fi_info -l");
         Terminal.await(() -> gogo.out().contains("shm:"));

@@ -49,11 +49,16 @@ class InfoIT {
         assertThat(result.out()).isEmpty();
     }
 
-    @ParameterizedTest
-    @CsvSource({"FI_LOG_LEVEL, fi_strerror 1", "FI_UNEXPECTED_LIMIT, fi_pingpong -p shm --pair"})
-    void badSettingGetsOneLine(String setting, String line) throws Exception {
-        terminal.environment.put(setting, "loud");
-        terminal.run(line).assertOneLine(22, setting + "='loud'");
+    @Test
+    void badSettingGetsOneLine() throws Exception {
+        terminal.environment.put("FI_UNEXPECTED_LIMIT", "loud");
+        terminal.run("fi_pingpong -p shm --pair").assertOneLine(22, "FI_UNEXPECTED_LIMIT='loud'");
+    }
+
+    @Test
+    void logLevelThatLibfabricAcceptsIsOnlyAWarning() throws Exception {
+        terminal.environment.put("FI_LOG_LEVEL", "error");
+        terminal.run("fi_info -p shm").assertOneLine(0, "FI_LOG_LEVEL='error' is taken as warn");
     }
 
     @Test

@@ -1,6 +1,5 @@
 package org.fabric.itest.shell;
 
-import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,8 +10,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.List;
-import java.util.jar.JarOutputStream;
-import java.util.jar.Manifest;
 import org.fabric.itest.shell.Terminal.Job;
 import org.fabric.itest.shell.Terminal.Result;
 import org.fabric.itest.support.Rig;
@@ -88,14 +85,14 @@ class LauncherIT {
     @Test
     void deployFolderIsLoadedAtTheStartAndWhileRunning() throws Exception {
         Path deploy = Files.createDirectory(checkout.resolve("deploy"));
-        drop(deploy, "early");
+        new TestBundle("early").deployTo(deploy);
         Files.writeString(deploy.resolve("org.fabric.cfg"), "FI_PROVIDER=configured\n");
         assertThat(terminal.run("lb early").clean()).containsPattern("Active.*early");
         assertThat(terminal.run("fi_info -g FI_PROVIDER").clean()).contains("FI_PROVIDER=configured");
 
         Job gogo = terminal.start("");
         Terminal.await(() -> gogo.out().contains("g! "));
-        Path late = drop(deploy, "late");
+        Path late = new TestBundle("late").deployTo(deploy);
         Terminal.await(() -> ask(gogo, "lb late").matches("(?s).*Active.*late.*"));
         Files.delete(late);
         Terminal.await(() -> !ask(gogo, "lb late").contains("late"));
@@ -121,16 +118,6 @@ class LauncherIT {
 
         ask(gogo, "setproperty FI_LAUNCHER '" + checkout.resolve("fabric") + "'");
         assertThat(ask(gogo, "fi_pingpong -p shm --pair -c -S 8")).contains("=10");
-    }
-
-    private Path drop(Path deploy, String name) throws IOException {
-        Manifest manifest = new Manifest();
-        manifest.getMainAttributes().putValue("Manifest-Version", "1.0");
-        manifest.getMainAttributes().putValue("Bundle-ManifestVersion", "2");
-        manifest.getMainAttributes().putValue("Bundle-SymbolicName", name);
-        Path jar = terminal.directory.resolve(name + ".jar");
-        new JarOutputStream(Files.newOutputStream(jar), manifest).close();
-        return Files.move(jar, deploy.resolve(jar.getFileName()), ATOMIC_MOVE);
     }
 
     /** Returns what Gogo prints up to its next prompt. */

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PingpongIT {
     private static final List<String> DEFAULT_SIZES = List.of("64", "256", "1k", "4k", "64k", "1m");
@@ -52,9 +53,10 @@ class PingpongIT {
         assertThat(client.finish().status()).isNotZero();
     }
 
-    @Test
-    void separateServerAndClient() throws Exception {
-        startBoth("shm", "-c -e rdm", "-c");
+    @ParameterizedTest
+    @ValueSource(strings = {"-c", "-c --warmup"})
+    void separateServerAndClient(String options) throws Exception {
+        startBoth("shm", options + " -e rdm", options);
         assertThat(sizes(client.finish().clean())).isEqualTo(DEFAULT_SIZES);
         assertThat(sizes(server.finish().clean())).isEqualTo(DEFAULT_SIZES);
     }
@@ -64,6 +66,7 @@ class PingpongIT {
             -S 64 -c              # -S 64       # data check failed
             -S 64                 # -S 32       # a message of 32 bytes, not 64
             -S 64 -I 11           # -S 64 -I 10 # went on without sending a message
+            -S 64 --warmup        # -S 64       # did not warm up
             -m tagged --timeout 3 # -m msg      # fi_pingpong:
             """)
     void mismatchedSidesBothFail(String serverOptions, String clientOptions, String cause) throws Exception {

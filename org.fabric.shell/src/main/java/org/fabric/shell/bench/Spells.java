@@ -10,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.fabric.api.FabricException;
 import org.fabric.shell.libc.Affinity;
+import org.fabric.shell.pair.Compilers;
 import org.fabric.shell.pair.ControlChannel;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -27,6 +28,7 @@ final class Spells {
     private static final Logger LOG = LoggerFactory.getLogger(Spells.class);
     private static final long SPELL_NANOS = Duration.ofMillis(100).toNanos();
     private static final long WARM_UP_LIMIT_NANOS = Duration.ofSeconds(15).toNanos();
+    private static final Duration REST_LIMIT = Duration.ofSeconds(2);
     private static final int QUIET_SPELLS = 3;
 
     /** Short enough that a batch's method is called often, and so compiled whole; long enough to hide the clock. */
@@ -73,7 +75,7 @@ final class Spells {
         for (long spells = 1; ; spells++) {
             CompletableFuture<Boolean> peerWarm = watchPeer();
             double nanos = spell(SPELL_NANOS).round();
-            quiet = compilers.catchUp(traffic::progress) ? 0 : quiet + 1;
+            quiet = compilers.catchUp(traffic::progress, REST_LIMIT) ? 0 : quiet + 1;
             LOG.debug("spell {}: {} ns a round; {} without compiling", spells, nanos, quiet);
             boolean settled = quiet >= QUIET_SPELLS;
             boolean late = System.nanoTime() - deadline > 0;

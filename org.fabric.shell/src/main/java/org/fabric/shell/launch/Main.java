@@ -4,6 +4,7 @@ import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -11,8 +12,8 @@ import java.util.stream.Collectors;
 import org.apache.felix.service.command.CommandProcessor;
 import org.apache.felix.service.command.CommandSession;
 import org.apache.felix.service.command.Converter;
-import org.fabric.api.FabricException;
 import org.fabric.api.Symbols;
+import org.fabric.shell.deploy.Deployer;
 import org.fabric.shell.tool.Tool;
 import org.jspecify.annotations.Nullable;
 import org.osgi.framework.BundleContext;
@@ -22,18 +23,21 @@ import org.osgi.framework.startlevel.FrameworkStartLevel;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the process's arguments as one Gogo command or, if there are none, opens Gogo. bnd's launcher calls it, and
- * exits with its result.
+ * Runs the process's arguments as {@code serve} or as one Gogo command or, if there are none, opens Gogo. bnd's
+ * launcher calls it, and exits with its result.
  */
 final class Main implements Callable<Integer> {
     static final String NAME = "fabric";
 
     private static final String ARGUMENTS = "launcher.arguments";
+    private static final String SERVE = "serve";
+    private static final Set<List<String>> HELP = Set.of(List.of("--help"), List.of("-h"));
     private static final int NO_SUCH_COMMAND = 127;
     private static final String USAGE = """
             Usage: fabric [COMMAND [ARGUMENT...]]
             Runs one Gogo command and exits with its status. With no command, opens Gogo.
 
+              serve         run the applications in deploy/ until SIGTERM
               fi_info       list what the providers offer
               getinfo       rank the offers, and say why each has its place
               fi_pingpong   exchange messages with another process
@@ -44,49 +48,86 @@ final class Main implements Callable<Integer> {
 
             --version prints the version. Each fabric command has --help.
             JAVA_HOME, JAVA_OPTS and FI_LOG_LEVEL apply.
-            Bundles in deploy/ are loaded, updated and removed as their files change.
+            Every command sees the providers and settings in deploy/. Its applications run under
+            serve and in Gogo, and are updated and removed as their files change.
             """;
 
     private final BundleContext context;
-    private final @Nullable FabricException startFailure;
+    private volatile @Nullable Container running;
 
-    Main(BundleContext context, @Nullable FabricException startFailure) {
+    Main(BundleContext context) {
         this.context = context;
-        this.startFailure = startFailure;
     }
 
     @Override
     public Integer call() throws InvalidSyntaxException, InterruptedException {
         awaitBundles();
-        if (startFailure != null) {
-            return Tool.report(NAME, startFailure, System.err);
-        }
         List<String> words = List.of(
                 (String[]) context.getAllServiceReferences(null, "(" + ARGUMENTS + "=*)")[0].getProperty(ARGUMENTS));
-        if (words.equals(List.of("--help")) || words.equals(List.of("-h"))) {
+        boolean serves = !words.isEmpty() && words.get(0).equals(SERVE);
+        if (HELP.contains(words.subList(serves ? 1 : 0, words.size()))) {
             System.out.print(USAGE);
             return 0;
         }
+        if (serves && words.size() > 1) {
+            System.err.println(NAME + ": " + SERVE + " takes no arguments; see " + NAME + " --help");
+            return Tool.FAILURE;
+        }
+        Container container;
         try {
-            if (words.isEmpty() && Console.hasTerminal()) {
-                new Console(context).run();
-                return 0;
-            }
-            return inPlainSession(words.equals(List.of("--version")) ? List.of("fi_info", "--version") : words);
-        } catch (Exception e) {
+            container = new Container(context);
+        } catch (RuntimeException | LinkageError e) {
             return Tool.report(NAME, e, System.err);
+        }
+        running = container;
+        int status;
+        try {
+            container.load();
+            status = serves ? container.serve() : dispatch(container, words);
+        } catch (Exception e) {
+            status = Tool.report(NAME, e, System.err);
+        }
+        return container.finish(status);
+    }
+
+    void stopOnExit() {
+        Container container = running;
+        if (container != null) {
+            container.stopOnExit();
         }
     }
 
-    private int inPlainSession(List<String> words) throws Exception {
+    private int dispatch(Container container, List<String> words) throws Exception {
+        if (words.isEmpty() || concernsApplications(container, words.get(0))) {
+            container.startApplications();
+        }
+        if (words.isEmpty() && Console.hasTerminal()) {
+            new Console(context).run();
+            return 0;
+        }
+        try (CommandSession session = openPlainSession()) {
+            return words.isEmpty()
+                    ? interact(session)
+                    : run(session, words.equals(List.of("--version")) ? List.of("fi_info", "--version") : words);
+        }
+    }
+
+    /** Returns whether a command shows the state of components, or is an application's own. */
+    private boolean concernsApplications(Container container, String command) {
+        try (CommandSession session = openPlainSession()) {
+            return isKnown(session, command)
+                    ? command.startsWith("scr:")
+                    : container.mayOfferCommand(withoutScope(command));
+        }
+    }
+
+    private CommandSession openPlainSession() {
         // Gogo has replaced System.out and its kin by streams that lead back to the session's.
-        try (CommandSession session = context.getService(context.getServiceReference(CommandProcessor.class))
+        return Deployer.service(context, CommandProcessor.class)
                 .createSession(
                         new FileInputStream(FileDescriptor.in),
                         new FileOutputStream(FileDescriptor.out),
-                        new FileOutputStream(FileDescriptor.err))) {
-            return words.isEmpty() ? interact(session) : run(session, words);
-        }
+                        new FileOutputStream(FileDescriptor.err));
     }
 
     /**
@@ -108,14 +149,16 @@ final class Main implements Callable<Integer> {
 
     private static int run(CommandSession session, List<String> words) throws Exception {
         String command = words.get(0);
-        Set<String> known = commands(session);
-        if (!known.contains(command.substring(command.indexOf(':') + 1))) {
+        if (!isKnown(session, command)) {
+            Set<String> known = new HashSet<>(commands(session));
+            known.add(SERVE);
             System.err.printf(
                     "%s: '%s' is not a command; did you mean %s?%n",
                     NAME, command, Symbols.nearest(command, known).orElse("--help"));
             return NO_SUCH_COMMAND;
         }
-        LoggerFactory.getLogger(Main.class).info("running {} on Java {}", words, Runtime.version());
+        // Not its arguments, among which may be an address with its secret.
+        LoggerFactory.getLogger(Main.class).info("running {} on Java {}", command, Runtime.version());
         // As variables, the words are not parsed again: spaces, $ and | keep their plain meaning.
         StringBuilder line = new StringBuilder(command);
         for (int i = 1; i < words.size(); i++) {
@@ -127,6 +170,14 @@ final class Main implements Callable<Integer> {
             System.out.println(session.format(result, Converter.INSPECT));
         }
         return status(session);
+    }
+
+    private static boolean isKnown(CommandSession session, String command) {
+        return commands(session).contains(withoutScope(command));
+    }
+
+    private static String withoutScope(String command) {
+        return command.substring(command.indexOf(':') + 1);
     }
 
     /** Returns the names of all commands, without their scopes. */

@@ -59,6 +59,11 @@ public final class ControlChannel implements AutoCloseable {
         }
     }
 
+    /** Returns how long the peer may be silent. */
+    public Duration timeout() {
+        return timeout;
+    }
+
     /** Sends no secret, for which the C tool has no room. Each side inserts the other. */
     public void sendName(Address name) {
         byte[] bytes = name.withoutSecret().bytes();
@@ -163,7 +168,7 @@ public final class ControlChannel implements AutoCloseable {
         if (System.nanoTime() - start > timeout.toNanos()) {
             throw new FabricException(
                     ErrorCode.TIMED_OUT,
-                    "the peer did not send %s within %d ms: it is stuck, or its options differ"
+                    "the peer did not send %s within %s ms: it is stuck, or its options differ"
                             .formatted(what, timeout.toMillis()));
         }
     }

@@ -4,25 +4,37 @@ import java.util.List;
 import org.fabric.shell.pair.ControlChannel;
 
 /** What both sides must agree on, and its playing once they have met. The client sends first. */
-record Match(Sizes sizes, int iterations, boolean checked) {
+record Match(Sizes sizes, int iterations, boolean checked, boolean warmUp) {
     void play(Link link, ControlChannel control, boolean client, ResultTable table) throws InterruptedException {
         List<Integer> possible = sizes.upTo(link.info().maxMessageSize());
         int largest = possible.stream().reduce(0, Math::max);
         try (Messenger messenger = new Messenger(link, control, largest, checked)) {
             Rounds rounds = new Rounds(control, client, messenger::progress);
             messenger.listen();
+            WarmUp.Trips trips = (size, count) -> time(messenger, client, size, count);
+            boolean warms = warmUp && iterations > 0;
+            if (warms) {
+                new WarmUp(control, trips, messenger::progress).run(possible);
+            }
             for (int size : possible) {
                 rounds.begin();
-                long start = System.nanoTime();
-                for (int i = 0; i < iterations; i++) {
-                    roundTrip(messenger, client, size);
+                if (warms) {
+                    WarmUp.leadIn(trips, size);
                 }
-                long elapsed = System.nanoTime() - start;
+                long elapsed = trips.time(size, iterations);
                 rounds.end(iterations);
                 table.add(size, iterations, elapsed);
             }
             messenger.finish();
         }
+    }
+
+    private static long time(Messenger messenger, boolean client, int size, int count) throws InterruptedException {
+        long start = System.nanoTime();
+        for (int i = 0; i < count; i++) {
+            roundTrip(messenger, client, size);
+        }
+        return System.nanoTime() - start;
     }
 
     private static void roundTrip(Messenger messenger, boolean client, int size) throws InterruptedException {

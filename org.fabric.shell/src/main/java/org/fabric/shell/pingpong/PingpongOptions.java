@@ -29,6 +29,12 @@ final class PingpongOptions {
     @Option(names = "--pair", description = "Start the other side too, as a second process, and use loopback.")
     boolean pair;
 
+    @Option(
+            names = "--warmup",
+            description =
+                    "Warm the JIT compilers up first, as --pair does. The other side must be ours, and do so too.")
+    boolean warmUp;
+
     @Option(names = "-p", paramLabel = "PROVIDER", description = "The provider.")
     @Nullable
     String provider;
@@ -90,7 +96,8 @@ final class PingpongOptions {
     boolean verbose;
 
     Match match() {
-        return new Match(Sizes.parse(size), Values.integer("-I", iterations, 0, Integer.MAX_VALUE), checked);
+        return new Match(
+                Sizes.parse(size), Values.integer("-I", iterations, 0, Integer.MAX_VALUE), checked, warmUp || pair);
     }
 
     boolean tagged() {
@@ -130,7 +137,7 @@ final class PingpongOptions {
     /** Returns the command of a client for this server, which has chosen an entry. */
     List<String> clientCommand(Info info, String host, int port) {
         List<String> words =
-                new ArrayList<>(List.of("fi_pingpong", "-m", mode, "-I", iterations, "--timeout", timeout));
+                new ArrayList<>(List.of("fi_pingpong", "--warmup", "-m", mode, "-I", iterations, "--timeout", timeout));
         words.addAll(List.of("-p", info.provider(), "-f", info.fabricName(), "-d", info.domainName()));
         words.addAll(List.of("-e", info.endpointType().symbol(), "-P", Integer.toString(port), host));
         words.addAll(size == null ? List.of() : List.of("-S", size));

@@ -25,7 +25,7 @@ import picocli.CommandLine.Mixin;
 @Command(
         name = "fi_pingpong",
         description = "Bounces messages between two processes. Either may be libfabric's own tool.",
-        footer = "%nNothing is negotiated: give both sides the same -p, -e, -m, -I, -S and -c.")
+        footer = "%nNothing is negotiated: give both sides the same -p, -e, -m, -I, -S, -c and --warmup.")
 public final class PingpongTool extends Tool {
     private final FabricRegistry registry;
     private final Supplier<List<String>> launcher;

@@ -1,4 +1,4 @@
-package org.fabric.shell.bench;
+package org.fabric.shell.pair;
 
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
@@ -6,11 +6,9 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Watches the JIT compilers of this JVM. */
-final class Compilers {
+public final class Compilers {
     /** Linux counts CPU time in ticks of 10 ms. */
     private static final long PAUSE_MILLIS = 25;
-
-    private static final int MAX_PAUSES = 80;
 
     /** Less than this is the odd cold method, which has no bearing on the result. */
     private static final long NOTABLE_MILLIS = 5;
@@ -19,22 +17,24 @@ final class Compilers {
     private long millisSeen;
 
     /**
-     * Leaves them the CPU until they have nothing to do. Their own clock moves only when a method is done, so idleness
+     * Leaves them the CPU until they have nothing to do, or for the limit. Their own clock moves only when a method is done, so idleness
      * is judged by that of the process.
      *
-     * @return whether they have done notable work since the last call
+     * @return whether they have done notable work since the last call, or are still at work
      */
-    boolean catchUp(Runnable progress) throws InterruptedException {
+    public boolean catchUp(Runnable progress, Duration limit) throws InterruptedException {
         Duration before;
-        int pauses = 0;
+        long start = System.nanoTime();
+        boolean idle;
         do {
             before = cpuTime();
             progress.run();
             Thread.sleep(PAUSE_MILLIS);
-        } while (!cpuTime().equals(before) && ++pauses < MAX_PAUSES);
+            idle = cpuTime().equals(before);
+        } while (!idle && System.nanoTime() - start < limit.toNanos());
         long previous = millisSeen;
         millisSeen = bean != null && bean.isCompilationTimeMonitoringSupported() ? bean.getTotalCompilationTime() : 0;
-        return millisSeen - previous >= NOTABLE_MILLIS;
+        return !idle || millisSeen - previous >= NOTABLE_MILLIS;
     }
 
     private static Duration cpuTime() {
