@@ -179,6 +179,21 @@ class BadBytesIT {
     }
 
     @Test
+    void peerThatNeverReadsWhatItsAtomicsFetchIsNoLongerHeard() throws Exception {
+        Mock mock = tcp.join(station, true);
+        long key = expose(station.domain.buffers().allocate(EXPOSED).span());
+        long sumOfLongs = AtomicOp.SUM.code() | (long) Datatype.UINT64.code() << 32;
+        byte[] fetch = Wire.concat(
+                Wire.header(Wire.ATOMIC, Wire.FETCHES, 0, EXPOSED, 0, EXPOSED, key, sumOfLongs), new byte[EXPOSED]);
+        ByteBuffer fetches =
+                ByteBuffer.wrap(Wire.concat(Collections.nCopies(4000, fetch).toArray(byte[][]::new)));
+        station.runUntil("a stall", () -> {
+            mock.offer(fetches);
+            return Tcp.statistic(station, "tcp.stalls") > 0;
+        });
+    }
+
+    @Test
     void fuzzedRequests() throws Exception {
         Random random = Soak.random();
         for (int round = 0; round < ROUNDS; round++) {

@@ -210,14 +210,17 @@ class ConnectingIT {
     }
 
     @Test
-    void successorWaitsUntilItsPredecessorsMessagesHaveRoom() throws Exception {
+    void successorGetsInBehindMessagesOfItsPredecessorThatHadNoRoom() throws Exception {
         Station station = tcp.open("FI_UNEXPECTED_LIMIT", 0);
         Mock first = tcp.join(station, false);
         first.write(Wire.tagged(1, Tcp.message(station, 1, 8)));
         first.finish();
-        assertThat(tcp.call(station).request(false, first.port, 2)).isEqualTo(Wire.REJECTION);
-        station.receive(null, 1, 8).delivers(1, 8);
-        assertThat(tcp.call(station).request(false, first.port, 2)).isEqualTo(Wire.ACCEPTANCE);
+        station.runFor(Duration.ofMillis(20));
+        Mock successor = tcp.call(station);
+        assertThat(successor.request(false, first.port, 2)).isEqualTo(Wire.ACCEPTANCE);
+        successor.write(Wire.tagged(2, Tcp.message(station, 2, 8)));
+        station.receive(null, Station.ANY, 8).delivers(1, 8);
+        station.receive(null, Station.ANY, 8).delivers(2, 8);
     }
 
     @Test

@@ -35,6 +35,8 @@ final class Wire {
 
     static final int HAS_DATA = 1;
     static final int CONFIRM = 4;
+    static final int FETCHES = 0x100;
+    static final int HOLDS_MORE = 0x200;
     static final int BASE = 16;
 
     private Wire() {}

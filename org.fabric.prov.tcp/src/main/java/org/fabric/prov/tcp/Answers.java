@@ -19,6 +19,7 @@ final class Answers implements Sink {
     private final ArrayDeque<Frame> fetching = new ArrayDeque<>();
     private final Tickets<Frame> offered = new Tickets<>();
     private int reads;
+    private long atomicBytes;
 
     Answers(Outbox outbox) {
         this.outbox = outbox;
@@ -30,7 +31,7 @@ final class Answers implements Sink {
             return true;
         }
         if (frame.op == Header.READ || (frame.op == Header.ATOMIC && frame.has(Header.FETCHES))) {
-            reads += frame.op == Header.READ ? 1 : 0;
+            count(frame, 1);
             fetching.addLast(frame);
             return true;
         }
@@ -40,12 +41,18 @@ final class Answers implements Sink {
         if (frame.operation != null) {
             frame.operation.sourceCopied();
         }
+        frame.injectsBefore = outbox.tracker.sent();
         unconfirmed.addLast(frame);
         return true;
     }
 
     boolean awaitsRead() {
         return reads > 0;
+    }
+
+    /** Returns the bytes that atomics have asked for, which the peer keeps until its socket has room. */
+    long atomicBytes() {
+        return atomicBytes;
     }
 
     int offers() {
@@ -75,7 +82,9 @@ final class Answers implements Sink {
             throw new Violation("%d acknowledgements for %d frames", count, unconfirmed.size());
         }
         for (int i = 0; i < count; i++) {
-            outbox.succeed(unconfirmed.removeFirst());
+            Frame frame = unconfirmed.removeFirst();
+            outbox.tracker.confirm(frame.injectsBefore);
+            outbox.succeed(frame);
         }
     }
 
@@ -126,13 +135,22 @@ final class Answers implements Sink {
         unconfirmed.clear();
         fetching.clear();
         reads = 0;
+        atomicBytes = 0;
         return all;
     }
 
     private Frame takeFetch() {
         Frame frame = fetching.removeFirst();
-        reads -= frame.op == Header.READ ? 1 : 0;
+        count(frame, -1);
         return frame;
+    }
+
+    private void count(Frame fetch, int change) {
+        if (fetch.op == Header.READ) {
+            reads += change;
+        } else {
+            atomicBytes += change * fetch.length;
+        }
     }
 
     private void deny(Frame frame, Denial denial) {

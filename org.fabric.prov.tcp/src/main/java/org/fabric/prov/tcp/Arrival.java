@@ -79,7 +79,8 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
         if (taken) {
             return count;
         }
-        return hub.spool.couldHold(length) ? hub.spool.append(spooled, bytes, index, count) : 0;
+        boolean force = dispatcher.connection.mustEnd();
+        return force || hub.spool.couldHold(length) ? hub.spool.append(spooled, bytes, index, count, force) : 0;
     }
 
     @Override
@@ -93,7 +94,7 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
 
     @Override
     public void cut() {
-        dispatcher.streamed(false);
+        dispatcher.cutShort();
         abandon(Failure.canceled(source + " closed the buffer of its send"));
         dispatcher.recycle(this);
     }
@@ -104,6 +105,12 @@ final class Arrival extends Rendezvous implements Sink, Carrier {
         if (operation != null) {
             hub.host.fail(operation, why);
         }
+    }
+
+    @Override
+    public long filled() {
+        Payload memory = memory();
+        return memory == null ? -1 : Math.min(memory.length(), dispatcher.connection.reader.filled(this));
     }
 
     /** Ends it, as its bytes will never come. */

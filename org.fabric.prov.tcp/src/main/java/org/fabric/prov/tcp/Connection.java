@@ -7,6 +7,7 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.TcpSockets;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * The traffic with one peer over one socket. It takes operations before it has the socket.
  *
  * <p>A connection that breaks is only <i>doomed</i> at first, since that may happen deep in another call, and since
- * what the peer had sent is still to be read. The next poll ends it.
+ * what the peer had sent is still to be read. The next poll ends it. Messages for which there is no room stay in the
+ * socket, so that a dead peer costs no more memory than a live one, until the application depends on its end.
  */
 final class Connection {
     /** The most reads in one turn, so that a flood from one peer does not starve the rest. */
@@ -27,6 +29,7 @@ final class Connection {
     final Hub hub;
     final Source source;
     final Outbox outbox;
+    final Credits credits;
     final Writer writer;
     final Reader reader;
     final Moderator moderator;
@@ -46,6 +49,12 @@ final class Connection {
     private boolean reading;
     private @Nullable Failure doom;
 
+    /** The stream has not ended in order, so the peer may not have read all that its host took. */
+    private boolean reset;
+
+    /** Another endpoint may want the address of its dead peer. */
+    private boolean displaced;
+
     /** The endpoint's side of a connection. */
     interface Owner {
         /** Returns the failure for a peer that has gone. */
@@ -61,6 +70,7 @@ final class Connection {
         this.owner = owner;
         moderator = new Moderator(hub.poller.readPauseNanos);
         outbox = new Outbox(this);
+        credits = new Credits(this, outbox);
         writer = new Writer(this, outbox);
         dispatcher = new Dispatcher(this, outbox);
         reader = new Reader(this, dispatcher);
@@ -72,6 +82,10 @@ final class Connection {
         dialect = agreed;
         hub.connections++;
         hub.poller.watchdog.prepare(socket);
+        if (isExtended()) {
+            // What the peer has sent on credit then arrives even if it closes before this side polls.
+            TcpSockets.makeRoom(socket, 2 * Credits.WINDOW);
+        }
         updateInterest();
         flush();
     }
@@ -94,6 +108,34 @@ final class Connection {
 
     boolean isExtended() {
         return dialect == Dialect.EXTENDED;
+    }
+
+    /** Returns whether the endpoint waits for something that only the peer's next frames can bring. */
+    boolean isAwaited() {
+        return source.isAwaited()
+                || outbox.awaitsPeer()
+                || dispatcher.awaitsPayload()
+                || (doom != null && !outbox.isSevered() && outbox.tracker.inDoubt() > 0);
+    }
+
+    /** Returns whether all that a dead peer has left must be taken now, whatever the limits. */
+    boolean mustEnd() {
+        return doom != null && (displaced || source.isAwaited());
+    }
+
+    boolean isDoomed() {
+        return doom != null;
+    }
+
+    /** Has it end as soon as it is doomed, so that its address is free for a successor. */
+    void makeWay() {
+        displaced = true;
+        attend();
+    }
+
+    /** See {@link org.fabric.util.endpoint.Transport#drained()}. */
+    long drained() {
+        return isOpen() ? writer.drained() + outbox.succeeded() + reader.filled(outbox.answers()) : 0;
     }
 
     /** Sends what the outbox has. Replies to the frames of one read leave together, after it. */
@@ -129,12 +171,12 @@ final class Connection {
             return windDown(doom);
         }
         boolean moved = reader.isStalled() && read(READS_AT_ONCE, false);
-        dispatcher.credits.reconsider();
+        credits.reconsider();
         return writer.flush() || moved || doom != null;
     }
 
     boolean hasChores() {
-        return isOpen() && (doom != null || reader.isStalled() || dispatcher.credits.isWithholding());
+        return isOpen() && (doom != null || reader.isStalled() || credits.isWithholding());
     }
 
     /**
@@ -155,8 +197,9 @@ final class Connection {
         return false;
     }
 
-    /** Dooms it, after a call on its socket has failed. */
+    /** Dooms it, after a call on its socket has failed. {@code EPIPE} stands for an orderly end. */
     void broke(int errno) {
+        reset |= errno != Errno.EPIPE;
         doom(owner.gone(
                 switch (errno) {
                     case Errno.ECONNRESET, Errno.EPIPE -> "has closed its connection";
@@ -193,7 +236,9 @@ final class Connection {
         sever(why);
         dispatcher.close(why);
         if (isOpen()) {
-            reportLoss(why);
+            takeLeave();
+            reader.close();
+            writer.close();
             hub.connections--;
             hub.poller.forget(this);
             hub.poller.engine.unwatch(socket);
@@ -206,7 +251,8 @@ final class Connection {
         if ((events & Engine.HANG_UP) != 0) {
             drain();
             if (isOpen()) {
-                broke(Errno.ECONNRESET);
+                // If the reader is stalled, it learns later whether the end was orderly.
+                broke(Errno.EPIPE);
                 attend();
             }
             return;
@@ -230,6 +276,7 @@ final class Connection {
         } finally {
             reading = false;
         }
+        credits.setHolding(reader.hasStashedFrame());
         if (moved) {
             hub.poller.heard(this);
             writer.flush();
@@ -246,7 +293,6 @@ final class Connection {
         }
     }
 
-    /** Messages for which there is no room stay in the socket, so a dead peer costs no more memory than a live one. */
     private boolean windDown(Failure why) {
         drain();
         if (!isOpen()) {
@@ -264,17 +310,38 @@ final class Connection {
         return true;
     }
 
-    /** After a close from this side, the kernel still sends what it has taken. */
+    /** A peer that lives on still gets what its host has acknowledged. One that has gone may not have read that. */
     private void reportLoss(Failure why) {
-        boolean ours = why.code() == ErrorCode.CANCELED || why.code() == ErrorCode.SHUT_DOWN;
-        if (ours ? writer.hasDataUnsent() : writer.hasDataAtRisk()) {
-            String loss = "; the last injected messages may not have arrived";
+        long count = outbox.tracker.inDoubt();
+        boolean unread = doom != null && (reset || reader.isStalled() || outbox.tracker.peerHoldsMore());
+        if (count > 0 && (unread || writer.hasDataAtRisk())) {
+            String loss = "; of those that had left, the last " + count + " injected messages may be lost";
             hub.host.fault(source, new Failure(why.code(), why.message() + loss));
         }
     }
 
+    /**
+     * Closing a socket with unread input resets the connection, which drops what is still on its way out. So the input
+     * is discarded, unless the reset is the only way to tell one of ours that its injects are lost.
+     */
+    private void takeLeave() {
+        if (doom != null) {
+            return;
+        }
+        Frame receipt = outbox.frame(Header.RECEIPT);
+        credits.stamp(receipt);
+        receipt.flags = Header.HOLDS_MORE;
+        if (!isExtended() || writer.sendLast(receipt)) {
+            TcpSockets.discardInput(socket);
+        }
+        outbox.recycle(receipt);
+    }
+
     /** Fails all that needs the peer's part. */
     private void sever(Failure why) {
+        if (isOpen() && !outbox.isSevered()) {
+            reportLoss(why);
+        }
         outbox.sever(why, writer.drop());
         dispatcher.sever(why);
     }

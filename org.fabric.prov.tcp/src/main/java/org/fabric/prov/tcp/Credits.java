@@ -1,6 +1,7 @@
 package org.fabric.prov.tcp;
 
 import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.transfer.Violation;
 
 /**
@@ -14,10 +15,15 @@ final class Credits {
     /** What a waiting message costs its receiver beside its bytes. */
     private static final int OVERHEAD = 512;
 
+    /** An awaited peer may always have this many messages waiting. */
+    private static final int FEW = 4;
+
     private final Connection connection;
     private final Outbox outbox;
     private int owed;
     private int withheld;
+    private int taken;
+    private boolean holding;
 
     Credits(Connection connection, Outbox outbox) {
         this.connection = connection;
@@ -31,7 +37,37 @@ final class Credits {
 
     /** Returns whether a message that the endpoint has refused is to be taken all the same. */
     boolean covers() {
-        return connection.isExtended() && connection.hub.host.canOverdraw();
+        TransportHost host = connection.hub.host;
+        if (connection.isExtended() && host.canOverdraw()) {
+            return true;
+        }
+        if (host.isQueueFull()) {
+            return false;
+        }
+        // What the endpoint waits for may be behind this message, and others' floods must not keep that from it.
+        return connection.mustEnd()
+                || (connection.isAwaited()
+                        && (connection.source.waitingMessages() < FEW
+                                || (connection.isExtended() && host.canOverdrawForAnswer())));
+    }
+
+    /** Counts a message that has been taken, and that asked for no acknowledgement. */
+    void noteTaken() {
+        taken++;
+    }
+
+    /** Tells the peer when the reader begins or ceases to hold a frame that it cannot pass on. */
+    void setHolding(boolean holds) {
+        if (holding != holds && connection.isExtended()) {
+            holding = holds;
+            outbox.receipt();
+        }
+    }
+
+    /** Fills in what a receipt says about the peer's injects. */
+    void stamp(Frame receipt) {
+        receipt.detail = taken & InjectTracker.COUNT_MASK;
+        receipt.flags = holding ? Header.HOLDS_MORE : 0;
     }
 
     /** Accounts for a message that has been taken, within the endpoint's limit or beyond it. */

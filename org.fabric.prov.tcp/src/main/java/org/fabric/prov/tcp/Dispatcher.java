@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Does what each frame from the peer asks. */
 final class Dispatcher {
-    final Credits credits;
+    final Connection connection;
 
-    private final Connection connection;
+    private final Credits credits;
     private final TransportHost host;
     private final Outbox outbox;
     private final Answers answers;
@@ -24,12 +24,15 @@ final class Dispatcher {
     /** The message whose payload is arriving. */
     private @Nullable Arrival streaming;
 
+    /** How many payloads have been asked for, and have not begun. */
+    private int cleared;
+
     Dispatcher(Connection connection, Outbox outbox) {
         this.connection = connection;
         this.outbox = outbox;
         host = connection.hub.host;
         answers = outbox.answers();
-        credits = new Credits(connection, outbox);
+        credits = connection.credits;
         responder = new Responder(connection, outbox);
     }
 
@@ -67,8 +70,18 @@ final class Dispatcher {
         return true;
     }
 
+    /** Returns whether a frame that {@linkplain #comesWhole comes whole} would be taken now. */
+    boolean hasRoomFor(Header header) {
+        return header.op == Header.ATOMIC || host.wouldTake(connection.source, describe(header)) || credits.covers();
+    }
+
+    boolean awaitsPayload() {
+        return cleared > 0;
+    }
+
     /** Takes back the messages that wait with the peer. */
     void sever(Failure why) {
+        cleared = 0;
         offered.clear().forEach(arrival -> arrival.fail(why));
     }
 
@@ -84,6 +97,7 @@ final class Dispatcher {
     void clear(int ticket) {
         Frame clearance = outbox.frame(Header.CLEARANCE);
         clearance.detail = ticket;
+        cleared++;
         outbox.reply(clearance);
         connection.reader.expectBulk();
         connection.flush();
@@ -92,9 +106,12 @@ final class Dispatcher {
     /** Hears that an arrival's payload has ended. */
     void streamed(boolean confirm) {
         streaming = null;
-        if (confirm) {
-            confirm();
-        }
+        noteTaken(confirm);
+    }
+
+    /** Hears that an arrival's sender has taken it back. */
+    void cutShort() {
+        streaming = null;
     }
 
     void recycle(Arrival arrival) {
@@ -108,6 +125,7 @@ final class Dispatcher {
             case Header.RECEIPT -> {
                 answers.acknowledged(header.acknowledgements());
                 outbox.grant(header.credit());
+                outbox.tracker.report(header.taken(), header.holdsMore());
             }
             case Header.REFUSAL -> answers.refused(header.fetches(), header.detail);
             case Header.CLEARANCE -> answers.cleared(header.ticket(connection.isExtended()));
@@ -123,17 +141,18 @@ final class Dispatcher {
     }
 
     private boolean deliver(Header header, ByteBuffer bytes, int index) {
-        envelope.set(header.op == Header.TAGGED, header.tag(), header.hasData(), header.data(), header.payload);
-        boolean beyond = !host.deliver(connection.source, envelope, bytes, index, false);
+        boolean beyond = !host.deliver(connection.source, describe(header), bytes, index, false);
         if (beyond && !(credits.covers() && host.deliver(connection.source, envelope, bytes, index, true))) {
             return false;
         }
         connection.hub.receivedEager++;
         credits.charge(header.payload, beyond);
-        if (header.wantsConfirmation()) {
-            confirm();
-        }
+        noteTaken(header.wantsConfirmation());
         return true;
+    }
+
+    private Envelope describe(Header header) {
+        return envelope.set(header.op == Header.TAGGED, header.tag(), header.hasData(), header.data(), header.payload);
     }
 
     /** Takes a long message: one that is offered under a ticket, or with ticket 0 one whose payload follows unasked. */
@@ -175,6 +194,7 @@ final class Dispatcher {
             throw new Violation("%d bytes for ticket %d, which were not asked for", header.payload, ticket);
         }
         offered.remove(ticket);
+        cleared--;
         return arrival;
     }
 
@@ -183,9 +203,13 @@ final class Dispatcher {
         connection.reader.stream(arrival, length);
     }
 
-    private void confirm() {
-        outbox.acknowledge();
-        credits.repay();
+    private void noteTaken(boolean confirm) {
+        if (confirm) {
+            outbox.acknowledge();
+            credits.repay();
+        } else {
+            credits.noteTaken();
+        }
     }
 
     private Arrival newArrival() {

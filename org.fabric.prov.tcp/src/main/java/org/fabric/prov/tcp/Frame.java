@@ -17,7 +17,7 @@ final class Frame implements Carrier {
     int op;
     int flags;
 
-    /** A ticket, or the reason of a refusal. */
+    /** A ticket, the reason of a refusal, or the count in a receipt. */
     int detail;
 
     long tag;
@@ -33,6 +33,9 @@ final class Frame implements Carrier {
 
     int acknowledgements;
     int credit;
+
+    /** What {@link InjectTracker#sent()} was when it left. */
+    long injectsBefore;
 
     /** Null once it has been abandoned, and in frames that never had one. */
     @Nullable
@@ -77,6 +80,14 @@ final class Frame implements Carrier {
 
     boolean isOffer() {
         return op == Header.TAGGED_OFFER || op == Header.OFFER;
+    }
+
+    /** Returns whether it is part of a transmit of this endpoint, and not an answer to one of the peer's. */
+    boolean isTransmit() {
+        return switch (op) {
+            case Header.RESPONSE, Header.CLEARANCE, Header.RECEIPT, Header.REFUSAL, Header.WITHDRAWAL -> false;
+            default -> op != Header.MESSAGE || detail != Header.ACKNOWLEDGES;
+        };
     }
 
     /** Returns how many bytes follow its header. */

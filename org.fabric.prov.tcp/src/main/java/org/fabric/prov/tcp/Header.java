@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * In the extended dialect, where byte 5 is the high byte of a ticket:
  * OFFER          zero, length                              an untagged TAGGED_OFFER
  * ATOMIC         address, length, key, op:4, type:4        operands, then compare values
- * RECEIPT        acknowledgements:4, credit:4
+ * RECEIPT        acknowledgements:4, credit:4              detail counts the messages taken that asked for no answer
  * REFUSAL                                                  in place of an acknowledgement, or with FETCHES of a response
  * WITHDRAWAL                                               in place of the ticket's DATA
  * MARK                                                     follows each STRETCH of a payload that has more; detail 1 ends it
@@ -53,6 +53,9 @@ final class Header {
     static final int CONFIRM = 0x4;
     static final int COMMIT = 0x8;
     static final int FETCHES = 0x100;
+
+    /** In a {@link #RECEIPT}: its sender has read messages that it has not taken, or is about to drop its input. */
+    static final int HOLDS_MORE = 0x200;
 
     /** The detail that makes a {@link #MESSAGE} an acknowledgement. */
     static final int ACKNOWLEDGES = 2;
@@ -190,6 +193,14 @@ final class Header {
 
     int acknowledgements() {
         return bytes.getInt(fields);
+    }
+
+    int taken() {
+        return ranges << 8 | detail;
+    }
+
+    boolean holdsMore() {
+        return (flags & HOLDS_MORE) != 0;
     }
 
     int credit() {

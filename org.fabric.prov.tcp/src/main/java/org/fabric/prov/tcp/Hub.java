@@ -50,6 +50,7 @@ final class Hub {
         sink.accept("tcp.received.rendezvous", receivedRendezvous);
         sink.accept("tcp.send.calls", sendCalls);
         sink.accept("tcp.spooled.bytes", spool.usedBytes());
+        sink.accept("tcp.buffered.bytes", poller.stashBudget.used() + poller.injectBudget.used());
         sink.accept("tcp.stalls", stalls);
         sink.accept("tcp.violations", violations);
     }

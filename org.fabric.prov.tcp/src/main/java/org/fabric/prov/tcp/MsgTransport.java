@@ -106,6 +106,11 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
     }
 
     @Override
+    public long drained() {
+        return connection.drained();
+    }
+
+    @Override
     public void statistics(ObjLongConsumer<String> sink) {
         hub.statistics(sink);
     }

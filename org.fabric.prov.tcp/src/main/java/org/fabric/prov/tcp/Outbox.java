@@ -22,10 +22,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Outbox {
     /** Injects that wait for the connection, for credit or for the socket. They then leave together. */
-    private static final int MAX_INJECTS = 256;
+    static final int MAX_INJECTS = 256;
 
     /** A peer that leaves this many replies unread is not listened to. One of ours never gets that far. */
     private static final int MAX_REPLIES = 4 * TcpOffers.TRANSMIT_QUEUE_SIZE;
+
+    /** Nor is one that leaves this many bytes of fetched values unread. One of ours asks for half as many. */
+    private static final int MAX_REPLY_BYTES = 256 * 1024;
+
+    final InjectTracker tracker = new InjectTracker();
 
     private final Connection connection;
     private final Hub hub;
@@ -37,6 +42,8 @@ final class Outbox {
     private int operations;
     private int injects;
     private long heldBytes;
+    private long replyBytes;
+    private long succeeded;
     private boolean refused;
     private @Nullable Failure severance;
 
@@ -58,8 +65,8 @@ final class Outbox {
             hub.sentEager++;
             connection.writer.inject(op, flags, tag, data, buffer, offset, length);
         } else if (severance != null) {
-            hub.host.fault(connection.source, severance);
-        } else if (injects == MAX_INJECTS) {
+            reportUnsent(tagged, tag, severance);
+        } else if (injects == MAX_INJECTS || (injects > 0 && hub.poller.injectBudget.isSpent())) {
             refused = true;
             return false;
         } else {
@@ -71,6 +78,7 @@ final class Outbox {
             frame.injected = true;
             buffer.copyTo(offset, frame.hold(length), 0, length);
             injects++;
+            hub.poller.injectBudget.charge(frame.copy.capacity());
             requests.addLast(frame);
             connection.flush();
         }
@@ -110,6 +118,7 @@ final class Outbox {
     void reply(Frame frame) {
         if (severance == null) {
             replies.addLast(frame);
+            replyBytes += fetchedBytes(frame);
         } else {
             fail(frame, severance);
         }
@@ -150,6 +159,7 @@ final class Outbox {
         heldBytes = 0;
         Frame reply = replies.pollFirst();
         if (reply != null) {
+            replyBytes -= fetchedBytes(reply);
             return revise(reply);
         }
         for (Frame request = requests.peekFirst(); request != null; request = requests.peekFirst()) {
@@ -167,7 +177,7 @@ final class Outbox {
     /** Takes back a frame whose last byte has left its memory. */
     void sent(Frame frame) {
         if (!answers.expect(frame)) {
-            if (frame.injected || (frame.operation != null && frame.op != Header.RESPONSE)) {
+            if (frame.isTransmit()) {
                 connection.writer.noteUnconfirmed();
             }
             succeed(frame);
@@ -178,6 +188,7 @@ final class Outbox {
     void succeed(Frame frame) {
         Operation operation = detach(frame);
         if (operation != null) {
+            succeeded += frame.isTransmit() ? 1 : 0;
             hub.host.complete(operation);
         }
         recycle(frame);
@@ -192,9 +203,12 @@ final class Outbox {
     }
 
     void recycle(Frame frame) {
-        if (frame.injected && --injects <= MAX_INJECTS / 2 && refused) {
-            refused = false;
-            hub.host.eased();
+        if (frame.injected) {
+            hub.poller.injectBudget.charge(-frame.copy.capacity());
+            if (--injects <= (hub.poller.injectBudget.isSpent() ? 0 : MAX_INJECTS / 2) && refused) {
+                refused = false;
+                hub.host.eased();
+            }
         }
         frame.outbox = null;
         hub.poller.frames.give(frame);
@@ -220,7 +234,8 @@ final class Outbox {
         for (Frame request : requests) {
             fail(request, why);
             if (request.injected) {
-                hub.host.fault(connection.source, why);
+                hub.poller.injectBudget.charge(-request.copy.capacity());
+                reportUnsent(request.op == Header.TAGGED, request.tag, why);
             }
         }
         replies.clear();
@@ -237,8 +252,18 @@ final class Outbox {
         return operations == 0 && requests.isEmpty() && replies.isEmpty();
     }
 
+    /** Returns whether something here can go on only when the peer's next frames have been read. */
+    boolean awaitsPeer() {
+        return operations > 0 || !requests.isEmpty();
+    }
+
+    /** Returns how many of the endpoint's transmits have succeeded. */
+    long succeeded() {
+        return succeeded;
+    }
+
     boolean isOwingTooMuch() {
-        return replies.size() >= MAX_REPLIES && connection.canWrite();
+        return (replies.size() >= MAX_REPLIES || replyBytes >= MAX_REPLY_BYTES) && connection.canWrite();
     }
 
     /**
@@ -289,7 +314,7 @@ final class Outbox {
             request.flags |= Header.CONFIRM;
         }
         // The peer applies an atomic at once, but reads memory only as its socket has room.
-        return request.op != Header.ATOMIC || !answers.awaitsRead();
+        return request.op != Header.ATOMIC || (!answers.awaitsRead() && answers.atomicBytes() < MAX_REPLY_BYTES / 2);
     }
 
     private boolean prepareMessage(Frame message) {
@@ -311,8 +336,11 @@ final class Outbox {
         return true;
     }
 
-    /** Turns a reply whose memory has gone into word of that. */
+    /** Brings a receipt up to date, and turns a reply whose memory has gone into word of that. */
     private @Nullable Frame revise(Frame reply) {
+        if (reply.op == Header.RECEIPT) {
+            connection.credits.stamp(reply);
+        }
         if (reply.op == Header.DATA) {
             answers.redeem(reply);
         }
@@ -335,6 +363,10 @@ final class Outbox {
         return reply;
     }
 
+    private static long fetchedBytes(Frame reply) {
+        return reply.op == Header.RESPONSE && reply.copied ? reply.length : 0;
+    }
+
     private boolean pay(long length) {
         if (!connection.isExtended()) {
             return true;
@@ -354,6 +386,12 @@ final class Outbox {
             operations--;
         }
         return operation;
+    }
+
+    private void reportUnsent(boolean tagged, long tag, Failure why) {
+        String which = tagged ? " with the tag 0x" + Long.toHexString(tag) : "";
+        String text = why.message() + "; an injected message" + which + " was never sent";
+        hub.host.fault(connection.source, new Failure(why.code(), text));
     }
 
     private Failure noAtomics() {

@@ -50,6 +50,10 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
         return connection.isFlushed();
     }
 
+    long drained() {
+        return connection.drained();
+    }
+
     void accept(Caller caller, Introduction peer) {
         open(caller.accept(token(), peer.answer(token(), credentials())), caller.request, peer);
     }
@@ -83,7 +87,14 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
     @Override
     protected void challenged() {
         connection.drain();
-        connection.attend();
+        connection.makeWay();
+    }
+
+    @Override
+    protected void inserting() {
+        if (connection.isDoomed()) {
+            connection.makeWay();
+        }
     }
 
     @Override

@@ -24,13 +24,21 @@ final class Poller implements Driver {
     /** After this many reads in a row from one connection, it counts as the only busy one. */
     private static final int STREAK = 32;
 
+    /** Enough for one peer's transmits, injects and answers. Each may keep the copy of an inject. */
+    private static final int SPARE_FRAMES = 2 * TcpOffers.TRANSMIT_QUEUE_SIZE;
+
+    /** All the injects that may wait for one peer. */
+    private static final long MIN_INJECT_BUDGET = (long) Outbox.MAX_INJECTS * TcpOffers.INJECT_SIZE;
+
     private static final long LINGER_NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     final Engine engine;
     final Watchdog watchdog;
     final TcpSockets sockets = new TcpSockets();
-    final Pool<Frame> frames = new Pool<>(Frame::new);
-    final Stash.Spares spares = new Stash.Spares();
+    final Pool<Frame> frames = new Pool<>(Frame::new, SPARE_FRAMES);
+    final MemoryBudget stashBudget;
+    final MemoryBudget injectBudget;
+    final Stash.Spares spares;
     final long readPauseNanos;
     final long inputAddress;
     final long outputAddress;
@@ -48,6 +56,10 @@ final class Poller implements Driver {
     Poller(Engine engine, TcpSettings settings) {
         this.engine = engine;
         watchdog = new Watchdog(settings.peerTimeoutMillis());
+        long limit = engine.settings().unexpectedLimit();
+        stashBudget = new MemoryBudget(limit / 8);
+        injectBudget = new MemoryBudget(Math.max(limit / 2, MIN_INJECT_BUDGET));
+        spares = new Stash.Spares(stashBudget);
         readPauseNanos = settings.readPauseNanos();
         inputAddress = Pages.allocate(2L * CAPACITY);
         outputAddress = inputAddress + CAPACITY;
@@ -97,7 +109,7 @@ final class Poller implements Driver {
         }
     }
 
-    /** Shortens the next sleep, as the kernel does not announce that a socket's last bytes have gone. */
+    /** Shortens the next sleep, for what no descriptor announces, such as that a socket's last bytes have gone. */
     void linger() {
         lingering = true;
     }

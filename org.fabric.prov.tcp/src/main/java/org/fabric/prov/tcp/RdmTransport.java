@@ -66,6 +66,11 @@ final class RdmTransport implements Transport {
     }
 
     @Override
+    public long drained() {
+        return mesh.links().stream().mapToLong(PeerLink::drained).sum();
+    }
+
+    @Override
     public void statistics(ObjLongConsumer<String> sink) {
         hub.statistics(sink);
         listener.statistics(sink);

@@ -14,10 +14,17 @@ import org.jspecify.annotations.Nullable;
  * and a long payload goes straight to its memory.
  *
  * <p>A frame that cannot be taken yet <i>stalls</i> the reader. TCP then holds the sender back.
+ *
+ * <p>What a read brings beyond the last frame that was taken must be stashed on the heap. Once the domain's stashes have
+ * spent their budget, it therefore reads little more than a header, and the rest of a frame only when all of that is in
+ * the socket and has room.
  */
 final class Reader {
     /** Where a long payload is likely to come next, a read takes only this much, so that little of it is copied. */
     private static final int GLIMPSE = 512;
+
+    /** What a read takes beyond its frame once the budget is spent. */
+    private static final int FRUGAL_AHEAD = 1024;
 
     private final Connection connection;
     private final Dispatcher dispatcher;
@@ -30,6 +37,12 @@ final class Reader {
 
     private boolean stalled;
     private boolean glimpsing;
+
+    /** The bytes that the frame in the stash lacks, if its header has come. */
+    private int missing;
+
+    /** Those bytes have been seen in the socket. */
+    private boolean restHasArrived;
 
     // The payload that is arriving, how far it has come, and where its next mark is due.
     private @Nullable Sink sink;
@@ -50,8 +63,24 @@ final class Reader {
 
     /** Returns whether it is stalled on a frame that has arrived whole. */
     boolean holdsFrame() {
-        return stalled
-                && (sink == null || length - position <= (long) unread.size() + TcpSockets.unread(connection.socket()));
+        if (stalled && sink != null) {
+            return length - position <= (long) unread.size() + TcpSockets.unread(connection.socket());
+        }
+        return stalled && isRestInSocket();
+    }
+
+    /** Returns whether it is stalled on a frame of which it has left nothing in the socket. */
+    boolean hasStashedFrame() {
+        return stalled && missing == 0;
+    }
+
+    /** Returns how much of a sink's payload has come. */
+    long filled(Sink target) {
+        return target.equals(sink) ? position : 0;
+    }
+
+    void close() {
+        unread.remove(unread.size());
     }
 
     /** Says that a long payload is on its way. */
@@ -80,12 +109,12 @@ final class Reader {
         boolean moved = stalled && retry();
         for (int i = 0; i < reads && !stalled; i++) {
             boolean straight = isDirect();
-            long wanted = straight ? direct.length : glimpsing ? GLIMPSE : Poller.CAPACITY - unread.size();
+            long wanted = straight ? direct.length : wantedForBuffer();
             long count = TcpSockets.receive(
                     connection.socket(), straight ? direct.address : poller.inputAddress + unread.size(), wanted);
             if (count <= 0) {
                 if (count != -Errno.EAGAIN) {
-                    connection.broke(count == 0 ? Errno.ECONNRESET : (int) -count);
+                    connection.broke(count == 0 ? Errno.EPIPE : (int) -count);
                 }
                 break;
             }
@@ -103,6 +132,36 @@ final class Reader {
         return moved;
     }
 
+    private long wantedForBuffer() {
+        int room = Poller.CAPACITY - unread.size();
+        if (!poller.stashBudget.isSpent()) {
+            return glimpsing ? GLIMPSE : room;
+        }
+        long due = sink != null && sink.memory() != null ? Math.min(length, mark) - position : missing;
+        return Math.min(room, due + FRUGAL_AHEAD);
+    }
+
+    private boolean isRestInSocket() {
+        if (missing > 0 && !restHasArrived) {
+            restHasArrived = TcpSockets.unread(connection.socket()) >= missing;
+        }
+        return missing == 0 || restHasArrived;
+    }
+
+    /** Returns whether to leave the rest of the current frame in the socket for now. */
+    private boolean leavesRest() {
+        if (!poller.stashBudget.isSpent()) {
+            return false;
+        }
+        if (!dispatcher.hasRoomFor(header)) {
+            return true;
+        }
+        if (!isRestInSocket()) {
+            poller.linger();
+        }
+        return !restHasArrived;
+    }
+
     private boolean isDirect() {
         Payload memory = sink == null ? null : sink.memory();
         return memory != null && direct.find(memory, position, Math.min(length, mark) - position);
@@ -116,6 +175,8 @@ final class Reader {
             unread.remove(unread.size());
         }
         glimpsing = false;
+        missing = 0;
+        restHasArrived = false;
         int at = parse(poller.input, 0, end);
         if (at < end) {
             unread.append(poller.input, at, end - at);
@@ -157,6 +218,10 @@ final class Reader {
         }
         int size = header.size + (Dispatcher.comesWhole(header) ? (int) header.payload : 0);
         if (end - at < size) {
+            if (end - at >= header.size) {
+                missing = size - (end - at);
+                stalled = leavesRest();
+            }
             return 0;
         }
         if (sink != null) {

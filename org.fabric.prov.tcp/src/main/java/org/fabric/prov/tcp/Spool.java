@@ -31,13 +31,13 @@ final class Spool {
         return length <= limit;
     }
 
-    /** Adds bytes to a message's chunks, and returns for how many there was room. */
-    int append(List<ByteBuffer> chunks, ByteBuffer bytes, int index, int count) {
+    /** Adds bytes to a message's chunks, and returns for how many there was room. There always is if it is forced. */
+    int append(List<ByteBuffer> chunks, ByteBuffer bytes, int index, int count, boolean force) {
         int done = 0;
         while (done < count) {
             ByteBuffer last = chunks.isEmpty() ? null : chunks.get(chunks.size() - 1);
             if (last == null || !last.hasRemaining()) {
-                if (usedBytes > limit - CHUNK) {
+                if (!force && usedBytes > limit - CHUNK) {
                     break;
                 }
                 usedBytes += CHUNK;
@@ -60,7 +60,7 @@ final class Spool {
                 memory.copyFrom(position, chunk, 0, (int) Math.min(chunk.position(), memory.length() - position));
             }
             usedBytes -= CHUNK;
-            if (spares.size() < MAX_SPARES) {
+            if (spares.size() < Math.min(MAX_SPARES, limit / 8 / CHUNK)) {
                 spares.addLast(chunk.clear());
             }
         }

@@ -24,14 +24,23 @@ final class Stash {
         private final List<ArrayDeque<ByteBuffer>> bySize =
                 Stream.generate(ArrayDeque<ByteBuffer>::new).limit(Integer.SIZE).toList();
 
+        private final MemoryBudget budget;
+
+        /** Counts the buffers that are in use against a budget. */
+        Spares(MemoryBudget budget) {
+            this.budget = budget;
+        }
+
         private ByteBuffer take(int size) {
             int bits = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
+            budget.charge(1L << bits);
             ByteBuffer spare = bySize.get(bits).pollLast();
             return spare != null ? spare : ByteBuffer.allocate(1 << bits).order(ByteOrder.LITTLE_ENDIAN);
         }
 
         private void give(ByteBuffer spare) {
             int bits = Integer.numberOfTrailingZeros(spare.capacity());
+            budget.charge(-spare.capacity());
             if (bits <= MAX_BITS && bySize.get(bits).size() < EACH) {
                 bySize.get(bits).addLast(spare);
             }

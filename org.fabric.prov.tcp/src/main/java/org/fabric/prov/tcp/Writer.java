@@ -3,6 +3,8 @@ package org.fabric.prov.tcp;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.TcpSockets;
 import org.fabric.util.memory.Bytes;
@@ -27,6 +29,9 @@ final class Writer {
     /** The room that a frame needs to begin, with a payload that it holds itself. */
     private static final int ROOM = Header.MAX_SIZE + Math.max(2 * Header.MAX_ATOMIC, TcpOffers.INJECT_SIZE);
 
+    /** How much is gathered for one call once the stashes have spent their budget, as the socket may take none of it. */
+    private static final int FRUGAL_CAPACITY = 16 * 1024;
+
     private final Connection connection;
     private final Outbox outbox;
     private final Poller poller;
@@ -38,10 +43,16 @@ final class Writer {
     private final Run direct = new Run();
     private boolean blocked;
     private int sequence;
-    private boolean unconfirmed;
+    private int capacity = Poller.CAPACITY;
 
-    /** How many bytes have followed the last data that the peer was not asked to confirm. */
-    private long sinceUnconfirmed = Long.MAX_VALUE / 2;
+    // Offsets in the stream: of what the kernel has taken, and where the last inject and the last transmit end.
+    private long written;
+    private long injectsEnd;
+    private long transmitsEnd;
+
+    // Whether the bytes now leaving will move those ends.
+    private boolean endsInject;
+    private boolean hasTransmit;
 
     // The frame whose payload has begun, how far it has come, and where its next mark is due.
     private @Nullable Frame current;
@@ -70,7 +81,7 @@ final class Writer {
         int size = Header.putMessage(buffer, 0, op, flags, data, tag, length, sequence++);
         memory.copyTo(offset, buffer, size, length);
         direct.length = 0;
-        unconfirmed = true;
+        noteUnconfirmed();
         if (!send(size + length)) {
             setBlocked(true);
         }
@@ -78,17 +89,30 @@ final class Writer {
 
     /** Says that the bytes now leaving end data which the peer is not asked to confirm. */
     void noteUnconfirmed() {
-        unconfirmed = true;
+        outbox.tracker.noteSent();
+        endsInject = true;
+        hasTransmit = true;
     }
 
     /** Returns whether some such data is not known to have reached the other host. */
     boolean hasDataAtRisk() {
-        return unsent.size() + TcpSockets.unacknowledged(connection.socket()) > sinceUnconfirmed;
+        return outbox.tracker.inDoubt() > 0 && (endsInject || acknowledged() < injectsEnd);
     }
 
-    /** Returns whether the kernel has not even taken all such data. */
-    boolean hasDataUnsent() {
-        return unsent.size() > sinceUnconfirmed;
+    /** Returns how far the other host has taken the stream, leaving out answers that follow the last transmit. */
+    long drained() {
+        return Math.min(acknowledged(), transmitsEnd);
+    }
+
+    /** Sends a receipt as the stream's last frame, and returns whether the socket had room for it. */
+    boolean sendLast(Frame receipt) {
+        ByteBuffer bytes = ByteBuffer.allocate(Header.MAX_SIZE).order(ByteOrder.LITTLE_ENDIAN);
+        int size = receipt.encode(bytes, 0, sequence++);
+        return !blocked && TcpSockets.send(connection.socket(), Arrays.copyOf(bytes.array(), size)) == size;
+    }
+
+    void close() {
+        unsent.remove(unsent.size());
     }
 
     /** Sends what it can, unless it is blocked, and returns whether there was anything. */
@@ -153,7 +177,8 @@ final class Writer {
     private int gather() {
         int end = 0;
         direct.length = 0;
-        while (direct.length == 0 && Poller.CAPACITY - end >= ROOM) {
+        capacity = poller.stashBudget.isSpent() ? FRUGAL_CAPACITY : Poller.CAPACITY;
+        while (direct.length == 0 && capacity - end >= ROOM) {
             if (current != null) {
                 end = advance(current, end);
                 continue;
@@ -170,6 +195,7 @@ final class Writer {
     private int begin(Frame frame, int at) {
         int end = frame.announced < 0 ? at : at + frame.encode(buffer, at, sequence++);
         long length = frame.payload();
+        hasTransmit |= frame.isTransmit();
         if (length > 0 && !frame.copied) {
             current = frame;
             position = 0;
@@ -187,12 +213,13 @@ final class Writer {
             Header.put(buffer, at, Header.MARK, 0, 0, Header.BASE, 0, 0);
             return at + Header.BASE;
         }
+        hasTransmit |= frame.isTransmit();
         Payload payload = payload(frame);
         long left = Math.min(frame.length, mark) - position;
         if (left >= MIN_DIRECT && direct.find(payload, position, left)) {
             return at;
         }
-        int count = (int) Math.min(left, Poller.CAPACITY - at);
+        int count = (int) Math.min(left, capacity - at);
         payload.copyTo(position, buffer, at, count);
         moved(frame, count);
         return at + count;
@@ -218,12 +245,25 @@ final class Writer {
         } else if (count > end) {
             moved(requireNonNull(current), count - end);
         }
-        sinceUnconfirmed = unconfirmed ? 0 : sinceUnconfirmed + Math.max(count, end);
-        unconfirmed = false;
+        noteEnds();
         return count == end + direct.length;
     }
 
+    private void noteEnds() {
+        long end = written + unsent.size();
+        injectsEnd = endsInject ? end : injectsEnd;
+        transmitsEnd = hasTransmit ? end : transmitsEnd;
+        endsInject = false;
+        hasTransmit = false;
+    }
+
+    private long acknowledged() {
+        return written - TcpSockets.unacknowledged(connection.socket());
+    }
+
     private boolean resend() {
+        // A salvage may have finished a frame.
+        noteEnds();
         while (!unsent.isEmpty()) {
             int length = Math.min(unsent.size(), Poller.CAPACITY);
             unsent.peek(buffer, length);
@@ -244,6 +284,7 @@ final class Writer {
         if (result < 0 && result != -Errno.EAGAIN) {
             connection.broke((int) -result);
         }
+        written += Math.max(0, result);
         return Math.max(0, result);
     }
 

@@ -33,6 +33,9 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
 
         void removed(PeerEntry peer);
 
+        /** Hears of an address before it is looked up, in time to fail a peer that has died. */
+        default void inserting(Address address) {}
+
         /** Returns whether it is connected to an endpoint at this host and port that lacks the address's secret. */
         default boolean knowsStale(Address address) {
             return false;
@@ -154,6 +157,7 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
     }
 
     private PeerEntry enter(Address address) {
+        List.copyOf(listeners).forEach(listener -> listener.inserting(address));
         boolean hasSecret = !Secrets.of(address).isEmpty();
         if (hasSecret && listeners.stream().anyMatch(listener -> listener.knowsStale(address))) {
             PeerEntry stale = newEntry(address);

@@ -91,6 +91,18 @@ final class Inbox {
         return !operations.isReceiveQueueFull() && pool.canOverdraw();
     }
 
+    /** See {@link TransportHost#canOverdrawForAnswer}. */
+    boolean canOverdrawForAnswer() {
+        return !operations.isReceiveQueueFull() && pool.canOverdrawTwice();
+    }
+
+    /** See {@link TransportHost#wouldTake}. */
+    boolean wouldTake(Source source, Envelope envelope) {
+        return matcher(envelope.tagged).findReceive(source, envelope.tag) != null
+                ? !isHeldBack(source, envelope)
+                : pool.hasRoom((int) envelope.length);
+    }
+
     /** See {@link TransportHost#withdraw}. */
     void withdraw(Rendezvous rendezvous, Failure why) {
         Unexpected message = rendezvous.waiting;

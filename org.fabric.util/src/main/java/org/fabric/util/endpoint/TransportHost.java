@@ -135,6 +135,18 @@ public final class TransportHost implements PeerOwner {
         return inbox.canOverdraw();
     }
 
+    /** As {@link #canOverdraw}, with twice the margin, for a message that holds up something which is waited for. */
+    @Internal
+    public boolean canOverdrawForAnswer() {
+        return inbox.canOverdrawForAnswer();
+    }
+
+    /** Returns whether {@link #deliver} would now take a message, for a transport that has not read its bytes yet. */
+    @Internal
+    public boolean wouldTake(Source source, Envelope envelope) {
+        return inbox.wouldTake(source, envelope);
+    }
+
     /** Returns whether the waiting messages have reached their limit. */
     @Internal
     public boolean isAtLimit() {

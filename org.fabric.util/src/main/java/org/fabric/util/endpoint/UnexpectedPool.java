@@ -33,6 +33,10 @@ final class UnexpectedPool {
         return usedBytes - limit < MAX_OVERDRAFT;
     }
 
+    boolean canOverdrawTwice() {
+        return usedBytes - limit < 2 * MAX_OVERDRAFT;
+    }
+
     Unexpected take(int length) {
         int bits = bits(length);
         Unexpected message = spares.get(bits).pollLast();

@@ -18,6 +18,7 @@ public final class TcpSockets {
     static final int TCP_KEEPCNT = 6;
     static final int TCP_USER_TIMEOUT = 18;
     static final int SO_RCVLOWAT = 18;
+    static final int MSG_TRUNC = 0x20;
     static final int SIOCINQ = 0x541b;
     static final int SIOCOUTQ = 0x5411;
     static final int SOCKADDR_SIZE = 28;
@@ -126,6 +127,11 @@ public final class TcpSockets {
     /** Returns how many bytes have arrived and have not been read. */
     public static int unread(int socket) {
         return queued(socket, SIOCINQ);
+    }
+
+    /** Drops the bytes that have arrived. */
+    public static void discardInput(int socket) {
+        Libc.C.recv(socket, 0L, Integer.MAX_VALUE, MSG_TRUNC);
     }
 
     /** Returns how many bytes it read, 0 at the end of the stream, or the error. */

@@ -131,6 +131,9 @@ public abstract class Link implements Route {
      */
     protected void challenged() {}
 
+    /** Hears that the peer's address is about to be inserted. A link that knows of its death must fail now. */
+    protected void inserting() {}
+
     /** Hears that the peer's successor is at the door, in time to deliver what has arrived. */
     protected void superseded() {}
 

@@ -488,6 +488,14 @@ public final class Mesh<L extends Link> {
         }
 
         @Override
+        public void inserting(Address address) {
+            L link = find(address);
+            if (link != null) {
+                link.inserting();
+            }
+        }
+
+        @Override
         public void removed(PeerEntry peer) {}
 
         @Override

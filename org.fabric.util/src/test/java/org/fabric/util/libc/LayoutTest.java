@@ -138,6 +138,7 @@ class LayoutTest {
         equal(TcpSockets.TCP_KEEPCNT, "TCP_KEEPCNT");
         equal(TcpSockets.TCP_USER_TIMEOUT, "TCP_USER_TIMEOUT");
         equal(TcpSockets.SO_RCVLOWAT, "SO_RCVLOWAT");
+        equal(TcpSockets.MSG_TRUNC, "MSG_TRUNC");
         equal(TcpSockets.SIOCINQ, "SIOCINQ");
         equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
