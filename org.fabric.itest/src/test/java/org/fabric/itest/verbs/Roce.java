@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import org.fabric.api.Address;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Hints;
@@ -82,7 +83,15 @@ public final class Roce extends Workbench {
 
     /** Opens a station, with settings as for {@link #entry}. */
     public Station open(EndpointType type, Object... settings) {
-        Info info = entry(type, settings);
+        return open(entry(type, settings), settings);
+    }
+
+    /** Opens an unconnected station at a port that the test names. */
+    Station openAt(Address address) {
+        return open(entry(EndpointType.RDM).toBuilder().source(address).build());
+    }
+
+    private Station open(Info info, Object... settings) {
         Station station = Station.open(with(settings, () -> Entries.REGISTRY.openFabric(info)), info, Station.CAPACITY);
         closers.add(station::close);
         return station;

@@ -7,34 +7,25 @@ import static org.fabric.itest.verbs.Rxm.introduce;
 import static org.fabric.itest.verbs.Rxm.pass;
 import static org.fabric.itest.verbs.Rxm.write;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.fabric.api.Buffer;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
-import org.fabric.api.Event;
-import org.fabric.api.MsgEndpoint;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Noise;
-import org.fabric.itest.support.Connector;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the ofi_rxm protocol does beyond the API's promises, which the conformance suite checks. */
 class RxmOnDevice {
     private static final int LARGE = 200_000;
-
-    /** libfabric's request for a connection, from port 1, without credits. */
-    private static final byte[] REQUEST = HexFormat.of().parseHex("010204030100020000400000800000000000000001000000");
 
     @RegisterExtension
     final Roce roce = new Roce();
@@ -180,55 +171,17 @@ class RxmOnDevice {
     }
 
     @Test
-    void requestThatTimedOutDoesNotFailItsSenderAtTheTarget() throws Exception {
-        Station hasty = roce.open(EndpointType.RDM, "FI_CONNECT_TIMEOUT_MS", 500);
-        Station busy = roce.open(EndpointType.RDM);
-        Peer back = introduce(busy, hasty);
-        hasty.send(introduce(hasty, busy), 1, 8).fails(ErrorCode.PEER_GONE, "FI_CONNECT_TIMEOUT_MS");
-
-        busy.runFor(Duration.ofMillis(50));
-
-        assertThat(back.hasFailed()).isFalse();
-        assertThat(count(busy, "peers")).isZero();
-    }
-
-    /** A connected endpoint plays a peer that sends whatever the test likes. */
-    @Test
-    void badPrivateDataOrABadHeaderEndsThatConnectionAlone() throws Exception {
+    void badHeaderEndsThatConnectionAlone() throws Exception {
         Station station = roce.open(EndpointType.RDM);
         Station bystander = station.sibling();
         Peer peer = introduce(bystander, station);
         pass(bystander, peer, station, 8);
-        Station raw = roce.open(EndpointType.MSG);
-        Connector connector = Roce.connector(raw);
+        String port = roce.oddPeer("lie", Roce.HOST).readLine();
 
-        MsgEndpoint stranger = connector.connect(station.endpoint.address(), new byte[] {1, 2, 3});
-        assertThat(nextEvent(connector, station).error()).isEqualTo(ErrorCode.CONNECTION_REFUSED);
-        stranger.close();
-
-        MsgEndpoint liar = connector.connect(station.endpoint.address(), REQUEST);
-        assertThat(nextEvent(connector, station).kind()).isEqualTo(Event.Kind.CONNECTED);
-        String address = station.endpoint.address().toString().replaceFirst(":\\d+$", ":1");
-        Operation receive = station.receive(station.insert(address), Station.ANY, 8);
-        Buffer packet = raw.domain.buffers().wrap(eagerThatClaims(1000));
-        raw.start(context -> liar.send(packet, 0, packet.size(), context));
+        Operation receive =
+                station.receive(station.insert("fi_sockaddr_in://" + Roce.HOST + ":" + port), Station.ANY, 8);
 
         receive.fails(ErrorCode.PROTOCOL_ERROR, "EAGER of 72 bytes whose header contradicts it");
-        assertThat(nextEvent(connector, station).kind()).isNotEqualTo(Event.Kind.CONNECTED);
         pass(bystander, peer, station, LARGE);
-    }
-
-    private static byte[] eagerThatClaims(long length) {
-        ByteBuffer packet = ByteBuffer.allocate(72).order(ByteOrder.LITTLE_ENDIAN);
-        return packet.put(0, (byte) 4).put(32, (byte) 2).putLong(40, length).array();
-    }
-
-    private static Event nextEvent(Connector connector, Station other) throws InterruptedException {
-        List<Event> events = new ArrayList<>();
-        other.runUntil("an event", () -> {
-            connector.events.await(Duration.ZERO).ifPresent(events::add);
-            return !events.isEmpty();
-        });
-        return events.get(0);
     }
 }

@@ -24,6 +24,8 @@ import org.fabric.prov.verbs.msg.DeviceAtomic;
 import org.fabric.prov.verbs.msg.MsgTransport;
 import org.fabric.prov.verbs.msg.Staging;
 import org.fabric.prov.verbs.rxm.RxmTransport;
+import org.fabric.prov.verbs.rxm.wire.Greeting;
+import org.fabric.prov.verbs.rxm.wire.Refusal;
 import org.fabric.util.domain.Device;
 import org.fabric.util.endpoint.Acceptor;
 import org.fabric.util.endpoint.Applicant;
@@ -36,14 +38,20 @@ import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** verbs' part of a domain: one port, and one type of endpoint. */
 final class VerbsDomain implements Device {
+    private static final Logger LOG = LoggerFactory.getLogger(VerbsDomain.class);
+
     private final Info offer;
     private final Port port;
     private final VerbsSettings settings;
-    private @Nullable Adapter adapter;
+
     private final Map<DeviceMemory, Staging> stagings = new HashMap<>();
+    private @Nullable Adapter adapter;
+    private long refusals;
 
     VerbsDomain(Info offer, Port port, VerbsSettings settings) {
         this.offer = offer;
@@ -91,7 +99,13 @@ final class VerbsDomain implements Device {
 
     @Override
     public Acceptor listen(Info info, Consumer<Applicant> applicants) {
-        return adapter().listen(source(info), applicants);
+        return adapter().listen(source(info), request -> {
+            if (Greeting.isRequest(request.data())) {
+                refuseUnconnected(request);
+            } else {
+                applicants.accept(request);
+            }
+        });
     }
 
     @Override
@@ -123,6 +137,15 @@ final class VerbsDomain implements Device {
     public void close() {
         if (adapter != null) {
             adapter.close();
+        }
+    }
+
+    /** Its messages would arrive with their headers. */
+    private void refuseUnconnected(Request request) {
+        request.reject(Refusal.CONNECTED.toBytes());
+        // Ever more rarely, since libfabric dials again without a pause.
+        if (Long.bitCount(++refusals) == 1) {
+            LOG.warn("a passive endpoint refused {}, which is an unconnected endpoint (verbs;ofi_rxm)", request.from());
         }
     }
 

@@ -134,16 +134,6 @@ public abstract class Link implements Route {
     /** Hears that the peer's address is about to be inserted. A link that knows of its death must fail now. */
     protected void inserting() {}
 
-    /** Hears that the peer's successor is at the door, in time to deliver what has arrived. */
-    protected void superseded() {}
-
-    /**
-     * Returns whether messages that have arrived still wait for room. A successor is put off until they are delivered.
-     */
-    protected boolean holdsMessages() {
-        return false;
-    }
-
     /**
      * Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once.
      */

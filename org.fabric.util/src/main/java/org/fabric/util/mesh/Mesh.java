@@ -143,43 +143,6 @@ public final class Mesh<L extends Link> {
         }
     }
 
-    /**
-     * Decides on a peer's request without authenticating it. The caller accepts it on the link that is returned, and then reports
-     * {@link #established} or {@link #fail}.
-     *
-     * @param from the address at which the peer listens
-     * @return null if the request must be rejected, because another connection with that peer stands or will win
-     */
-    public @Nullable L admit(Address from, long token) {
-        L link = link(host.source(from));
-        if (from.equals(host.address())) {
-            return admitOwn(link);
-        }
-        switch (link.state) {
-            case DIALING -> {
-                if (SocketAddresses.compare(from, host.address()) < 0) {
-                    return null;
-                }
-                link.hangUp();
-            }
-            case ACCEPTING, ESTABLISHED -> {
-                if (token == link.peerToken) {
-                    return null;
-                }
-                link.superseded();
-                if (link.holdsMessages()) {
-                    return null;
-                }
-                fail(link, Failure.peerGone(from, "has started anew"));
-                link = link(host.source(from));
-            }
-            default -> {}
-        }
-        link.peerToken = token;
-        enter(link, State.ACCEPTING);
-        return link;
-    }
-
     /** Reports that a link's connection stands, with the token that the peer gave in its request or its answer. */
     public void established(Link link, long token) {
         if (link.state != State.ENDED) {
@@ -416,18 +379,6 @@ public final class Mesh<L extends Link> {
                             + limit + "; insert the whole text of its address, which ends with the secret");
         }
         return Failure.peerGone(link.source.address(), "did not accept a connection within " + limit);
-    }
-
-    private @Nullable L admitOwn(L dialer) {
-        if (dialer.state == State.IDLE) {
-            forget(dialer);
-        }
-        if (dialer.state != State.DIALING || dialer.twin != null) {
-            return null;
-        }
-        L twin = twinOf(dialer);
-        enter(twin, State.ACCEPTING);
-        return twin;
     }
 
     private void enter(Link link, State state) {

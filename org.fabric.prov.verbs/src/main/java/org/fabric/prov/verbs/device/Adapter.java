@@ -160,6 +160,11 @@ public final class Adapter implements AutoCloseable {
         return request.handOver(channel(), id -> new Connection(this, id, request.from(), shape, access, listener));
     }
 
+    /** Starts to probe a host from an address of this device. The caller closes the probe. */
+    public HostProbe probeHost(Address from, Address host) {
+        return new HostProbe(bind(SocketAddresses.withPort(from, 0)), host, connectMillis());
+    }
+
     /** Opens a UD pair that is ready for use, and takes the datagrams that present this key. */
     public QueuePair openDatagram(QueuePair.Shape shape, int key, QueuePair.Listener listener) {
         QueuePair pair = new QueuePair(this, sheltered, Abi.IBV_QPT_UD, shape, listener);
@@ -252,7 +257,7 @@ public final class Adapter implements AutoCloseable {
                         ErrorCode.ADDRESS_NOT_AVAILABLE,
                         "%s is not an address of port %d of %s, which has %s"
                                 .formatted(
-                                        address,
+                                        address.withoutSecret(),
                                         port.number(),
                                         device,
                                         port.interfaces().stream()

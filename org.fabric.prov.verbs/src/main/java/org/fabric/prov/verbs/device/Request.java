@@ -4,6 +4,9 @@ import java.util.function.Function;
 import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Applicant;
+import org.fabric.util.verbs.Abi;
+import org.fabric.util.verbs.Abi.IbvQpAttr;
+import org.fabric.util.verbs.Native;
 import org.jspecify.annotations.Nullable;
 
 /** A peer's request for a connection. Give it to {@link Adapter#answer}, or reject it. */
@@ -32,6 +35,16 @@ public final class Request implements Applicant {
     @Override
     public byte[] data() {
         return data;
+    }
+
+    /** Returns whether its caller has given up. The kernel raises no event for that until a request is accepted. */
+    public boolean hasLeft() {
+        try {
+            id.attributes(Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_INIT));
+            return false;
+        } catch (FabricException invalidState) {
+            return true;
+        }
     }
 
     /** Only a request that another domain may answer needs this. */

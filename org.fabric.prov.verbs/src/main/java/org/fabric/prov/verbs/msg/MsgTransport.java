@@ -14,6 +14,7 @@ import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.RemoteAccess;
+import org.fabric.prov.verbs.rxm.wire.Refusal;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
@@ -248,7 +249,12 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
 
     @Override
     public void rejected(byte[] data) {
-        close(events.rejected(data));
+        if (Refusal.of(data).orElse(null) == Refusal.UNCONNECTED) {
+            String what = "connection refused: " + events.source() + " " + Refusal.UNCONNECTED.text();
+            ended(new Failure(ErrorCode.CONNECTION_REFUSED, what));
+        } else {
+            close(events.rejected(data));
+        }
     }
 
     @Override

@@ -13,12 +13,15 @@ import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 import org.fabric.prov.verbs.rxm.wire.PacketType;
+import org.fabric.prov.verbs.rxm.wire.Refusal;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.mesh.Credentials;
 import org.fabric.util.mesh.Link;
+import org.fabric.util.mesh.Rejection;
 import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.IdTable;
 import org.fabric.util.transfer.Violation;
@@ -42,7 +45,8 @@ final class RxmLink extends Link implements Connection.Listener {
     boolean blocked;
 
     private final Patrol.Ward ward;
-    private Greeting own;
+    private final HandshakeMonitor handshake;
+    private @Nullable Greeting own;
     private @Nullable Greeting peer;
     private @Nullable Connection connection;
     private @Nullable Intake intake;
@@ -57,7 +61,7 @@ final class RxmLink extends Link implements Connection.Listener {
         this.transport = transport;
         assembly = new Assembly(this);
         ward = transport.patrol.ward(this::isNeeded, this::probe);
-        own = transport.newGreeting();
+        handshake = new HandshakeMonitor(this);
     }
 
     @Override
@@ -100,19 +104,21 @@ final class RxmLink extends Link implements Connection.Listener {
         }
         transport.count(Statistic.CONNECTIONS_DIALED);
         requireNonNull(intake).postAll();
-        own = transport.renew(own);
-        connection.connect(own.toRequest());
+        own = transport.greeting(token());
+        connection.connect(credentials().appendTo(own.toRequest()));
+        handshake.start();
     }
 
     /** Accepts a request that the mesh has admitted. */
-    void answer(Request request, Greeting greeting) {
+    void answer(Request request, Greeting greeting, boolean withCredentials) {
         allocate();
         connection = transport.adapter.answer(request, shape(), transport.access, this);
         peer = greeting;
         transport.count(Statistic.CONNECTIONS_ACCEPTED);
         requireNonNull(intake).postAll();
-        own = transport.renew(own);
-        connection.accept(own.toAccept());
+        own = transport.greeting(token());
+        connection.accept(withCredentials ? credentials().appendTo(own.toAccept()) : own.toAccept());
+        handshake.start();
     }
 
     /** Returns whether an {@link #answer} that has thrown can be left for later. An endpoint's own cannot. */
@@ -123,44 +129,39 @@ final class RxmLink extends Link implements Connection.Listener {
     @Override
     protected void hangUp() {
         connection().close();
-        connection = null;
+        dropAttempt();
     }
 
+    /** The kernel reports a predecessor that has closed or died. A probe finds one whose host has restarted. */
     @Override
-    protected void superseded() {
-        connection().shutDown();
-        lane.halt();
-    }
-
-    /** Drops an accepted request that has not led to a connection, if another sender's has come since. */
-    void makeWayFor(Greeting next) {
-        if (isAnswering() && requireNonNull(peer).token() != next.token()) {
-            connection().shutDown();
-            withdrawn();
-        }
+    protected void challenged() {
+        probe();
     }
 
     @Override
     public void established(byte[] data) {
-        try {
-            peer = peer != null ? peer : Greeting.ofAccept(data);
-        } catch (Violation violation) {
-            transport.mesh.fail(
-                    this,
-                    new Failure(
-                            ErrorCode.PROTOCOL_ERROR,
-                            source() + " is no ofi_rxm endpoint: it accepted with " + violation.getMessage()));
-            return;
+        handshake.stop();
+        if (peer == null) {
+            try {
+                peer = Greeting.ofAccept(data);
+            } catch (Violation violation) {
+                String what = source() + " is no ofi_rxm endpoint: it accepted with " + violation.getMessage();
+                transport.mesh.fail(this, new Failure(ErrorCode.PROTOCOL_ERROR, what));
+                return;
+            }
+            if (!transport.mesh.accepted(this, Credentials.read(data, Greeting.ACCEPT_SIZE))) {
+                return;
+            }
         }
         extended = peer.has(Feature.EXTENSION);
         outbox.needsReceipts = peer.has(Feature.FULL);
-        outbox.demandsReceipts = extended && own.has(Feature.FULL);
+        outbox.demandsReceipts = extended && own().has(Feature.FULL);
         credits = extended
                 ? Credits.extended(transport.receiveDepth, peer.receives())
                 : Credits.plain(transport.receiveDepth, peer.has(Feature.CREDITS));
         pipe = new Pipe(this, connection().pair(), requireNonNull(ring));
         transport.mesh.established(this, peer.token());
-        if (extended && (own.servesRdma() || peer.servesRdma())) {
+        if (extended && (own().servesRdma() || peer.servesRdma())) {
             lane.open();
         }
         schedule();
@@ -190,20 +191,31 @@ final class RxmLink extends Link implements Connection.Listener {
 
     @Override
     public void rejected(byte[] data) {
-        connection = null;
+        dropAttempt();
         if (Greeting.saysRedundant(data)) {
-            transport.mesh.deferred(this);
+            transport.mesh.rejected(this, Rejection.read(data, Greeting.REJECT_SIZE));
+        } else if (Refusal.of(data).orElse(null) == Refusal.CONNECTED) {
+            String what = "connection refused: " + source() + " " + Refusal.CONNECTED.text();
+            transport.mesh.fail(this, new Failure(ErrorCode.CONNECTION_REFUSED, what));
         } else {
             ended(new Failure(
                     ErrorCode.CONNECTION_REFUSED,
-                    "it refused the connection; it may be no ofi_rxm endpoint, be short of resources, or have another"
-                            + " FI_OFI_RXM_BUFFER_SIZE"));
+                    "it refused the connection; it may have closed, be no ofi_rxm endpoint, be short of resources, or"
+                            + " have another FI_OFI_RXM_BUFFER_SIZE"));
         }
     }
 
     @Override
     public void ended(Failure why) {
-        if (withdrawn()) {
+        if (isAnswering()) {
+            // A request that was given up says nothing of its sender, which may only have run out of patience.
+            dropAttempt();
+            transport.mesh.withdrawn(this);
+            return;
+        }
+        if (peer == null && handshake.isWorthRepeating(why)) {
+            dropAttempt();
+            transport.mesh.deferred(this);
             return;
         }
         lane.halt();
@@ -217,6 +229,7 @@ final class RxmLink extends Link implements Connection.Listener {
     @Override
     protected void release(Failure why) {
         failed = true;
+        handshake.stop();
         if (connection != null) {
             connection.close();
         }
@@ -325,7 +338,7 @@ final class RxmLink extends Link implements Connection.Listener {
 
     /** A peer that has heard from this end must be able to use its regions, even if this end then stops polling. */
     boolean takesRequests() {
-        return isUp() && !(lane.isStarting() && own.servesRdma());
+        return isUp() && !(lane.isStarting() && own().servesRdma());
     }
 
     boolean hasFailed() {
@@ -366,15 +379,14 @@ final class RxmLink extends Link implements Connection.Listener {
         return peer != null && pipe == null && !source().address().equals(transport.address());
     }
 
-    /** A request that was given up says nothing of its sender, which may only have run out of patience. */
-    private boolean withdrawn() {
-        if (!isAnswering()) {
-            return false;
-        }
+    private void dropAttempt() {
+        handshake.stop();
         peer = null;
         connection = null;
-        transport.mesh.withdrawn(this);
-        return true;
+    }
+
+    private Greeting own() {
+        return requireNonNull(own);
     }
 
     private QueuePair.Shape shape() {

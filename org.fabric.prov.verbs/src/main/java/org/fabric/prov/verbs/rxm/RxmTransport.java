@@ -14,7 +14,6 @@ import org.fabric.prov.verbs.device.DeviceMemory;
 import org.fabric.prov.verbs.device.DeviceWatcher;
 import org.fabric.prov.verbs.device.Doorway;
 import org.fabric.prov.verbs.device.RemoteAccess;
-import org.fabric.prov.verbs.device.Request;
 import org.fabric.prov.verbs.rxm.wire.Greeting;
 import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
 import org.fabric.prov.verbs.rxm.wire.Packet;
@@ -23,11 +22,10 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.inet.Secrets;
 import org.fabric.util.inet.SocketAddresses;
-import org.fabric.util.libc.Libc;
 import org.fabric.util.mesh.Mesh;
 import org.fabric.util.progress.Patrol;
-import org.fabric.util.transfer.Violation;
 import org.fabric.util.verbs.Pins;
 import org.fabric.util.verbs.Slab;
 import org.slf4j.Logger;
@@ -54,6 +52,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     final Responder responder;
     final Scheduler scheduler;
     final Patrol patrol;
+    final Patrol handshakes;
     final Mesh<RxmLink> mesh;
     final Pins.Lender lender;
 
@@ -64,9 +63,10 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     final Set<Slab> orphanages = new HashSet<>();
 
     private final Doorway doorway;
+    private final Address address;
     private final Set<Feature> features;
     private final long[] counts = new long[Statistic.values().length];
-    private boolean starved;
+
     private boolean closed;
 
     /**
@@ -74,7 +74,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
      *
      * @param probeNanos how often the device of a needed peer is tried, or 0 for never
      */
-    public RxmTransport(TransportHost host, Adapter adapter, Address address, RxmSettings settings, long probeNanos) {
+    public RxmTransport(TransportHost host, Adapter adapter, Address source, RxmSettings settings, long probeNanos) {
         this.host = host;
         this.adapter = adapter;
         this.settings = settings;
@@ -85,17 +85,19 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         responder = new Responder(host);
         scheduler = new Scheduler(host);
         patrol = new Patrol(probeNanos);
-        mesh = new Mesh<>(host, source -> new RxmLink(this, source));
+        handshakes = new Patrol(host.engine().settings().connectNanos() / HandshakeMonitor.ROUNDS);
+        mesh = new Mesh<>(host, peer -> new RxmLink(this, peer));
         lender = new Pins.Lender(memory.registrations(), this::registrationRefused);
         windowLender = new Pins.Lender(memory.registrations(), refusal -> {});
         features = features(host, access);
-        doorway = adapter.listen(address, this::requested);
+        doorway = adapter.listen(source, new RxmListener(this));
+        address = Secrets.forEndpoint(source, doorway.address());
         adapter.addWatcher(this);
     }
 
     @Override
     public Address address() {
-        return doorway.address();
+        return address;
     }
 
     @Override
@@ -116,12 +118,17 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     @Override
     public int tick(long nanoTime) {
         patrol.tick(nanoTime);
+        handshakes.tick(nanoTime);
         return mesh.tick(nanoTime);
     }
 
     @Override
     public long prepareToSleep() {
-        return scheduler.run() > 0 ? 0 : Math.min(mesh.prepareToSleep(), patrol.nanosLeft(System.nanoTime()));
+        if (scheduler.run() > 0) {
+            return 0;
+        }
+        long now = System.nanoTime();
+        return Math.min(mesh.prepareToSleep(), Math.min(patrol.nanosLeft(now), handshakes.nanosLeft(now)));
     }
 
     @Override
@@ -152,6 +159,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         }
         List<RxmLink> links = mesh.links();
         sink.accept("rxm.peers", links.size());
+        sink.accept("rxm.requests.waiting", mesh.waitingRequests());
         sink.accept(
                 "rxm.held.packets", links.stream().mapToInt(RxmLink::heldCount).sum());
         memory.registrations().statistics((name, value) -> sink.accept("verbs." + name, value));
@@ -175,69 +183,19 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         return host.isAtLimit() || !orphanages.isEmpty();
     }
 
-    Greeting renew(Greeting own) {
+    /** Returns what a link says of this endpoint now. */
+    Greeting greeting(long token) {
         Set<Feature> now = EnumSet.copyOf(features);
         if (isFull()) {
             now.add(Feature.FULL);
         }
-        return new Greeting(own.token(), own.port(), receiveDepth, now);
-    }
-
-    Greeting newGreeting() {
-        // libfabric takes the upper half for a process id, and 0 there for none.
-        return new Greeting(Libc.random() | Long.MIN_VALUE, SocketAddresses.port(address()), receiveDepth, features);
+        return new Greeting(token, SocketAddresses.port(address), receiveDepth, now);
     }
 
     /** Adds one, and returns the total. */
     @SuppressWarnings("EnumOrdinal") // An EnumMap would box the counts.
     long count(Statistic statistic) {
         return ++counts[statistic.ordinal()];
-    }
-
-    private void requested(Request request) {
-        RxmLink link = null;
-        try {
-            Greeting greeting = Greeting.ofRequest(request.data());
-            Address from = SocketAddresses.withPort(request.from(), greeting.port());
-            mesh.link(host.source(from)).makeWayFor(greeting);
-            link = mesh.admit(from, greeting.token());
-            if (link == null) {
-                request.reject(Greeting.rejection(true));
-            } else {
-                link.answer(request, greeting);
-                starved = false;
-            }
-        } catch (Violation violation) {
-            refuse(request, "it sent " + violation.getMessage());
-        } catch (FabricException e) {
-            if (link != null && link.canPostpone()) {
-                postpone(request, link, e);
-                return;
-            }
-            refuse(request, String.valueOf(e.getMessage()));
-            if (link != null) {
-                mesh.fail(link, Failure.of(e));
-            }
-        }
-    }
-
-    /** A shortage may pass, so the peer gets the answer on which it dials again. One fault stands for all the tries. */
-    private void postpone(Request request, RxmLink link, FabricException shortage) {
-        request.reject(Greeting.rejection(true));
-        mesh.withdrawn(link);
-        if (!starved) {
-            starved = true;
-            String what = "cannot accept a connection from " + request.from() + " yet: " + shortage.getMessage();
-            host.fault(null, new Failure(shortage.code(), what));
-        }
-    }
-
-    private void refuse(Request request, String reason) {
-        request.reject(Greeting.rejection(false));
-        // Ever more rarely, so that a peer cannot flood the log.
-        if (Long.bitCount(count(Statistic.CONNECTIONS_REFUSED)) == 1) {
-            LOG.warn("{} refused a connection from {}: {}", address(), request.from(), reason);
-        }
     }
 
     private void registrationRefused(FabricException refusal) {

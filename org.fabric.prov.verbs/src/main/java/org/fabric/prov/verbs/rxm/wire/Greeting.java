@@ -5,6 +5,7 @@ import java.nio.ByteOrder;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Set;
+import org.fabric.util.mesh.Credentials;
 import org.fabric.util.transfer.Violation;
 
 /**
@@ -32,12 +33,16 @@ public final class Greeting {
     /** Under the extension. With fewer, the credits that are kept for replies could leave none for requests. */
     public static final int MIN_RECEIVES = 16;
 
+    // The bytes that libfabric knows. Our endpoints append the mesh's credentials or its reason for a rejection.
+    public static final int REQUEST_SIZE = 24;
+    public static final int ACCEPT_SIZE = 16;
+    public static final int REJECT_SIZE = 2;
+
     private static final int VERSION = 1;
     private static final int LITTLE_ENDIAN = 2;
     private static final int OP_VERSION = 3;
     private static final int VERSIONS = VERSION | LITTLE_ENDIAN << 8 | Packet.CONTROL_VERSION << 16 | OP_VERSION << 24;
-    private static final int REQUEST_SIZE = 24;
-    private static final int ACCEPT_SIZE = 16;
+
     private static final int FLOW_ON = 1;
     private static final int FLOW_OFF = 2;
     private static final int REFUSED = 1;
@@ -106,6 +111,12 @@ public final class Greeting {
                 bytes.getLong(16), Short.toUnsignedInt(bytes.getShort(4)), bytes.getInt(12), features(bytes, 6));
     }
 
+    /** Returns whether private data is that of an unconnected endpoint, be it libfabric's or ours. */
+    public static boolean isRequest(byte[] data) {
+        return (data.length == REQUEST_SIZE || data.length == REQUEST_SIZE + Credentials.SIZE)
+                && view(data, REQUEST_SIZE).getInt(0) == VERSIONS;
+    }
+
     /** Reads the data of an accept, as {@link #ofRequest} does. */
     public static Greeting ofAccept(byte[] data) {
         ByteBuffer bytes = view(data, ACCEPT_SIZE);
@@ -118,7 +129,7 @@ public final class Greeting {
     }
 
     public static boolean saysRedundant(byte[] rejection) {
-        return rejection.length >= 2 && rejection[0] == VERSION && rejection[1] == ALREADY_CONNECTING;
+        return rejection.length >= REJECT_SIZE && rejection[0] == VERSION && rejection[1] == ALREADY_CONNECTING;
     }
 
     public byte[] toRequest() {
