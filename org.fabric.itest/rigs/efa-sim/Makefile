@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Wno-unused-parameter \
 	  $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES = config.c cq.c device.c directory.c domain.c post.c qp.c \
+SOURCES = config.c cq.c device.c directory.c domain.c faults.c post.c qp.c \
 	  requester.c responder.c unsupported.c
 LIBRARY = $(BUILD)/libefa-sim.so
 TEST_PROGRAMS = $(BUILD)/selftest $(BUILD)/pingpong-hints.so

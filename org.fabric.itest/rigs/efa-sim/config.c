@@ -8,6 +8,8 @@ struct config config = {
 	.host = "host0",
 	.devices = 1,
 	.max_qp = 256,
+	.max_ah = MAX_AH,
+	.reports_gid = 1,
 	.max_rdma = MAX_RDMA,
 	.max_send_wr = MAX_SEND_WR,
 	.max_recv_descriptors = MAX_RECV_DESCRIPTORS,
@@ -64,14 +66,14 @@ static bool read_rdma_level(void)
 		const char *name;
 		uint32_t adds;
 	} levels[] = {
-		{ "none", EFADV_DEVICE_ATTR_CAPS_RNR_RETRY |
-			  EFADV_DEVICE_ATTR_CAPS_CQ_WITH_SGID },
+		{ "none", EFADV_DEVICE_ATTR_CAPS_RNR_RETRY },
 		{ "read", EFADV_DEVICE_ATTR_CAPS_RDMA_READ },
 		{ "write", DV_CAP_RDMA_WRITE },
 		{ "unsolicited", DV_CAP_UNSOLICITED },
 	};
 	const char *wanted = setting("EFA_SIM_RDMA");
 
+	config.caps = config.reports_gid ? EFADV_DEVICE_ATTR_CAPS_CQ_WITH_SGID : 0;
 	for (size_t i = 0; i < sizeof levels / sizeof *levels; i++) {
 		config.caps |= levels[i].adds;
 		config.part_id = 0xefa0 + i;
@@ -98,10 +100,14 @@ bool config_load(void)
 		return reject("EFA_SIM_DIR", "not set");
 	if (setting("EFA_SIM_HOST"))
 		config.host = setting("EFA_SIM_HOST");
+	config.faults = setting("EFA_SIM_FAULTS");
 	config.reorder = setting("EFA_SIM_REORDER") != NULL;
 
 	return read_number("EFA_SIM_DEVICES", 0, MAX_DEVICES, &config.devices) &&
 	       read_number("EFA_SIM_MAX_QP", 1, UINT16_MAX, &config.max_qp) &&
+	       read_number("EFA_SIM_MAX_AH", 1, MAX_AH, &config.max_ah) &&
+	       read_number("EFA_SIM_AH_LAG_MS", 0, INT_MAX, &config.ah_lag_ms) &&
+	       read_number("EFA_SIM_SGID", 0, 1, &config.reports_gid) &&
 	       read_number("EFA_SIM_MAX_RDMA", 1, MAX_RDMA, &config.max_rdma) &&
 	       read_depth("EFA_SIM_MAX_SQ", MAX_SEND_WR, &config.max_send_wr) &&
 	       read_depth("EFA_SIM_MAX_RQ", MAX_RECV_DESCRIPTORS, &config.max_recv_descriptors) &&

@@ -2,6 +2,7 @@
 #include "sim.h"
 
 #include <endian.h>
+#include <fcntl.h>
 
 #undef ibv_query_port	/* verbs.h hides the exported function behind a macro */
 
@@ -48,6 +49,8 @@ static void create_devices(void)
 		snprintf(device->ibv.dev_name, IBV_SYSFS_NAME_MAX, "uverbs%u", i);
 		error = directory_add_device(device);
 	}
+	if (!error && config.faults)
+		error = faults_listen();
 	if (error)
 		fprintf(stderr, "efa-sim: %s: %s\n", config.directory, strerror(error));
 	else
@@ -108,7 +111,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.max_cqe = MAX_CQE,
 		.max_mr = MAX_MR,
 		.max_pd = config.max_qp,
-		.max_ah = MAX_AH,
+		.max_ah = config.max_ah,
 		.max_pkeys = 1,
 		.phys_port_cnt = 1,
 	};
@@ -193,10 +196,16 @@ int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	struct verbs_context *verbs = calloc(1, sizeof *verbs);
+	struct sim_context *context = calloc(1, sizeof *context);
+	struct verbs_context *verbs;
+	int events[2];
 
-	if (!verbs)
+	if (!context || pipe2(events, O_CLOEXEC)) {
+		free(context);
 		return NULL;
+	}
+	context->event_fd = events[1];
+	verbs = &context->verbs;
 	verbs->sz = sizeof *verbs;
 	verbs->query_port = query_port;
 	verbs->create_cq_ex = cq_create_ex;
@@ -209,19 +218,29 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 		.ops.post_recv = post_recv,
 		.ops._compat_query_device = ibv_query_device,
 		.cmd_fd = -1,
-		.async_fd = -1,
+		.async_fd = events[0],
 		.num_comp_vectors = 2,	/* libfabric reads 1 as "no CQ interrupts" */
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,
 	};
+	pthread_mutex_lock(&device_lock);
+	LIST_INSERT_HEAD(&all_contexts, context, link);
+	pthread_mutex_unlock(&device_lock);
 	ledger_note("+context", &verbs->context, 0);
 	return &verbs->context;
 }
 
 int ibv_close_device(struct ibv_context *context)
 {
+	struct sim_context *owner = OWNER(context, struct sim_context, verbs.context);
+
+	pthread_mutex_lock(&device_lock);
+	LIST_REMOVE(owner, link);
+	pthread_mutex_unlock(&device_lock);
+	close(context->async_fd);
+	close(owner->event_fd);
 	ledger_note("-context", context, 0);
-	free(OWNER(context, struct verbs_context, context));
+	free(owner);
 	return 0;
 }
 

@@ -204,6 +204,18 @@ uint16_t ah_number(struct ibv_pd *pd, const union ibv_gid *gid)
 	return UNKNOWN_AHN;
 }
 
+/* A completion may lack the number of a handle that has just been made (see libfabric's efa_rdm_cq.c). */
+uint16_t ah_reported_number(struct ibv_pd *pd, const union ibv_gid *gid)
+{
+	struct sim_ah *ah;
+
+	LIST_FOREACH(ah, &pd_of(pd)->ahs, link)
+		if (!memcmp(&ah->gid, gid, sizeof *gid) &&
+		    (!config.ah_lag_ms || (now_ns() - ah->created_ns) / 1000000 >= config.ah_lag_ms))
+			return ah->number;
+	return UNKNOWN_AHN;
+}
+
 /* Handles for the same GID in the same domain share one number. */
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
@@ -220,7 +232,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 
 	pthread_mutex_lock(&device_lock);
 	number = ah_number(pd, &attr->grh.dgid);
-	for (unsigned i = 0; number == UNKNOWN_AHN && i < MAX_AH; i++)
+	for (unsigned i = 0; number == UNKNOWN_AHN && i < config.max_ah; i++)
 		if (!ah_users[i])
 			number = i;
 	if (number != UNKNOWN_AHN) {
@@ -228,6 +240,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 			.ibv = { .context = pd->context, .pd = pd },
 			.gid = attr->grh.dgid,
 			.number = number,
+			.created_ns = now_ns(),
 		};
 		LIST_INSERT_HEAD(&pd_of(pd)->ahs, ah, link);
 		ah_users[number]++;

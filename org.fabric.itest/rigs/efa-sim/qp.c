@@ -181,6 +181,7 @@ static struct ibv_qp *create(struct ibv_context *context,
 	}
 	pthread_mutex_lock(&device_lock);
 	pd_of(attr->pd)->users++;
+	LIST_INSERT_HEAD(&all_qps, qp, link);
 	cq_attach(attr->send_cq);
 	cq_attach(attr->recv_cq);
 	pthread_mutex_unlock(&device_lock);
@@ -326,6 +327,7 @@ int ibv_destroy_qp(struct ibv_qp *handle)
 	struct sim_qp *qp = qp_of(handle);
 
 	pthread_mutex_lock(&device_lock);
+	LIST_REMOVE(qp, link);
 	qp->closing = true;
 	requester_wake(qp);
 	pthread_mutex_unlock(&device_lock);

@@ -10,7 +10,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <time.h>
 
 enum {
 	NS_PER_MS = 1000 * 1000,
@@ -40,14 +39,6 @@ struct requester {
 	struct request request;
 	struct reply reply;
 };
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 static void *checked(void *memory)
 {
@@ -194,6 +185,10 @@ static enum status send_segment(struct requester *self, struct line *line, struc
 	enum status status;
 	uint8_t *memory;
 
+	if (self->qp->stopped)
+		return ST_FLUSHED;
+	if (port_is_down)
+		return ST_UNRESPONSIVE;
 	if (!ah_gid(pd, wr->ahn))
 		return ST_INVALID_AH;
 	if (wr->length > (wr->op == OP_SEND ? MAX_MESSAGE : config.max_rdma))
@@ -343,8 +338,13 @@ static void serve(struct requester *self, struct line *line, bool readable, uint
 	} else if (readable) {
 		enum status status = take_reply(self, line, wr);
 
-		if (status != ST_OK || wr->done == wr->length)
+		if (status != ST_OK || wr->done == wr->length) {
 			finish_first(self, line, status);
+		} else {
+			/* A long RDMA does not hold up the packets behind it. */
+			TAILQ_REMOVE(&line->waiting, wr, link);
+			TAILQ_INSERT_TAIL(&line->waiting, wr, link);
+		}
 		advance(self, line);
 	} else if (polled_ns >= deadline_of(self, line)) {
 		disconnect(line);

@@ -18,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <infiniband/efadv.h>
@@ -60,6 +61,7 @@ enum {
 /* Completion statuses of the device, which callers see as vendor_err. */
 enum status {
 	ST_OK = 0,
+	ST_FLUSHED = 1,
 	ST_INTERNAL = 2,
 	ST_INVALID_AH = 4,
 	ST_INVALID_LKEY = 5,
@@ -80,8 +82,12 @@ enum operation { OP_SEND, OP_READ, OP_WRITE };
 struct config {
 	const char *directory;
 	const char *host;
+	const char *faults;
 	unsigned devices;
 	unsigned max_qp;
+	unsigned max_ah;
+	unsigned ah_lag_ms;
+	unsigned reports_gid;
 	unsigned max_rdma;
 	unsigned max_send_wr;
 	unsigned max_recv_descriptors;
@@ -105,7 +111,14 @@ struct sim_ah {
 	struct ibv_ah ibv;
 	union ibv_gid gid;
 	uint16_t number;
+	uint64_t created_ns;
 	LIST_ENTRY(sim_ah) link;
+};
+
+struct sim_context {
+	struct verbs_context verbs;
+	int event_fd;	/* the other end of async_fd */
+	LIST_ENTRY(sim_context) link;
 };
 
 struct sim_pd {
@@ -162,6 +175,11 @@ struct sim_qp {
 	bool extended, signal_all, unsolicited, closing;
 	uint32_t qkey;
 	uint8_t rnr_retry;
+
+	/* Injected faults.  As on hardware, ibv.state does not show them. */
+	bool stopped, removed;
+	unsigned bad_receives;
+	LIST_ENTRY(sim_qp) link;
 
 	/* From ibv_wr_start to ibv_wr_complete or ibv_wr_abort. */
 	pthread_mutex_t batch_lock;
@@ -222,6 +240,14 @@ static inline void *fail(int error)
 	return NULL;
 }
 
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 static inline uint32_t power_of_two_at_least(uint32_t value)
 {
 	uint32_t result = 1;
@@ -255,6 +281,13 @@ bool mr_remote(struct ibv_pd *pd, uint32_t rkey, uint64_t address,
 	       uint64_t length, unsigned access, uint8_t **memory);
 const union ibv_gid *ah_gid(struct ibv_pd *pd, uint16_t number);
 uint16_t ah_number(struct ibv_pd *pd, const union ibv_gid *gid);
+uint16_t ah_reported_number(struct ibv_pd *pd, const union ibv_gid *gid);
+
+/* faults.c: its variables are guarded by device_lock */
+extern LIST_HEAD(context_list, sim_context) all_contexts;
+extern LIST_HEAD(qp_list, sim_qp) all_qps;
+extern bool port_is_down;
+int faults_listen(void);
 
 /* cq.c: call the last three with device_lock held */
 struct ibv_cq_ex *cq_create_ex(struct ibv_context *context,
@@ -275,7 +308,8 @@ void post_install_builders(struct ibv_qp_ex *qp, uint64_t send_ops);
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 
-/* requester.c and responder.c: call the first two with device_lock held */
+/* requester.c and responder.c: call the first three with device_lock held */
+void responder_flush(struct sim_qp *qp);
 void requester_submit(struct sim_qp *qp, struct send_wr *wr);
 void requester_wake(struct sim_qp *qp);
 void *requester_main(void *qp);
