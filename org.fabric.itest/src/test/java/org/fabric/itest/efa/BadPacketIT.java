@@ -74,7 +74,7 @@ class BadPacketIT {
         play(scene -> {
             scene.expect("ends inside its headers", raw -> raw.send());
             scene.expect("type 64 and version 3", raw -> raw.send(new byte[] {64, 3, 0, 0, 0, 0, 0, 0}));
-            scene.expect("type 146 and version 4", raw -> raw.send(new byte[] {(byte) 146, 4, 0, 0}));
+            scene.expect("type 147 and version 4", raw -> raw.send(new byte[] {(byte) 147, 4, 0, 0}));
             scene.expect("message -1 where 0", raw -> raw.send(message(raw, -1), 8));
             scene.expect("message 65536 where 0", raw -> raw.send(message(raw, 65_536), 8));
             scene.expect("message 1 twice", raw -> {

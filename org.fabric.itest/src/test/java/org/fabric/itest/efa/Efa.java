@@ -2,12 +2,14 @@ package org.fabric.itest.efa;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
 import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
+import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
 import org.fabric.api.EndpointType;
 import org.fabric.api.FabricRegistry;
@@ -16,6 +18,7 @@ import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
 
 /** The provider, as a process on an emulated host uses it. */
@@ -75,6 +78,24 @@ final class Efa {
 
     static void assertReceived(Station station, long throughShm, long throughDevice) {
         assertPaths(station, "received", throughShm, throughDevice);
+    }
+
+    /** Has two stations exchange a message and their handshakes, and returns the receiver as the sender's peer. */
+    static Peer introduce(Station sender, Station receiver) throws InterruptedException {
+        Peer peer = sender.peers.insert(receiver.endpoint.address());
+        Operation send = sender.send(peer, 0, 8, TransmitFlags.DELIVERY_COMPLETE);
+        receiver.receive(null, 0, 8).delivers(0, 8);
+        send.succeeds();
+        sender.runFor(Duration.ofMillis(50));
+        return peer;
+    }
+
+    /** Waits for a completion that belongs to no operation, which must be a fault, and returns its message. */
+    static String nextFault(Station station) throws InterruptedException {
+        station.sleepUntil("a fault", () -> !station.strays.isEmpty());
+        Operation fault = station.strays.remove();
+        assertThat(fault.kind).isEqualTo(Completion.Kind.FAULT);
+        return fault.message;
     }
 
     /** Adds up the statistics whose names start so. */

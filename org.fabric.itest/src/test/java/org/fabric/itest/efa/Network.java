@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.fabric.itest.faults.Script;
+import org.fabric.itest.interop.CPeer;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.interop.Workbench;
 import org.fabric.itest.support.ChildJvm;
@@ -85,6 +86,14 @@ final class Network extends Workbench {
     /** Gives devices the shallowest queues, and so endpoints the smallest packet pools. */
     Network shallowQueues() {
         return set("EFA_SIM_MAX_SQ", 32).set("EFA_SIM_MAX_RQ", 32);
+    }
+
+    /** Returns the command of a {@link CPeer} on a host, with more variables in the form {@code NAME=VALUE}. */
+    Command cPeer(String host, String... variables) throws IOException, InterruptedException {
+        return Command.isolated()
+                .with("env")
+                .with((Object[]) variables)
+                .with(theirs(host), CPeer.compile(this), "-p", "efa", "-f", "efa", "-a");
     }
 
     /** Has the devices record what they carry. */

@@ -91,7 +91,16 @@ public final class CPeer implements AutoCloseable {
 
     /** Has a command carried out while the station makes progress, and returns the answer. */
     public String run(Object... command) throws InterruptedException {
+        begin(command);
+        return finish();
+    }
+
+    /** Gives a command, whose answer {@link #finish} waits for. */
+    public void begin(Object... command) {
         commands.println(Stream.of(command).map(String::valueOf).collect(joining(" ")));
+    }
+
+    public String finish() throws InterruptedException {
         String answer = answer();
         assertThat(answer).startsWith("done ");
         return answer;

@@ -103,6 +103,11 @@ final class Inbox {
                 : pool.hasRoom((int) envelope.length);
     }
 
+    /** See {@link TransportHost#overdraft}. */
+    long overdraft() {
+        return pool.overdraft();
+    }
+
     /** See {@link TransportHost#withdraw}. */
     void withdraw(Rendezvous rendezvous, Failure why) {
         Unexpected message = rendezvous.waiting;

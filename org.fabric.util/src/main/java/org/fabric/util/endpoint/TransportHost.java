@@ -153,6 +153,12 @@ public final class TransportHost implements PeerOwner {
         return inbox.isAtLimit();
     }
 
+    /** Returns the memory by which the waiting messages exceed their limit. */
+    @Internal
+    public long overdraft() {
+        return inbox.overdraft();
+    }
+
     /** Takes back an announced message, if no receive has started it. */
     public void withdraw(Rendezvous rendezvous, Failure why) {
         inbox.withdraw(rendezvous, why);

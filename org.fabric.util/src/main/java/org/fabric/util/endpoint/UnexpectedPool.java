@@ -37,6 +37,10 @@ final class UnexpectedPool {
         return usedBytes - limit < 2 * MAX_OVERDRAFT;
     }
 
+    long overdraft() {
+        return Math.max(0, usedBytes - limit);
+    }
+
     Unexpected take(int length) {
         int bits = bits(length);
         Unexpected message = spares.get(bits).pollLast();

@@ -98,6 +98,11 @@ public final class QueuePair implements AutoCloseable {
         scratch.putLong(IbvRecvWr.SG_LIST, scratchAddress + RECEIVE_RANGE).putInt(IbvRecvWr.NUM_SGE, 1);
     }
 
+    /** Returns the {@code ibv_qp}. */
+    public long pointer() {
+        return pointer;
+    }
+
     public int number() {
         return number;
     }

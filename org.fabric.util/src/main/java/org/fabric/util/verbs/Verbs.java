@@ -98,5 +98,9 @@ public final class Verbs {
         int ibv_modify_qp(long queuePair, ByteBuffer attributes, int mask);
 
         int ibv_destroy_qp(long queuePair);
+
+        int ibv_get_async_event(long context, long event);
+
+        void ibv_ack_async_event(long event);
     }
 }

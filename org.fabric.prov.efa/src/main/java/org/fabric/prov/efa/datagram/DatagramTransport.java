@@ -5,7 +5,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
-import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.device.Adapter;
@@ -39,6 +38,7 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
     private final Envelope envelope = new Envelope();
     private long received;
     private long dropped;
+    private boolean stopped;
 
     public DatagramTransport(TransportHost host, Adapter adapter) {
         Info info = host.info();
@@ -104,7 +104,17 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
 
     @Override
     public int progress() {
-        return port.poll(this, Integer.MAX_VALUE);
+        int work = port.poll(this, Integer.MAX_VALUE);
+        Failure failure = port.failure();
+        if (failure == null || stopped) {
+            return work;
+        }
+        stopped = true;
+        port.drain(this);
+        port.close();
+        host.fault(null, failure);
+        outbox.stop(failure);
+        return work + 1;
     }
 
     @Override
@@ -150,7 +160,7 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
         received++;
         boolean taken = length >= PREFIX
                 && host.deliver(
-                        peers.source(sourceHandle, sourceQueuePair),
+                        peers.source(port.sourceGid(), sourceQueuePair),
                         envelope.set(false, 0, false, 0, length - PREFIX),
                         packets.bytes(),
                         packets.index(packet) + PREFIX,
@@ -168,10 +178,7 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
     public void receiveFailed(long id, DeviceError error) {
         dropped++;
         host.fault(null, port.explain(error, "a receive", null, 0));
-        // A pair that the device has stopped would hand every receive straight back.
-        if (error.code() != ErrorCode.CANCELED) {
-            listen((int) id);
-        }
+        listen((int) id);
     }
 
     private void listen(int packet) {

@@ -1,6 +1,10 @@
 package org.fabric.prov.efa.datagram;
 
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
@@ -9,12 +13,13 @@ import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.verbs.DatagramOutbox;
+import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Peers as the device knows them, in both directions. It names a sender only by an address handle that existed when the
- * datagram came. All other senders are one source, and so cost no memory.
+ * Peers as the device knows them, in both directions. Senders that have not been inserted are one source, and so cost
+ * no memory.
  */
 final class Peers implements DatagramOutbox.Wire<Peers.Link> {
     private static final Address STRANGER = Address.parse("efa://unknown-sender");
@@ -26,8 +31,8 @@ final class Peers implements DatagramOutbox.Wire<Peers.Link> {
     private final Slab outgoing;
     private final Source strangers;
 
-    /** By the number of the address handle, and then that of the queue pair. Devices hand out both from 0. */
-    private @Nullable Link[][] byOrigin = {};
+    /** By GID, and then by the number of the queue pair. Devices hand those out from 0. */
+    private final Map<Gid, @Nullable Link[]> byOrigin = new HashMap<>();
 
     private long sent;
 
@@ -41,18 +46,21 @@ final class Peers implements DatagramOutbox.Wire<Peers.Link> {
         strangers = host.source(STRANGER);
     }
 
-    Source source(int handle, int queuePair) {
-        Link link =
-                handle < byOrigin.length && queuePair < byOrigin[handle].length ? byOrigin[handle][queuePair] : null;
+    Source source(@Nullable Gid gid, int queuePair) {
+        @Nullable Link[] links = byOrigin.getOrDefault(gid, NONE);
+        Link link = queuePair < links.length ? links[queuePair] : null;
         return link == null ? strangers : link.source();
     }
 
     /** Makes a removed peer a stranger again. */
     void forget(Link link) {
-        int handle = link.destination().handleNumber();
-        int queuePair = link.destination().address().queuePair();
-        if (link.equals(byOrigin[handle][queuePair])) {
-            byOrigin[handle][queuePair] = null;
+        RawAddress address = link.destination().address();
+        @Nullable Link[] links = byOrigin.getOrDefault(address.gid(), NONE);
+        if (address.queuePair() < links.length && link.equals(links[address.queuePair()])) {
+            links[address.queuePair()] = null;
+            if (Stream.of(links).allMatch(Objects::isNull)) {
+                byOrigin.remove(address.gid());
+            }
         }
     }
 
@@ -66,16 +74,12 @@ final class Peers implements DatagramOutbox.Wire<Peers.Link> {
         Destination destination =
                 adapter.destination(new RawAddress(given.gid(), given.queuePair(), Port.DATAGRAM_KEY));
         Link link = new Link(destination, host.source(address));
-        int handle = destination.handleNumber();
-        if (handle >= byOrigin.length) {
-            int known = byOrigin.length;
-            byOrigin = Arrays.copyOf(byOrigin, handle + 1);
-            Arrays.fill(byOrigin, known, byOrigin.length, NONE);
+        @Nullable Link[] links = byOrigin.getOrDefault(given.gid(), NONE);
+        if (given.queuePair() >= links.length) {
+            links = Arrays.copyOf(links, given.queuePair() + 1);
+            byOrigin.put(given.gid(), links);
         }
-        if (given.queuePair() >= byOrigin[handle].length) {
-            byOrigin[handle] = Arrays.copyOf(byOrigin[handle], given.queuePair() + 1);
-        }
-        byOrigin[handle][given.queuePair()] = link;
+        links[given.queuePair()] = link;
         return link;
     }
 

@@ -23,6 +23,8 @@ public final class Adapter implements AutoCloseable {
     final Engine engine;
     final VerbsDevice device;
     final ProtectionDomain domain;
+    final Handles handles;
+
     final Set<Port> ports = new LinkedHashSet<>();
     private final Set<Slab> pools = new LinkedHashSet<>();
 
@@ -30,7 +32,7 @@ public final class Adapter implements AutoCloseable {
     private final Set<Gid> localGids;
     private final long hostId;
     private final RegistrationCache registrations;
-    private final Handles handles;
+    private final DeviceEvents events;
 
     Adapter(Efadv.Calls library, AdapterInfo info, Set<Gid> localGids, long hostId, Engine engine, CacheLimits cache) {
         this.library = library;
@@ -39,12 +41,18 @@ public final class Adapter implements AutoCloseable {
         this.hostId = hostId;
         this.engine = engine;
         device = VerbsDevice.open(info.name());
+        DeviceEvents watched = null;
         try {
+            watched = new DeviceEvents(device, engine, ports);
             domain = new ProtectionDomain(device);
         } catch (RuntimeException e) {
+            if (watched != null) {
+                watched.close();
+            }
             device.close();
             throw e;
         }
+        events = watched;
         registrations = new RegistrationCache(engine, domain, cache);
         handles = new Handles(library, domain);
     }
@@ -61,6 +69,10 @@ public final class Adapter implements AutoCloseable {
     /** Returns this host's EC2 instance id, or 0 if that is not known. */
     public long hostId() {
         return hostId;
+    }
+
+    public boolean isPortDown() {
+        return events.isPortDown();
     }
 
     public long pinnedBytes() {
@@ -114,6 +126,7 @@ public final class Adapter implements AutoCloseable {
         handles.close();
         registrations.close();
         domain.close();
+        events.close();
         device.close();
     }
 

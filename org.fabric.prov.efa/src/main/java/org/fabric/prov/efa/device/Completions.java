@@ -58,18 +58,17 @@ final class Completions {
     Completions(Adapter adapter, boolean reliable, int entries) {
         this.adapter = adapter;
         Arrays.setAll(batch, i -> new Entry());
-        boolean withGid = reliable && adapter.info().reportsSourceGid();
+        boolean withGid = adapter.info().reportsSourceGid();
         boolean unsolicited = reliable && adapter.info().unsolicitedWrites();
         ByteBuffer own = Native.struct()
                 .putLong(
                         EfadvCqInitAttr.WC_FLAGS,
                         (withGid ? Efadv.EFADV_WC_EX_WITH_SGID : 0)
                                 | (unsolicited ? Efadv.EFADV_WC_EX_WITH_IS_UNSOLICITED : 0));
-        Factory factory = reliable
-                ? (context, standard) -> adapter.library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE)
-                : adapter.device.completionQueues();
+        Factory factory =
+                (context, standard) -> adapter.library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE);
         queue = create(entries, factory);
-        extension = reliable ? adapter.library.efadv_cq_from_ibv_cq_ex(queue.pointer()) : 0;
+        extension = adapter.library.efadv_cq_from_ibv_cq_ex(queue.pointer());
         readGid = withGid ? Native.pointer(extension, EfadvCq.WC_READ_SGID) : 0;
         isUnsolicited = unsolicited ? Native.pointer(extension, EfadvCq.WC_IS_UNSOLICITED) : 0;
     }

@@ -22,9 +22,14 @@ public final class Destination implements AutoCloseable {
 
     @Override
     public void close() {
+        close(false);
+    }
+
+    /** Closes it, and frees the address handle at once if the peer's host has vanished and nobody else uses it. */
+    public void close(boolean vanished) {
         if (!closed) {
             closed = true;
-            shared.release();
+            shared.release(vanished);
         }
     }
 

@@ -15,6 +15,7 @@ public record DeviceError(WorkStatus status, int vendorCode) {
     private static final int NO_QUEUE_PAIR = 9;
     private static final int NOT_READY = 10;
     private static final int SHORT_RECEIVE = 11;
+    private static final int FAILED_RECEIVE = 12;
     private static final int UNRESPONSIVE = 13;
     private static final int UNKNOWN_PEER = 14;
     private static final int UNREACHABLE = 15;
@@ -44,6 +45,11 @@ public record DeviceError(WorkStatus status, int vendorCode) {
         return vendorCode == UNRESPONSIVE;
     }
 
+    /** Returns whether not even the peer's device has answered. */
+    public boolean isHostGone() {
+        return vendorCode == UNRESPONSIVE || vendorCode == UNREACHABLE;
+    }
+
     /** Returns whether the target of a read or write has no address handle for this device. */
     public boolean isUnknownPeer() {
         return vendorCode == UNKNOWN_PEER;
@@ -57,6 +63,9 @@ public record DeviceError(WorkStatus status, int vendorCode) {
         if (isPeerGone()) {
             return ErrorCode.PEER_GONE;
         }
+        if (vendorCode == FAILED_RECEIVE) {
+            return ErrorCode.REMOTE_IO_ERROR;
+        }
         return isBadRemoteKey() ? ErrorCode.KEY_REJECTED : status.code();
     }
 
@@ -66,6 +75,7 @@ public record DeviceError(WorkStatus status, int vendorCode) {
             case ABORTED -> "the peer reset the connection, as it does when its process ends";
             case NO_QUEUE_PAIR -> "the peer has closed its endpoint, or its process has ended";
             case SHORT_RECEIVE -> "the peer's receive is smaller than the packet";
+            case FAILED_RECEIVE -> "the peer's device failed the receive that took the packet";
             case UNRESPONSIVE ->
                 "the peer has stopped answering: its process or its host has died, or the network has failed";
             case UNKNOWN_PEER ->

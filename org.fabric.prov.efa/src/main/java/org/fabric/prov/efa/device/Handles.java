@@ -1,6 +1,7 @@
 package org.fabric.prov.efa.device;
 
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
@@ -13,6 +14,7 @@ import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The address handles of a domain. The device has few, so all the peers on one remote device share one. A handle
@@ -25,6 +27,9 @@ final class Handles {
     private final Efadv.Calls library;
     private final ProtectionDomain domain;
     private final Map<Gid, Shared> byGid = new HashMap<>();
+
+    /** Devices hand out the numbers from 0. */
+    private @Nullable Gid[] byNumber = {};
 
     /** Those without a user, oldest first. */
     private final Set<Shared> idle = new LinkedHashSet<>();
@@ -48,11 +53,14 @@ final class Handles {
             number = struct.getChar(EfadvAhAttr.AHN);
         }
 
-        void release() {
-            if (--users == 0) {
-                idle.add(this);
+        /** A device that has vanished leaves no packets to name, so its handle goes with its last user. */
+        void release(boolean vanished) {
+            if (--users > 0) {
+                return;
             }
-            if (idle.size() > MAX_IDLE) {
+            if (vanished) {
+                destroy(this);
+            } else if (idle.add(this) && idle.size() > MAX_IDLE) {
                 evict();
             }
         }
@@ -68,10 +76,19 @@ final class Handles {
         if (shared == null) {
             shared = new Shared(gid);
             byGid.put(gid, shared);
+            if (shared.number >= byNumber.length) {
+                byNumber = Arrays.copyOf(byNumber, 2 * shared.number + 1);
+            }
+            byNumber[shared.number] = gid;
         }
         idle.remove(shared);
         shared.users++;
         return shared;
+    }
+
+    @Nullable
+    Gid gidOf(int number) {
+        return number < byNumber.length ? byNumber[number] : null;
     }
 
     void close() {
@@ -81,10 +98,14 @@ final class Handles {
     }
 
     private void evict() {
-        Shared oldest = idle.iterator().next();
-        idle.remove(oldest);
-        byGid.remove(oldest.gid);
-        oldest.handle.close();
+        destroy(idle.iterator().next());
+    }
+
+    private void destroy(Shared shared) {
+        idle.remove(shared);
+        byGid.remove(shared.gid);
+        byNumber[shared.number] = null;
+        shared.handle.close();
     }
 
     private AddressHandle create(Gid gid) {

@@ -2,6 +2,7 @@ package org.fabric.prov.efa.device;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import org.fabric.api.ErrorCode;
 import org.fabric.prov.efa.device.Efadv.EfadvQpInitAttr;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Libc;
@@ -10,6 +11,7 @@ import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.QueuePair;
 import org.fabric.util.verbs.Slab;
+import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * and hears of its end exactly once, unless the port is closed first. Posting and polling allocate nothing.
  */
 public final class Port implements AutoCloseable {
-    /** The source handle of a packet from a device for which this domain has no {@link Destination}. */
+    /** The source handle of a packet from a device for which this domain has no {@link Destination}, or a new one. */
     public static final int UNKNOWN_HANDLE = 0xffff;
 
     /** The id in the news of a peer's write that used up no receive. */
@@ -39,6 +41,7 @@ public final class Port implements AutoCloseable {
     private final int inlineBytes;
     private int pendingSends;
     private int current;
+    private @Nullable Failure failure;
     private boolean closed;
 
     /** Hears of completions. It may post, and may close the port, but must not poll. */
@@ -182,11 +185,18 @@ public final class Port implements AutoCloseable {
         return closed ? Driver.FOREVER : completions.arm();
     }
 
-    /**
-     * Returns, during {@link Listener#received}, the GID of a sender with {@link #UNKNOWN_HANDLE} if the device tells.
-     */
+    /** Returns the sender's GID, during {@link Listener#received} or {@link Listener#written}, if the device tells. */
     public @Nullable Gid sourceGid() {
-        return completions.sourceGid(current);
+        int handle = completions.batch[current].sourceHandle;
+        return handle == UNKNOWN_HANDLE ? completions.sourceGid(current) : adapter.handles.gidOf(handle);
+    }
+
+    /**
+     * Returns why the device has stopped the queue pair, if it has. Its pending requests then never end, so take the
+     * completions that are left, and close it.
+     */
+    public @Nullable Failure failure() {
+        return failure;
     }
 
     /**
@@ -203,7 +213,10 @@ public final class Port implements AutoCloseable {
                         + error
                         + "; local address " + address.toAddress() + HostId.suffix(adapter.hostId()) + ", peer "
                         + remote
-                        + "; likely cause: " + error.likelyCause());
+                        + "; likely cause: "
+                        + (error.isHostGone() && adapter.isPortDown()
+                                ? "the port of " + adapter.device + " is down"
+                                : error.likelyCause()));
     }
 
     /** Destroys the queue pair, after which the device touches none of the memory of its requests. */
@@ -214,6 +227,16 @@ public final class Port implements AutoCloseable {
             adapter.ports.remove(this);
             queuePair.close();
             completions.close();
+        }
+    }
+
+    boolean owns(long queue) {
+        return queue == queuePair.pointer() || queue == completions.queue.pointer();
+    }
+
+    void stop(Failure why) {
+        if (failure == null) {
+            failure = why;
         }
     }
 
@@ -263,7 +286,13 @@ public final class Port implements AutoCloseable {
 
     private void report(Completions.Entry entry, Listener listener) {
         DeviceError error = entry.error;
-        if (entry.transmit) {
+        if (error != null && error.status() == WorkStatus.FLUSHED) {
+            // Only a queue pair in the error state flushes, and it would hand every new request straight back.
+            stop(new Failure(
+                    ErrorCode.IO_ERROR,
+                    adapter.device + " has stopped the queue pair with " + error
+                            + "; see the kernel's log, and open a new endpoint"));
+        } else if (entry.transmit) {
             pendingSends--;
             if (error == null) {
                 listener.sent(entry.id);

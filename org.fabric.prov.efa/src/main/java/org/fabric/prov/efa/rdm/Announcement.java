@@ -32,7 +32,7 @@ final class Announcement extends Transfer {
     private long length;
     private int messageId;
 
-    /** libfabric fills the request of a long-CTS message with its first bytes. */
+    /** libfabric fills the request of a long-CTS message with its first bytes, and may send a runt ahead of a read. */
     private @Nullable Parcel firstBytes;
 
     /** Offers a message to the matcher, and returns false if that has no room. */
@@ -80,13 +80,14 @@ final class Announcement extends Transfer {
 
     private void take(@Nullable Operation receive) {
         link().watch();
-        if (type != PacketType.LONGREAD_RTM) {
-            ByteBuffer bytes = firstBytes == null ? NO_BYTES : firstBytes.bytes;
-            inflow(receive).accept(type.wantsReceipt(), bytes, 0, firstBytes == null ? 0 : firstBytes.length);
+        ByteBuffer bytes = firstBytes == null ? NO_BYTES : firstBytes.bytes;
+        int count = firstBytes == null ? 0 : firstBytes.length;
+        if (!type.has(Field.SOURCE_COUNT)) {
+            inflow(receive).accept(type.wantsReceipt(), bytes, 0, count);
         } else if (receive == null) {
             outbox().endOfRead(peerId, id);
-        } else if (!transport().pools.fetches.take().start(link(), receive, sources, peerId)) {
-            inflow(receive).declineToRead();
+        } else if (!transport().pools.fetches.take().start(link(), receive, sources, peerId, bytes, count)) {
+            inflow(receive).declineToRead(bytes, count);
         }
         end(null);
     }

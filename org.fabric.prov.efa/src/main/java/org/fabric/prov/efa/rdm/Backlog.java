@@ -14,20 +14,12 @@ import org.jspecify.annotations.Nullable;
  * messages, and those that the application has no room for.
  */
 final class Backlog {
-    /**
-     * Bounds the work of checking a medium message's segments against each other. libfabric sends 64 KiB by default.
-     */
-    private static final int MAX_MEDIUM_BYTES = 1 << 20;
+    /** By default, libfabric sends 64 KiB as a medium message and 300 KiB as a runt. */
+    private static final int MAX_SEGMENTED_BYTES = 16 << 20;
 
-    private static final int MAX_SEGMENTS = 256;
+    /** Bounds the work of checking a message's segments against each other. */
+    private static final int MAX_SEGMENTS = 2048;
 
-    /**
-     * From here a peer without credits is stopped. What it has on its way by then stays below the two limits after
-     * this.
-     */
-    private static final long OVERFLOW_BYTES = 4 << 20;
-
-    private static final long MAX_BYTES = 128 << 20;
     private static final int MAX_AHEAD = 1 << 16;
 
     private final RdmTransport transport;
@@ -72,12 +64,23 @@ final class Backlog {
         }
     }
 
-    boolean awaitsPacket() {
-        return bytes > 0 && !blocked;
+    boolean isEmpty() {
+        return bytes == 0;
     }
 
-    boolean isOverflowing() {
-        return blocked && bytes > OVERFLOW_BYTES && !link.isExtended();
+    /** Returns the bytes that wait for the application, and not for a packet. */
+    long blockedBytes() {
+        return blocked ? bytes : 0;
+    }
+
+    /** Returns whether credits hold its sender back. */
+    boolean isCredited() {
+        return link.isExtended();
+    }
+
+    /** Returns the id of the first message or atomic that has not been dealt with. */
+    int nextId() {
+        return nextId;
     }
 
     /** Delivers what a failed peer had sent in full and in order, whatever the limits. */
@@ -120,18 +123,18 @@ final class Backlog {
         if (!blocked) {
             drain();
         }
-        if (awaitsPacket()) {
+        if (!isEmpty()) {
             link.watch();
         }
     }
 
     private void addSegment(Packet segment, int slot) {
-        long length = segment.get(Field.LENGTH);
+        long length = segment.segmentedLength();
         int count = segment.payloadLength();
-        if (length > MAX_MEDIUM_BYTES || count == 0 || count > length - segment.get(Field.OFFSET)) {
+        if (length > MAX_SEGMENTED_BYTES || count == 0 || count > length - segment.get(Field.OFFSET)) {
             throw new Violation(
                     "%d bytes at offset %d of a medium message of %d, which may have up to %d",
-                    count, segment.get(Field.OFFSET), length, MAX_MEDIUM_BYTES);
+                    count, segment.get(Field.OFFSET), length, MAX_SEGMENTED_BYTES);
         }
         Parcel message = ring[slot];
         if (message == null) {
@@ -185,19 +188,19 @@ final class Backlog {
 
     /** Copies a packet to a parcel with room for a payload of the given length. */
     private Parcel keep(Packet request, int payloadLength) {
-        if (bytes > MAX_BYTES) {
-            throw new Violation("more than %d bytes of requests that had to wait", MAX_BYTES);
-        }
+        transport.budget.makeRoom(link, payloadLength);
         int headerSize = request.payloadIndex() - request.index();
         boolean segment = request.type().has(Field.OFFSET);
         Parcel parcel = transport.parcels.take(headerSize + payloadLength);
         Bytes.copy(request.bytes(), request.index(), parcel.bytes, 0, segment ? headerSize : parcel.length);
         bytes += parcel.bytes.capacity();
+        transport.budget.hold(link, parcel.bytes.capacity());
         return parcel;
     }
 
     private void drop(Parcel parcel) {
         bytes -= parcel.bytes.capacity();
+        transport.budget.hold(link, -parcel.bytes.capacity());
         transport.parcels.give(parcel);
     }
 

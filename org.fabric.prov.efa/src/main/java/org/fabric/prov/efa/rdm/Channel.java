@@ -1,7 +1,5 @@
 package org.fabric.prov.efa.rdm;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayDeque;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
@@ -11,7 +9,6 @@ import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Pool;
-import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Pin;
 import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
@@ -20,18 +17,22 @@ import org.jspecify.annotations.Nullable;
 final class Channel implements Port.Listener {
     private static final int BATCH = 32;
 
+    /** The deepest send queue of any device so far. See {@link SendSlots}. */
+    private static final int SEND_DEPTH = 4096;
+
     /** Empty polls after which the device counts as quiet: some round trips' worth. */
     private static final int PATIENCE = 1000;
 
     /** The headers of the next packet to leave. */
     final Packet outgoing = new Packet();
 
+    final SendSlots slots;
+
     private final RdmTransport transport;
     private final Dispatcher dispatcher;
     private final Port port;
     private final Slab pool;
-    private final @Nullable Work[] bySlot;
-    private final Pool<Work> spares;
+    private final Pool<Work> spares = new Pool<>(Work::new);
 
     /** Requests that have found their peer gone, which their links have yet to be told. */
     private final ArrayDeque<Loss> losses = new ArrayDeque<>();
@@ -41,25 +42,30 @@ final class Channel implements Port.Listener {
 
     private int withheldCount;
     private int patience;
+    private long failedReceives;
     private boolean closed;
 
     Channel(RdmTransport transport) {
         this.transport = transport;
         dispatcher = new Dispatcher(transport);
         Adapter adapter = transport.adapter;
-        port = adapter.openReliable(transport.settings.sendPackets(), transport.settings.receivePackets());
+        int sendPackets = transport.settings.sendPackets();
+        port = adapter.openReliable(Math.max(sendPackets, SEND_DEPTH), transport.settings.receivePackets());
         withheld = new int[port.receiveDepth()];
+        Slab receives = null;
         try {
-            pool = adapter.openPool(
-                    port.sendDepth() + port.receiveDepth(), adapter.info().packetBytes());
+            receives = adapter.openPool(port.receiveDepth(), adapter.info().packetBytes());
+            slots = new SendSlots(adapter, Math.min(sendPackets, port.sendDepth()), port.sendDepth());
         } catch (RuntimeException e) {
             port.close();
+            if (receives != null) {
+                receives.close();
+            }
             throw e;
         }
-        bySlot = new Work[pool.capacity()];
-        spares = new Pool<>(() -> new Work(pool.bytes()));
+        pool = receives;
         for (int i = 0; i < Outbox.MAX_SHARE; i++) {
-            spares.give(new Work(pool.bytes()));
+            spares.give(new Work());
         }
         for (int i = 0; i < port.receiveDepth(); i++) {
             repost(pool.take(), false);
@@ -74,8 +80,10 @@ final class Channel implements Port.Listener {
         return pool.chunkBytes();
     }
 
-    int room() {
-        return pool.available();
+    /** Returns why the device has stopped the queue pair, if it has. */
+    @Nullable
+    Failure failure() {
+        return port.failure();
     }
 
     boolean isQuiet() {
@@ -96,23 +104,10 @@ final class Channel implements Port.Listener {
         spares.give(work);
     }
 
-    /** Gives a work a slot, for which there must be room. */
-    void seat(Work work) {
-        work.slot = pool.take();
-        work.index = pool.index(work.slot);
-        bySlot[work.slot] = work;
-    }
-
-    void vacate(Work work) {
-        bySlot[work.slot] = null;
-        pool.give(work.slot);
-        work.slot = Work.NO_SLOT;
-    }
-
     void send(Work work, Destination to) {
         patience = PATIENCE;
         transport.count(Statistic.PACKETS_SENT);
-        port.send(work.slot, to, pool, work.slot, work.length);
+        port.send(work.slot, to, slots.slabOf(work), work.chunk, work.length);
     }
 
     /**
@@ -121,9 +116,10 @@ final class Channel implements Port.Listener {
     void copy(Work work, boolean write, @Nullable Pin pin, long address, long remoteAddress, int remoteKey) {
         patience = PATIENCE;
         transport.count(Statistic.RDMA_REQUESTS);
-        Destination peer = work.link().destination;
-        long local = pin == null ? pool.address(work.slot) : address;
-        int key = pin == null ? pool.localKey() : pin.localKey();
+        Destination peer = work.link().destination();
+        Slab own = slots.slabOf(work);
+        long local = pin == null ? own.address(work.chunk) : address;
+        int key = pin == null ? own.localKey() : pin.localKey();
         if (write) {
             port.write(work.slot, peer, local, work.length, key, remoteAddress, remoteKey);
         } else {
@@ -132,6 +128,9 @@ final class Channel implements Port.Listener {
     }
 
     int poll() {
+        if (closed) {
+            return 0;
+        }
         if (withheldCount > 0 && !transport.scheduler.isCongested() && !transport.host.isQueueFull()) {
             while (withheldCount > 0) {
                 repost(withheld[--withheldCount], false);
@@ -141,6 +140,11 @@ final class Channel implements Port.Listener {
         while (!losses.isEmpty()) {
             reportLosses();
         }
+        Failure failure = port.failure();
+        if (failure != null) {
+            stop(failure);
+            return count + 1;
+        }
         patience = count > 0 ? PATIENCE : Math.max(0, patience - 1);
         return count;
     }
@@ -149,19 +153,15 @@ final class Channel implements Port.Listener {
         return port.arm();
     }
 
-    @Nullable
-    Gid sourceGid() {
-        return port.sourceGid();
-    }
-
     Failure explain(DeviceError error, String operation, Link link) {
-        return port.explain(error, operation, link.destination.address(), link.hostId());
+        return port.explain(error, operation, link.address, link.hostId());
     }
 
     void close() {
         closed = true;
         port.close();
         pool.close();
+        slots.close();
     }
 
     @Override
@@ -181,22 +181,27 @@ final class Channel implements Port.Listener {
     @Override
     public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
         transport.count(Statistic.PACKETS_RECEIVED);
-        dispatcher.received(pool.bytes(), pool.index((int) id), length, sourceHandle, sourceQueuePair);
+        dispatcher.received(pool.bytes(), pool.index((int) id), length, port.sourceGid(), sourceQueuePair);
         repost((int) id, transport.scheduler.isCongested());
     }
 
     @Override
     public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
-        dispatcher.written(length, immediate, sourceHandle, sourceQueuePair);
+        dispatcher.written(length, immediate, port.sourceGid(), sourceQueuePair);
         if (id >= 0) {
             repost((int) id, transport.host.isQueueFull());
         }
     }
 
-    /** Its sender's device has been told too, so the loss is the sender's to report. */
     @Override
     public void receiveFailed(long id, DeviceError error) {
         transport.count(Statistic.PACKETS_DROPPED);
+        // Ever more rarely, so that a device which fails them all cannot flood the queue.
+        if (Long.bitCount(++failedReceives) == 1) {
+            Failure cause = port.explain(error, "a receive", null, 0);
+            transport.host.fault(
+                    null, new Failure(cause.code(), cause.message() + "; packets lost so far: " + failedReceives));
+        }
         if (id >= 0) {
             repost((int) id, false);
         }
@@ -215,8 +220,18 @@ final class Channel implements Port.Listener {
         }
     }
 
+    /** Delivers what had arrived, and then ends all that needs the device. */
+    private void stop(Failure why) {
+        port.drain(this);
+        losses.clear();
+        closed = true;
+        port.close();
+        transport.host.fault(null, why);
+        transport.links.failAll(why);
+    }
+
     private void finished(long slot, @Nullable DeviceError error) {
-        Work work = requireNonNull(bySlot[(int) slot]);
+        Work work = slots.get(slot);
         work.link().outbox.finished(work, error);
     }
 

@@ -12,11 +12,15 @@ final class Credits {
     static final int WINDOW = 128;
     private static final int BATCH = WINDOW / 4;
 
+    /** The least that a receiver is taken to read between two signs that it is reading. */
+    private static final int BYTES_PER_SIGN = 64 << 10;
+
     private final Link link;
 
     // As a sender.
     private int sent;
     private int returned;
+    private long signsLeft;
 
     // As a receiver.
     private int arrived;
@@ -41,7 +45,19 @@ final class Credits {
         }
         if (total - returned > 0) {
             returned = total;
+            link.transport.drained++;
+        } else if (signsLeft > 0) {
+            signsLeft--;
+            link.transport.drained++;
         }
+    }
+
+    /**
+     * A sender cannot see its message being read, so the receiver repeats its credit meanwhile. That keeps a close
+     * waiting, but only for a time that suits the message.
+     */
+    void expectReading(long length) {
+        signsLeft = Math.max(signsLeft, length / BYTES_PER_SIGN);
     }
 
     void arrived() {
@@ -53,8 +69,12 @@ final class Credits {
     void consumed(int packets) {
         consumed += packets;
         if (consumed - reported >= BATCH && link.isExtended()) {
-            reported = consumed;
-            link.outbox.reply(link.outbox.header(PacketType.CREDIT).set(Field.CONSUMED, consumed));
+            report();
         }
+    }
+
+    void report() {
+        reported = consumed;
+        link.outbox.reply(link.outbox.header(PacketType.CREDIT).set(Field.CONSUMED, consumed));
     }
 }

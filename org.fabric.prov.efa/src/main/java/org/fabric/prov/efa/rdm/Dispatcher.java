@@ -1,15 +1,15 @@
 package org.fabric.prov.efa.rdm;
 
 import java.nio.ByteBuffer;
-import org.fabric.api.ErrorCode;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
-import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Reasons;
 import org.fabric.util.transfer.Violation;
+import org.fabric.util.verbs.Gid;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Hands each packet to the part that it is for. A packet that breaks the protocol ends its sender's link, and no other.
@@ -23,10 +23,10 @@ final class Dispatcher {
         this.transport = transport;
     }
 
-    void received(ByteBuffer bytes, int index, int length, int handle, int queuePair) {
+    void received(ByteBuffer bytes, int index, int length, @Nullable Gid gid, int queuePair) {
         Link link = null;
         try {
-            link = transport.links.from(packet.read(bytes, index, length), handle, queuePair);
+            link = transport.links.from(packet.read(bytes, index, length), gid, queuePair);
             if (link != null && !link.hasFailed()) {
                 link.received(packet);
                 dispatch(link);
@@ -36,7 +36,7 @@ final class Dispatcher {
                 link.turnAway(packet);
             }
         } catch (Violation violation) {
-            link = link != null ? link : transport.links.suspect(handle, queuePair);
+            link = link != null ? link : transport.links.suspect(gid, queuePair);
             if (link != null) {
                 link.violated(violation);
             }
@@ -45,8 +45,8 @@ final class Dispatcher {
     }
 
     /** Reports a write that a peer's device has made, with remote data. */
-    void written(int length, int immediate, int handle, int queuePair) {
-        Link link = transport.links.latest(handle, queuePair);
+    void written(int length, int immediate, @Nullable Gid gid, int queuePair) {
+        Link link = transport.links.latest(gid, queuePair);
         envelope.set(false, 0, true, Integer.toUnsignedLong(immediate), length);
         transport.host.reportWrite(link == null ? null : link.source, envelope);
     }
@@ -65,10 +65,7 @@ final class Dispatcher {
             }
             case ABORT -> abort(link);
             case INQUIRY -> transport.responder.inquire(link, packet);
-            case GOODBYE ->
-                link.fail(
-                        new Failure(ErrorCode.PEER_GONE, "peer gone: " + link.source + " has given this endpoint up"),
-                        false);
+            case GOODBYE -> link.dismissed(packet);
             default -> request(link);
         }
     }

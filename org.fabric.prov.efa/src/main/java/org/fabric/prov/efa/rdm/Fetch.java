@@ -1,5 +1,6 @@
 package org.fabric.prov.efa.rdm;
 
+import java.nio.ByteBuffer;
 import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
@@ -8,14 +9,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The receiving half of long-read. */
 final class Fetch extends Rdma {
-    /** Starts to read, or returns false if the receive cannot be read into. */
-    boolean start(Link link, Operation receive, Ranges sources, int sendId) {
+    /** Starts to read what follows the runt, or returns false if the receive cannot be read into. */
+    boolean start(Link link, Operation receive, Ranges sources, int sendId, ByteBuffer runt, int runtLength) {
         if (!open(link, receive, false)) {
             return false;
         }
         link.transport.count(Statistic.RECEIVED_LONGREAD);
         remote.set(sources);
         peerId = sendId;
+        memory.fill(0, runt, 0, runtLength);
+        skip(runtLength);
         run();
         return true;
     }

@@ -29,6 +29,7 @@ final class Inflow extends Transfer {
     private long windowStart;
     private long granted;
     private long received;
+    private long filled;
     private int messageId;
     private boolean owesReceipt;
     private boolean awaitsResend;
@@ -44,6 +45,7 @@ final class Inflow extends Transfer {
         windowStart = 0;
         granted = 0;
         received = 0;
+        filled = 0;
         owesReceipt = false;
         awaitsResend = false;
         return this;
@@ -52,11 +54,11 @@ final class Inflow extends Transfer {
     /** Starts with the bytes that came with the request. */
     void accept(boolean wantsReceipt, ByteBuffer first, int index, int count) {
         owesReceipt = wantsReceipt;
-        granted = count;
+        granted += count;
         if (role == Role.MESSAGE && link().isExtended()) {
-            wanted = Math.max(count, memory.isEmpty() ? 0 : memory.get(0).length());
+            wanted = Math.max(granted, memory.isEmpty() ? 0 : memory.get(0).length());
         }
-        take(0, first, index, count);
+        take(received, first, index, count);
     }
 
     /** Starts a read, with a request that names the region. */
@@ -65,8 +67,12 @@ final class Inflow extends Transfer {
         outbox().reply(read.set(Field.LENGTH, length).set(Field.RECEIVE_ID, id).set(Field.FIRST_WINDOW, granted));
     }
 
-    /** Starts by asking the sender of a long-read message to send it after all. */
-    void declineToRead() {
+    /** Starts by asking the sender of a long-read message to send what follows its runt after all. */
+    void declineToRead(ByteBuffer runt, int runtLength) {
+        memory.fill(0, runt, 0, runtLength);
+        granted = runtLength;
+        received = runtLength;
+        filled = runtLength;
         awaitsResend = true;
         outbox().declineToRead(peerId, id);
     }
@@ -76,12 +82,18 @@ final class Inflow extends Transfer {
     }
 
     void resent(Packet request) {
-        if (request.get(Field.LENGTH) != length || request.payloadLength() > length) {
+        if (request.get(Field.LENGTH) != length || request.payloadLength() > length - received) {
             throw new Violation("a message again with another length");
         }
         awaitsResend = false;
         peerId = request.getInt(Field.SEND_ID);
         accept(request.type().wantsReceipt(), request.bytes(), request.payloadIndex(), request.payloadLength());
+    }
+
+    /** Packets overtake each other, so there may be gaps below it, which later ones fill. */
+    @Override
+    public long filled() {
+        return role == Role.MESSAGE ? Math.min(filled, memory.get(0).length()) : -1;
     }
 
     @Override
@@ -124,6 +136,10 @@ final class Inflow extends Transfer {
         }
         memory.fill(offset, bytes, index, count);
         received += count;
+        filled = Math.max(filled, offset + count);
+        if (role == Role.READ) {
+            transport().drained++;
+        }
         if (received == wanted) {
             if (wanted < length) {
                 outbox().endOfRead(peerId, id);

@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNull;
 import java.util.ArrayDeque;
 import java.util.concurrent.TimeUnit;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Destination;
+import org.fabric.prov.efa.device.DeviceError;
+import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Handshake.Feature;
 import org.fabric.prov.efa.wire.Packet;
@@ -14,6 +17,7 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
+import org.fabric.util.memory.Bytes;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.IdTable;
@@ -30,7 +34,7 @@ final class Link implements Route {
     private static final int MAX_OBLIGATIONS = 1 << 16;
 
     final RdmTransport transport;
-    final Destination destination;
+    final RawAddress address;
     final IdTable<Transfer> transfers = new IdTable<>();
     final Credits credits = new Credits(this);
     final Outbox outbox;
@@ -48,8 +52,18 @@ final class Link implements Route {
     /** The scheduler's note. */
     boolean starved;
 
+    /** The {@link HeapBudget}'s note. */
+    long heldBytes;
+
+    /** Whether the device has named the peer's host as the sender of a packet, as it will from then on. */
+    boolean vouchedFor;
+
     private final Patrol.Ward ward;
     private long silentRounds;
+
+    /** Null while the device has no address handle to spare, and once the peer has been given up. */
+    private @Nullable Destination destination;
+
     private @Nullable Handshake handshake;
     private @Nullable Failure failure;
     private boolean extended;
@@ -57,9 +71,18 @@ final class Link implements Route {
     private boolean refusedCaller;
     private boolean gone;
 
-    Link(RdmTransport transport, Destination destination, Source source) {
+    /** Whether not even its device answers. */
+    private boolean vanished;
+
+    /** Whether it is to be asked if it is still there, although nothing waits for it. */
+    private boolean doubted;
+
+    private boolean heardLately;
+    private boolean owesGoodbye;
+
+    Link(RdmTransport transport, RawAddress address, Source source) {
         this.transport = transport;
-        this.destination = destination;
+        this.address = address;
         this.source = source;
         outbox = new Outbox(transport, this);
         backlog = new Backlog(transport, this);
@@ -70,6 +93,8 @@ final class Link implements Route {
     public boolean connect() {
         if (failure != null) {
             transport.host.fail(source, failure);
+        } else if (transport.channel.isClosed()) {
+            fail(requireNonNull(transport.channel.failure()), true);
         } else if (!spoken) {
             probe();
         }
@@ -129,6 +154,38 @@ final class Link implements Route {
         return failure != null;
     }
 
+    boolean hasDestination() {
+        return destination != null;
+    }
+
+    Destination destination() {
+        return requireNonNull(destination);
+    }
+
+    void useDestination(@Nullable Destination opened) {
+        destination = opened;
+    }
+
+    /** Gets an address handle if it has none, and returns false if the device refuses. */
+    boolean openDestination() {
+        if (destination == null) {
+            try {
+                destination = transport.adapter.destination(address);
+            } catch (FabricException e) {
+                transport.links.handleRefused(source, e);
+            }
+        }
+        return destination != null;
+    }
+
+    void closeDestination() {
+        if (destination != null) {
+            destination.close(vanished);
+            destination = null;
+            vouchedFor = false;
+        }
+    }
+
     boolean canRequest(int packets) {
         return credits.allow(packets) && outbox.hasRoom(packets);
     }
@@ -144,6 +201,7 @@ final class Link implements Route {
         if (transfers.size() + outbox.waitingReplies() > MAX_OBLIGATIONS) {
             throw new Violation("more than %d requests without finishing them", MAX_OBLIGATIONS);
         }
+        transport.budget.makeRoom(this, 0);
     }
 
     /** Starts whatever can start. */
@@ -167,12 +225,34 @@ final class Link implements Route {
     /** Notes a sign of life. A device that says "not ready" is one: its process is there, and only busy or paused. */
     void heard() {
         silentRounds = 0;
+        vanished = false;
+        doubted = false;
+        heardLately = true;
+    }
+
+    void unanswered(DeviceError error) {
+        vanished = error.isHostGone();
     }
 
     void watch() {
         if (ward.watch()) {
-            heard();
+            silentRounds = 0;
         }
+    }
+
+    /** Has the peer asked whether it is still there, so that what is kept for it can go if it is not. */
+    void doubt() {
+        if (failure == null) {
+            doubted = true;
+            watch();
+        }
+    }
+
+    /** Returns whether it has been silent since the last call. */
+    boolean hasBeenQuiet() {
+        boolean quiet = !heardLately;
+        heardLately = false;
+        return quiet;
     }
 
     /**
@@ -183,12 +263,21 @@ final class Link implements Route {
         if (outbox.isShutOut()) {
             return 0;
         }
+        if (destination == null && openDestination()) {
+            pump();
+        }
         long rounds = silentRounds++;
         if (rounds > transport.maxSilentRounds) {
             timeOut();
             return 1;
         }
         if (rounds > 0) {
+            outbox.stall();
+        }
+        if (extended && outbox.hasRdmas() && !outbox.hasPackets()) {
+            // It serves as a probe, and tells a sender that its message is being read.
+            credits.report();
+        } else if (rounds > 0) {
             probe();
         }
         return 0;
@@ -198,10 +287,11 @@ final class Link implements Route {
     private boolean isNeeded() {
         return failure == null
                 && (source.isAwaited()
+                        || doubted
                         || refusedCaller
                         || !waiting.isEmpty()
                         || !outbox.isEmpty()
-                        || backlog.awaitsPacket()
+                        || !backlog.isEmpty()
                         || transfers.anyMatch(Transfer::awaitsPeer));
     }
 
@@ -224,17 +314,37 @@ final class Link implements Route {
     }
 
     boolean isFlushed() {
-        return failure != null || (waiting.isEmpty() && outbox.isEmpty() && !transfers.anyMatch(Transfer::isTransmit));
+        return failure != null
+                || (waiting.isEmpty() && outbox.hasOnlyProbes() && !transfers.anyMatch(Transfer::isTransmit));
     }
 
-    void timeOut() {
+    private void timeOut() {
+        vanished = true;
+        String cure = transport.adapter.isPortDown()
+                ? "the port of " + transport.adapter.info().name() + " is down"
+                : "raise FI_EFA_PEER_TIMEOUT_MS if it may be silent for longer";
         fail(
                 new Failure(
                         ErrorCode.PEER_GONE,
                         "peer gone: the device of " + source + " has not answered " + transport.address() + " for "
-                                + TimeUnit.NANOSECONDS.toMillis(transport.settings.deadlineNanos())
-                                + " ms; raise FI_EFA_PEER_TIMEOUT_MS if it may be silent for longer"),
+                                + TimeUnit.NANOSECONDS.toMillis(transport.settings.deadlineNanos()) + " ms; " + cure),
                 false);
+    }
+
+    /** Takes a GOODBYE. The peer's device has gone on taking messages, which the peer itself has dropped. */
+    void dismissed(Packet goodbye) {
+        String cause = "peer gone: " + source + " has given this endpoint up";
+        int dropped = goodbye.payloadLength() < Integer.BYTES
+                ? 0
+                : outbox.sentFrom(Bytes.getInt(goodbye.bytes(), goodbye.payloadIndex()));
+        if (dropped > 0) {
+            transport.host.fault(
+                    source,
+                    new Failure(
+                            ErrorCode.PEER_GONE,
+                            cause + "; the last " + dropped + " of the messages that its device took did not arrive"));
+        }
+        fail(new Failure(ErrorCode.PEER_GONE, cause), false);
     }
 
     void violated(Violation violation) {
@@ -258,11 +368,7 @@ final class Link implements Route {
         gone = isGone;
         transport.count(Statistic.PEERS_FAILED);
         backlog.deliverLast();
-        int lostInjects = cut(why);
-        if (lostInjects > 0) {
-            String loss = "; " + lostInjects + " of the messages injected to it may be lost";
-            transport.host.fault(source, new Failure(why.code(), why.message() + loss));
-        }
+        cut(why);
         transport.host.fail(source, why);
         sayGoodbye();
         forgetIfDone();
@@ -272,16 +378,23 @@ final class Link implements Route {
     void turnAway(Packet packet) {
         spoken = true;
         learnFrom(packet);
-        sayGoodbye();
-        if (!extended && handshake == null && !gone) {
-            // Its answer tells whether it would understand a goodbye.
-            outbox.sendOnce(ownHandshake());
-        }
+        vanished = false;
+        owesGoodbye = true;
+        forgetIfDone();
     }
 
+    /** Lets go of what a peer that has been given up no longer needs. */
     void forgetIfDone() {
-        if (gone && outbox.isEmpty()) {
+        if (failure == null) {
+            return;
+        }
+        if (owesGoodbye) {
+            owesGoodbye = !sayGoodbye();
+        }
+        if (gone && (outbox.isEmpty() || transport.channel.isClosed())) {
             transport.links.remove(this);
+        } else if (outbox.isEmpty()) {
+            transport.links.retire(this);
         }
     }
 
@@ -292,14 +405,18 @@ final class Link implements Route {
         transport.links.remove(this);
     }
 
-    private int cut(Failure why) {
+    private void cut(Failure why) {
         runnable.clear();
         transfers.toList().forEach(transfer -> transfer.fail(why));
         while (!waiting.isEmpty()) {
             waiting.getFirst().abandon(why);
         }
         backlog.clear();
-        return outbox.clear();
+        int injects = outbox.clear();
+        if (injects > 0) {
+            String loss = "; the last " + injects + " of the messages injected to " + source + " may be lost";
+            transport.host.fault(source, new Failure(why.code(), why.message() + loss));
+        }
     }
 
     private void learnFrom(Packet packet) {
@@ -314,11 +431,24 @@ final class Link implements Route {
         return outbox.header(PacketType.HANDSHAKE).withHandshake(transport.abilities.handshake);
     }
 
-    /** Tells a peer that may live on not to wait. */
-    private void sayGoodbye() {
-        if (extended && !gone) {
-            outbox.sendOnce(outbox.header(PacketType.GOODBYE));
+    /** Tells a peer that may live on not to wait, and returns false if that cannot be done now. */
+    private boolean sayGoodbye() {
+        if (gone || transport.channel.isClosed() || (!extended && (isKnown() || !owesGoodbye))) {
+            return true;
         }
+        if (!outbox.canSendOnce()) {
+            return false;
+        }
+        if (extended) {
+            Work goodbye = outbox.take(outbox.header(PacketType.GOODBYE));
+            Bytes.putInt(goodbye.bytes, goodbye.index + goodbye.length, backlog.nextId());
+            goodbye.length += Integer.BYTES;
+            outbox.sendOnce(goodbye);
+        } else {
+            // Its answer tells whether it would understand a goodbye.
+            outbox.sendOnce(outbox.take(ownHandshake()));
+        }
+        return true;
     }
 
     private boolean refuse() {

@@ -17,11 +17,15 @@ import org.jspecify.annotations.Nullable;
 final class Outbox {
     static final int MAX_SHARE = 128;
 
+    /** The share of each link while too many packets wait on the heap: enough for any one request. */
+    private static final int MIN_SHARE = 8;
+
     private static final long FIRST_BACKOFF_NANOS = 100_000;
     private static final long MAX_BACKOFF_NANOS = 100_000_000;
 
     private final RdmTransport transport;
     private final Channel channel;
+    private final SendSlots slots;
     private final Link link;
 
     /**
@@ -37,10 +41,17 @@ final class Outbox {
 
     private final ArrayDeque<Parcel> replies = new ArrayDeque<>();
 
-    // The works of this link; those of them that have a slot; and those that are RDMAs.
+    // The works of this link; those of them that have a slot; those that are RDMAs; and those that are probes.
     private int held;
     private int seated;
     private int rdmas;
+    private int probes;
+
+    /** The slots that it had when its peer's device was found silent, until that answers. */
+    private int stalled;
+
+    /** The id after that of the last message which counted as sent because the peer's device had it. */
+    private int sentUpTo;
 
     private boolean backingOff;
     private long backoffNanos = FIRST_BACKOFF_NANOS;
@@ -50,10 +61,30 @@ final class Outbox {
         this.transport = transport;
         this.link = link;
         channel = transport.channel;
+        slots = channel.slots;
     }
 
     boolean isEmpty() {
         return held == 0 && replies.isEmpty();
+    }
+
+    boolean hasOnlyProbes() {
+        return held == probes && replies.isEmpty();
+    }
+
+    boolean hasRdmas() {
+        return rdmas > 0;
+    }
+
+    /** Returns how many messages and atomics, from an id on, counted as sent or came before one that did. */
+    int sentFrom(int messageId) {
+        return Math.max(0, sentUpTo - messageId);
+    }
+
+    /** Says that the peer's device is silent, so that other links get slots in place of those that it holds. */
+    void stall() {
+        slots.addStalled(seated - stalled);
+        stalled = seated;
     }
 
     boolean hasPackets() {
@@ -62,7 +93,7 @@ final class Outbox {
 
     /** Returns whether other links have every slot, so that the peer has nothing to answer. */
     boolean isShutOut() {
-        return seated == 0 && channel.room() == 0;
+        return seated == 0 && slots.isFull();
     }
 
     int waitingReplies() {
@@ -94,6 +125,8 @@ final class Outbox {
     Work take(Packet header) {
         Work work = take();
         work.length = header.write(work.bytes, work.index);
+        work.isUnconfirmed = header.type() == PacketType.EAGER_RTM || header.type() == PacketType.MEDIUM_RTM;
+        work.messageId = header.getInt(Field.MESSAGE_ID);
         return work;
     }
 
@@ -113,14 +146,12 @@ final class Outbox {
             return;
         }
         if (hasRoom(1)) {
-            Work work = take(header);
-            Bytes.copy(payload, 0, work.bytes, work.index + work.length, length);
-            work.length += length;
-            sendReply(work);
+            sendReply(take(header).append(payload, 0, length));
         } else {
             Parcel reply = transport.parcels.take(header.headerSize() + length);
             Bytes.copy(payload, 0, reply.bytes, header.write(reply.bytes, 0), length);
             replies.addLast(reply);
+            transport.budget.hold(link, reply.bytes.capacity());
             link.watch();
         }
     }
@@ -151,9 +182,10 @@ final class Outbox {
     /** Sends a write to nowhere, which is how libfabric provokes a handshake too. */
     void probe() {
         Packet probe = header(PacketType.EAGER_RTW);
-        if (channel.room() > 0) {
+        if (link.hasDestination() && slots.reserve(1)) {
             Work work = take(probe);
             work.isProbe = true;
+            probes++;
             post(work);
         } else {
             reply(probe);
@@ -166,22 +198,27 @@ final class Outbox {
             resend(refused.removeFirst());
         }
         while (!replies.isEmpty() && fits(1)) {
-            sendReply(unpack(replies.removeFirst(), take()));
+            sendReply(unpack(nextReply(), take()));
         }
         return replies.isEmpty();
     }
 
-    /** Sends a packet to a peer that has been given up, if that can be done now. Nothing is tried twice. */
-    void sendOnce(Packet header) {
-        if (held == 0 && channel.room() > 0) {
-            channel.send(take(header), link.destination);
-        }
+    /** Returns whether {@link #sendOnce} can be called now. */
+    boolean canSendOnce() {
+        return held == 0 && slots.reserve(1) && link.openDestination();
+    }
+
+    /** Sends a packet to a peer that has been given up. It is not tried again. */
+    void sendOnce(Work work) {
+        channel.send(work, link.destination());
     }
 
     /** Takes the device's verdict on a packet or an RDMA. */
     void finished(Work work, @Nullable DeviceError error) {
         if (error == null || !error.isPeerGone()) {
             link.heard();
+        } else {
+            link.unanswered(error);
         }
         if (work.isRdma) {
             copied(work, error);
@@ -189,6 +226,9 @@ final class Outbox {
             release(work);
         } else if (error == null) {
             acknowledge(work);
+        } else if (work.isProbe && error.isNotReady() && link.hasSpoken()) {
+            // It only asked whether the peer is there.
+            release(work);
         } else if (error.isNotReady() || (work.isProbe && error.isTimeout())) {
             backOff(work);
         } else {
@@ -225,8 +265,9 @@ final class Outbox {
         refused.forEach(this::release);
         refused.clear();
         backingOff = false;
-        replies.forEach(transport.parcels::give);
-        replies.clear();
+        while (!replies.isEmpty()) {
+            transport.parcels.give(nextReply());
+        }
         return injects;
     }
 
@@ -238,22 +279,37 @@ final class Outbox {
     }
 
     private boolean fits(int count) {
-        return (refused.isEmpty() && held + count <= MAX_SHARE) ? hasSlots(count) : starve();
+        int share = transport.budget.canPark(0) ? MAX_SHARE : MIN_SHARE;
+        return (refused.isEmpty() && held + count <= share) ? hasSlots(count) : starve();
     }
 
-    /** A link gets half of the slots that the others leave, so a peer whose device is silent does not take them all. */
+    /** A link gets half of the usual slots that the others leave, and one request's worth in any case. */
     private boolean hasSlots(int count) {
-        int room = channel.room();
-        return (count <= room && (seated == 0 || seated + count <= (room + seated) / 2)) || starve();
+        int spare = slots.spare() + (stalled == 0 ? slots.compensation() : 0);
+        boolean fair = seated == 0 || seated + count <= (spare + seated) / 2;
+        return (fair && link.hasDestination() && slots.reserve(count)) || starve();
     }
 
+    /** A stalled link waits for its own device, so that hundreds of them cost the others no time. */
     private boolean starve() {
-        transport.scheduler.starved(link);
+        if (stalled == 0) {
+            transport.scheduler.starved(link);
+        }
         return false;
+    }
+
+    private Parcel nextReply() {
+        Parcel reply = replies.removeFirst();
+        transport.budget.hold(link, -reply.bytes.capacity());
+        return reply;
     }
 
     private void acknowledge(Work work) {
         backoffNanos = FIRST_BACKOFF_NANOS;
+        // An RDMA shows no progress of its own, but it moves while the peer's device answers.
+        if ((work.isOrdered && !work.isResponse) || rdmas > 0) {
+            transport.drained++;
+        }
         if (!work.isOrdered) {
             release(work);
             return;
@@ -263,6 +319,7 @@ final class Outbox {
         while (!unfinished.isEmpty() && unfinished.getFirst().acknowledged) {
             Work first = unfinished.removeFirst();
             Transfer transfer = link.transfers.find(first.transferId);
+            sentUpTo = first.isUnconfirmed ? first.messageId + 1 : sentUpTo;
             release(first);
             if (transfer != null) {
                 transfer.arrived();
@@ -275,6 +332,7 @@ final class Outbox {
             link.fail(channel.explain(error, "an RDMA", link), !error.isTimeout());
         }
         if (link.transfers.find(work.transferId) instanceof Rdma rdma) {
+            transport.drained += error == null && rdma.isTransmit() ? 1 : 0;
             rdma.pieceEnded(work, error);
         }
         release(work);
@@ -288,6 +346,7 @@ final class Outbox {
             transport.scheduler.backingOff(this);
         }
         work.parked = transport.parcels.copyOf(work.bytes, work.index, work.length);
+        transport.budget.park(work.parked.bytes.capacity());
         vacate(work);
         refused.addLast(work);
     }
@@ -295,8 +354,14 @@ final class Outbox {
     private void resend(Work work) {
         transport.count(Statistic.RETRIES);
         seat(work);
-        post(unpack(requireNonNull(work.parked), work));
+        post(unpack(unpark(work), work));
+    }
+
+    private Parcel unpark(Work work) {
+        Parcel packet = requireNonNull(work.parked);
         work.parked = null;
+        transport.budget.park(-packet.bytes.capacity());
+        return packet;
     }
 
     private Work unpack(Parcel packet, Work work) {
@@ -316,29 +381,34 @@ final class Outbox {
     }
 
     private void post(Work work) {
-        channel.send(work, link.destination);
+        channel.send(work, link.destination());
         link.watch();
     }
 
     private void seat(Work work) {
         seated++;
-        channel.seat(work);
+        slots.seat(work);
     }
 
     private void vacate(Work work) {
         seated--;
-        channel.vacate(work);
+        slots.vacate(work);
+        if (stalled > 0) {
+            slots.addStalled(-stalled);
+            stalled = 0;
+            transport.scheduler.starved(link);
+        }
     }
 
     private void release(Work work) {
         if (work.slot != Work.NO_SLOT) {
             vacate(work);
         } else if (work.parked != null) {
-            transport.parcels.give(work.parked);
-            work.parked = null;
+            transport.parcels.give(unpark(work));
         }
         held--;
         rdmas -= work.isRdma ? 1 : 0;
+        probes -= work.isProbe ? 1 : 0;
         channel.give(work);
     }
 }

@@ -8,6 +8,7 @@ import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.transfer.Violation;
+import org.jspecify.annotations.Nullable;
 
 /** The sending half of long-CTS: a message, a write, or the answer to a read. It sends what each CTS makes room for. */
 final class Outflow extends Transfer {
@@ -17,6 +18,9 @@ final class Outflow extends Transfer {
     private boolean wantsReceipt;
     private boolean servesRead;
     private boolean owesReadResponse;
+
+    /** The last bytes of a message whose buffer has been closed. */
+    private @Nullable Parcel rest;
 
     /** Sends the request for a message or a write, whose own fields are filled in. It carries none of the bytes. */
     void request(Link link, Operation operation, Packet request) {
@@ -30,6 +34,7 @@ final class Outflow extends Transfer {
     void serve(Link link, Extent region, Packet read) {
         long total = read.targets().totalLength();
         start(link, total, Math.min(total, read.get(Field.FIRST_WINDOW)), true);
+        serves();
         region.moveTo(this);
         peerId = read.getInt(Field.RECEIVE_ID);
         run();
@@ -47,7 +52,7 @@ final class Outflow extends Transfer {
             run();
         } else if (packet.type() == PacketType.RECEIPT && wantsReceipt && sent == length) {
             end(null);
-        } else if (packet.type() == PacketType.EOR && memory.get(0).kind() == Completion.Kind.SEND) {
+        } else if (packet.type() == PacketType.EOR && isMessage()) {
             // The receive has no room for the rest.
             end(null);
         } else {
@@ -65,7 +70,7 @@ final class Outflow extends Transfer {
         }
         if (sent == length && servesRead) {
             end(null);
-        } else if (sent == length) {
+        } else if (sent == length && rest == null) {
             memory.get(0).sourceCopied();
         }
         return true;
@@ -78,13 +83,31 @@ final class Outflow extends Transfer {
 
     @Override
     public void abandon(Failure why) {
-        abortPeer(servesRead ? Denial.UNKNOWN_KEY : null);
-        fail(why);
+        long left = length - sent;
+        if (!link().isExtended() && isMessage() && transport().budget.canPark(left)) {
+            // libfabric has no packet that would end its receive, so the message is sent from a copy.
+            rest = transport().parcels.take((int) left);
+            transport().budget.park(rest.bytes.capacity());
+            memory.get(0).payload().copyTo(sent, rest.bytes, 0, rest.length);
+            memory.end(transport().host, why);
+        } else {
+            abortPeer(servesRead ? Denial.UNKNOWN_KEY : null);
+            fail(why);
+        }
     }
 
     @Override
     void recycle(Pools pools) {
+        if (rest != null) {
+            transport().budget.park(-rest.bytes.capacity());
+            transport().parcels.give(rest);
+            rest = null;
+        }
         pools.outflows.give(this);
+    }
+
+    private boolean isMessage() {
+        return rest != null || memory.get(0).kind() == Completion.Kind.SEND;
     }
 
     private void start(Link link, long total, long window, boolean isRead) {
@@ -104,7 +127,12 @@ final class Outflow extends Transfer {
                 .set(Field.RECEIVE_ID, peerId)
                 .set(Field.OFFSET, sent)
                 .set(Field.SEGMENT_LENGTH, count));
-        memory.appendTo(work, sent, count);
+        if (rest == null) {
+            memory.appendTo(work, sent, count);
+        } else {
+            work.append(rest.bytes, (int) (rest.length - (length - sent)), count);
+        }
+        work.isResponse = servesRead;
         sent += count;
         owesReadResponse = false;
         work.transferId = sent == length && !wantsReceipt ? id : NONE;

@@ -15,7 +15,7 @@ final class Parcel {
     /** How many packets it was made from. */
     int packets;
 
-    // A medium message is put together here, behind the headers of the segment that came first.
+    // A medium message or a runt is put together here, behind the headers of the segment that came first.
     private int payloadIndex;
     private int missing;
     private int[] segments = {};
@@ -48,7 +48,7 @@ final class Parcel {
     void addSegment(Packet segment) {
         int from = segment.getInt(Field.OFFSET);
         int to = from + segment.payloadLength();
-        if (isWhole() || segment.get(Field.LENGTH) != length - payloadIndex || overlaps(from, to)) {
+        if (isWhole() || segment.segmentedLength() != length - payloadIndex || overlaps(from, to)) {
             throw new Violation("a segment that does not fit the rest of its message");
         }
         if (segments.length == 2 * packets) {

@@ -8,19 +8,24 @@ import org.fabric.util.memory.Bytes;
 
 /** The parcels of one endpoint, reused by size. */
 final class Parcels {
-    private static final int MIN_BITS = 8;
+    private static final int MIN_BYTES = 256;
+
+    /** Each doubling has four sizes, as a full packet is only a little more than a power of two. */
+    private static final int STEP_BITS = 2;
+
     private static final long MAX_SPARE_BYTES = 2 << 20;
 
-    private final List<ArrayDeque<Parcel>> spares =
-            Stream.generate(ArrayDeque<Parcel>::new).limit(Integer.SIZE).toList();
+    private final List<ArrayDeque<Parcel>> spares = Stream.generate(ArrayDeque<Parcel>::new)
+            .limit(Integer.SIZE << STEP_BITS)
+            .toList();
     private long spareBytes;
     private long usedBytes;
 
     Parcel take(int length) {
-        int bits = bits(length);
-        Parcel parcel = spares.get(bits).pollLast();
+        int capacity = capacity(length);
+        Parcel parcel = sparesOf(capacity).pollLast();
         if (parcel == null) {
-            parcel = new Parcel(1 << bits);
+            parcel = new Parcel(capacity);
         } else {
             spareBytes -= parcel.bytes.capacity();
         }
@@ -38,9 +43,9 @@ final class Parcels {
     void give(Parcel parcel) {
         int capacity = parcel.bytes.capacity();
         usedBytes -= capacity;
-        if (spareBytes < MAX_SPARE_BYTES) {
+        if (spareBytes + capacity <= MAX_SPARE_BYTES) {
             spareBytes += capacity;
-            spares.get(bits(capacity)).addLast(parcel);
+            sparesOf(capacity).addLast(parcel);
         }
     }
 
@@ -48,7 +53,14 @@ final class Parcels {
         return usedBytes;
     }
 
-    private static int bits(int length) {
-        return length <= 1 << MIN_BITS ? MIN_BITS : Integer.SIZE - Integer.numberOfLeadingZeros(length - 1);
+    private ArrayDeque<Parcel> sparesOf(int capacity) {
+        int shift = Integer.SIZE - 1 - STEP_BITS - Integer.numberOfLeadingZeros(capacity);
+        return spares.get((shift << STEP_BITS) + (capacity >> shift));
+    }
+
+    private static int capacity(int length) {
+        int least = Math.max(MIN_BYTES, length);
+        int step = Integer.highestOneBit(least) >> STEP_BITS;
+        return (least + step - 1) & -step;
     }
 }

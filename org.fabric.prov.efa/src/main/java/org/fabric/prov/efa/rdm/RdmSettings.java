@@ -8,7 +8,7 @@ import org.fabric.api.Settings;
 /**
  * The settings of reliable endpoints, as they stood when a fabric was opened.
  *
- * @param sendPackets how many requests the device may have at once
+ * @param sendPackets how many requests the device usually has at once
  * @param receivePackets how many packets may arrive between two polls
  * @param longReadBytes the length from which a receiver reads a message by RDMA
  * @param deadlineNanos how long the device of a needed peer may be silent
@@ -19,7 +19,7 @@ public record RdmSettings(int sendPackets, int receivePackets, long longReadByte
             256,
             32,
             1 << 15,
-            "Packets of about 9 KB that a reliable endpoint may have on their way.");
+            "Packets of about 9 KB that a reliable endpoint has on their way, beside those for silent peers.");
     private static final Setting<Integer> RECEIVE_PACKETS = Setting.integer(
             "FI_EFA_RX_PACKETS",
             512,

@@ -41,11 +41,15 @@ public final class RdmTransport implements Transport {
     final Initiator initiator = new Initiator(this);
     final Recipient recipient = new Recipient(this);
     final Responder responder = new Responder(this);
+    final HeapBudget budget;
     final Pins.Lender lender;
     final Patrol patrol;
     final long maxSilentRounds;
     final Channel channel;
     final Abilities abilities;
+
+    /** Counts the signs that peers are taking what this endpoint has accepted. */
+    long drained;
 
     private final LocalPath localPath;
     private final long[] counts = new long[Statistic.values().length];
@@ -61,6 +65,7 @@ public final class RdmTransport implements Transport {
         this.adapter = adapter;
         this.settings = settings;
         localPath = new LocalPath(this, peerPath);
+        budget = new HeapBudget(links, host.engine().settings().unexpectedLimit());
         lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
         long roundNanos = Math.min(MAX_ROUND_NANOS, settings.deadlineNanos() / MIN_ROUNDS);
         patrol = new Patrol(roundNanos);
@@ -76,6 +81,7 @@ public final class RdmTransport implements Transport {
 
     @Override
     public void start() {
+        host.vector().addListener(links);
         localPath.open();
     }
 
@@ -102,6 +108,8 @@ public final class RdmTransport implements Transport {
     public int tick(long nanoTime) {
         // Answers that are waiting count before any deadline does.
         int work = poll();
+        links.sweep(nanoTime);
+        channel.slots.trim(nanoTime);
         int timed = scheduler.tick(nanoTime) + patrol.tick(nanoTime);
         if (timed > 0) {
             scheduler.pumpStarved();
@@ -125,6 +133,11 @@ public final class RdmTransport implements Transport {
     }
 
     @Override
+    public long drained() {
+        return drained;
+    }
+
+    @Override
     public void statistics(ObjLongConsumer<String> sink) {
         int next = 0;
         for (Statistic statistic : Statistic.values()) {
@@ -137,6 +150,7 @@ public final class RdmTransport implements Transport {
 
     @Override
     public void close(Failure why) {
+        host.vector().removeListener(links);
         // The device lets go of the application's memory before the operations end.
         channel.close();
         List.copyOf(links.all()).forEach(link -> link.close(why));

@@ -45,6 +45,11 @@ abstract class Rdma extends Transfer {
         return true;
     }
 
+    /** Leaves out the first bytes, which have come another way. */
+    final void skip(long count) {
+        started = Math.min(count, length);
+    }
+
     final boolean writes() {
         return writes;
     }

@@ -20,6 +20,7 @@ final class ReadOffer extends Transfer {
         }
         open(link);
         carry(send);
+        link.credits.expectReading(send.length());
         messageId = link.nextMessageId++;
         Packet request = Initiator.message(link, PacketType.LONGREAD_RTM, send, messageId);
         request.sources().set(pins.ranges());

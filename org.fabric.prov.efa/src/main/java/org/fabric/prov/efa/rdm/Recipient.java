@@ -20,9 +20,18 @@ final class Recipient {
 
     /** Returns false if there is no room for the message yet. */
     boolean take(Link link, Packet message) {
+        boolean taken = offer(link, message);
+        if (taken && message.type() == PacketType.RUNTREAD_RTM) {
+            transport.count(Statistic.RUNTS);
+        }
+        return taken;
+    }
+
+    /** A runt that is all of its message leaves nothing to read, and so is a medium message. */
+    private boolean offer(Link link, Packet message) {
         PacketType type = message.type();
         boolean medium = type.has(Field.OFFSET);
-        if (type.has(Field.LENGTH) && !medium) {
+        if (type.has(Field.LENGTH) && !(medium && message.payloadLength() == message.get(Field.LENGTH))) {
             return announce(link, message);
         }
         describe(message, message.payloadLength());
@@ -65,10 +74,9 @@ final class Recipient {
 
     private boolean announce(Link link, Packet request) {
         long length = request.get(Field.LENGTH);
-        boolean toRead = request.type() == PacketType.LONGREAD_RTM;
-        if (toRead
-                ? request.sources().totalLength() != length || request.payloadLength() > 0
-                : request.payloadLength() > length) {
+        boolean toRead = request.type().has(Field.SOURCE_COUNT);
+        if ((toRead && request.sources().totalLength() != length)
+                || request.payloadLength() > (request.type() == PacketType.LONGREAD_RTM ? 0 : length)) {
             throw new Violation("a %s whose parts do not add up to its %d bytes", request.type(), length);
         }
         if (toRead && !transport.abilities.canRead()) {

@@ -96,6 +96,7 @@ final class Responder {
         if (granted || !link.isExtended()) {
             int sendId = type.has(Field.SEND_ID) ? request.getInt(Field.SEND_ID) : Transfer.NONE;
             Inflow inflow = transport.pools.inflows.take().open(link, Inflow.Role.WRITE, length, sendId, 0);
+            inflow.serves();
             admitted.moveTo(inflow);
             inflow.accept(granted && type.wantsReceipt(), request.bytes(), request.payloadIndex(), count);
         }

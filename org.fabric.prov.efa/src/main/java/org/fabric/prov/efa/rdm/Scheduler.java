@@ -44,13 +44,13 @@ final class Scheduler {
         backingOff.addLast(outbox);
     }
 
-    /** Returns whether a peer that knows no credits has to be stopped, which only stopping all peers can do. */
+    /** Returns whether so much waits for the application that senders have to be stopped, which stops them all. */
     boolean isCongested() {
         return congested;
     }
 
     void pumpStarved() {
-        for (int left = starved.size(); left > 0 && transport.channel.room() > 0; left--) {
+        for (int left = starved.size(); left > 0 && !transport.channel.slots.isFull(); left--) {
             Link link = starved.removeFirst();
             link.starved = false;
             link.pump();
@@ -64,12 +64,18 @@ final class Scheduler {
             pumpStarved();
             work++;
         }
-        congested = false;
+        long credited = 0;
+        long uncredited = 0;
         for (int left = blocked.size(); left > 0; left--) {
             Backlog backlog = blocked.removeFirst();
             work += backlog.retry();
-            congested |= backlog.isOverflowing();
+            if (backlog.isCredited()) {
+                credited += backlog.blockedBytes();
+            } else {
+                uncredited += backlog.blockedBytes();
+            }
         }
+        congested = transport.budget.isCongested(credited, uncredited + transport.host.overdraft());
         return work;
     }
 

@@ -22,11 +22,18 @@ abstract class Transfer extends IdTable.Entry implements Carrier {
 
     private @Nullable Link link;
     private boolean runnable;
+    private boolean serving;
 
     final void open(Link owner) {
         link = owner;
         peerId = NONE;
         owner.transfers.add(this);
+    }
+
+    /** Marks it as a peer's access, which counts against that peer. */
+    final void serves() {
+        serving = true;
+        transport().budget.hold(link(), HeapBudget.ACCESS_BYTES);
     }
 
     final void carry(Operation operation) {
@@ -117,6 +124,12 @@ abstract class Transfer extends IdTable.Entry implements Carrier {
     /** Ends its operations, in error if there is a failure, and then itself. */
     final void end(@Nullable Failure failure) {
         Link owner = link();
+        if (serving) {
+            serving = false;
+            owner.transport.budget.hold(owner, -HeapBudget.ACCESS_BYTES);
+        } else if (failure == null && isTransmit()) {
+            owner.transport.drained++;
+        }
         memory.end(owner.transport.host, failure);
         owner.transfers.remove(this);
         cancelRun();

@@ -3,6 +3,7 @@ package org.fabric.prov.efa.rdm;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import org.fabric.util.memory.Bytes;
 import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
@@ -12,12 +13,14 @@ import org.jspecify.annotations.Nullable;
 final class Work {
     static final int NO_SLOT = -1;
 
-    final ByteBuffer bytes;
+    private static final ByteBuffer NO_BYTES = ByteBuffer.allocate(0);
 
-    /** Its place in the send queue, and the number of the packet buffer that goes with that. */
+    /** Its place in the send queue. */
     int slot = NO_SLOT;
 
-    /** Where that buffer starts in {@link #bytes}. */
+    // The packet buffer that goes with the slot: its slab's bytes, its number there, and where it starts.
+    ByteBuffer bytes = NO_BYTES;
+    int chunk;
     int index;
 
     /** The bytes of a packet that waits, without a slot, to be sent again. */
@@ -34,20 +37,26 @@ final class Work {
     long position;
 
     int length;
+    /** Whether it is a message that counts as sent once the peer's device has it, and then its id. */
+    boolean isUnconfirmed;
+
+    int messageId;
+
+    /** Whether it answers a peer's read. */
+    boolean isResponse;
+
     boolean isRdma;
     boolean isInject;
     boolean isProbe;
     boolean isOrdered;
     boolean acknowledged;
 
-    Work(ByteBuffer bytes) {
-        this.bytes = bytes;
-    }
-
     Work reset(Link owner) {
         link = owner;
         transferId = Transfer.NONE;
         length = 0;
+        isUnconfirmed = false;
+        isResponse = false;
         isRdma = false;
         isInject = false;
         isProbe = false;
@@ -62,6 +71,12 @@ final class Work {
 
     Work append(Payload memory, long position, int count) {
         memory.copyTo(position, bytes, index + length, count);
+        length += count;
+        return this;
+    }
+
+    Work append(ByteBuffer from, int fromIndex, int count) {
+        Bytes.copy(from, fromIndex, bytes, index + length, count);
         length += count;
         return this;
     }

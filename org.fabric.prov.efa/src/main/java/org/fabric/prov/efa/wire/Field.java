@@ -14,6 +14,8 @@ public enum Field {
     LENGTH(8),
     /** Where this packet's bytes belong. */
     OFFSET(8),
+    /** The first bytes of a message, which come in packets although the rest is to be read. */
+    RUNT_LENGTH(8),
     /** The bytes in this packet. */
     SEGMENT_LENGTH(8),
     /** How many more bytes the receiver takes. */

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class Packet {
     public static final int VERSION = 4;
 
-    /** The most bytes of headers before the payload of a packet with one range at most. */
+    /** The most bytes of headers before the payload of a packet that this provider sends. */
     public static final int MAX_HEADER_SIZE = 96;
 
     static final int HAS_CONNECTION_ID = 1 << 15;
@@ -142,6 +142,11 @@ public final class Packet {
 
     public int getInt(Field field) {
         return (int) get(field);
+    }
+
+    /** Returns how many bytes the segments of a medium message or a runt have together. */
+    public long segmentedLength() {
+        return get(type.has(Field.RUNT_LENGTH) ? Field.RUNT_LENGTH : Field.LENGTH);
     }
 
     public Ranges targets() {

@@ -13,6 +13,7 @@ import static org.fabric.prov.efa.wire.Field.OPERATION;
 import static org.fabric.prov.efa.wire.Field.PADDING;
 import static org.fabric.prov.efa.wire.Field.REASON;
 import static org.fabric.prov.efa.wire.Field.RECEIVE_ID;
+import static org.fabric.prov.efa.wire.Field.RUNT_LENGTH;
 import static org.fabric.prov.efa.wire.Field.SEGMENT_LENGTH;
 import static org.fabric.prov.efa.wire.Field.SEND_ID;
 import static org.fabric.prov.efa.wire.Field.SOURCE_COUNT;
@@ -51,13 +52,14 @@ public enum PacketType {
     ABORT(49, CONNECTION_ID, YOUR_ID, MY_ID, REASON),
     /** Extension: asks whether an access would be granted. The answer is a {@link #RECEIPT} or an {@link #ABORT}. */
     INQUIRY(50, CONNECTION_ID, SEND_ID, WRITES, TARGET_COUNT),
-    /** Extension: its sender has given this peer up. */
+    /** Extension: its sender has given this peer up. A payload is the id of the first message that it did not take. */
     GOODBYE(51, CONNECTION_ID),
 
     EAGER_RTM(64, MESSAGE_ID),
     MEDIUM_RTM(66, MESSAGE_ID, LENGTH, OFFSET),
     LONGCTS_RTM(68, MESSAGE_ID, LENGTH, SEND_ID, CREDIT_REQUEST),
     LONGREAD_RTM(128, MESSAGE_ID, LENGTH, SEND_ID, SOURCE_COUNT),
+    RUNTREAD_RTM(145, MESSAGE_ID, LENGTH, SEND_ID, SOURCE_COUNT, OFFSET, RUNT_LENGTH),
     DC_EAGER_RTM(133, MESSAGE_ID, SEND_ID, PADDING),
     DC_MEDIUM_RTM(135, MESSAGE_ID, SEND_ID, PADDING, LENGTH, OFFSET),
     DC_LONGCTS_RTM(137, MESSAGE_ID, LENGTH, SEND_ID, CREDIT_REQUEST),
@@ -79,6 +81,7 @@ public enum PacketType {
     private static final int FIRST_EXTENSION = 48;
     private static final int FIRST_REQUEST = 64;
     private static final int FIRST_DELIVERY_COMPLETE = 133;
+    private static final int LAST_DELIVERY_COMPLETE = 141;
     private static final @Nullable PacketType[] BY_CODE = new PacketType[256];
 
     static {
@@ -125,7 +128,7 @@ public enum PacketType {
     }
 
     public boolean wantsReceipt() {
-        return code >= FIRST_DELIVERY_COMPLETE;
+        return code >= FIRST_DELIVERY_COMPLETE && code <= LAST_DELIVERY_COMPLETE;
     }
 
     boolean isExtension() {

@@ -71,7 +71,7 @@ class PacketTest {
     @ParameterizedTest
     @EnumSource(
             mode = EnumSource.Mode.EXCLUDE,
-            names = {"HANDSHAKE", "LONGREAD_RTM", "LONGREAD_RTW"})
+            names = {"HANDSHAKE", "LONGREAD_RTM", "LONGREAD_RTW", "RUNTREAD_RTM"})
     void headersBeforeAPayloadStayWithinTheirLimit(PacketType type) {
         Packet largest = numbered(type).from(SENDER, false).withTag(type.isMessage(), 1);
         assertThat(largest.withData(true, 1).headerSize()).isLessThanOrEqualTo(Packet.MAX_HEADER_SIZE);
@@ -102,7 +102,7 @@ class PacketTest {
     @CsvSource({
         "400404,                                                ends inside its headers",
         "40030400 00000000,                                     version 3",
-        "91040400 00000000,                                     type 145",
+        "93040400 00000000,                                     type 147",
         "46040000 05000000,                                     5 ranges",
         "40040500 00000000 ffffffff,                            ends inside its headers",
         "40040500 00000000 08000000 0000000000000000,           malformed address",
