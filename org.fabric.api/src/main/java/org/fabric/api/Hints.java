@@ -157,7 +157,10 @@ public final class Hints {
         return Optional.ofNullable(destination);
     }
 
-    /** Returns the local host, interface or name, for the provider to resolve into a source address. */
+    /**
+     * Returns the local host, interface or name, for the provider to resolve into a source address. At {@code 0.0.0.0} or
+     * {@code ::} an endpoint listens everywhere, and so it does at a host's own name that resolves only to loopback.
+     */
     public Optional<String> sourceNode() {
         return Optional.ofNullable(sourceNode);
     }

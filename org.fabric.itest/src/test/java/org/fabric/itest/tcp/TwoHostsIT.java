@@ -1,12 +1,9 @@
 package org.fabric.itest.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
-import java.net.ConnectException;
 import java.net.NetworkInterface;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import org.fabric.api.Buffer;
@@ -119,12 +116,6 @@ class TwoHostsIT {
         System.setProperty("FI_TCP_IFACE", "lo");
         assertThat(Entries.REGISTRY.find(hints)).extracting(Info::domainName).containsExactly("lo", "lo");
         System.clearProperty("FI_TCP_IFACE");
-
-        try (Station station = Tcp.openAt("0.0.0.0")) {
-            assertThat(station.endpoint.address().toString()).contains(node(NEAR.get(0)));
-            assertThatThrownBy(() -> SocketChannel.open(Mock.loopback(Tcp.port(station.endpoint.address()))))
-                    .isInstanceOf(ConnectException.class);
-        }
     }
 
     /**

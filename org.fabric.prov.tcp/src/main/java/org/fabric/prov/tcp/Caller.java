@@ -31,7 +31,7 @@ final class Caller implements Applicant {
     }
 
     Address localAddress() {
-        return SocketAddresses.fromNative(TcpSockets.localAddress(socket));
+        return SocketAddresses.fromDualStack(TcpSockets.localAddress(socket));
     }
 
     /** Returns whether it has given up, or has spoken out of turn. */

@@ -42,15 +42,27 @@ final class Listener implements Acceptor, Driver {
     private long restEndNanos;
     private long dropped;
 
-    /** Takes over a socket that listens. {@code troubles} hears once of each spell in which it cannot accept. */
-    Listener(Engine engine, int socket, EndpointType type, Consumer<Caller> callers, Consumer<Failure> troubles) {
+    /**
+     * Takes over a socket that listens.
+     *
+     * @param host the host in the address that it gives out, which is one of many if the socket listens everywhere
+     * @param troubles hears once of each spell in which it cannot accept
+     */
+    Listener(
+            Engine engine,
+            int socket,
+            Address host,
+            EndpointType type,
+            Consumer<Caller> callers,
+            Consumer<Failure> troubles) {
         this.engine = engine;
         this.socket = socket;
         this.type = type;
         this.callers = callers;
         this.troubles = troubles;
         try {
-            address = SocketAddresses.fromNative(TcpSockets.localAddress(socket));
+            Address bound = SocketAddresses.fromNative(TcpSockets.localAddress(socket));
+            address = SocketAddresses.withPort(host, SocketAddresses.port(bound));
             engine.watch(socket, this::acceptSome);
         } catch (FabricException e) {
             Libc.close(socket);
@@ -207,7 +219,7 @@ final class Listener implements Acceptor, Driver {
             if (greeting.type != Greeting.REQUEST || from.length == 0) {
                 drop("made no request");
             } else {
-                offer(new Caller(release(), SocketAddresses.fromNative(from), greeting));
+                offer(new Caller(release(), SocketAddresses.fromDualStack(from), greeting));
             }
         }
     }

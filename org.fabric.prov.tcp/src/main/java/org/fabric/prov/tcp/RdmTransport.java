@@ -25,7 +25,12 @@ final class RdmTransport implements Transport {
         this.on = on;
         mesh = new Mesh<>(hub.host, this::newLink);
         listener = new Listener(
-                hub.host.engine(), socket, EndpointType.RDM, this::answer, trouble -> hub.host.fault(null, trouble));
+                hub.host.engine(),
+                socket,
+                on.address(),
+                EndpointType.RDM,
+                this::answer,
+                trouble -> hub.host.fault(null, trouble));
         address = Secrets.forEndpoint(hub.host.info().source().orElse(on.address()), listener.address());
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.function.Consumer;
 import org.fabric.api.Address;
+import org.fabric.api.AddressFormat;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -63,6 +64,7 @@ final class TcpDevice implements Device {
         Listener listener = new Listener(
                 engine,
                 listenAt(info),
+                on.address(),
                 EndpointType.MSG,
                 applicants::accept,
                 trouble -> Hub.LOG.warn("{}", trouble.message()));
@@ -92,7 +94,7 @@ final class TcpDevice implements Device {
         return new Hub(host, requireNonNull(poller));
     }
 
-    /** A wildcard stands for this interface, since peers know an endpoint by the address that it calls from. */
+    /** Returns the address to call from. For a wildcard it is the interface's, by which peers know the endpoint. */
     private Address source(Info info) {
         Address source = SocketAddresses.checked(info.source().orElse(on.address()));
         if (!on.owns(source)) {
@@ -105,20 +107,32 @@ final class TcpDevice implements Device {
     }
 
     private int listenAt(Info info) {
-        Address source = source(info);
+        Address source = listensEverywhere(info) ? everywhere(source(info)) : source(info);
         if (SocketAddresses.port(source) == 0 && settings.highPort() != 0) {
-            return listenInRange();
+            return listenInRange(source);
         }
         return checked(TcpSockets.listen(on.toNative(source)), source.toString());
     }
 
-    private int listenInRange() {
+    /** A wildcard does not override the setting that keeps tcp to one interface. */
+    private boolean listensEverywhere(Info info) {
+        return settings.interfaceName().isEmpty()
+                && info.source().filter(SocketAddresses::isWildcard).isPresent();
+    }
+
+    /** As in the JDK, either wildcard stands for both families. */
+    private static Address everywhere(Address source) {
+        return SocketAddresses.wildcard(
+                TcpSockets.hasIpv6() ? AddressFormat.SOCKADDR_IN6 : source.format(), SocketAddresses.port(source));
+    }
+
+    private int listenInRange(Address source) {
         int count = settings.highPort() - settings.lowPort() + 1;
         int first = Math.floorMod(Libc.random(), count);
         int socket = -Errno.EADDRINUSE;
         for (int i = 0; i < count && socket == -Errno.EADDRINUSE; i++) {
             int port = settings.lowPort() + (first + i) % count;
-            socket = TcpSockets.listen(on.toNative(SocketAddresses.withPort(on.address(), port)));
+            socket = TcpSockets.listen(on.toNative(SocketAddresses.withPort(source, port)));
         }
         return checked(
                 socket,

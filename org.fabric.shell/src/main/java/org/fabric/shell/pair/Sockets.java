@@ -12,10 +12,13 @@ import java.net.UnknownHostException;
 import java.util.Arrays;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Socket addresses, and socket faults as {@link FabricException}s. */
 public final class Sockets {
+    private static final String DEBIAN_OWN_NAME = "127.0.1.1";
+
     private Sockets() {}
 
     /** Returns a host's first address of one family. */
@@ -29,6 +32,19 @@ public final class Sockets {
         } catch (UnknownHostException e) {
             throw FabricException.invalid("'%s' is neither an IP address nor the name of a known host", host);
         }
+    }
+
+    /**
+     * Returns the address to listen at or call from. That is the wildcard if no host is given, and for the name that
+     * Debian maps to 127.0.1.1, which is this host's own.
+     */
+    public static InetAddress resolveLocal(@Nullable String host, boolean ipv6) {
+        InetAddress wildcard = resolve(ipv6 ? "::" : "0.0.0.0", ipv6);
+        if (host == null) {
+            return wildcard;
+        }
+        InetAddress found = resolve(host, ipv6);
+        return found.getHostAddress().equals(DEBIAN_OWN_NAME) && !host.equals(DEBIAN_OWN_NAME) ? wildcard : found;
     }
 
     public static InetAddress loopback(boolean ipv6) {

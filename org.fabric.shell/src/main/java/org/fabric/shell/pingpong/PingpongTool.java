@@ -123,8 +123,7 @@ public final class PingpongTool extends Tool {
     }
 
     private InetAddress localAddress() {
-        String wildcard = options.ipv6 ? "::" : "0.0.0.0";
-        return Sockets.resolve(options.source == null ? wildcard : options.source, options.ipv6);
+        return Sockets.resolveLocal(options.source, options.ipv6);
     }
 
     private Hints withEndpointType(Hints hints) {

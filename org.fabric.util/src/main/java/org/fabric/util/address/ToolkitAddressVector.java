@@ -80,7 +80,7 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         engine.lock();
         try {
             checkOpen();
-            if (address.format() != info.addressFormat()) {
+            if (address.format() != info.addressFormat() && !(isAtWildcard() && SocketAddresses.isValid(address))) {
                 throw FabricException.invalid(
                         "%s is of format %s, and %s takes addresses of format %s",
                         address.withoutSecret(),
@@ -154,6 +154,11 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
     @Override
     protected void release(String reason) {
         byAddress.clear();
+    }
+
+    /** Endpoints there have callers of both IP families to answer. */
+    private boolean isAtWildcard() {
+        return info.source().filter(SocketAddresses::isWildcard).isPresent();
     }
 
     private PeerEntry enter(Address address) {

@@ -54,6 +54,11 @@ public final class SocketAddresses {
         return of(host(sockaddr), port(sockaddr));
     }
 
+    /** As {@link #fromNative}, for a socket of both families, which shows {@code 192.0.2.1} as {@code ::ffff:192.0.2.1}. */
+    public static Address fromDualStack(byte[] sockaddr) {
+        return of(inet(host(sockaddr)).getAddress(), port(sockaddr));
+    }
+
     /** Returns whether an address is a well-formed IPv4 or IPv6 one. The other methods need that. */
     public static boolean isValid(Address address) {
         byte[] bytes = address.withoutSecret().bytes();
@@ -125,10 +130,9 @@ public final class SocketAddresses {
         return of(new byte[format == AddressFormat.SOCKADDR_IN ? Integer.BYTES : SCOPE - IPV6_HOST], port);
     }
 
-    /** Returns whether the host is {@code 0.0.0.0} or {@code ::}. */
+    /** Returns whether an address, of any format, is one of IP whose host is {@code 0.0.0.0} or {@code ::}. */
     public static boolean isWildcard(Address address) {
-        byte[] host = host(address);
-        return Arrays.equals(host, new byte[host.length]);
+        return isValid(address) && inet(host(address)).isAnyLocalAddress();
     }
 
     public static boolean isLoopback(Address address) {

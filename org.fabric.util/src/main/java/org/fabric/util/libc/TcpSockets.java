@@ -11,6 +11,9 @@ public final class TcpSockets {
     static final int SO_KEEPALIVE = 9;
     static final int IPPROTO_IP = 0;
     static final int IP_BIND_ADDRESS_NO_PORT = 24;
+    static final int AF_INET6 = 10;
+    static final int IPPROTO_IPV6 = 41;
+    static final int IPV6_V6ONLY = 26;
     static final int IPPROTO_TCP = 6;
     static final int TCP_NODELAY = 1;
     static final int TCP_KEEPIDLE = 4;
@@ -36,11 +39,24 @@ public final class TcpSockets {
         block.bytes.putLong(UnixSockets.MSGHDR_IOV, block.address + IOVEC).putLong(UnixSockets.MSGHDR_IOVLEN, 2);
     }
 
-    /** Returns a socket that listens at an address, or the error. It throws if there is no socket to be had. */
+    /** Returns false if the kernel was built or booted without IPv6, or if a sandbox forbids it. */
+    public static boolean hasIpv6() {
+        int socket = (int) Errno.orNegated(Libc.C.socket(AF_INET6, SOCK_STREAM | UnixSockets.SOCK_NONBLOCK_CLOEXEC, 0));
+        if (socket >= 0) {
+            Libc.close(socket);
+        }
+        return socket >= 0;
+    }
+
+    /**
+     * Returns a socket that listens at an address, or the error. At {@code ::} it takes IPv4 callers too. It throws if
+     * there is no socket to be had.
+     */
     public static int listen(byte[] address) {
         int errno = 0;
         for (int attempt = 0; attempt < LISTEN_ATTEMPTS; attempt++) {
             int socket = create(address);
+            set(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
             boolean bound = Libc.C.bind(socket, address, address.length) == 0;
             if (bound && Libc.C.listen(socket, Integer.MAX_VALUE) == 0) {
                 return socket;

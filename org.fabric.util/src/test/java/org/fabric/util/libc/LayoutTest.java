@@ -131,6 +131,9 @@ class LayoutTest {
         equal(TcpSockets.SO_KEEPALIVE, "SO_KEEPALIVE");
         equal(TcpSockets.IPPROTO_IP, "IPPROTO_IP");
         equal(TcpSockets.IP_BIND_ADDRESS_NO_PORT, "IP_BIND_ADDRESS_NO_PORT");
+        equal(TcpSockets.AF_INET6, "AF_INET6");
+        equal(TcpSockets.IPPROTO_IPV6, "IPPROTO_IPV6");
+        equal(TcpSockets.IPV6_V6ONLY, "IPV6_V6ONLY");
         equal(TcpSockets.IPPROTO_TCP, "IPPROTO_TCP");
         equal(TcpSockets.TCP_NODELAY, "TCP_NODELAY");
         equal(TcpSockets.TCP_KEEPIDLE, "TCP_KEEPIDLE");
