@@ -1,7 +1,6 @@
 package org.fabric.api;
 
 import java.util.List;
-import java.util.ServiceLoader;
 import org.osgi.annotation.versioning.ProviderType;
 
 /**
@@ -31,18 +30,12 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface FabricRegistry {
     /**
-     * Returns a registry of the providers on the class path.
+     * Returns a registry of the providers on the class path or module path.
      *
      * @throws FabricException if {@code org.fabric.core} is not on it
      */
     static FabricRegistry load() {
-        return ServiceLoader.load(FabricRegistry.class)
-                .findFirst()
-                .or(() -> ServiceLoader.load(FabricRegistry.class, FabricRegistry.class.getClassLoader())
-                        .findFirst())
-                .orElseThrow(() -> new FabricException(
-                        ErrorCode.NOT_FOUND,
-                        "no FabricRegistry: put org.fabric.core on the class path or, in OSGi, look up the service"));
+        return RegistryLoader.load();
     }
 
     /** Returns the matching entries, best first, like {@code fi_getinfo}. The list is empty if there are none. */

@@ -58,7 +58,7 @@ class ImportRuleIT {
         assertThat(packages(bundle, Constants.DYNAMICIMPORT_PACKAGE)).isEmpty();
         try (JarFile jar = new JarFile(FelixContainer.jar(bundle).toFile())) {
             assertThat(jar.stream().map(JarEntry::getName))
-                    .filteredOn(name -> name.endsWith(".class"))
+                    .filteredOn(name -> name.endsWith(".class") && !name.equals("module-info.class"))
                     .allMatch(name -> name.startsWith(bundle.replace('.', '/') + "/"));
         }
     }

@@ -34,6 +34,8 @@ int main(int argc, char **argv)
     for (char *name = strtok(argv[1], ","); name; name = strtok(NULL, ",")) {
         unsigned call = !strcmp(name, "process_vm_readv") ? SYS_process_vm_readv
                         : !strcmp(name, "membarrier")     ? SYS_membarrier
+                        : !strcmp(name, "memfd_create")   ? SYS_memfd_create
+                        : !strcmp(name, "getrandom")      ? SYS_getrandom
                                                           : 0;
         if (!call || !deny(call)) {
             fprintf(stderr, "deny: cannot deny %s\n", name);

@@ -2,6 +2,7 @@ package org.fabric.prov.shm;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessMode;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -170,7 +171,7 @@ final class NameDirectory {
     /** Processes may share a network namespace and each have a /tmp of its own, so a path alone is not enough. */
     private String guardName(String stem) {
         Path parent = Objects.requireNonNullElse(directory.getParent(), directory);
-        return "org.fabric.shm." + hash(fileKey(parent) + "/" + directory.getFileName() + "/" + stem);
+        return "fabric-shm-" + hash(fileKey(parent) + "/" + directory.getFileName() + "/" + stem);
     }
 
     private static @Nullable Card read(Path path) {
@@ -197,6 +198,7 @@ final class NameDirectory {
                         directory + " must be a directory, not a link, of user " + Libc.userId()
                                 + " with mode 700; mend it or set " + ShmSettings.DIRECTORY);
             }
+            directory.getFileSystem().provider().checkAccess(directory, AccessMode.WRITE);
         } catch (IOException e) {
             throw new FabricException(
                     ErrorCode.IO_ERROR,

@@ -1,6 +1,7 @@
 package org.fabric.util.libc;
 
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
@@ -34,14 +35,21 @@ public final class NativeAccess {
             return "JNR-FFI cannot be loaded (" + summary(e) + "). It unpacks a native library into "
                     + System.getProperty("jffi.extract.dir", System.getProperty("java.io.tmpdir"))
                     + "; if that is read-only or noexec, name another directory with -Djffi.extract.dir=DIR."
+                    + " It needs glibc 2.14 or later."
                     + " A shaded jar must keep jffi's jni/ folder, and must not relocate com.kenai.jffi";
         }
     }
 
-    /** JNR-FFI puts whole stack traces into its messages. */
+    /** JNR-FFI puts whole stack traces into its messages. The dynamic linker's own complaint is the second line. */
     private static String summary(Throwable error) {
-        return error.getCause() != null
-                ? summary(error.getCause())
-                : error.toString().lines().findFirst().orElseThrow().replaceFirst(".*UnsatisfiedLinkError: ", "");
+        if (error.getCause() != null) {
+            return summary(error.getCause());
+        }
+        return error.toString()
+                .lines()
+                .limit(2)
+                .filter(line -> !line.startsWith("\t"))
+                .map(line -> line.replaceFirst(".*UnsatisfiedLinkError: ", ""))
+                .collect(Collectors.joining(" "));
     }
 }
