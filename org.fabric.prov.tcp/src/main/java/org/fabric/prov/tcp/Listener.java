@@ -3,6 +3,7 @@ package org.fabric.prov.tcp;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
@@ -32,6 +33,7 @@ final class Listener implements Acceptor, Driver {
     private final EndpointType type;
     private final Consumer<Caller> callers;
     private final Consumer<Failure> troubles;
+    private final BooleanSupplier relief;
 
     /** The oldest comes first. */
     private final ArrayDeque<Stranger> strangers = new ArrayDeque<>();
@@ -47,6 +49,7 @@ final class Listener implements Acceptor, Driver {
      *
      * @param host the host in the address that it gives out, which is one of many if the socket listens everywhere
      * @param troubles hears once of each spell in which it cannot accept
+     * @param relief is asked to free a descriptor before that, and says whether it has
      */
     Listener(
             Engine engine,
@@ -54,12 +57,14 @@ final class Listener implements Acceptor, Driver {
             Address host,
             EndpointType type,
             Consumer<Caller> callers,
-            Consumer<Failure> troubles) {
+            Consumer<Failure> troubles,
+            BooleanSupplier relief) {
         this.engine = engine;
         this.socket = socket;
         this.type = type;
         this.callers = callers;
         this.troubles = troubles;
+        this.relief = relief;
         try {
             Address bound = SocketAddresses.fromNative(TcpSockets.localAddress(socket));
             address = SocketAddresses.withPort(host, SocketAddresses.port(bound));
@@ -139,6 +144,9 @@ final class Listener implements Acceptor, Driver {
     private void endure(int errno) {
         if (!strangers.isEmpty()) {
             strangers.getFirst().drop("was silent when descriptors ran out");
+            return;
+        }
+        if (relief.getAsBoolean()) {
             return;
         }
         resting = true;

@@ -30,7 +30,8 @@ final class RdmTransport implements Transport {
                 on.address(),
                 EndpointType.RDM,
                 this::answer,
-                trouble -> hub.host.fault(null, trouble));
+                trouble -> hub.host.fault(null, trouble),
+                mesh::yieldAttempt);
         address = Secrets.forEndpoint(hub.host.info().source().orElse(on.address()), listener.address());
     }
 

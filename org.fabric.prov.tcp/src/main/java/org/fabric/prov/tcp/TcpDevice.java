@@ -67,7 +67,8 @@ final class TcpDevice implements Device {
                 on.address(),
                 EndpointType.MSG,
                 applicants::accept,
-                trouble -> Hub.LOG.warn("{}", trouble.message()));
+                trouble -> Hub.LOG.warn("{}", trouble.message()),
+                () -> false);
         engine.add(listener);
         return listener;
     }

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * A claim never ends a connection. A successor gets in once the provider has found the old connection dead.
  */
 final class Authenticator<L extends Link> {
-    /** Beyond this many, the oldest request makes room, and its caller dials again. */
+    /** Beyond this many, the oldest request makes room, first of those without the secret. Its caller dials again. */
     private static final int MAX_WAITING = 1024;
 
     private static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
@@ -64,7 +64,7 @@ final class Authenticator<L extends Link> {
             return;
         }
         if (waiting.size() == MAX_WAITING) {
-            reject(waiting.get(0), Rejection.BUSY);
+            reject(waiting.stream().filter(claim -> !claim.invited).findFirst().orElse(waiting.get(0)), Rejection.BUSY);
         }
         if (waiting.isEmpty()) {
             sweepNanos = nanoTime + SWEEP_NANOS;

@@ -143,6 +143,24 @@ public final class Mesh<L extends Link> {
         }
     }
 
+    /**
+     * Drops an attempt that may only wait for the peer's call back, for which there is no descriptor. The call back
+     * then takes its place, or else it dials again. Returns whether there was one.
+     */
+    public boolean yieldAttempt() {
+        for (Link link : unfinished) {
+            if (link.state == State.DIALING
+                    && link.wanted
+                    && link.attemptArrived
+                    && !link.source.address().equals(host.address())) {
+                link.hangUp();
+                deferred(link);
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Reports that a link's connection stands, with the token that the peer gave in its request or its answer. */
     public void established(Link link, long token) {
         if (link.state != State.ENDED) {
