@@ -1,7 +1,5 @@
 package org.fabric.prov.tcp;
 
-import org.fabric.api.Address;
-import org.fabric.api.AddressFormat;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
@@ -65,7 +63,7 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
         byte[] introduction = Introduction.request(SocketAddresses.port(hub.host.address()), token(), credentials());
         dialer = new Dialer(
                 hub.host.engine(),
-                on.toNative(SocketAddresses.withPort(calledAt().orElseGet(this::ownHost), 0)),
+                on.toNative(callingAddress(on.address())),
                 on.toNative(SocketAddresses.checked(source().address())),
                 new Greeting(Greeting.REQUEST, true, token(), introduction),
                 this);
@@ -164,12 +162,6 @@ final class PeerLink extends Link implements Dialer.Outcome, Connection.Owner {
                 ErrorCode.CONNECTION_REFUSED,
                 "connection refused: " + source() + " is not an FI_EP_RDM endpoint of the tcp provider; it listens for"
                         + " connected endpoints (FI_EP_MSG), or uses tcp;ofi_rxm");
-    }
-
-    /** An endpoint that listens everywhere may have peers of the other family, and lets the kernel pick for those. */
-    private Address ownHost() {
-        AddressFormat format = source().address().format();
-        return format == on.format() ? on.address() : SocketAddresses.wildcard(format, 0);
     }
 
     private void open(int socket, Greeting greeting, Introduction peer) {

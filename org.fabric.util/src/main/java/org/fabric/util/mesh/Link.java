@@ -1,7 +1,7 @@
 package org.fabric.util.mesh;
 
-import java.util.Optional;
 import org.fabric.api.Address;
+import org.fabric.api.AddressFormat;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
@@ -98,9 +98,16 @@ public abstract class Link implements Route {
                 callsBack == null ? 0 : callsBack.token());
     }
 
-    /** Returns the address that the peer dialled, if it called first. A call back must come from that host. */
-    protected final Optional<Address> calledAt() {
-        return Optional.ofNullable(calledAt);
+    /**
+     * Returns the address to dial from, with port 0. If the peer called first, that is the one which it dialled. An
+     * endpoint that listens everywhere may have a peer of the other IP family, and calls it from any address.
+     *
+     * @param own the address that the endpoint gives out
+     */
+    protected final Address callingAddress(Address own) {
+        Address from = calledAt == null ? own : calledAt;
+        AddressFormat format = source.address().format();
+        return from.format() == format ? SocketAddresses.withPort(from, 0) : SocketAddresses.wildcard(format, 0);
     }
 
     @Override

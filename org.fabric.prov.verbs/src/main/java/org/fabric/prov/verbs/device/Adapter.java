@@ -130,10 +130,19 @@ public final class Adapter implements AutoCloseable {
      */
     public Doorway listen(Address address, Consumer<? super Request> requests) {
         CmId id = bind(address);
+        Address first = id.local();
+        Doorway doorway = new Doorway(first, requests);
         try {
-            return new Doorway(id, requests);
+            doorway.listenOn(id);
+            // rdma_cm's own wildcard would bring the requests of other devices, which this domain cannot serve.
+            for (Interface on : port.interfaces()) {
+                if (SocketAddresses.isWildcard(address) && !on.owns(first)) {
+                    doorway.listenOn(CmId.bind(channel(), on, SocketAddresses.port(first)));
+                }
+            }
+            return doorway;
         } catch (FabricException e) {
-            id.close();
+            doorway.close();
             throw e;
         }
     }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class Request implements Applicant {
     private final CmId id;
     private final Address from;
+    private final Address to;
     private final byte[] data;
 
     /** Holds the id while it belongs to no domain. */
@@ -21,8 +22,9 @@ public final class Request implements Applicant {
     private @Nullable FabricException lost;
     private boolean taken;
 
-    Request(CmId id, byte[] data) {
+    Request(CmId id, Address to, byte[] data) {
         this.id = id;
+        this.to = to;
         this.data = data;
         from = id.remote();
     }
@@ -30,6 +32,11 @@ public final class Request implements Applicant {
     @Override
     public Address from() {
         return from;
+    }
+
+    /** Returns the address that the caller dialled. */
+    public Address to() {
+        return to;
     }
 
     @Override

@@ -17,7 +17,6 @@ import org.fabric.prov.verbs.rxm.wire.Refusal;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
-import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.mesh.Credentials;
 import org.fabric.util.mesh.Link;
@@ -93,11 +92,7 @@ final class RxmLink extends Link implements Connection.Listener {
         try {
             allocate();
             connection = transport.adapter.dial(
-                    SocketAddresses.withPort(transport.address(), 0),
-                    source().address(),
-                    shape(),
-                    transport.access,
-                    this);
+                    callingAddress(transport.address()), source().address(), shape(), transport.access, this);
         } catch (FabricException e) {
             free();
             throw e;

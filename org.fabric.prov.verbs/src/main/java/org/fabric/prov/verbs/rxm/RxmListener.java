@@ -80,7 +80,7 @@ final class RxmListener implements Consumer<Request> {
 
         @Override
         public Address to() {
-            return transport.address().withoutSecret();
+            return request.to();
         }
 
         @Override

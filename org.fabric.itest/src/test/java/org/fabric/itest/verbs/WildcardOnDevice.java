@@ -1,0 +1,52 @@
+package org.fabric.itest.verbs;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.itest.support.Entries.REGISTRY;
+
+import java.util.List;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Hints;
+import org.fabric.api.Peer;
+import org.fabric.itest.interop.Command;
+import org.fabric.itest.support.Rig;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** A server at {@code 0.0.0.0}, on a port with several addresses. */
+class WildcardOnDevice {
+    private static final String SECOND = "203.0.113.1";
+
+    @RegisterExtension
+    final Roce roce = new Roce();
+
+    @Test
+    void serverAnswersAtEachAddressOfItsPort() throws Exception {
+        secondAddress("add");
+        try (AsyncEndpoint server = REGISTRY.openAsyncEndpoint(
+                verbs().sourceNode("0.0.0.0").sourceService("4000").build())) {
+            assertThat(server.address()).hasToString("fi_sockaddr_in://" + Roce.HOST + ":4000");
+            for (String host : List.of(Roce.HOST, SECOND)) {
+                try (AsyncEndpoint client = REGISTRY.openAsyncEndpoint(
+                        verbs().destinationNode(host).destinationService("4000").build())) {
+                    Peer toServer =
+                            client.peers().insert(client.info().destination().orElseThrow());
+                    client.send(toServer, 1, new byte[1]);
+                    server.receive(1, 1).get(60, SECONDS);
+                    server.send(server.peers().insert(client.address()), 2, new byte[1]);
+                    assertThat(client.receive(2, 1).get(60, SECONDS).source()).isEqualTo(toServer);
+                }
+            }
+        } finally {
+            secondAddress("del");
+        }
+    }
+
+    private void secondAddress(String verb) throws Exception {
+        roce.run(Command.of(Rig.program("ip"), "address", verb, SECOND + "/24", "dev", "roce0"));
+    }
+
+    private static Hints.Builder verbs() {
+        return Hints.builder().provider("verbs");
+    }
+}
