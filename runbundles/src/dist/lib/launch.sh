@@ -22,10 +22,11 @@ launch() {
     *-XX:+UseSerialGC* | *-XX:+UseParallelGC* | *-XX:+UseG1GC* | *-XX:+UseZGC* | *-XX:+UseShenandoahGC* | *-XX:+UseEpsilonGC*) ;;
     *) options="$options -XX:+UseSerialGC" ;;
     esac
-    # In a heap this small, references need no decoding. Buffers live outside it, and keep their room.
+    # In a heap this small, references need no decoding; a container's limit may make it smaller.
+    # Buffers live outside it, and keep their room.
     case $chosen in
     *-Xm[sx]* | *HeapSize* | *RAM*) ;;
-    *) options="$options -Xmx2g -XX:MaxDirectMemorySize=64g" ;;
+    *) options="$options -XX:MaxRAMPercentage=50 -XX:ErgoHeapSizeLimit=2g -XX:MaxDirectMemorySize=64g" ;;
     esac
     # A query ends before the optimizing compiler could repay its work, which is half of the run's.
     case ${1:-} in

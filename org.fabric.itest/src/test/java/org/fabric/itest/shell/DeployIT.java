@@ -9,6 +9,8 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
 import org.fabric.itest.shell.Terminal.Job;
 import org.fabric.itest.shell.Terminal.Result;
 import org.junit.jupiter.api.BeforeEach;
@@ -47,7 +49,7 @@ class DeployIT {
         Result result = terminate(server);
         assertThat(result.out().lines().skip(2)).containsExactly("Echo stops with 7 bytes", "Echo stops with 7 bytes");
         result.assertOneLine(ENDED_BY_SIGTERM, "serving " + deploy);
-        assertThat(terminal.directory.toFile().list()).allMatch(name -> name.matches("deploy|shm|(out|err)\\d+"));
+        assertThat(temporaryFiles()).isEmpty();
     }
 
     @Test
@@ -124,6 +126,25 @@ class DeployIT {
         assertThat(result.status()).isEqualTo(22);
         assertThat(result.err()).contains("save it as UTF-8");
         assertThat(result.out()).isEmpty();
+    }
+
+    @Test
+    void nextRunDeletesTheFilesOfAKilledOneAndNotThoseOfALiveOne() throws Exception {
+        Job server = serve();
+        List<String> files = temporaryFiles();
+        terminal.run("fi_strerror 1").clean();
+        assertThat(temporaryFiles()).isNotEmpty().isEqualTo(files);
+
+        server.process().destroyForcibly().waitFor();
+        terminal.run("fi_strerror 1").clean();
+        assertThat(temporaryFiles()).isEmpty();
+    }
+
+    private List<String> temporaryFiles() {
+        return Stream.of(terminal.directory.toFile().list())
+                .filter(name -> !name.matches("deploy|shm|(out|err)\\d+"))
+                .sorted()
+                .toList();
     }
 
     /** Starts it with its input at an end, as a service manager does. */

@@ -62,12 +62,13 @@ class DistributionIT {
                 .matches("\\p{ASCII}*");
     }
 
-    @Test
-    void runtimeThatLacksAModuleIsAnErrorAndNoHang() throws Exception {
-        terminal.addJavaOptions("--limit-modules java.base,java.logging");
+    @ParameterizedTest
+    @CsvSource({"java.logging, the modules that it needs", "'java.sql,jdk.unsupported', FabricRegistry has failed"})
+    void runtimeThatLacksAModuleIsAnErrorAndNoHang(String modules, String cause) throws Exception {
+        terminal.addJavaOptions("--limit-modules " + modules);
         Terminal.Result result = terminal.run("fi_info");
         assertThat(result.status()).isNotZero();
-        assertThat(result.err()).contains("the modules that it needs");
+        assertThat(result.err()).contains(cause);
     }
 
     @Test

@@ -52,6 +52,7 @@ public final class Deployer {
 
     /** Throws a {@link FabricException} if a service that it needs has not started. */
     public Deployer(BundleContext context, Path folder) {
+        service(context, FabricRegistry.class);
         this.context = context;
         framework = context.getBundle(Constants.SYSTEM_BUNDLE_ID);
         this.folder = folder.toAbsolutePath();

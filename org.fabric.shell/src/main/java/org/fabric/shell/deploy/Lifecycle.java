@@ -36,7 +36,7 @@ final class Lifecycle {
     }
 
     boolean stop(Bundle bundle) throws InterruptedException {
-        return run(bundle, "stopped", bundle::stop);
+        return run(bundle, "stopped", () -> bundle.stop(Bundle.STOP_TRANSIENT));
     }
 
     /** Rewires the users of bundles that were updated or removed, and attaches the fragments that can be. */

@@ -16,6 +16,7 @@ import org.fabric.api.Symbols;
 import org.fabric.shell.deploy.Deployer;
 import org.fabric.shell.tool.Tool;
 import org.jspecify.annotations.Nullable;
+import org.osgi.framework.Bundle;
 import org.osgi.framework.BundleContext;
 import org.osgi.framework.Constants;
 import org.osgi.framework.InvalidSyntaxException;
@@ -53,10 +54,12 @@ final class Main implements Callable<Integer> {
             """;
 
     private final BundleContext context;
+    private final Bundle framework;
     private volatile @Nullable Container running;
 
     Main(BundleContext context) {
         this.context = context;
+        framework = context.getBundle(Constants.SYSTEM_BUNDLE_ID);
     }
 
     @Override
@@ -85,7 +88,8 @@ final class Main implements Callable<Integer> {
             container.load();
             status = serves ? container.serve() : dispatch(container, words);
         } catch (Exception e) {
-            status = Tool.report(NAME, e, System.err);
+            // Gogo's own "stop 0" ends the session by an interrupt.
+            status = framework.getState() == Bundle.ACTIVE ? Tool.report(NAME, e, System.err) : 0;
         }
         return container.finish(status);
     }
@@ -134,8 +138,7 @@ final class Main implements Callable<Integer> {
      * The launcher does not wait for the start level, which it raises past that of every bundle of the distribution.
      */
     private void awaitBundles() throws InterruptedException {
-        FrameworkStartLevel levels =
-                context.getBundle(Constants.SYSTEM_BUNDLE_ID).adapt(FrameworkStartLevel.class);
+        FrameworkStartLevel levels = framework.adapt(FrameworkStartLevel.class);
         while (levels.getStartLevel() < levels.getInitialBundleStartLevel()) {
             Thread.sleep(2);
         }
