@@ -100,6 +100,23 @@ class AdmissionIT {
         assertThat(peer.hasFailed()).isFalse();
     }
 
+    @Test
+    void callerThatCannotBeCalledBackIsToldSo() throws Exception {
+        Station server = tcp.open();
+        Mock caller = tcp.call(server);
+        caller.peer();
+        byte[] credentials = Wire.credentials(bare(server), caller.port);
+        caller.write(
+                Wire.greeting(Wire.REQUEST, true, 7, Wire.concat(Wire.introduction(1, caller.port, 7), credentials)));
+        byte[] rejection = caller.readGreeting();
+
+        Station client = tcp.open();
+        Door door = tcp.keep(new Door(client, "127.0.0.1"));
+        Operation send = client.send(door.peer, 1, 8);
+        tcp.keep(door.answer()).write(rejection);
+        send.fails(ErrorCode.CONNECTION_REFUSED, "cannot call back");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"unknown", "inserted", "connected"})
     void invitedCallerCannotPoseAsAnother(String victimIs) throws Exception {

@@ -85,8 +85,8 @@ final class Authenticator<L extends Link> {
     }
 
     /** Rejects the claims to an address. */
-    void dismiss(Address address) {
-        claimsTo(address).forEach(claim -> reject(claim, Rejection.BUSY));
+    void dismiss(Address address, Rejection why) {
+        claimsTo(address).forEach(claim -> reject(claim, why));
     }
 
     /** Accepts an invited caller whose address cannot be reached, and returns whether there was one. */

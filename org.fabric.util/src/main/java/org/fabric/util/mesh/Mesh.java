@@ -125,6 +125,10 @@ public final class Mesh<L extends Link> {
             failStale(link);
             return;
         }
+        if (why != null && why.hasReasonOf(Rejection.NO_CALL_BACK)) {
+            fail(link, noCallBack(link));
+            return;
+        }
         deferred(link);
         link.callsBack = null;
         link.rejection = why;
@@ -139,6 +143,7 @@ public final class Mesh<L extends Link> {
     public void unreachable(Link link, Failure why) {
         deferred(link);
         if (!authenticator.takeAtItsWord(link.source.address())) {
+            authenticator.dismiss(link.source.address(), Rejection.NO_CALL_BACK);
             fail(link, why);
         }
     }
@@ -169,7 +174,7 @@ public final class Mesh<L extends Link> {
             link.callsBack = null;
             unfinished.remove(link);
             host.vector().addListener(insertions);
-            authenticator.dismiss(link.source.address());
+            authenticator.dismiss(link.source.address(), Rejection.BUSY);
             host.eased();
         }
     }
@@ -201,7 +206,7 @@ public final class Mesh<L extends Link> {
     public void fail(Link link, Failure why) {
         if (link.isDialing() && !link.wanted) {
             abandon(link, why);
-            authenticator.dismiss(link.source.address());
+            authenticator.dismiss(link.source.address(), Rejection.BUSY);
         } else {
             end(link, why);
         }
@@ -386,6 +391,14 @@ public final class Mesh<L extends Link> {
         }
     }
 
+    private Failure noCallBack(Link link) {
+        return new Failure(
+                ErrorCode.CONNECTION_REFUSED,
+                link.source + " cannot call back to " + host.address().withoutSecret()
+                        + " to verify this caller; open the firewall for that, or insert the whole text of its address,"
+                        + " which ends with the secret");
+    }
+
     private Failure overdue(Link link) {
         String limit =
                 TimeUnit.NANOSECONDS.toMillis(host.engine().settings().connectNanos()) + " ms (FI_CONNECT_TIMEOUT_MS)";
@@ -416,6 +429,9 @@ public final class Mesh<L extends Link> {
         }
         Allowance allowance = requireNonNull(link.allowance);
         if (allowance.hasRunOut(nanoTime)) {
+            if (link.state == State.DIALING && link.isUnanswered()) {
+                authenticator.dismiss(link.source.address(), Rejection.NO_CALL_BACK);
+            }
             fail(link, overdue(link));
             return;
         }

@@ -17,6 +17,9 @@ public final class Rejection {
     /** The caller has the secret of an endpoint that had this port before. */
     static final Rejection OTHER_ENDPOINT = new Rejection(3, 0);
 
+    /** The caller is inserted but has no secret, and a call back to it has found no way there. */
+    static final Rejection NO_CALL_BACK = new Rejection(4, 0);
+
     /** Another connection between the two stands or will win, or there is no room now. The caller tries again. */
     public static final Rejection BUSY = busy(0);
 
