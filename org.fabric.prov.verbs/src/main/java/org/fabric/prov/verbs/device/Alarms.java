@@ -1,18 +1,13 @@
 package org.fabric.prov.verbs.device;
 
-import java.nio.ByteBuffer;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Failure;
-import org.fabric.util.libc.Libc;
-import org.fabric.util.libc.Pages;
 import org.fabric.util.verbs.Abi;
-import org.fabric.util.verbs.Abi.IbvAsyncEvent;
-import org.fabric.util.verbs.Abi.IbvContext;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.AsyncEvents;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,16 +23,14 @@ final class Alarms {
     private final int port;
     private final Completions completions;
     private final Runnable onDeviceLost;
-    private final ByteBuffer event = Native.struct();
-    private final int descriptor;
+    private final AsyncEvents events;
 
     Alarms(VerbsDevice device, int port, Completions completions, Runnable onDeviceLost) {
         this.device = device;
         this.port = port;
         this.completions = completions;
         this.onDeviceLost = onDeviceLost;
-        descriptor = Native.integer(device.context(), IbvContext.ASYNC_FD);
-        Libc.makeNonBlocking(descriptor);
+        events = new AsyncEvents(device);
     }
 
     /** Returns why a pair has stopped where the device gives no cause, as Soft-RoCE does not. */
@@ -50,23 +43,19 @@ final class Alarms {
     }
 
     int descriptor() {
-        return descriptor;
+        return events.descriptor();
     }
 
     /** Tells the pairs and the watchers of the events that wait. */
     void dispatch() {
-        long address = Pages.addressOf(event);
-        while (Ibv.calls().ibv_get_async_event(device.context(), address) == 0) {
-            int type = event.getInt(IbvAsyncEvent.EVENT_TYPE);
-            long subject = event.getLong(IbvAsyncEvent.ELEMENT);
-            Ibv.calls().ibv_ack_async_event(address);
+        events.dispatch((type, subject) -> {
             Failure why = explain(type);
             if (why != null) {
                 broke(type, subject, why);
             } else if ((int) subject == port) {
                 portEvent(type);
             }
-        }
+        });
     }
 
     private void broke(int type, long subject, Failure why) {

@@ -34,9 +34,5 @@ final class Ibv {
         int ibv_query_pkey(long context, int port, int index, ByteBuffer key);
 
         long _ibv_query_gid_table(long context, ByteBuffer entries, long count, int flags, long entrySize);
-
-        int ibv_get_async_event(long context, long event);
-
-        void ibv_ack_async_event(long event);
     }
 }
