@@ -109,6 +109,36 @@ class BadPacketIT {
     }
 
     @Test
+    void deviceLetsAPeerReadOnlyAMessageUnderWayAndARegionWithTheRight() throws Exception {
+        play(scene -> {
+            Station station = scene.station;
+            try (RawPeer raw = new RawPeer(scene.adapter, station).listen()) {
+                raw.shakeHands(Set.of(Handshake.Feature.RDMA_READ));
+                int length = 1 << 20;
+                Buffer buffer = station.domain.buffers().allocate(length + 16);
+                Operation send =
+                        station.start(context -> station.endpoint.sendTagged(raw.peer, 1, buffer, 8, length, context));
+                raw.runUntil(() -> raw.offer != null);
+                long start = raw.offer.sources().address(0);
+                long key = raw.offer.sources().key(0);
+                assertThat(raw.canRead(start, key)).isTrue();
+                assertThat(raw.canRead(start - 1, key)).isFalse();
+                assertThat(raw.canRead(start + length, key)).isFalse();
+
+                raw.send(raw.header(PacketType.EOR).set(Field.SEND_ID, raw.offer.get(Field.SEND_ID)), 0);
+                send.succeeds();
+                assertThat(raw.canRead(start, key)).isFalse();
+
+                RemoteRegion writable = station.domain
+                        .register(buffer, Set.of(Access.REMOTE_WRITE))
+                        .remote();
+                assertThat(raw.canRead(writable.base(), writable.key())).isFalse();
+                assertThat(raw.canRead(scene.region.base(), scene.region.key())).isTrue();
+            }
+        });
+    }
+
+    @Test
     void packetThatNamesAnotherSenderIsDropped() throws Exception {
         play(scene -> {
             RawAddress other = RawAddress.of(scene.bystander.endpoint.address());

@@ -3,6 +3,7 @@ package org.fabric.itest.efa;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.itest.efa.Efa.introduce;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -25,6 +26,7 @@ import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.api.TransmitFlags;
+import org.fabric.itest.faults.Line;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Script;
 import org.fabric.itest.faults.Station;
@@ -185,18 +187,18 @@ class HardwareIT {
         });
     }
 
-    /** The device has room for two handles, and each of the silent hosts needs one. */
+    /** The device has room for three handles, and each of the silent hosts needs one. */
     @Test
     void vanishedHostsGiveTheirAddressHandlesBack() throws Exception {
         network.set("FI_EFA_PEER_TIMEOUT_MS", 500);
         List<ChildJvm> hosts = new ArrayList<>();
-        for (String host : List.of("b", "c")) {
+        for (String host : List.of("b", "c", "d")) {
             Script script = HardwareIT::greetAndWait;
             hosts.add(script.start(network.on(host)));
         }
-        Script script = HardwareIT::outliveTwoHosts;
+        Script script = HardwareIT::outliveThreeHosts;
         ChildJvm survivor =
-                script.start(network.on("a").environment("EFA_SIM_MAX_AH", 2).environment("EFA_SIM_TIMEOUT_MS", 300));
+                script.start(network.on("a").environment("EFA_SIM_MAX_AH", 3).environment("EFA_SIM_TIMEOUT_MS", 300));
         String address = survivor.receive();
         for (ChildJvm host : hosts) {
             host.send(address);
@@ -239,22 +241,27 @@ class HardwareIT {
         Parent.receive();
     }
 
-    private static void outliveTwoHosts() throws InterruptedException {
+    private static void outliveThreeHosts() throws IOException, InterruptedException {
         Station station = Efa.open();
         Parent.send(station.endpoint.address().toString());
         List<Peer> peers = new ArrayList<>();
-        while (peers.size() < 2) {
-            peers.add(station.insert(Parent.receive()));
+        for (int host = 0; host < 3; host++) {
+            String address = station.hear(Line.PARENT);
+            if (host < 2) {
+                peers.add(station.insert(address));
+            }
             station.receive(null, 1, 8).delivers(1, 8);
             station.runFor(Duration.ofMillis(50));
             Parent.send("greeted");
         }
         Parent.receive();
-        // One is found gone as it is needed, and the other as it is removed.
+        // One is found gone as it is needed, one as it is removed, and the stranger by its silence.
         station.peers.remove(peers.get(1));
         station.receive(peers.get(0), 1, 8).findsThePeerGone();
-        station.runUntil("both to be given up", () -> Efa.count(station, "efa.peers.failed") == 2);
-        station.runFor(Duration.ofMillis(400));
+        station.runUntil("all to be given up", () -> Efa.count(station, "efa.peers.failed") == 3);
+        while (Ledger.held().stream().anyMatch(item -> item.kind().equals("ah"))) {
+            station.runFor(Duration.ofMillis(50));
+        }
 
         introduce(station.sibling(), station);
         RawAddress own = RawAddress.of(station.endpoint.address());

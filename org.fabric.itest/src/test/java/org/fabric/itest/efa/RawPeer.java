@@ -27,6 +27,7 @@ import org.fabric.util.verbs.Slab;
 final class RawPeer implements Port.Listener, AutoCloseable {
     private static final int DEPTH = 32;
     private static final int OUTGOING = DEPTH;
+    private static final int READ = DEPTH + 1;
 
     /** This queue pair, as the station knows it. */
     final Peer peer;
@@ -37,10 +38,14 @@ final class RawPeer implements Port.Listener, AutoCloseable {
     /** The reason of each ABORT that the station has sent it. */
     final List<Integer> aborts = new ArrayList<>();
 
+    /** The last long-read message that the station has offered it. */
+    Packet offer;
+
     private final Station station;
     private final Port port;
     private final Slab pool;
     private final Destination destination;
+    private DeviceError refusal;
 
     /** It has no receive posted, until it {@linkplain #listen() listens}. */
     RawPeer(Adapter adapter, Station station) {
@@ -92,6 +97,14 @@ final class RawPeer implements Port.Listener, AutoCloseable {
         runUntil(() -> port.pendingSends() == 0 && Efa.count(station, "efa.packets.received") > before);
     }
 
+    /** Returns whether the station's device lets it read a byte. */
+    boolean canRead(long address, long key) throws InterruptedException {
+        refusal = null;
+        port.read(READ, destination, pool.address(OUTGOING), 1, pool.localKey(), address, (int) key);
+        runUntil(() -> port.pendingSends() == 0);
+        return refusal == null;
+    }
+
     /** Lets both ends make progress. */
     void runUntil(Station.Condition condition) throws InterruptedException {
         station.runUntil("the raw peer's condition", () -> {
@@ -116,6 +129,8 @@ final class RawPeer implements Port.Listener, AutoCloseable {
         Packet packet = new Packet().read(pool.bytes(), pool.index((int) id), length);
         if (packet.type() == PacketType.ABORT) {
             aborts.add(packet.getInt(Field.REASON));
+        } else if (packet.type() == PacketType.LONGREAD_RTM) {
+            offer = packet;
         }
         port.receive(id, pool, (int) id);
     }
@@ -127,7 +142,10 @@ final class RawPeer implements Port.Listener, AutoCloseable {
 
     @Override
     public void sendFailed(long id, DeviceError error) {
-        throw new AssertionError(error);
+        if (id != READ || !error.isBadRemoteKey()) {
+            throw new AssertionError(error);
+        }
+        refusal = error;
     }
 
     @Override

@@ -79,7 +79,7 @@ final class Announcement extends Transfer {
     }
 
     private void take(@Nullable Operation receive) {
-        link().watch();
+        link().liveness.watch();
         ByteBuffer bytes = firstBytes == null ? NO_BYTES : firstBytes.bytes;
         int count = firstBytes == null ? 0 : firstBytes.length;
         if (!type.has(Field.SOURCE_COUNT)) {

@@ -124,7 +124,7 @@ final class Backlog {
             drain();
         }
         if (!isEmpty()) {
-            link.watch();
+            link.liveness.watch();
         }
     }
 

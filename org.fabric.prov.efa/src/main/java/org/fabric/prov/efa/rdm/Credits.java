@@ -1,6 +1,7 @@
 package org.fabric.prov.efa.rdm;
 
 import org.fabric.prov.efa.wire.Field;
+import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.transfer.Violation;
 
@@ -69,12 +70,13 @@ final class Credits {
     void consumed(int packets) {
         consumed += packets;
         if (consumed - reported >= BATCH && link.isExtended()) {
-            report();
+            reported = consumed;
+            link.outbox.reply(lastReport());
         }
     }
 
-    void report() {
-        reported = consumed;
-        link.outbox.reply(link.outbox.header(PacketType.CREDIT).set(Field.CONSUMED, consumed));
+    /** Starts a CREDIT with the count that was last reported. */
+    Packet lastReport() {
+        return link.outbox.header(PacketType.CREDIT).set(Field.CONSUMED, reported);
     }
 }

@@ -3,11 +3,9 @@ package org.fabric.prov.efa.rdm;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
-import java.util.concurrent.TimeUnit;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Destination;
-import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Handshake.Feature;
@@ -19,7 +17,6 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.memory.Bytes;
 import org.fabric.util.memory.HostBuffer;
-import org.fabric.util.progress.Patrol;
 import org.fabric.util.transfer.IdTable;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +36,7 @@ final class Link implements Route {
     final Credits credits = new Credits(this);
     final Outbox outbox;
     final Backlog backlog;
+    final Liveness liveness;
 
     /** Operations that have not started, in order. */
     final ArrayDeque<Waiting> waiting = new ArrayDeque<>();
@@ -58,9 +56,6 @@ final class Link implements Route {
     /** Whether the device has named the peer's host as the sender of a packet, as it will from then on. */
     boolean vouchedFor;
 
-    private final Patrol.Ward ward;
-    private long silentRounds;
-
     /** Null while the device has no address handle to spare, and once the peer has been given up. */
     private @Nullable Destination destination;
 
@@ -70,14 +65,6 @@ final class Link implements Route {
     private boolean spoken;
     private boolean refusedCaller;
     private boolean gone;
-
-    /** Whether not even its device answers. */
-    private boolean vanished;
-
-    /** Whether it is to be asked if it is still there, although nothing waits for it. */
-    private boolean doubted;
-
-    private boolean heardLately;
     private boolean owesGoodbye;
 
     Link(RdmTransport transport, RawAddress address, Source source) {
@@ -86,7 +73,7 @@ final class Link implements Route {
         this.source = source;
         outbox = new Outbox(transport, this);
         backlog = new Backlog(transport, this);
-        ward = transport.patrol.ward(this::isNeeded, this::visit);
+        liveness = new Liveness(transport, this);
     }
 
     @Override
@@ -96,14 +83,14 @@ final class Link implements Route {
         } else if (transport.channel.isClosed()) {
             fail(requireNonNull(transport.channel.failure()), true);
         } else if (!spoken) {
-            probe();
+            liveness.probe();
         }
         return true;
     }
 
     @Override
     public void awaited() {
-        watch();
+        liveness.watch();
     }
 
     @Override
@@ -118,7 +105,7 @@ final class Link implements Route {
 
     @Override
     public boolean post(Operation operation) {
-        watch();
+        liveness.watch();
         if (waiting.isEmpty() && transport.initiator.start(this, operation)) {
             return true;
         }
@@ -180,7 +167,7 @@ final class Link implements Route {
 
     void closeDestination() {
         if (destination != null) {
-            destination.close(vanished);
+            destination.close(liveness.hasVanished());
             destination = null;
             vouchedFor = false;
         }
@@ -192,7 +179,7 @@ final class Link implements Route {
 
     /** Notes what any packet says about its sender, and answers the first. */
     void received(Packet packet) {
-        heard();
+        liveness.heard();
         learnFrom(packet);
         if (!spoken) {
             spoken = true;
@@ -222,85 +209,14 @@ final class Link implements Route {
         }
     }
 
-    /** Notes a sign of life. A device that says "not ready" is one: its process is there, and only busy or paused. */
-    void heard() {
-        silentRounds = 0;
-        vanished = false;
-        doubted = false;
-        heardLately = true;
-    }
-
-    void unanswered(DeviceError error) {
-        vanished = error.isHostGone();
-    }
-
-    void watch() {
-        if (ward.watch()) {
-            silentRounds = 0;
-        }
-    }
-
-    /** Has the peer asked whether it is still there, so that what is kept for it can go if it is not. */
-    void doubt() {
-        if (failure == null) {
-            doubted = true;
-            watch();
-        }
-    }
-
-    /** Returns whether it has been silent since the last call. */
-    boolean hasBeenQuiet() {
-        boolean quiet = !heardLately;
-        heardLately = false;
-        return quiet;
-    }
-
-    /**
-     * Counts rounds and not time, so a pause of this process is not held against the peer; nor is a round in which it
-     * could not be asked.
-     */
-    private int visit() {
-        if (outbox.isShutOut()) {
-            return 0;
-        }
-        if (destination == null && openDestination()) {
-            pump();
-        }
-        long rounds = silentRounds++;
-        if (rounds > transport.maxSilentRounds) {
-            timeOut();
-            return 1;
-        }
-        if (rounds > 0) {
-            outbox.stall();
-        }
-        if (extended && outbox.hasRdmas() && !outbox.hasPackets()) {
-            // It serves as a probe, and tells a sender that its message is being read.
-            credits.report();
-        } else if (rounds > 0) {
-            probe();
-        }
-        return 0;
-    }
-
     /** Returns whether the peer's death would end anything. */
-    private boolean isNeeded() {
-        return failure == null
-                && (source.isAwaited()
-                        || doubted
-                        || refusedCaller
-                        || !waiting.isEmpty()
-                        || !outbox.isEmpty()
-                        || !backlog.isEmpty()
-                        || transfers.anyMatch(Transfer::awaitsPeer));
-    }
-
-    /** Makes the peer's device answer, unless it has a packet to answer already. An RDMA may take too long for that. */
-    void probe() {
-        if (failure == null && !outbox.hasPackets()) {
-            transport.count(Statistic.PROBES);
-            outbox.probe();
-        }
+    boolean isNeeded() {
+        return source.isAwaited()
+                || refusedCaller
+                || !waiting.isEmpty()
+                || !outbox.isEmpty()
+                || !backlog.isEmpty()
+                || transfers.anyMatch(Transfer::awaitsPeer);
     }
 
     /**
@@ -308,7 +224,7 @@ final class Link implements Route {
      * left.
      */
     void superseded() {
-        probe();
+        liveness.probe();
         gone = failure != null;
         forgetIfDone();
     }
@@ -316,19 +232,6 @@ final class Link implements Route {
     boolean isFlushed() {
         return failure != null
                 || (waiting.isEmpty() && outbox.hasOnlyProbes() && !transfers.anyMatch(Transfer::isTransmit));
-    }
-
-    private void timeOut() {
-        vanished = true;
-        String cure = transport.adapter.isPortDown()
-                ? "the port of " + transport.adapter.info().name() + " is down"
-                : "raise FI_EFA_PEER_TIMEOUT_MS if it may be silent for longer";
-        fail(
-                new Failure(
-                        ErrorCode.PEER_GONE,
-                        "peer gone: the device of " + source + " has not answered " + transport.address() + " for "
-                                + TimeUnit.NANOSECONDS.toMillis(transport.settings.deadlineNanos()) + " ms; " + cure),
-                false);
     }
 
     /** Takes a GOODBYE. The peer's device has gone on taking messages, which the peer itself has dropped. */
@@ -378,7 +281,7 @@ final class Link implements Route {
     void turnAway(Packet packet) {
         spoken = true;
         learnFrom(packet);
-        vanished = false;
+        liveness.heard();
         owesGoodbye = true;
         forgetIfDone();
     }
@@ -453,7 +356,7 @@ final class Link implements Route {
 
     private boolean refuse() {
         refusedCaller = true;
-        watch();
+        liveness.watch();
         return false;
     }
 }

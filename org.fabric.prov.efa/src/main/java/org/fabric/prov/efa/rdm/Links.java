@@ -165,13 +165,13 @@ final class Links implements ToolkitAddressVector.Listener {
     public void removed(PeerEntry peer) {
         Link link = byAddress.get(peer.address());
         if (link != null) {
-            link.doubt();
+            link.liveness.doubt();
         }
     }
 
     private void doubtIfQuiet(Address address, Link link) {
-        if (link.hasBeenQuiet() && transport.host.vector().find(address) == null) {
-            link.doubt();
+        if (link.liveness.hasBeenQuiet() && transport.host.vector().find(address) == null) {
+            link.liveness.doubt();
         }
     }
 

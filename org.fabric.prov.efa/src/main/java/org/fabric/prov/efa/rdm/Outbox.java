@@ -72,10 +72,6 @@ final class Outbox {
         return held == probes && replies.isEmpty();
     }
 
-    boolean hasRdmas() {
-        return rdmas > 0;
-    }
-
     /** Returns how many messages and atomics, from an id on, counted as sent or came before one that did. */
     int sentFrom(int messageId) {
         return Math.max(0, sentUpTo - messageId);
@@ -152,7 +148,7 @@ final class Outbox {
             Bytes.copy(payload, 0, reply.bytes, header.write(reply.bytes, 0), length);
             replies.addLast(reply);
             transport.budget.hold(link, reply.bytes.capacity());
-            link.watch();
+            link.liveness.watch();
         }
     }
 
@@ -179,9 +175,8 @@ final class Outbox {
         }
     }
 
-    /** Sends a write to nowhere, which is how libfabric provokes a handshake too. */
-    void probe() {
-        Packet probe = header(PacketType.EAGER_RTW);
+    /** Sends a packet whose only purpose is that the peer's device answers it. */
+    void probe(Packet probe) {
         if (link.hasDestination() && slots.reserve(1)) {
             Work work = take(probe);
             work.isProbe = true;
@@ -216,9 +211,9 @@ final class Outbox {
     /** Takes the device's verdict on a packet or an RDMA. */
     void finished(Work work, @Nullable DeviceError error) {
         if (error == null || !error.isPeerGone()) {
-            link.heard();
+            link.liveness.heard();
         } else {
-            link.unanswered(error);
+            link.liveness.unanswered(error);
         }
         if (work.isRdma) {
             copied(work, error);
@@ -382,7 +377,7 @@ final class Outbox {
 
     private void post(Work work) {
         channel.send(work, link.destination());
-        link.watch();
+        link.liveness.watch();
     }
 
     private void seat(Work work) {
