@@ -10,7 +10,8 @@ import org.osgi.annotation.versioning.ProviderType;
 @ProviderType
 public interface AddressVector extends AutoCloseable {
     /**
-     * Makes an address usable, without contacting it. Messages that have already come from it now count as the peer's.
+     * Makes an address usable. Messages that have already come from it now count as the peer's, unless their sender has
+     * gone and a successor answers at the address. Only to find that out does this make contact.
      *
      * <p>An address that is already in the vector gives the same peer again, unless that peer has failed. Then it gives
      * a new one, which stands for whichever endpoint has the address from now on; remove the old one when done with it.

@@ -12,7 +12,8 @@ public interface Buffers {
      * Large transfers on one host are fastest from such memory, as the receiver can map it. That also makes any first
      * touch of a page commit it, a read too.
      *
-     * @throws FabricException {@link ErrorCode#NO_MEMORY} if the system refuses
+     * @throws FabricException {@link ErrorCode#NO_MEMORY} if the system refuses, or the allocated buffers of the process
+     *     would exceed {@code FI_BUFFER_LIMIT}, which by default is the JVM's limit on direct memory
      */
     Buffer allocate(long size);
 
@@ -30,7 +31,8 @@ public interface Buffers {
 
     /**
      * Maps part of a file, of any size, for reading and writing. Other processes that map it see the same bytes. The
-     * file must not be truncated before the buffer is closed.
+     * buffer holds a descriptor. If the file is truncated, operations on the missing bytes fail; the buffer's own accessors
+     * then fault as those of a {@link java.nio.MappedByteBuffer} do.
      *
      * @throws FabricException if the file cannot be opened, or is too short for the range
      */

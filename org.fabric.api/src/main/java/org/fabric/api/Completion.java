@@ -35,6 +35,11 @@ public interface Completion {
      */
     long offset();
 
+    /** Returns the message of a receive that was posted without memory, which may be kept; otherwise null. */
+    default @Nullable Buffer allocated() {
+        return null;
+    }
+
     /** Returns whether the operation was tagged. */
     boolean isTagged();
 

@@ -28,8 +28,9 @@ public interface Endpoint extends AutoCloseable {
     Map<String, Long> statistics();
 
     /**
-     * Closes the endpoint. It refuses new operations at once, lingers for at most {@code FI_LINGER_MS} to finish the
-     * transmits that it has accepted, and then ends everything that is still pending.
+     * Closes the endpoint. It refuses new operations at once, and lingers for as long as peers keep taking the
+     * transmits that it has accepted. Once they have taken nothing for {@code FI_LINGER_MS}, plus as long as they had been
+     * taking (at most 30 s), it ends everything that is still pending. The queues then say what did not arrive.
      */
     @Override
     void close();

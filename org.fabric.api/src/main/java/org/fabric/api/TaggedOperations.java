@@ -64,6 +64,18 @@ public interface TaggedOperations {
             @Nullable Object context);
 
     /**
+     * Posts a receive that has no memory until a message matches it, and then an array of that message's size, which
+     * {@link Completion#allocated()} gives. It is reported even under selective completion. If the heap has no room, it
+     * ends with {@link ErrorCode#NO_MEMORY}, and the message stays for another receive.
+     *
+     * @param maxLength the size beyond which a message is truncated
+     */
+    default boolean receiveTagged(
+            @Nullable Peer source, long tag, long ignore, int maxLength, @Nullable Object context) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, "this provider's receives cannot allocate their memory");
+    }
+
+    /**
      * Looks for the waiting message that such a receive would take. The completion gives its length, tag, data and
      * sender, or {@link ErrorCode#NO_MESSAGE}, or the failure of a named source that has no such message left.
      *

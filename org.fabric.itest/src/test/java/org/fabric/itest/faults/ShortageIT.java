@@ -129,6 +129,8 @@ class ShortageIT {
             String outcome = child.ask(sender, "receive");
             child.relieve();
             if (send.ends().error != null) {
+                // Its plain sends complete before the receiver accepts, so it may refuse none.
+                assertThat(entry.info().provider()).isNotEqualTo("shm");
                 child.assertExplained(send.error + " " + send.message);
                 sender.send(sender.insert(address), 1, 8, TransmitFlags.DELIVERY_COMPLETE)
                         .succeeds();

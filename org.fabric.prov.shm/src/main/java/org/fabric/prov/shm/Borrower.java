@@ -20,12 +20,15 @@ final class Borrower {
 
     private final @Nullable Borrowed[] slots = new Borrowed[SharedPages.SLOTS];
 
+    private boolean anyLoan;
+
     private record Borrowed(Loan loan, long address, ByteBuffer view) {}
 
     /** Maps a buffer if that is safe and possible. Without a file, it only ends the earlier loan. */
     void accept(Loan loan, @Nullable NativeFile file) {
         int slot = Loan.slotOf(loan.number());
         giveBack(slot);
+        anyLoan = true;
         long size = file != null && file.cannotShrink() ? file.size() : 0;
         if (file == null || size == 0 || size > SharedPages.MAX_SIZE || !MAPPINGS.tryAcquire()) {
             return;
@@ -52,6 +55,16 @@ final class Borrower {
                 offset);
         target.copyFrom(transfer.done, borrowed.view(), (int) (offset + transfer.done), length);
         return true;
+    }
+
+    /** Unmaps the buffers that their owner has closed, which frees their memory. */
+    void giveBackRecalled(Segment segment) {
+        for (int slot = 0; anyLoan && slot < slots.length; slot++) {
+            if (segment.loan(slot) == Loan.RECALLED) {
+                giveBack(slot);
+                segment.setLoan(slot, Loan.NONE);
+            }
+        }
     }
 
     boolean has(Transfer transfer) {

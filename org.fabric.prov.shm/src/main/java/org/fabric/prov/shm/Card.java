@@ -2,26 +2,41 @@ package org.fabric.prov.shm;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The small file beside an endpoint's socket. Its owner holds the file's lock for as long as it lives.
  *
  * <pre>
- *  0 magic "FSHM"    4 layout version    8 incarnation
+ *  0 magic "FSHM"    4 layout version    8 incarnation    16 overdrawn (1), which a hello leaves out
  * </pre>
  *
  * @param version the layout that the endpoint speaks
  * @param incarnation a random number that tells it from others that have had its address
+ * @param overdrawn whether its waiting messages are beyond their limit; see {@link Outbound}
  */
-record Card(int version, long incarnation) {
+record Card(int version, long incarnation, boolean overdrawn) {
     static final int MAGIC = 0x4d485346;
     static final int SIZE = 16;
+    static final int FILE_SIZE = SIZE + 1;
+
+    Card(int version, long incarnation) {
+        this(version, incarnation, false);
+    }
 
     /** Returns null for a file that its owner has not written yet. */
     static @Nullable Card parse(byte[] bytes) {
         ByteBuffer fields = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-        return bytes.length >= SIZE && fields.getInt() == MAGIC ? new Card(fields.getInt(), fields.getLong()) : null;
+        return bytes.length >= SIZE && fields.getInt() == MAGIC
+                ? new Card(fields.getInt(), fields.getLong(), fields.hasRemaining() && fields.get() != 0)
+                : null;
+    }
+
+    byte[] toFile() {
+        byte[] bytes = Arrays.copyOf(toBytes(), FILE_SIZE);
+        bytes[SIZE] = (byte) (overdrawn ? 1 : 0);
+        return bytes;
     }
 
     byte[] toBytes() {

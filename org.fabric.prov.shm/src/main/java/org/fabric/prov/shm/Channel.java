@@ -1,6 +1,7 @@
 package org.fabric.prov.shm;
 
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
@@ -54,6 +55,9 @@ abstract sealed class Channel permits Inbound, Outbound {
 
     abstract boolean isFlushed();
 
+    /** See {@link Transport#drained()}. */
+    abstract long drained();
+
     /** Takes what the other side finished before it went. */
     abstract void drain();
 
@@ -67,6 +71,9 @@ abstract sealed class Channel permits Inbound, Outbound {
     Failure interpret(byte[] packet, @Nullable NativeFile file) {
         return new Violation("a stray packet on the socket", packet.length).by(link.source);
     }
+
+    /** Follows each round of packets. */
+    void socketRead() {}
 
     /** Starts to watch the socket. If that throws, the caller still owns the socket and the segment. */
     final void open() {
@@ -130,6 +137,7 @@ abstract sealed class Channel permits Inbound, Outbound {
                 return;
             }
         }
+        socketRead();
         activate();
     }
 

@@ -51,6 +51,11 @@ final class Doorbell {
         return packetLength == RING.length;
     }
 
+    /** Has the other side read its socket. A full socket holds rings enough. Any thread may call it. */
+    static void knock(int socket) {
+        UnixSockets.trySend(socket, RING);
+    }
+
     /** Makes sure that the other side sees what has been published. */
     void ring() {
         if (Membarrier.AVAILABLE && (int) Bytes.INT.getOpaque(memory, theirs) == STREAMING) {

@@ -1,7 +1,10 @@
 package org.fabric.prov.shm;
 
+import java.nio.ByteBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Handover;
 import org.fabric.util.memory.Atomic;
 
 /**
@@ -62,7 +65,7 @@ final class Frame {
     static final int FETCHES = 1 << 3;
 
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
-    static final int MAX_EAGER = 8 << 10;
+    static final int MAX_EAGER = Handover.MAX_SMALL;
     static final int MAX_ATOMIC = MAX_EAGER / 2;
 
     static final int MAX_PIECE = 32 << 10;
@@ -106,6 +109,18 @@ final class Frame {
     /** Returns the bytes that a frame of this length takes in a ring. */
     static int span(int length) {
         return (length + LINE - 1) & -LINE;
+    }
+
+    /** Returns what the {@link #MESSAGE} at an index says about itself. */
+    static Envelope envelope(ByteBuffer memory, int at, long header) {
+        int flags = flagsOf(header);
+        return new Envelope()
+                .set(
+                        (flags & TAGGED) != 0,
+                        memory.getLong(at + TAG),
+                        (flags & HAS_DATA) != 0,
+                        memory.getLong(at + DATA),
+                        lengthOf(header) - SHORT);
     }
 
     static int status(Denial denial) {

@@ -34,12 +34,17 @@ final class Inbound extends Channel {
     private boolean heldBack;
     private boolean lastChance;
     private boolean senderGone;
+
+    /** Whether the sender takes no message for sent before it has been taken; see {@link Outbound}. */
+    private boolean confirming;
+
     private long eager;
     private long messageBytes;
 
     Inbound(Link link, int socket, Segment segment, ProcessMemory.Identity sender) {
         super(link, socket, segment, sender.cookie(), false);
         memory = segment.memory;
+        confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
         replies = new Replies(segment, Segment.REPLIES, doorbell);
         transfers = new Transfers(this, replies, new DirectCopy(transport, segment, link.source, sender, borrower));
@@ -63,6 +68,9 @@ final class Inbound extends Channel {
         batch = BATCH;
         work += transfers.isIdle() ? 0 : transfers.advance();
         gate.leave(requests.position());
+        if (confirming) {
+            confirm(work);
+        }
         return work;
     }
 
@@ -74,6 +82,7 @@ final class Inbound extends Channel {
             serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
             gate.leaveSealed(requests.position());
         }
+        salvage(handover);
         transfers.suspend(handover, cookie);
     }
 
@@ -99,13 +108,23 @@ final class Inbound extends Channel {
     }
 
     @Override
+    long drained() {
+        return transfers.moved();
+    }
+
+    @Override
+    void socketRead() {
+        borrower.giveBackRecalled(segment);
+    }
+
+    @Override
     void drain() {
         // What lies behind a cut is the sender's again.
         if (gate.isSealed()) {
             return;
         }
         senderGone = true;
-        lastChance = true;
+        lastChance = !confirming;
         transfers.drain();
         serveRequests(Segment.REQUESTS.capacity() / Frame.LINE);
     }
@@ -124,8 +143,34 @@ final class Inbound extends Channel {
         if (loan == null) {
             return super.interpret(packet, file);
         }
-        borrower.accept(loan, transport.directCopy ? file : null);
+        boolean stands = segment.loan(Loan.slotOf(loan.number())) == loan.number();
+        borrower.accept(loan, transport.directCopy && stands ? file : null);
         return null;
+    }
+
+    private void confirm(int work) {
+        gate.report(requests.position());
+        confirming = host.overdraft() > 0;
+        if (!confirming) {
+            segment.setConfirming(false);
+        }
+        if (work > 0 || !confirming) {
+            doorbell.ring();
+        }
+    }
+
+    /** Copies the small messages behind the cut, which their sender may not live to send again. */
+    private void salvage(Handover handover) {
+        requests.stopReporting();
+        for (int left = Segment.REQUESTS.capacity() / Frame.LINE; left > 0 && requests.next(); left--) {
+            if (requests.type() == Frame.MESSAGE) {
+                byte[] bytes = new byte[requests.length() - Frame.SHORT];
+                memory.get(requests.at() + Frame.SHORT, bytes);
+                handover.salvage(Frame.envelope(memory, requests.at(), requests.header()), bytes);
+            }
+            requests.consume();
+        }
+        handover.awaitSalvaged(eager);
     }
 
     private int serveRequests(int limit) {

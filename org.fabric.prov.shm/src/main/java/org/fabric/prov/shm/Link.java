@@ -57,7 +57,7 @@ final class Link implements Route {
         } else if (source.incarnation() != 0 && source.incarnation() != card.incarnation()) {
             end(Failure.peerGone(source.address(), "has been replaced"));
         } else {
-            return dial(card.incarnation());
+            return dial(card);
         }
         return true;
     }
@@ -164,6 +164,14 @@ final class Link implements Route {
         transport.host.fail(source, why);
     }
 
+    /** Closes together with the endpoint. */
+    void shutDown(Failure why) {
+        if (outbound != null) {
+            outbound.reportUnconfirmed();
+        }
+        close(why);
+    }
+
     void close(Failure why) {
         ended = true;
         channels().forEach(channel -> channel.close(why));
@@ -172,15 +180,15 @@ final class Link implements Route {
         transport.forget(this);
     }
 
-    private boolean dial(long incarnation) {
+    private boolean dial(Card card) {
         int socket = UnixSockets.connect(transport.names.socket(source.address()));
         if (socket == -Errno.EAGAIN || (socket == -Errno.ENOENT && transport.names.knock(source.address()))) {
             transport.retrySoon();
             return false;
         }
-        int result = socket < 0 ? socket : greet(socket, incarnation);
+        int result = socket < 0 ? socket : greet(socket, card);
         if (result >= 0) {
-            source.identify(incarnation);
+            source.identify(card.incarnation());
         } else if (Set.of(Errno.ENOENT, Errno.ECONNREFUSED, Errno.ECONNRESET, Errno.EPIPE)
                 .contains(-result)) {
             end(absent());
@@ -191,12 +199,13 @@ final class Link implements Route {
     }
 
     /** Makes the outbound channel of a connected socket, or closes the socket and returns the negated error. */
-    private int greet(int socket, long incarnation) {
+    private int greet(int socket, Card card) {
         Segment segment = null;
         try (NativeFile file = Segment.createFile()) {
             Listener.checkSameUser(UnixSockets.credentials(socket));
             segment = Segment.map(file);
-            Hello hello = segment.introduce(transport.address(), transport.listener.incarnation(), incarnation);
+            segment.setConfirming(card.overdrawn());
+            Hello hello = segment.introduce(transport.address(), transport.listener.incarnation(), card.incarnation());
             int result = transport.sockets.send(socket, hello.toBytes(), file);
             if (result >= 0) {
                 Outbound channel = new Outbound(this, socket, segment, hello.cookie());

@@ -31,11 +31,14 @@ final class Listener {
     private final NameDirectory.Claim claim;
     private int socket;
 
-    /** Connections whose hello has not come yet. */
+    /** Connections whose hello has not come yet, or cannot be taken for lack of a descriptor or memory. */
     private final Set<Integer> silent = new LinkedHashSet<>();
 
     private boolean accepting;
     private boolean starved;
+
+    /** What a hello waits for, if one does. */
+    private @Nullable FabricException shortage;
 
     Listener(ShmTransport transport, NameDirectory.Claim claim) {
         this.transport = transport;
@@ -68,36 +71,54 @@ final class Listener {
         return claim.incarnation();
     }
 
-    /** Takes every connection and hello that has come. Returns 0, or the error if not even one could be accepted. */
-    int acceptPending() {
+    /** Takes every connection and hello that has come. What cannot be taken now stays in its socket, with its messages. */
+    void acceptPending() {
         if (accepting) {
-            return 0;
+            return;
         }
         accepting = true;
         try {
+            shortage = null;
             List.copyOf(silent).forEach(this::greet);
-            for (int i = 0; i < MAX_ACCEPTS; i++) {
-                int connection = UnixSockets.accept(socket);
-                if (connection < 0) {
-                    return i > 0 || connection == -Errno.EAGAIN ? 0 : -connection;
-                }
-                starved = false;
-                greet(connection);
-            }
-            return 0;
+            acceptConnections();
         } finally {
             accepting = false;
         }
+        if (shortage != null) {
+            pause(shortage);
+        } else {
+            starved = false;
+        }
     }
 
+    /** Takes all that has come, and refuses whatever follows. */
     void stopAccepting() {
+        UnixSockets.refuseMore(socket);
+        acceptPending();
+        silent.forEach(UnixSockets::refuseMore);
         acceptPending();
         accepting = true;
     }
 
-    /** Watches the sockets, again if a lack of descriptors had stopped that. */
-    void resume() {
-        engine.watch(socket, this::onConnection);
+    /** Tries again what a shortage has held up. */
+    void retry() {
+        resume();
+        if (starved) {
+            acceptPending();
+        }
+    }
+
+    /** See {@link NameDirectory.Claim#announce}. */
+    void announce(boolean overdrawn) {
+        try {
+            claim.announce(overdrawn);
+        } catch (FabricException e) {
+            report(e);
+        }
+    }
+
+    private void resume() {
+        engine.watch(socket, this::acceptPending);
         if (claim.guard.isHeld()) {
             engine.watch(claim.guard.descriptor(), this::onKnock);
         }
@@ -138,22 +159,34 @@ final class Listener {
         }
     }
 
-    /** A connection that cannot be accepted stays in the socket's queue, with its messages, until it can. */
-    private void onConnection() {
-        int errno = acceptPending();
-        if (errno != 0) {
-            engine.unwatch(socket);
-            transport.retrySoon();
-            if (!starved) {
-                starved = true;
-                report(Errno.exception(errno, "accept a peer of " + transport.address()));
+    private void acceptConnections() {
+        for (int i = 0; i < MAX_ACCEPTS && shortage == null; i++) {
+            int connection = UnixSockets.accept(socket);
+            if (connection >= 0) {
+                greet(connection);
+                continue;
             }
+            // Without a free descriptor, the call fails even if no connection waits.
+            if (connection != -Errno.EAGAIN && transport.sockets.hasInput(socket)) {
+                shortage = Errno.exception(-connection, "accept a peer of " + transport.address());
+            }
+            return;
+        }
+    }
+
+    /** The kernel gives no sign when a shortage ends, and would report the waiting connections at every poll. */
+    private void pause(FabricException cause) {
+        engine.unwatch(socket);
+        transport.retrySoon();
+        if (!starved) {
+            starved = true;
+            report(cause);
         }
     }
 
     private void greet(int connection) {
         silent.remove(connection);
-        UnixSockets.Packet packet = transport.sockets.receiveWithFile(connection);
+        UnixSockets.Packet packet = transport.sockets.peekWithFile(connection);
         try (NativeFile file = packet == null ? null : packet.file()) {
             UnixSockets.Credentials sender = UnixSockets.credentials(connection);
             checkSameUser(sender);
@@ -164,9 +197,16 @@ final class Listener {
                 drop(connection);
             } else {
                 admit(connection, sender, Hello.parse(packet.bytes()), file, packet.fileLost());
+                transport.sockets.receive(connection);
             }
         } catch (FabricException e) {
-            refuse(connection, e);
+            if (SHORTAGES.contains(e.code())) {
+                shortage = e;
+                engine.unwatch(connection);
+                silent.add(connection);
+            } else {
+                refuse(connection, e);
+            }
         }
     }
 
@@ -195,11 +235,8 @@ final class Listener {
     }
 
     private void refuse(int connection, FabricException reason) {
-        if (SHORTAGES.contains(reason.code())) {
-            report(reason);
-        } else {
-            LOG.warn("{} refused a connection: {}", transport.address(), reason.getMessage());
-        }
+        LOG.warn("{} refused a connection: {}", transport.address(), reason.getMessage());
+        transport.sockets.receive(connection);
         transport.sockets.send(connection, Refusal.toBytes(reason));
         drop(connection);
     }

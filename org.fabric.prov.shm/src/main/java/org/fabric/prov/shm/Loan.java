@@ -16,6 +16,9 @@ record Loan(int number, long address) {
     /** In an offer: the bytes are in no buffer that was lent. */
     static final int NONE = 0;
 
+    /** In a slot's word of the segment: the buffer has closed, and the receiver is to unmap it and store {@link #NONE}. */
+    static final int RECALLED = 1;
+
     private static final int MAGIC = 0x6e616f6c;
     private static final int SIZE = 16;
 

@@ -155,7 +155,7 @@ final class NameDirectory {
         boolean ours = false;
         try {
             if (file.tryLock()) {
-                file.write(new Card(Segment.VERSION, incarnation).toBytes());
+                file.write(new Card(Segment.VERSION, incarnation).toFile());
                 // The last owner may have removed the file between our open and our lock; then it names nothing.
                 Card found = read(path);
                 ours = found != null && found.incarnation() == incarnation;
@@ -176,7 +176,7 @@ final class NameDirectory {
 
     private static @Nullable Card read(Path path) {
         try (NativeFile file = NativeFile.open(path)) {
-            return Card.parse(file.read(Card.SIZE));
+            return Card.parse(file.read(Card.FILE_SIZE));
         } catch (FabricException e) {
             if (e.code() == ErrorCode.NOT_FOUND) {
                 return null;
@@ -252,6 +252,7 @@ final class NameDirectory {
         private final long incarnation = Libc.random();
         private @Nullable NativeFile lock;
         private @Nullable Object cardKey;
+        private boolean overdrawn;
 
         private Claim(String stem, NameGuard guard) {
             this.stem = stem;
@@ -262,6 +263,15 @@ final class NameDirectory {
 
         long incarnation() {
             return incarnation;
+        }
+
+        /** Has the card say whether the endpoint's waiting messages are beyond their limit. */
+        void announce(boolean nowOverdrawn) {
+            if (nowOverdrawn != overdrawn && lock != null) {
+                overdrawn = nowOverdrawn;
+                lock.write(new Card(Segment.VERSION, incarnation, overdrawn).toFile());
+                dateAhead(card);
+            }
         }
 
         /** Returns whether peers can find both files. */
@@ -302,6 +312,7 @@ final class NameDirectory {
 
         private boolean takeCard() {
             holdLock(tryLock(stem, incarnation));
+            overdrawn = false;
             return lock != null;
         }
 

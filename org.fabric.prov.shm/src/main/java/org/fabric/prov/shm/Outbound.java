@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The sending end of a channel. A small message is complete once it is in the ring, where it outlives this process.
  * Everything else is a {@link Request} that ends with the receiver's reply.
+ *
+ * <p>A receiver must take what a dead sender left, so short-lived senders could fill it without end. A channel to one
+ * that is beyond its limit therefore starts out <i>confirming</i>: nothing counts as sent until it has been taken.
  */
 final class Outbound extends Channel {
     private static final int NO_REPLY = -1;
@@ -29,13 +32,19 @@ final class Outbound extends Channel {
     private final ReplyReader readReplies;
     private final RingWriter bulk;
 
+    private final @Nullable Lender lender;
+
     private long epoch;
+    private long copied;
+    private boolean confirming;
     private boolean refused;
     private boolean turnedDown;
 
     Outbound(Link link, int socket, Segment segment, long cookie) {
         super(link, socket, segment, cookie, true);
-        encoder = new RequestEncoder(segment, transport.directCopy ? new Lender(transport.sockets, socket) : null);
+        confirming = segment.isConfirming();
+        lender = transport.directCopy ? new Lender(transport.sockets, socket, segment) : null;
+        encoder = new RequestEncoder(segment, lender);
         replies = new ReplyReader(this, Segment.REPLIES, requests, streaming::addLast);
         readReplies = new ReplyReader(this, Segment.READS, requests, streaming::addLast);
         bulk = new RingWriter(segment.memory, Segment.BULK);
@@ -44,6 +53,9 @@ final class Outbound extends Channel {
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
         if (queued.isEmpty() && encoder.inject(tagged, tag, hasData, data, buffer, offset, length)) {
             doorbell.ring();
+            if (confirming) {
+                activate();
+            }
             return true;
         }
         return refuse();
@@ -52,7 +64,11 @@ final class Outbound extends Channel {
     boolean post(Operation operation) {
         if (queued.isEmpty() && endsInRing(operation) && encoder.message(operation, NO_REPLY)) {
             doorbell.ring();
-            host.complete(operation);
+            if (doorbell.sawSeal()) {
+                leaveAtTheCut(requests.take(operation));
+            } else {
+                host.complete(operation);
+            }
             return true;
         }
         // Room is checked first, so that neither a refusal nor a violation finds the operation already taken.
@@ -111,6 +127,16 @@ final class Outbound extends Channel {
         }
     }
 
+    /** Reports the injected messages that a receiver beyond its limit drops, now that this side closes. */
+    void reportUnconfirmed() {
+        if (awaitsConfirmation()) {
+            host.fault(
+                    link.source,
+                    Failure.canceled("the endpoint closed before " + link.source
+                            + ", whose waiting messages are beyond their limit, took the last injected messages"));
+        }
+    }
+
     @Override
     int advance() {
         if (!isListening()) {
@@ -131,7 +157,7 @@ final class Outbound extends Channel {
 
     @Override
     boolean isListening() {
-        return refused || requests.anyOpen();
+        return refused || requests.anyOpen() || awaitsConfirmation();
     }
 
     @Override
@@ -141,7 +167,18 @@ final class Outbound extends Channel {
 
     @Override
     boolean isFlushed() {
-        return !requests.anyOperation() && !gate.isSealed();
+        return !requests.anyOperation() && !gate.isSealed() && !awaitsConfirmation();
+    }
+
+    @Override
+    long drained() {
+        // The receiver's word is believed only as far as there is something to copy.
+        copied = Math.max(copied, Math.min(segment.copied(), encoder.offeredBytes));
+        return encoder.position()
+                + bulk.position()
+                + readReplies.position()
+                + copied
+                + (confirming ? gate.position() : 0);
     }
 
     @Override
@@ -154,6 +191,9 @@ final class Outbound extends Channel {
 
     @Override
     void failAll(Failure why) {
+        if (lender != null) {
+            lender.close();
+        }
         recallLoans();
         requests.inOrder().stream()
                 .map(requests::release)
@@ -183,7 +223,26 @@ final class Outbound extends Channel {
         return operation.kind() == Completion.Kind.SEND
                 && operation.length() <= Frame.MAX_EAGER
                 && !operation.wantsDelivery()
-                && !requests.anyOfferedWrite();
+                && !requests.anyOfferedWrite()
+                && !isConfirming();
+    }
+
+    private boolean isConfirming() {
+        if (confirming) {
+            confirming = segment.isConfirming();
+        }
+        return confirming;
+    }
+
+    private boolean awaitsConfirmation() {
+        return isConfirming() && gate.position() < encoder.injectedUpTo();
+    }
+
+    /** Leaves a send for the hand-over to end or to repeat, as only the cut tells whether its message was taken. */
+    private void leaveAtTheCut(Request request) {
+        requests.written(request, encoder.position());
+        request.stage = Request.Stage.AT_THE_CUT;
+        requireNonNull(request.operation).sourceCopied();
     }
 
     private boolean write(Request request) {
@@ -192,8 +251,15 @@ final class Outbound extends Channel {
             if (!encoder.message(operation, NO_REPLY)) {
                 return false;
             }
-            requests.release(request);
-            host.complete(operation);
+            if (transport.isPeer) {
+                doorbell.ring();
+            }
+            if (doorbell.sawSeal()) {
+                leaveAtTheCut(request);
+            } else {
+                requests.release(request);
+                host.complete(operation);
+            }
             return true;
         }
         int type = request.type;
@@ -231,9 +297,10 @@ final class Outbound extends Channel {
             if (operation != null) {
                 operation.payload().copyTo(request.done, segment.memory, at + Frame.LONG, length);
             }
-            bulk.publish(operation == null ? Frame.ABORT : Frame.PIECE, 0, Frame.LONG + length);
+            boolean gone = operation == null || operation.payload().hasFailed();
+            bulk.publish(gone ? Frame.ABORT : Frame.PIECE, 0, Frame.LONG + length);
             request.done += length;
-            if (operation == null || request.done == request.length) {
+            if (gone || request.done == request.length) {
                 streaming.removeFirst().stage = Request.Stage.SENT;
             }
             count++;

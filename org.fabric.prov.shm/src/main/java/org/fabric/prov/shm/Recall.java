@@ -65,6 +65,10 @@ final class Recall {
      * repeats.
      */
     private void unanswered(Request request) {
+        if (request.stage == Request.Stage.AT_THE_CUT) {
+            steps.add(handover -> handover.complete(requireNonNull(requests.release(request))));
+            return;
+        }
         Violation.unless(
                 request.isOffer() || request.type == Frame.READ,
                 "no reply to a request that it has served",
@@ -93,14 +97,7 @@ final class Recall {
     /** A message that has no request was reported as sent when it entered the ring. */
     private void completed(long header, int at) {
         byte[] bytes = copy(at + Frame.SHORT, Frame.lengthOf(header) - Frame.SHORT);
-        int flags = Frame.flagsOf(header);
-        Envelope envelope = new Envelope()
-                .set(
-                        (flags & Frame.TAGGED) != 0,
-                        memory.getLong(at + Frame.TAG),
-                        (flags & Frame.HAS_DATA) != 0,
-                        memory.getLong(at + Frame.DATA),
-                        bytes.length);
+        Envelope envelope = Frame.envelope(memory, at, header);
         steps.add(handover -> handover.resend(envelope, bytes));
     }
 

@@ -31,6 +31,10 @@ final class ReplyReader {
         read(layout.capacity() / Frame.LINE);
     }
 
+    long position() {
+        return replies.position();
+    }
+
     int read(int limit) {
         int count = 0;
         for (; count < limit && replies.next(); count++) {

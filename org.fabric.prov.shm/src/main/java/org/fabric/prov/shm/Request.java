@@ -38,6 +38,8 @@ final class Request implements Carrier {
         /** The receiver may copy the bytes itself, pull them, or answer. */
         OFFERED,
         STREAMING,
+        /** A small message that wants no reply, and that the receiver may have missed in sealing the channel. */
+        AT_THE_CUT,
         SENT
     }
 

@@ -12,6 +12,7 @@ final class RequestEncoder extends RingWriter {
     private long injectedUpTo;
     long eager;
     long offers;
+    long offeredBytes;
     long messageBytes;
 
     RequestEncoder(Segment segment, @Nullable Lender lender) {
@@ -99,6 +100,7 @@ final class RequestEncoder extends RingWriter {
             memory.putInt(at + Frame.LOAN, lender == null ? Loan.NONE : lender.loanOf(operation.payload()));
             memory.putLong(at + Frame.EPOCH, epoch);
             offers++;
+            offeredBytes += operation.length();
             messageBytes += type == Frame.MESSAGE_OFFER ? operation.length() : 0;
         }
         if (type == Frame.ATOMIC) {

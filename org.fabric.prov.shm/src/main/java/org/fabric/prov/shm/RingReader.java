@@ -74,6 +74,15 @@ final class RingReader {
         doorbell.ring();
     }
 
+    /** Tells the writer of no further progress, since it takes what has been reported for served. */
+    void stopReporting() {
+        reportAt = Long.MAX_VALUE;
+    }
+
+    long header() {
+        return header;
+    }
+
     long position() {
         return position;
     }

@@ -17,13 +17,16 @@ import org.fabric.util.memory.Bytes;
  * <pre>
  *       0  cookie                   sender     proves a process id to the receiver
  *       8  loan epoch               sender     changes when it takes back memory that it has offered
+ *      16  confirming               both       set by the sender, cleared by the receiver; see Outbound
  *     128  sender's attention       both       see Doorbell
  *     256  receiver's attention     both
  *     384  requests consumed        receiver
+ *     392  bytes copied directly    receiver   shows a closing sender that its offers are being taken
  *     512  replies consumed         sender
  *     640  bulk consumed            receiver
  *     768  reads consumed           sender
  *     896  gate                     both       see Gate
+ *   1 KiB  loans           256 B    both       for each slot, its loan's number; see Loan
  *   4 KiB  request ring    32 KiB   sender     messages, offers, writes, reads and atomics, in order
  *  36 KiB  reply ring      16 KiB   receiver   never held back, so that a stalled request blocks no answer
  *  52 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
@@ -34,7 +37,7 @@ import org.fabric.util.memory.Bytes;
  */
 final class Segment {
     /** The version of this layout, of the frames, and of the packets on the socket. */
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;
@@ -47,6 +50,9 @@ final class Segment {
 
     private static final int COOKIE = 0;
     private static final int EPOCH = 8;
+    private static final int CONFIRMING = 16;
+    private static final int COPIED = 392;
+    private static final int LOANS = 1 << 10;
 
     final ByteBuffer memory;
     private final long address;
@@ -101,6 +107,30 @@ final class Segment {
     void setEpoch(long epoch) {
         Bytes.LONG.setVolatile(memory, EPOCH, epoch);
         VarHandle.fullFence();
+    }
+
+    boolean isConfirming() {
+        return (int) Bytes.INT.getAcquire(memory, CONFIRMING) != 0;
+    }
+
+    void setConfirming(boolean confirming) {
+        Bytes.INT.setRelease(memory, CONFIRMING, confirming ? 1 : 0);
+    }
+
+    long copied() {
+        return (long) Bytes.LONG.getOpaque(memory, COPIED);
+    }
+
+    void setCopied(long bytes) {
+        Bytes.LONG.setOpaque(memory, COPIED, bytes);
+    }
+
+    int loan(int slot) {
+        return (int) Bytes.INT.getAcquire(memory, LOANS + Integer.BYTES * slot);
+    }
+
+    void setLoan(int slot, int state) {
+        Bytes.INT.setRelease(memory, LOANS + Integer.BYTES * slot, state);
     }
 
     void unmap() {

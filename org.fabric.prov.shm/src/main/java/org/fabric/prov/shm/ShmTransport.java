@@ -84,9 +84,10 @@ final class ShmTransport implements Transport {
     @Override
     public int tick(long nanoTime) {
         int work = activeChannels.sweep(nanoTime);
+        listener.announce(host.overdraft() > 0);
         if (retryDue && nanoTime - retryAtNanos >= 0) {
             retryDue = false;
-            listener.resume();
+            listener.retry();
             host.eased();
             work++;
         }
@@ -96,6 +97,14 @@ final class ShmTransport implements Transport {
     @Override
     public boolean isFlushed() {
         return links.values().stream().allMatch(Link::isFlushed);
+    }
+
+    @Override
+    public long drained() {
+        return links.values().stream()
+                .flatMap(Link::channels)
+                .mapToLong(Channel::drained)
+                .sum();
     }
 
     @Override
@@ -109,7 +118,7 @@ final class ShmTransport implements Transport {
     @Override
     public void handOver() {
         host.engine().checkDescriptors();
-        // Whoever connects from now on finds that it was never accepted.
+        // Whoever comes from now on is refused before it can take a message for sent.
         listener.stopAccepting();
         List.copyOf(links.values()).forEach(Link::handOver);
     }
@@ -117,7 +126,7 @@ final class ShmTransport implements Transport {
     @Override
     public void close(Failure why) {
         // Peers must see this endpoint end before a successor can take its name.
-        List.copyOf(links.values()).forEach(link -> link.close(why));
+        List.copyOf(links.values()).forEach(link -> link.shutDown(why));
         listener.close();
     }
 

@@ -62,6 +62,11 @@ final class Transfer extends Rendezvous implements Carrier {
     }
 
     @Override
+    public long filled() {
+        return done;
+    }
+
+    @Override
     public void abandon(Failure why) {
         owner.abandon(this, why);
     }

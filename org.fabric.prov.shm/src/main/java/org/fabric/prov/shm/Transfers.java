@@ -42,6 +42,11 @@ final class Transfers {
 
     private long budget;
 
+    /** The bytes that were copied directly, and those that went through a ring. */
+    private long copied;
+
+    private long streamed;
+
     Transfers(Inbound channel, Replies replies, DirectCopy directCopy) {
         this.channel = channel;
         this.replies = replies;
@@ -58,6 +63,10 @@ final class Transfers {
 
     boolean blocksRequests() {
         return access != null;
+    }
+
+    long moved() {
+        return copied + streamed;
     }
 
     Transfer take(int id, long senderAddress, int loan, long epoch) {
@@ -207,7 +216,9 @@ final class Transfers {
             return;
         }
         transfer.done += length;
+        copied += length;
         if (transfer.done < transfer.length) {
+            channel.segment.setCopied(copied);
             budget = 0;
             return;
         }
@@ -236,8 +247,12 @@ final class Transfers {
             return false;
         }
         transfer.done += length;
+        streamed += length;
         budget -= length;
-        if (transfer.done == transfer.length) {
+        if (operation.payload().hasFailed()) {
+            transfer.status = Frame.status(Denial.OUT_OF_RANGE);
+            finish(transfer);
+        } else if (transfer.done == transfer.length) {
             finish(transfer);
         }
         return true;
@@ -248,7 +263,10 @@ final class Transfers {
         for (; count < Channel.BATCH && !streaming.isEmpty() && bulk.next(); count++) {
             Transfer transfer = streaming.getFirst();
             if (bulk.type() == Frame.ABORT) {
-                end(transfer, Failure.canceled(channel.link.source + " closed the buffer that it was sending from"));
+                end(
+                        transfer,
+                        Failure.canceled(channel.link.source
+                                + " closed the buffer that it was sending from, or lost its memory"));
                 schedule(streaming.removeFirst(), Transfer.Stage.ANSWERING);
             } else {
                 takePiece(transfer);
@@ -270,6 +288,7 @@ final class Transfers {
                     .copyFrom(transfer.done, channel.segment.memory, bulk.at() + Frame.LONG, length);
         }
         transfer.done += length;
+        streamed += length;
         if (transfer.done == transfer.length) {
             statistics.receivedStreamed++;
             finish(transfer);

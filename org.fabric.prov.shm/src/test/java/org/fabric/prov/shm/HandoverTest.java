@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** shm stops at one end or both, at a random point of random traffic, and the owner's path finishes the job. */
 class HandoverTest {
@@ -127,6 +128,45 @@ class HandoverTest {
     }
 
     @Test
+    void aSendToASealedRingDoesNotCompleteBeforeTheOwnersPathHasTakenIt() {
+        try (Run run = new Run(4, "FI_UNEXPECTED_LIMIT", "0")) {
+            run.sender.sendTo(run.receiver, 8);
+            run.stop(Stopper.RECEIVER);
+            assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(new byte[] {7}), 0, 1, "send"))
+                    .isTrue();
+            assertThat(run.sender.statistic("pending.transmits")).isOne();
+            assertThat(run.receiver.endpoint.receive(run.receiver.direct(new byte[1]), 0, 1, "receive"))
+                    .isTrue();
+            assertThat(run.sender.await("send", run.receiver).error()).isNull();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 3})
+    void messagesBehindTheCutArriveOnceIfTheirSenderDiesInSendingThemAgain(int polls) {
+        try (Run run = new Run(4)) {
+            run.sender.sendTo(run.receiver, 8);
+            for (int length = 1; length <= 5; length++) {
+                assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(new byte[length]), 0, length, "send"))
+                        .isTrue();
+                assertThat(run.sender.await("send").error()).isNull();
+            }
+            run.stop(Stopper.SENDER);
+            // Each poll takes one message from the owner's path.
+            for (int i = 0; i < polls; i++) {
+                run.receiver.poll();
+            }
+            run.owner.wireOf(run.receiver).loseSender(run.sender.endpoint.address());
+            for (int length = 1; length <= 5; length++) {
+                assertThat(run.receiver.endpoint.receive(run.receiver.direct(new byte[8]), 0, 8, "receive"))
+                        .isTrue();
+                assertThat(run.receiver.await("receive").length()).isEqualTo(length);
+            }
+            assertThat(run.receiver.statistic("unexpected.messages")).isZero();
+        }
+    }
+
+    @Test
     void whatTheOwnersTransportForgetsEndsWhenTheEndpointCloses() {
         try (Run run = new Run(4)) {
             assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(new byte[1 << 20]), 0, 1 << 20, "send"))
@@ -144,6 +184,7 @@ class HandoverTest {
         final Station sender;
         final Station receiver;
         final Peer peer;
+        final SmallOwner owner = new SmallOwner();
         boolean resumed;
 
         private final ShmProvider atSender = new ShmProvider();
@@ -160,7 +201,6 @@ class HandoverTest {
 
         Run(int seed, String... namesAndValues) {
             random = new Random(seed);
-            SmallOwner owner = new SmallOwner();
             Settings settings = namesAndValues.length > 0
                     ? Station.settings(directory, namesAndValues)
                     : Station.settings(directory, "FI_SHM_DISABLE_CMA", "" + random.nextBoolean());

@@ -1,6 +1,7 @@
 package org.fabric.prov.shm;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,9 +13,11 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.SharedPages;
 import org.junit.jupiter.api.AfterEach;
@@ -75,7 +78,28 @@ class LoanTest {
                 sendUntilMapped(source);
             }
         } while (fresh);
-        assertThat(borrowedMappings()).isEqualTo(slots.size());
+    }
+
+    @Test
+    void aBufferThatClosesIsUnmappedByItsReceiver() throws IOException {
+        try (Buffer source = allocate()) {
+            sendUntilMapped(source);
+        }
+        while (borrowedMappings() > 0) {
+            receiver.poll();
+        }
+        assertThat(receiver.statistic("shm.channels")).isOne();
+    }
+
+    @Test
+    void whoeverGetsTheFileOfALoanCannotChangeIt() {
+        try (Buffer source = allocate()) {
+            sendUntilMapped(source);
+            NativeFile file = ((HostBuffer) source).shared().file();
+            assertThatThrownBy(() -> Pages.map(file, 0, SIZE)).isInstanceOf(FabricException.class);
+            assertThatThrownBy(() -> file.write(new byte[8])).isInstanceOf(FabricException.class);
+            send(source, 0);
+        }
     }
 
     @Test
@@ -110,6 +134,7 @@ class LoanTest {
                 NativeFile file = NativeFile.sealedMemory("fabric-buffer", SIZE, 1)) {
             rogue.greet(receiver, hello -> hello);
             Loan loan = new Loan(Loan.number(0, 0), 4096);
+            rogue.segment.setLoan(0, loan.number());
             rogue.sockets.send(rogue.socket, loan.toBytes(), file);
             while (borrowedMappings() == 0) {
                 receiver.poll();

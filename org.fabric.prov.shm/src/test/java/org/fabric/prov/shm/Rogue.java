@@ -53,7 +53,8 @@ final class Rogue implements AutoCloseable {
     /** Takes the connection that an endpoint has made. */
     void accept() {
         socket = UnixSockets.accept(listener);
-        try (NativeFile file = sockets.receiveWithFile(socket).file()) {
+        try (NativeFile file = sockets.peekWithFile(socket).file()) {
+            sockets.receive(socket);
             segment = Segment.map(file);
         }
     }

@@ -37,6 +37,10 @@ final class SmallOwner extends ToolkitProvider {
         peerProvider = provider;
     }
 
+    Wire wireOf(Station station) {
+        return network.get(station.endpoint.address());
+    }
+
     private PeerPath openPeerFor(TransportHost host, Settings settings) {
         if (peerProvider == null) {
             return null;

@@ -93,6 +93,17 @@ final class Wire implements Transport {
         inbox.clear();
     }
 
+    /** Loses all that is on its way here, and learns that its sender has died. */
+    void loseSender(Address sender) {
+        inbox.clear();
+        host.engine().lock();
+        try {
+            host.fail(host.source(sender), Failure.peerGone(sender, "has died"));
+        } finally {
+            host.engine().unlock();
+        }
+    }
+
     private static ByteBuffer bytesOf(Payload payload) {
         ByteBuffer bytes = ByteBuffer.allocate((int) payload.length());
         payload.copyTo(0, bytes, 0, bytes.capacity());

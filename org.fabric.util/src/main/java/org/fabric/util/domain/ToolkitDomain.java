@@ -98,7 +98,7 @@ final class ToolkitDomain extends Resource implements Domain {
 
     @Override
     public Buffers buffers() {
-        return HostBuffers.INSTANCE;
+        return new HostBuffers(engine.settings().bufferLimit());
     }
 
     @Override

@@ -7,7 +7,9 @@ import org.fabric.api.ErrorCode;
 public enum Denial implements Admission {
     NO_CAPABILITY(ErrorCode.NOT_SUPPORTED, "its endpoint lacks the capability to serve it"),
     UNKNOWN_KEY(ErrorCode.KEY_REJECTED, "no open region has that key"),
-    OUT_OF_RANGE(ErrorCode.ACCESS_DENIED, "the range is outside the region"),
+    OUT_OF_RANGE(
+            ErrorCode.ACCESS_DENIED,
+            "the range is outside the region, or its memory is out of reach, as in a truncated file"),
     NO_RIGHT(
             ErrorCode.ACCESS_DENIED, "the region was registered without the right (FI_REMOTE_READ or FI_REMOTE_WRITE)"),
     MISALIGNED(

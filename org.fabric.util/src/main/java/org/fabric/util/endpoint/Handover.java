@@ -22,6 +22,10 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class Handover {
+    /** The size of the longest message that a peer path may carry whole, and report as sent before it is read. */
+    public static final int MAX_SMALL = 8 << 10;
+
+    private final List<Salvage.Message> salvaged = new ArrayList<>();
     private final Operations operations;
     private final Sources sources;
     private final Resumptions resumptions;
@@ -45,6 +49,20 @@ public final class Handover {
     /** Keeps an announced message's place, or the receive that has taken it, until its sender resumes it. */
     public void suspend(long ticket, long messageLength, Rendezvous announced, @Nullable Operation receive) {
         resumptions.suspend(source, ticket, messageLength, announced, receive);
+    }
+
+    /** Keeps a small message from behind the cut, in case its sender does not live to send it again. */
+    public void salvage(Envelope envelope, byte[] bytes) {
+        salvaged.add(new Salvage.Message(envelope, bytes));
+    }
+
+    /** Follows the last {@link #salvage}, with the number of small messages that the path has delivered. */
+    public void awaitSalvaged(long delivered) {
+        Salvage salvage = new Salvage(salvaged, delivered);
+        if (source.smallArrivals >= delivered && !salvage.missing(source).isEmpty()) {
+            source.salvage = salvage;
+            source.addWaiter();
+        }
     }
 
     /** Sends the bytes of a message that the receiver has suspended; with no operation, tells it that they are gone. */
@@ -79,6 +97,11 @@ public final class Handover {
             operation.compare.set(copy, operation.length, operation.length);
         }
         repost(operation);
+    }
+
+    /** Ends a send whose message lies before the cut. */
+    public void complete(Operation send) {
+        operations.end(send);
     }
 
     /** Starts an operation again, from its beginning. */

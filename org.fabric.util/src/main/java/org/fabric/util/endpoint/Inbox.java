@@ -5,26 +5,31 @@ import static java.util.Objects.requireNonNull;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.match.Matcher;
-import org.fabric.util.memory.Bytes;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.HostBuffers;
 import org.jspecify.annotations.Nullable;
 
 /** Where messages and receives meet, whichever comes first and by whichever transport. */
 final class Inbox {
     private final Matcher<Operation, Unexpected> untagged = new Matcher<>();
     private final Matcher<Operation, Unexpected> tagged = new Matcher<>();
-    private final UnexpectedPool pool;
+    private final Transits transits = new Transits();
+    private final WaitingMessages waiting;
     private final Operations operations;
-    private final Sources sources;
     private final MultiReceives multiReceives;
     private final boolean namesSenders;
 
+    final ReceiveReclaimer reclaimer;
+
     Inbox(Operations operations, Sources sources, Rights rights, Bindings bindings, long unexpectedLimit) {
         this.operations = operations;
-        this.sources = sources;
-        pool = new UnexpectedPool(unexpectedLimit);
+        waiting = new WaitingMessages(untagged, tagged, sources, unexpectedLimit);
         multiReceives = new MultiReceives(operations, bindings);
+        reclaimer = new ReceiveReclaimer(this, operations, transits, unexpectedLimit);
         namesSenders = rights.has(Rights.SOURCE);
     }
 
@@ -33,7 +38,10 @@ final class Inbox {
         Matcher<Operation, Unexpected> matcher = matcher(envelope.tagged);
         Operation receive = matcher.findReceive(source, envelope.tag);
         long length = envelope.length;
-        if (receive == null || receive.has(Operation.MULTI) || length > receive.payload.length()) {
+        if (receive == null
+                || receive.has(Operation.MULTI | Operation.ALLOCATES)
+                || length > receive.payload.length()
+                || !transits.isEmpty()) {
             return deliverOtherwise(source, envelope, bytes, index, force);
         }
         // The copy needs the longest chain of loads, and any store ahead of it would hold that up.
@@ -44,21 +52,23 @@ final class Inbox {
         return true;
     }
 
-    /** Takes a message that is unexpected, too long, or for a multi-receive. */
+    /** Takes a message that is unexpected or too long, or whose receive needs more than a copy. */
     private boolean deliverOtherwise(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean force) {
         if (!force && isHeldBack(source, envelope)) {
             return false;
         }
         Operation receive = takeReceive(source, envelope);
         if (receive != null) {
+            transits.matchedForGood(source, envelope, receive.ignore);
+            match(receive, source, envelope);
             fill(receive, bytes, index);
             return true;
         }
-        int length = (int) envelope.length;
-        if (!force && !pool.hasRoom(length)) {
+        if (!force && !mayWait(source, envelope, (int) envelope.length)) {
             return false;
         }
-        Bytes.copy(bytes, index, hold(source, envelope, length).bytes, 0, length);
+        waiting.add(source, envelope, bytes, index);
+        reclaimer.messageWaits();
         return true;
     }
 
@@ -67,45 +77,49 @@ final class Inbox {
         if (!force && isHeldBack(source, envelope)) {
             return false;
         }
-        Operation receive = takeReceive(source, envelope);
-        if (receive != null) {
-            rendezvous.start(receive);
+        if (startIfExpected(source, envelope, rendezvous, waiting.nextArrival())) {
             return true;
         }
-        if (!force && !pool.hasRoom(0)) {
+        if (!force && !mayWait(source, envelope, 0)) {
             return false;
         }
-        Unexpected message = hold(source, envelope, 0);
-        message.rendezvous = rendezvous;
-        rendezvous.waiting = message;
+        waiting.add(source, envelope, rendezvous);
+        reclaimer.messageWaits();
         return true;
+    }
+
+    /** Takes a message again that has lost its receive. */
+    void putBack(Source source, Envelope envelope, Rendezvous rendezvous, long arrival) {
+        if (!startIfExpected(source, envelope, rendezvous, arrival)) {
+            waiting.putBack(source, envelope, rendezvous, arrival);
+        }
     }
 
     /** See {@link TransportHost#isAtLimit}. */
     boolean isAtLimit() {
-        return !pool.hasRoom(0);
+        return !waiting.pool.hasRoom(0);
     }
 
     /** See {@link TransportHost#canOverdraw}. */
     boolean canOverdraw() {
-        return !operations.isReceiveQueueFull() && pool.canOverdraw();
+        return !operations.isReceiveQueueFull() && waiting.pool.canOverdraw();
     }
 
     /** See {@link TransportHost#canOverdrawForAnswer}. */
     boolean canOverdrawForAnswer() {
-        return !operations.isReceiveQueueFull() && pool.canOverdrawTwice();
+        return !operations.isReceiveQueueFull() && waiting.pool.canOverdrawTwice();
     }
 
     /** See {@link TransportHost#wouldTake}. */
     boolean wouldTake(Source source, Envelope envelope) {
         return matcher(envelope.tagged).findReceive(source, envelope.tag) != null
                 ? !isHeldBack(source, envelope)
-                : pool.hasRoom((int) envelope.length);
+                : mayWait(source, envelope, (int) envelope.length);
     }
 
     /** See {@link TransportHost#overdraft}. */
     long overdraft() {
-        return pool.overdraft();
+        return waiting.pool.overdraft();
     }
 
     /** See {@link TransportHost#withdraw}. */
@@ -119,19 +133,21 @@ final class Inbox {
         if (message.claimed) {
             message.failure = why;
         } else {
-            free(take(message));
+            waiting.free(waiting.take(message));
         }
     }
 
     /** Gives a new receive the waiting messages that it accepts, and posts it if it wants more. */
-    void post(Operation receive, long ignore) {
-        Matcher<Operation, Unexpected> matcher = matcher(receive.isTagged());
+    void post(Operation receive) {
+        boolean isTagged = receive.isTagged();
         Source source = receive.source;
-        for (Unexpected message = matcher.findMessage(source, receive.tag, ignore);
+        for (Unexpected message = waiting.find(isTagged, source, receive.tag, receive.ignore);
                 message != null;
-                message = matcher.findMessage(source, receive.tag, ignore)) {
+                message = waiting.find(isTagged, source, receive.tag, receive.ignore)) {
             if (!receive.has(Operation.MULTI)) {
-                receive(take(message), receive);
+                if (provideMemory(receive, message.envelope.length)) {
+                    matchWaiting(waiting.take(message), receive);
+                }
                 return;
             }
             Operation part = multiReceives.carve(receive, message.envelope.length);
@@ -140,7 +156,7 @@ final class Inbox {
                 multiReceives.release(receive, null);
                 return;
             }
-            receive(take(message), part);
+            matchWaiting(waiting.take(message), part);
             if (spent) {
                 return;
             }
@@ -149,7 +165,7 @@ final class Inbox {
             abort(receive, source.failure);
         } else {
             receive.flags |= Operation.POSTED;
-            matcher.post(receive, source, receive.tag, ignore);
+            matcher(isTagged).post(receive, source, receive.tag, receive.ignore);
             if (source != null) {
                 source.addWaiter();
             }
@@ -162,15 +178,48 @@ final class Inbox {
         abort(receive, why);
     }
 
-    @Nullable
-    Unexpected find(@Nullable Source source, long tag, long ignore) {
-        return tagged.findMessage(source, tag, ignore);
+    /** Makes a posted receive wait for another source. */
+    void redirect(Operation receive, Source source) {
+        unpost(matcher(receive.isTagged()), receive);
+        receive.source = source;
+        post(receive);
     }
 
-    /** Takes a message out of the matcher; the caller then receives or discards it. */
-    Unexpected take(Unexpected message) {
-        matcher(message.envelope.tagged).remove(message);
+    /** Returns the message that such a receive would take, for {@link #describe} and {@link #take}. */
+    @Nullable
+    Unexpected peek(@Nullable Source source, long tag, long ignore) {
+        Unexpected message = waiting.find(true, source, tag, ignore);
+        if (message != null) {
+            // The application may count on its next receive getting this one.
+            transits.matchedForGood(requireNonNull(message.source), message.envelope, ignore);
+        }
         return message;
+    }
+
+    /** Takes out the message that a peek has just found; the caller then receives or discards it. */
+    Unexpected take(Unexpected message) {
+        return waiting.take(message);
+    }
+
+    List<Unexpected> waitingMessages(Predicate<Unexpected> condition) {
+        return Stream.concat(untagged.messages(condition).stream(), tagged.messages(condition).stream())
+                .toList();
+    }
+
+    /** Returns whether no earlier message of its sender waits that such a receive accepts. */
+    boolean isNextFor(Unexpected message, long tag, long ignore) {
+        return message.equals(matcher(message.envelope.tagged).findMessage(message.source, tag, ignore));
+    }
+
+    /** Returns whether a posted receive accepts the message that an operation describes. */
+    boolean hasReceiveFor(Source source, Operation message) {
+        return matcher(message.isTagged()).findReceive(source, message.tag) != null;
+    }
+
+    /** Gives a waiting message to a receive that has been taken back from another. */
+    void receiveInstead(Unexpected message, Operation receive) {
+        receive.arrival = message.arrival;
+        receive(waiting.take(message), receive);
     }
 
     void receive(Unexpected message, Operation receive) {
@@ -183,7 +232,7 @@ final class Inbox {
         } else {
             fill(receive, message.bytes, 0);
         }
-        free(message);
+        waiting.free(message);
     }
 
     void discard(Unexpected message) {
@@ -191,7 +240,7 @@ final class Inbox {
             message.rendezvous.waiting = null;
             message.rendezvous.discard();
         }
-        free(message);
+        waiting.free(message);
     }
 
     /** Copies what a message says about itself to the operation that reports it. */
@@ -204,18 +253,30 @@ final class Inbox {
 
     /** Drops the waiting messages, whose transports have closed. */
     void clear() {
-        for (Matcher<Operation, Unexpected> matcher : List.of(untagged, tagged)) {
-            for (Unexpected message = matcher.findMessage(null, 0, -1);
+        for (boolean isTagged : new boolean[] {false, true}) {
+            for (Unexpected message = waiting.find(isTagged, null, 0, -1);
                     message != null;
-                    message = matcher.findMessage(null, 0, -1)) {
-                discard(take(message));
+                    message = waiting.find(isTagged, null, 0, -1)) {
+                discard(waiting.take(message));
             }
         }
-        pool.evictSpares(0);
+        waiting.pool.evictSpares(0);
     }
 
     void statistics(ObjLongConsumer<String> sink) {
-        pool.statistics(sink);
+        waiting.pool.statistics(sink);
+        reclaimer.statistics(sink);
+    }
+
+    /** Returns the memory for a receive that allocates its own. */
+    static HostBuffer arrayFor(Operation receive, long messageLength) {
+        return (HostBuffer) HostBuffers.INSTANCE.wrap(new byte[(int) Math.min(messageLength, receive.maxLength)]);
+    }
+
+    /** A message that would get a stalled sender's receive passes the limit, or a full pool would starve its sender. */
+    private boolean mayWait(Source source, Envelope envelope, int length) {
+        return waiting.hasRoom(source, length)
+                || (reclaimer.wouldServe(source, envelope) && waiting.pool.canOverdraw());
     }
 
     /** A multi-receive makes completions that no call has made room for. */
@@ -243,8 +304,58 @@ final class Inbox {
             if (receive == posted || posted.has(Operation.RETIRED)) {
                 unpost(matcher, posted);
             }
+            if (provideMemory(receive, envelope.length)) {
+                return receive;
+            }
+        }
+    }
+
+    /** Returns false if the receive had to allocate its memory, and has failed for lack of it. */
+    private boolean provideMemory(Operation receive, long length) {
+        try {
+            if (receive.has(Operation.ALLOCATES)) {
+                receive.useMemory(arrayFor(receive, length));
+            }
+            return true;
+        } catch (OutOfMemoryError e) {
+            operations.fail(
+                    receive,
+                    new Failure(
+                            ErrorCode.NO_MEMORY,
+                            "the heap has no room for a message of " + length + " bytes, which still waits;"
+                                    + " receive it into a buffer, or drop it with a shorter receive"));
+            return false;
+        }
+    }
+
+    private boolean startIfExpected(Source source, Envelope envelope, Rendezvous rendezvous, long arrival) {
+        Operation receive = takeReceive(source, envelope);
+        if (receive != null) {
+            noteLargeMatch(receive, source, envelope, arrival);
             match(receive, source, envelope);
-            return receive;
+            rendezvous.start(receive);
+        }
+        return receive != null;
+    }
+
+    private void matchWaiting(Unexpected message, Operation receive) {
+        Source source = requireNonNull(message.source);
+        if (message.rendezvous == null) {
+            transits.matchedForGood(source, message.envelope, receive.ignore);
+        } else {
+            noteLargeMatch(receive, source, message.envelope, message.arrival);
+        }
+        receive(message, receive);
+    }
+
+    /** Only a plain receive for any sender can be taken back from a sender that stalls. */
+    private void noteLargeMatch(Operation receive, Source source, Envelope envelope, long arrival) {
+        if (receive.source == null && receive.multiReceive == null) {
+            receive.arrival = arrival;
+            transits.add(receive, source, envelope);
+            reclaimer.receiveTakenBy(source);
+        } else {
+            transits.matchedForGood(source, envelope, receive.ignore);
         }
     }
 
@@ -284,24 +395,6 @@ final class Inbox {
         if (receive.source != null) {
             receive.source.removeWaiter();
         }
-    }
-
-    private Unexpected hold(Source source, Envelope envelope, int length) {
-        Unexpected message = pool.take(length);
-        message.source = source;
-        message.envelope.set(envelope);
-        source.waitingMessages++;
-        source.waitingBytes += message.bytes.capacity();
-        matcher(envelope.tagged).hold(message, source, envelope.tag);
-        return message;
-    }
-
-    private void free(Unexpected message) {
-        Source source = requireNonNull(message.source);
-        source.waitingMessages--;
-        source.waitingBytes -= message.bytes.capacity();
-        sources.forgetIfDone(source);
-        pool.give(message);
     }
 
     private Matcher<Operation, Unexpected> matcher(boolean isTagged) {

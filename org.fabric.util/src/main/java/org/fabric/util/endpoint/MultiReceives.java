@@ -32,6 +32,7 @@ final class MultiReceives {
         }
         Operation part = operations.start(Completion.Kind.RECEIVE, Operation.REPORTED, counter, buffer.context);
         part.peer = buffer.peer;
+        part.ignore = buffer.ignore;
         part.offset = left.offset();
         part.multiReceive = buffer;
         part.flags |= Operation.ATTACHED;

@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
@@ -46,8 +47,11 @@ public final class Operation extends QueueEntry implements Admission {
     static final int MORE = 1 << 14;
     static final int LOCAL = 1 << 15;
 
-    /** It has a counter, a region, a multi-receive or the operands of an atomic, which its end must see to. */
+    /** It has a counter, a region, a listener, a multi-receive or the operands of an atomic, which its end must see to. */
     static final int ATTACHED = 1 << 16;
+
+    /** A receive that gets its memory when a message matches it. */
+    static final int ALLOCATES = 1 << 17;
 
     /** It repeats a send that has ended already, so its failure is a fault. */
     static final int REPEATED = 1 << 20;
@@ -101,6 +105,17 @@ public final class Operation extends QueueEntry implements Admission {
     // Receives.
 
     long sequence;
+    long ignore;
+    int maxLength;
+
+    /** Its message's place in the order of arrival. */
+    long arrival;
+
+    @Nullable
+    HostBuffer allocated;
+
+    @Nullable
+    EndListener listener;
 
     @Nullable
     Operation multiReceive;
@@ -116,6 +131,13 @@ public final class Operation extends QueueEntry implements Admission {
 
     @Nullable
     Region region;
+
+    /** Follows a receive, wherever {@link #swapReceive} takes it. An operation with one is {@link #ATTACHED}. */
+    interface EndListener {
+        void movedTo(Operation operation);
+
+        void ended(Operation operation);
+    }
 
     Operation(Operations owner) {
         this.owner = owner;
@@ -219,6 +241,11 @@ public final class Operation extends QueueEntry implements Admission {
     }
 
     @Override
+    public @Nullable Buffer allocated() {
+        return allocated;
+    }
+
+    @Override
     public boolean isTagged() {
         return has(TAGGED);
     }
@@ -264,6 +291,9 @@ public final class Operation extends QueueEntry implements Admission {
         context = null;
         peer = null;
         failure = null;
+        if (has(ALLOCATES)) {
+            allocated = null;
+        }
         owner.recycle(this);
     }
 
@@ -278,6 +308,47 @@ public final class Operation extends QueueEntry implements Admission {
 
     boolean uses(HostBuffer buffer) {
         return payload.uses(buffer) || compare.uses(buffer) || result.uses(buffer);
+    }
+
+    /** Returns the size of the longest message that this receive takes whole. */
+    long room() {
+        return has(ALLOCATES) ? maxLength : payload.length();
+    }
+
+    /** Gives a receive the whole of a buffer that was made for it. */
+    void useMemory(HostBuffer memory) {
+        payload.clear();
+        payload.set(memory, 0, memory.size());
+        allocated = has(ALLOCATES) ? memory : null;
+    }
+
+    /**
+     * Exchanges all that came from the application with another receive. Each keeps its message and its carrier, so a
+     * transfer under way goes on into the other's memory, and ends as the other would have.
+     */
+    void swapReceive(Operation other) {
+        Operation spare = new Operation(owner);
+        spare.takeReceiveOf(this);
+        takeReceiveOf(other);
+        other.takeReceiveOf(spare);
+    }
+
+    private void takeReceiveOf(Operation other) {
+        int moved = REPORTED | RECEIVE | SERVED | ATTACHED | ALLOCATES;
+        flags = (flags & ~moved) | (other.flags & moved);
+        payload.clear();
+        payload.set(other.payload);
+        context = other.context;
+        counter = other.counter;
+        multiReceive = other.multiReceive;
+        sequence = other.sequence;
+        offset = other.offset;
+        maxLength = other.maxLength;
+        allocated = other.allocated;
+        listener = other.listener;
+        if (listener != null) {
+            listener.movedTo(this);
+        }
     }
 
     /** Takes on what a message says about itself. */
@@ -303,5 +374,6 @@ public final class Operation extends QueueEntry implements Admission {
         counter = null;
         region = null;
         multiReceive = null;
+        listener = null;
     }
 }

@@ -9,6 +9,8 @@ import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import org.fabric.api.Completion;
 import org.fabric.api.Endpoint;
+import org.fabric.api.ErrorCode;
+import org.fabric.util.memory.BufferGate;
 import org.fabric.util.queue.ToolkitCompletionQueue;
 import org.fabric.util.queue.ToolkitCounter;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,7 @@ final class Operations {
     private final Endpoint endpoint;
     private final ToolkitCompletionQueue transmitQueue;
     private final ToolkitCompletionQueue receiveQueue;
+    private final BufferGate gate;
     private final int transmitLimit;
     private final int receiveLimit;
 
@@ -47,6 +50,7 @@ final class Operations {
 
     Operations(Endpoint endpoint, Bindings bindings) {
         this.endpoint = endpoint;
+        gate = bindings.gate();
         transmitQueue = bindings.transmitQueue();
         receiveQueue = bindings.receiveQueue();
         transmitLimit = bindings.info().transmitQueueSize();
@@ -64,6 +68,10 @@ final class Operations {
 
     boolean canReceive() {
         return receiveQueue.admits() && belowLimit(receives, receiveLimit);
+    }
+
+    int pendingTransmits() {
+        return transmits;
     }
 
     boolean isServing() {
@@ -130,6 +138,9 @@ final class Operations {
 
     /** Ends an operation, in error if it has a failure. */
     void end(Operation operation) {
+        if (gate.isSuspicious() && operation.failure == null && !operation.has(Operation.MULTI)) {
+            operation.failure = damage(operation);
+        }
         int flags = operation.flags;
         if ((flags & (Operation.SERVED | Operation.MULTI)) == 0 && operation.failure == null) {
             traffic.add(operation.kind(), operation.length);
@@ -149,6 +160,9 @@ final class Operations {
         if (!operation.has(Operation.PENDING)) {
             throw new IllegalStateException("the " + operation + " has ended already");
         }
+        if (operation.listener != null) {
+            operation.listener.ended(operation);
+        }
         Operation multiReceive = operation.multiReceive;
         ToolkitCounter counter = operation.counter;
         release(operation);
@@ -162,6 +176,26 @@ final class Operations {
         if (last) {
             end(requireNonNull(multiReceive));
         }
+    }
+
+    /** See {@link BufferGate.Listener#inspect}. */
+    boolean inspect() {
+        boolean anyFile = false;
+        for (int i = 0; i < all.size(); i++) {
+            Operation operation = all.get(i);
+            Failure damage = operation.carrier == null ? null : damage(operation);
+            if (damage != null) {
+                requireNonNull(operation.carrier).abandon(damage);
+            }
+            anyFile |= operation.payload.isInFile() || operation.result.isInFile();
+        }
+        return anyFile;
+    }
+
+    /** Returns the failure of an operation whose memory has vanished, or null. */
+    private static @Nullable Failure damage(Operation operation) {
+        String cause = (operation.fetches() ? operation.result : operation.payload).damage(operation.length);
+        return cause == null ? null : new Failure(ErrorCode.INVALID_ARGUMENT, "its buffer is unusable: " + cause);
     }
 
     /** Returns the pending operations that meet a condition; receives come in the order in which they were posted. */

@@ -3,7 +3,6 @@ package org.fabric.util.endpoint;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
-import org.fabric.api.Address;
 import org.fabric.util.progress.Engine;
 
 /** The transports of one endpoint: its provider's own, and those that peer providers add. */
@@ -36,8 +35,12 @@ final class Paths {
         return transports.get(0).route(source);
     }
 
-    boolean reaches(Address address) {
-        return transports.stream().anyMatch(transport -> transport.reaches(address));
+    boolean reusesAddresses() {
+        return transports.get(0).reusesAddresses();
+    }
+
+    long drained() {
+        return transports.stream().mapToLong(Transport::drained).sum();
     }
 
     boolean isFlushed() {

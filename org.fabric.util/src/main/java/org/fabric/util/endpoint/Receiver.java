@@ -60,16 +60,17 @@ final class Receiver {
                 start(bits | (!selective || flags.has(ReceiveFlag.COMPLETION) ? Operation.REPORTED : 0), context);
         if (source != null) {
             receive.peer = peer;
-            receive.source = source;
+            receive.source = afterContact(source, peer);
         }
         return receive;
     }
 
     void post(Operation receive, long tag, long ignore) {
         receive.tag = tag;
+        receive.ignore = ignore;
         receive.offset = receive.payload.offset();
         if (device == null || requireNonNull(receive.source).hasFailed()) {
-            inbox.post(receive, ignore);
+            inbox.post(receive);
         } else {
             device.accept(receive);
         }
@@ -87,18 +88,20 @@ final class Receiver {
         if (!canStart(source)) {
             return operations.refuse();
         }
+        source = source == null ? null : afterContact(source, peer);
         Operation peek = startPeek(context);
         peek.peer = peer;
         peek.tag = tag;
-        Unexpected message = inbox.find(source, tag, ignore);
+        Unexpected message = inbox.peek(source, tag, ignore);
         if (message == null) {
             operations.fail(peek, source != null && source.failure != null ? source.failure : NO_MESSAGE);
             return true;
         }
         report(peek, message);
         if (action == TaggedOperations.PeekAction.CLAIM) {
-            message.claimed = true;
-            claims.put(requireNonNull(context), inbox.take(message));
+            Unexpected claimed = inbox.take(message);
+            claimed.claimed = true;
+            claims.put(requireNonNull(context), claimed);
         } else if (action == TaggedOperations.PeekAction.DISCARD) {
             inbox.discard(inbox.take(message));
         }
@@ -156,6 +159,11 @@ final class Receiver {
     /** Naming a source makes contact with it, or its death would go unnoticed. */
     private boolean canStart(@Nullable Source source) {
         return operations.canReceive() && (source == null || sources.reach(source));
+    }
+
+    /** Making contact may have shown that the peer stands for a {@linkplain Source#predecessor predecessor}. */
+    private Source afterContact(Source source, @Nullable Peer peer) {
+        return source.hasFailed() ? sources.of(requireNonNull(peer)) : source;
     }
 
     private Operation start(int flags, @Nullable Object context) {

@@ -35,6 +35,17 @@ final class Resumptions {
                 && Long.compareUnsigned(envelope.tag - source.firstTicket, TICKETS) < 0;
     }
 
+    /** Stops waiting for a source's salvaged messages, and returns those that have not come. */
+    static List<Salvage.Message> endSalvage(Source source) {
+        Salvage salvage = source.salvage;
+        if (salvage == null) {
+            return List.of();
+        }
+        source.salvage = null;
+        source.removeWaiter();
+        return salvage.missing(source);
+    }
+
     void suspend(Source source, long ticket, long length, Rendezvous announced, @Nullable Operation receive) {
         Suspended message = new Suspended(length);
         if (receive != null) {

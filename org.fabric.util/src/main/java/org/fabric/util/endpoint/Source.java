@@ -26,7 +26,21 @@ public final class Source {
     @Nullable
     Route route;
 
+    /** A dead endpoint that has left messages. The peer stands for that one, unless a successor answers. */
+    @Nullable
+    Source predecessor;
+
+    /** Null until one of its large messages has matched a receive for any sender. */
+    Transits.@Nullable Sender transits;
+
+    int leftovers;
+
     // See Resumptions.
+    long smallArrivals;
+
+    @Nullable
+    Salvage salvage;
+
     boolean hasTickets;
     long firstTicket;
     boolean leftPeerPath;
@@ -54,9 +68,17 @@ public final class Source {
     /** Records the incarnation that first contact found. */
     public void identify(long found) {
         incarnation = found;
+        if (predecessor != null && predecessor.incarnation != found) {
+            answered();
+        }
         if (peer != null) {
             peer.identify(found);
         }
+    }
+
+    /** Records that a live endpoint has answered at the address. */
+    public void answered() {
+        predecessor = null;
     }
 
     /** Returns whether something here waits for this source, although no operation is on its route. */

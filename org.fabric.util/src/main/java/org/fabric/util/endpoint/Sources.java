@@ -7,14 +7,19 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.fabric.api.Address;
+import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Ties the sources of one endpoint to the peers of its address vector, as either comes and goes. */
 final class Sources implements ToolkitAddressVector.Listener {
+    private static final Logger LOG = LoggerFactory.getLogger(Sources.class);
+
     private final Engine engine;
     private final ToolkitAddressVector vector;
     private final Paths paths;
@@ -83,6 +88,7 @@ final class Sources implements ToolkitAddressVector.Listener {
             }
         }
         source.inContact = true;
+        source.answered();
         if (incarnation != 0) {
             source.identify(incarnation);
         }
@@ -96,6 +102,18 @@ final class Sources implements ToolkitAddressVector.Listener {
             source.peer.markFailed();
         }
         forgetIfDone(source);
+    }
+
+    /** Gives the peer of a source at whose address nobody has answered to the dead endpoint that had the address. */
+    void restore(Source source, Source predecessor) {
+        PeerEntry entry = source.peer;
+        source.predecessor = null;
+        byAddress.replace(source.address(), source, predecessor);
+        if (entry != null) {
+            unbind(source);
+            bind(predecessor, entry);
+        }
+        forgetIfDone(predecessor);
     }
 
     /** Drops a dead stranger once nothing of it is left to receive. */
@@ -118,16 +136,19 @@ final class Sources implements ToolkitAddressVector.Listener {
 
     @Override
     public void inserted(PeerEntry entry) {
+        if (byAddress.containsKey(entry.address())) {
+            // It may have died since the last poll.
+            engine.checkDescriptors();
+        }
         Source source = byAddress.get(entry.address());
-        if (source == null) {
+        if (source == null || bound(entry) != null) {
             return;
         }
-        // What a dead stranger left is the new peer's, unless a successor has the address by now.
-        if (source.hasFailed() && (source.peer != null || paths.reaches(entry.address()))) {
-            byAddress.remove(entry.address());
-        } else if (!source.inContact && source.peer != null) {
+        if (source.peer != null && (source.hasFailed() || !source.inContact)) {
             // It stays with the failed peer that it was made for.
             byAddress.remove(entry.address());
+        } else if (source.hasFailed() && paths.reusesAddresses()) {
+            seekSuccessor(source, entry);
         } else {
             unbind(source);
             bind(source, entry);
@@ -143,6 +164,21 @@ final class Sources implements ToolkitAddressVector.Listener {
             if (source.hasFailed() || !source.inContact) {
                 byAddress.remove(source.address(), source);
             }
+        }
+    }
+
+    /** What a dead stranger left is the new peer's, unless a successor has the address. Only contact can tell. */
+    private void seekSuccessor(Source dead, PeerEntry entry) {
+        Source successor = new Source(this, entry.address());
+        successor.predecessor = dead;
+        byAddress.put(entry.address(), successor);
+        bind(successor, entry);
+        try {
+            reach(successor);
+            engine.checkDescriptors();
+            engine.wakeWaiters();
+        } catch (FabricException e) {
+            LOG.debug("{} is contacted again at its first use: {}", entry, e.getMessage());
         }
     }
 

@@ -5,6 +5,7 @@ import org.fabric.api.Access;
 import org.fabric.api.Completion;
 import org.fabric.api.Counter;
 import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.Region;
 import org.fabric.util.memory.Regions;
 import org.fabric.util.queue.ToolkitCounter;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class Target {
     private final Operations operations;
     private final Regions regions;
+    private final BufferGate gate;
     private final Rights rights;
     private final @Nullable ToolkitCounter reads;
     private final @Nullable ToolkitCounter writes;
@@ -22,6 +24,7 @@ final class Target {
         this.operations = operations;
         this.rights = rights;
         regions = bindings.regions();
+        gate = bindings.gate();
         reads = bindings.counters().get(Counter.Event.REMOTE_READ);
         writes = bindings.counters().get(Counter.Event.REMOTE_WRITE);
     }
@@ -64,6 +67,10 @@ final class Target {
             operations.withdraw(operation);
             return Denial.MISALIGNED;
         }
+        if (admission instanceof Operation operation && !operation.payload.isAccessible()) {
+            operations.withdraw(operation);
+            return Denial.OUT_OF_RANGE;
+        }
         return admission;
     }
 
@@ -86,6 +93,11 @@ final class Target {
         operation.region = region;
         operation.length = length;
         operation.offset = operation.payload.offset();
+        if (operation.payload.damage(length) != null) {
+            operations.withdraw(operation);
+            return Denial.OUT_OF_RANGE;
+        }
+        gate.watch(operation.payload);
         return operation;
     }
 }

@@ -92,6 +92,12 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
     }
 
     @Override
+    protected final long drained() {
+        // No transmit starts during a close, so fewer of them is progress too.
+        return host.paths.drained() - host.operations.pendingTransmits();
+    }
+
+    @Override
     protected void release(String reason) {
         host.close(Failure.canceled(reason));
     }
@@ -192,6 +198,26 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
             Operation receive = receiver.start(source, tagged, flags, context);
             if (receive != null) {
                 receive.payload.set(memory);
+                receiver.post(receive, tag, ignore);
+            }
+            return receive != null;
+        } finally {
+            leave();
+        }
+    }
+
+    final boolean receiveAllocating(
+            @Nullable Peer source, long tag, long ignore, int maxLength, @Nullable Object context) {
+        if (maxLength < 0) {
+            throw FabricException.invalid("an array cannot have %d bytes", maxLength);
+        }
+        engine.lock();
+        try {
+            checkOpen();
+            Operation receive = receiver.start(source, true, ReceiveFlags.NONE, context);
+            if (receive != null) {
+                receive.flags |= Operation.ALLOCATES | Operation.REPORTED;
+                receive.maxLength = maxLength;
                 receiver.post(receive, tag, ignore);
             }
             return receive != null;

@@ -132,6 +132,12 @@ public final class ToolkitRdmEndpoint extends ToolkitEndpoint implements RdmEndp
     }
 
     @Override
+    public boolean receiveTagged(
+            @Nullable Peer source, long tag, long ignore, int maxLength, @Nullable Object context) {
+        return receiveAllocating(source, tag, ignore, maxLength, context);
+    }
+
+    @Override
     public boolean peek(@Nullable Peer source, long tag, long ignore, PeekAction action, @Nullable Object context) {
         engine.lock();
         try {

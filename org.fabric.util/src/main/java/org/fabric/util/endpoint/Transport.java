@@ -16,6 +16,11 @@ public interface Transport extends Driver {
     /** Returns whether a live endpoint has this address, where that can be told at once; otherwise false. */
     boolean reaches(Address address);
 
+    /** Returns whether an endpoint can have the address of one that has ended. */
+    default boolean reusesAddresses() {
+        return true;
+    }
+
     /** Returns the route to a source that has not failed. */
     Route route(Source source);
 

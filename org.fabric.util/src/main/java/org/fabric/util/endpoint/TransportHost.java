@@ -18,6 +18,7 @@ import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.memory.Region;
 import org.fabric.util.memory.Regions;
 import org.fabric.util.progress.Engine;
@@ -42,7 +43,7 @@ public final class TransportHost implements PeerOwner {
     private final Inbox inbox;
     private final Target target;
     private final Resumptions resumptions;
-    private final BufferGate.Listener onBufferClosed = this::bufferClosed;
+    private final BufferGate.Listener onBufferClosed = new BufferListener();
     private final Regions.Listener onRegionClosed = this::regionClosed;
     private volatile @Nullable Address address;
 
@@ -106,7 +107,7 @@ public final class TransportHost implements PeerOwner {
         if (Resumptions.isResumption(source, envelope)) {
             return resumptions.resume(source, envelope, bytes, index) || last;
         }
-        return inbox.deliver(source, envelope, bytes, index, last);
+        return inbox.deliver(source, envelope, bytes, index, last) && arrived(source, envelope);
     }
 
     /** Takes a message whose bytes are fetched once a receive wants them. It answers as {@link #deliver} does. */
@@ -114,7 +115,7 @@ public final class TransportHost implements PeerOwner {
         if (Resumptions.isResumption(source, envelope)) {
             return resumptions.resume(source, envelope, rendezvous);
         }
-        return inbox.announce(source, envelope, rendezvous, false);
+        return inbox.announce(source, envelope, rendezvous, false) && arrived(source, envelope);
     }
 
     /**
@@ -124,11 +125,12 @@ public final class TransportHost implements PeerOwner {
     @Internal
     public void forceAnnounce(Source source, Envelope envelope, Rendezvous rendezvous) {
         inbox.announce(source, envelope, rendezvous, true);
+        arrived(source, envelope);
     }
 
     /**
      * Returns whether a message that was refused may be forced: the queue has room, and the limit is passed by less
-     * than 16 MiB.
+     * than 16 MiB or a 32nd of the heap.
      */
     @Internal
     public boolean canOverdraw() {
@@ -211,8 +213,15 @@ public final class TransportHost implements PeerOwner {
      * operations on its route, first.
      */
     public void fail(Source source, Failure why) {
+        // The owner's transport may have seen the death before the peer path was handed over.
+        for (Salvage.Message message : Resumptions.endSalvage(source)) {
+            inbox.deliver(source, message.envelope(), ByteBuffer.wrap(message.bytes()), 0, true);
+        }
         if (!source.hasFailed()) {
             resumptions.fail(source, why);
+            if (source.predecessor != null) {
+                restore(source, source.predecessor);
+            }
             abortReceivesFrom(source, why);
             sources.fail(source, why);
             eased();
@@ -272,6 +281,7 @@ public final class TransportHost implements PeerOwner {
         address = own.address();
         paths.add(own);
         bindings.vector().addListener(sources);
+        engine.addTimer(inbox.reclaimer);
         bindings.gate().add(onBufferClosed);
         bindings.regions().addListener(onRegionClosed);
     }
@@ -285,6 +295,7 @@ public final class TransportHost implements PeerOwner {
 
     void close(Failure why) {
         bindings.vector().removeListener(sources);
+        engine.removeTimer(inbox.reclaimer);
         bindings.gate().remove(onBufferClosed);
         bindings.regions().removeListener(onRegionClosed);
         paths.closeAll(why);
@@ -303,11 +314,26 @@ public final class TransportHost implements PeerOwner {
         operations.statistics(numbers::put);
         inbox.statistics(numbers::put);
         paths.statistics(numbers::put);
+        numbers.put("process.buffer.bytes", HostBuffers.allocatedBytes());
         return Collections.unmodifiableMap(numbers);
     }
 
-    private void bufferClosed(HostBuffer buffer) {
-        abort(operation -> operation.uses(buffer), Failure.canceled("its buffer was closed"));
+    /** Counts a message that has been taken, for a {@link Salvage}. Returns true. */
+    private static boolean arrived(Source source, Envelope envelope) {
+        if (envelope.length <= Handover.MAX_SMALL) {
+            source.smallArrivals++;
+            if (source.salvage != null && source.salvage.missing(source).isEmpty()) {
+                Resumptions.endSalvage(source);
+            }
+        }
+        return true;
+    }
+
+    private void restore(Source source, Source predecessor) {
+        sources.restore(source, predecessor);
+        operations
+                .pending(operation -> operation.has(Operation.POSTED) && source.equals(operation.source))
+                .forEach(receive -> inbox.redirect(receive, predecessor));
     }
 
     private void regionClosed(Region region) {
@@ -333,6 +359,18 @@ public final class TransportHost implements PeerOwner {
             } else if (operation.carrier != null) {
                 operation.carrier.abandon(why);
             }
+        }
+    }
+
+    private final class BufferListener implements BufferGate.Listener {
+        @Override
+        public void bufferClosed(HostBuffer buffer) {
+            abort(operation -> operation.uses(buffer), Failure.canceled("its buffer was closed"));
+        }
+
+        @Override
+        public boolean inspect() {
+            return operations.inspect();
         }
     }
 }

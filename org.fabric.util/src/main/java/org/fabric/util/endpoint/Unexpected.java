@@ -16,6 +16,9 @@ final class Unexpected extends Matcher.Message {
     @Nullable
     Rendezvous rendezvous;
 
+    /** Its place in the order of arrival. */
+    long arrival;
+
     boolean claimed;
 
     /** Why a claimed message can no longer be fetched. */

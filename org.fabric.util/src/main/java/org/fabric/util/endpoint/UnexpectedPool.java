@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
 
@@ -14,7 +15,15 @@ final class UnexpectedPool {
     private static final long MAX_SPARE_BYTES = 16 << 20;
     private static final long MAX_OVERDRAFT = 16 << 20;
 
+    /** What the pools of this process hold together, spares too. A steady flow does not change it. */
+    private static final AtomicLong PROCESS_BYTES = new AtomicLong();
+
     private final long limit;
+    private final long overdraftLimit;
+
+    /** Many endpoints, each under its limit, must not fill the heap together. */
+    private final long processLimit;
+
     private final List<ArrayDeque<Unexpected>> spares =
             Stream.generate(ArrayDeque<Unexpected>::new).limit(Integer.SIZE).toList();
     private long spareBytes;
@@ -23,22 +32,32 @@ final class UnexpectedPool {
 
     UnexpectedPool(long limit) {
         this.limit = limit;
+        long heap = Runtime.getRuntime().maxMemory();
+        overdraftLimit = Math.min(MAX_OVERDRAFT, heap / 32);
+        processLimit = Math.max(heap / 3, limit);
     }
 
     boolean hasRoom(int length) {
-        return usedBytes + OVERHEAD + (1L << bits(length)) <= limit;
+        return usedBytes + OVERHEAD + (1L << bits(length)) <= limitNow();
     }
 
     boolean canOverdraw() {
-        return usedBytes - limit < MAX_OVERDRAFT;
+        return usedBytes - limitNow() < overdraftLimit;
     }
 
     boolean canOverdrawTwice() {
-        return usedBytes - limit < 2 * MAX_OVERDRAFT;
+        return usedBytes - limitNow() < 2 * overdraftLimit;
+    }
+
+    /** Counts messages that are kept elsewhere, or with negative numbers stops counting them. */
+    void charge(int messages, long bytes) {
+        count += messages;
+        usedBytes += bytes;
+        PROCESS_BYTES.addAndGet(bytes);
     }
 
     long overdraft() {
-        return Math.max(0, usedBytes - limit);
+        return Math.max(0, usedBytes - limitNow());
     }
 
     Unexpected take(int length) {
@@ -46,6 +65,7 @@ final class UnexpectedPool {
         Unexpected message = spares.get(bits).pollLast();
         if (message == null) {
             message = new Unexpected(1 << bits);
+            PROCESS_BYTES.addAndGet(cost(message));
             evictSpares(limit - usedBytes - cost(message));
         } else {
             spareBytes -= cost(message);
@@ -62,9 +82,11 @@ final class UnexpectedPool {
         message.rendezvous = null;
         message.failure = null;
         message.claimed = false;
-        if (spareBytes < Math.min(MAX_SPARE_BYTES, limit - usedBytes)) {
+        if (spareBytes < Math.min(MAX_SPARE_BYTES, limit - usedBytes) && PROCESS_BYTES.get() < processLimit / 2) {
             spareBytes += cost(message);
             spares.get(bits(message.bytes.capacity())).addLast(message);
+        } else {
+            PROCESS_BYTES.addAndGet(-cost(message));
         }
     }
 
@@ -73,7 +95,9 @@ final class UnexpectedPool {
         for (int bits = MIN_BITS; bits < spares.size() && spareBytes > keep; bits++) {
             ArrayDeque<Unexpected> sized = spares.get(bits);
             while (spareBytes > keep && !sized.isEmpty()) {
-                spareBytes -= cost(sized.removeLast());
+                long freed = cost(sized.removeLast());
+                spareBytes -= freed;
+                PROCESS_BYTES.addAndGet(-freed);
             }
         }
     }
@@ -81,6 +105,12 @@ final class UnexpectedPool {
     void statistics(ObjLongConsumer<String> sink) {
         sink.accept("unexpected.messages", count);
         sink.accept("unexpected.bytes", usedBytes);
+    }
+
+    /** Whatever the other pools hold, each keeps a little, so that its own receives can always make room. */
+    private long limitNow() {
+        long others = PROCESS_BYTES.get() - spareBytes - usedBytes;
+        return Math.max(limit / 32, Math.min(limit, processLimit - others));
     }
 
     private static int bits(int length) {

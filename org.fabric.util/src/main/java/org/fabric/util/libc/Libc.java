@@ -190,6 +190,8 @@ public final class Libc {
 
         int ppoll(long descriptors, long count, long timeout, long signalMask);
 
+        int shutdown(int socket, int how);
+
         int geteuid();
 
         int gethostname(byte[] name, long length);

@@ -19,8 +19,8 @@ public final class NativeFile implements AutoCloseable {
     static final int F_SEAL_SEAL = 0x1;
     static final int F_SEAL_SHRINK = 0x2;
     static final int F_SEAL_GROW = 0x4;
+    static final int F_SEAL_FUTURE_WRITE = 0x10;
     static final int LOCK_EXCLUSIVE_NOW = 0x6;
-    static final int FALLOC_PUNCH_HOLE_KEEP_SIZE = 0x3;
     static final int SEEK_END = 2;
     private static final int OWNER_ONLY = 0x180;
 
@@ -65,7 +65,7 @@ public final class NativeFile implements AutoCloseable {
             if (result < 0) {
                 throw Errno.exception((int) -result, action);
             }
-            Errno.check(Libc.C.fcntl(file.descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL), action);
+            Errno.check(Libc.C.fcntl(file.descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), action);
             return file;
         } catch (FabricException e) {
             file.close();
@@ -97,13 +97,20 @@ public final class NativeFile implements AutoCloseable {
         return seals >= 0 && (seals & F_SEAL_SHRINK) != 0;
     }
 
-    /** Frees the pages of a file in memory, which then reads as zeros. If that fails, they go with its last user. */
-    public void discardContent() {
-        Libc.C.fallocate(descriptor, FALLOC_PUNCH_HOLE_KEEP_SIZE, 0, size());
+    /**
+     * Makes a file from {@link #sealedMemory} unchangeable for good, but through the mappings that it has now. Returns
+     * false where the kernel cannot, as before Linux 5.1.
+     */
+    public boolean sealAgainstWrites() {
+        return Libc.C.fcntl(descriptor, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL) == 0;
     }
 
     public long size() {
-        return Errno.check(Libc.C.lseek(descriptor, 0, SEEK_END), "get the size of " + name);
+        long size = Errno.orNegated(Libc.C.lseek(descriptor, 0, SEEK_END));
+        if (size < 0) {
+            throw Errno.exception((int) -size, "get the size of " + name);
+        }
+        return size;
     }
 
     /**

@@ -24,6 +24,8 @@ public final class UnixSockets {
     static final int SOL_SOCKET = 1;
     static final int SO_PEERCRED = 17;
     static final int SCM_RIGHTS = 1;
+    static final int SHUT_RD = 0;
+    static final int MSG_PEEK = 0x2;
     static final int MSG_CTRUNC = 0x8;
     static final int MSG_NOSIGNAL = 0x4000;
     static final int MSG_CMSG_CLOEXEC = 0x40000000;
@@ -52,7 +54,7 @@ public final class UnixSockets {
     public record Credentials(int process, int user) {}
 
     /**
-     * What {@link #receiveWithFile} found.
+     * What {@link #peekWithFile} found.
      *
      * @param bytes the packet; empty if the other end has gone
      * @param file the file that came with it
@@ -105,6 +107,27 @@ public final class UnixSockets {
         return NativeFile.terminated(path).length <= MAX_PATH + 1;
     }
 
+    /** Returns whether a connection or a packet waits. */
+    public boolean hasInput(int socket) {
+        // A pollfd, and behind it a timespec of zero.
+        block.bytes
+                .putInt(PACKET, socket)
+                .putInt(PACKET + 4, Epoll.INPUT)
+                .putLong(PACKET + 8, 0)
+                .putLong(PACKET + 16, 0);
+        return Libc.C.ppoll(block.address + PACKET, 1, block.address + PACKET + 8, 0) != 0;
+    }
+
+    /** Makes further connections or packets fail at their senders. Those that have come can still be taken. */
+    public static void refuseMore(int socket) {
+        Libc.C.shutdown(socket, SHUT_RD);
+    }
+
+    /** Sends a packet if there is room. Any thread may call it. */
+    public static void trySend(int socket, byte[] packet) {
+        Libc.C.send(socket, packet, packet.length, MSG_NOSIGNAL);
+    }
+
     /** Sends a packet, and returns its length or the error. */
     public int send(int socket, byte[] packet) {
         block.bytes.put(PACKET, packet);
@@ -148,9 +171,12 @@ public final class UnixSockets {
         return hasFile ? new NativeFile(bytes.getInt(CONTROL + CMSG_DATA), "a peer's shared memory") : null;
     }
 
-    /** Takes a packet with its file, or returns null if none has come yet. */
-    public @Nullable Packet receiveWithFile(int socket) {
-        int length = receiveKeepingFile(socket);
+    /**
+     * Returns a copy of the next packet and its file, or null if none has come yet. Both stay in the socket until {@link
+     * #receive} drops them, so a lack of descriptors loses nothing.
+     */
+    public @Nullable Packet peekWithFile(int socket) {
+        int length = (int) Errno.orNegated(Libc.C.recvmsg(socket, header(MAX_PACKET), MSG_CMSG_CLOEXEC | MSG_PEEK));
         if (length < 0) {
             return length == -Errno.EAGAIN ? null : new Packet(new byte[0], null, false);
         }

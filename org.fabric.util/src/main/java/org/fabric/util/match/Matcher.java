@@ -2,6 +2,9 @@ package org.fabric.util.match;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -99,6 +102,24 @@ public final class Matcher<R extends Matcher.Receive, M extends Matcher.Message>
         }
     }
 
+    /** Returns the waiting messages that meet a condition, oldest first. */
+    @SuppressWarnings("unchecked")
+    public List<M> messages(Predicate<M> condition) {
+        List<M> found = new ArrayList<>();
+        for (Node node = messagesInOrder; node != null; node = node.next) {
+            M message = (M) ((Place) node).message;
+            if (condition.test(message)) {
+                found.add(message);
+            }
+        }
+        return found;
+    }
+
+    /** Returns whether a receive's tag and ignore mask accept a message's tag. */
+    public static boolean accepts(long tag, long ignore, long messageTag) {
+        return (messageTag | ignore) == (tag | ignore);
+    }
+
     private @Nullable Receive oldestOfAll(@Nullable Receive undirected, Object source, long tag) {
         Receive directed = (Receive) exactReceives.first(source, tag);
         Receive best =
@@ -139,7 +160,7 @@ public final class Matcher<R extends Matcher.Receive, M extends Matcher.Message>
 
     private static boolean accepts(
             @Nullable Object wanted, long tag, long ignore, @Nullable Object source, long messageTag) {
-        return (messageTag | ignore) == (tag | ignore) && (wanted == null || wanted == source);
+        return accepts(tag, ignore, messageTag) && (wanted == null || wanted == source);
     }
 
     /** What a receive extends. */

@@ -9,14 +9,31 @@ import org.fabric.util.progress.Internal;
 
 /** Where the application's buffers enter a domain. It checks them, and tells the domain when one of them closes. */
 public final class BufferGate {
+    // An inspection costs a system call for each transfer from a mapped file, so a longer pause follows it.
+    private static final int PAUSE_FACTOR = 9;
+    private static final long LONGEST_PAUSE_NANOS = 1_000_000;
+
     private final Engine engine;
     private final Set<Listener> listeners = new LinkedHashSet<>();
+    private final Engine.Guard inspection = this::inspect;
     private volatile boolean open = true;
+
+    /** Whether a copy has failed since the last inspection. Any domain's thread may set it. */
+    private volatile boolean alerted;
+
+    private boolean watchingFiles;
+    private long nextInspectionNanos = System.nanoTime();
 
     /** A holder of admitted buffers. */
     public interface Listener {
         /** Stops using a buffer, for good, before it returns. The engine's lock is held. */
         void bufferClosed(HostBuffer buffer);
+
+        /** Ends the transfers whose memory has vanished, and returns whether any that go on use a mapped file. */
+        @Internal
+        default boolean inspect() {
+            return false;
+        }
     }
 
     @Internal
@@ -35,7 +52,24 @@ public final class BufferGate {
         }
         host.enlist(this);
         host.checkRange(offset, length, write);
+        if (host.canVanish()) {
+            checkPresent(host, offset, length);
+        }
         return host;
+    }
+
+    /** Has the transfers inspected from now on, if memory is in a mapped file. */
+    @Internal
+    public void watch(Payload memory) {
+        if (memory.isInFile()) {
+            watchingFiles = true;
+        }
+    }
+
+    /** Returns whether the memory of some transfer may have vanished. */
+    @Internal
+    public boolean isSuspicious() {
+        return watchingFiles || alerted;
     }
 
     public void add(Listener listener) {
@@ -51,6 +85,36 @@ public final class BufferGate {
     public void close() {
         open = false;
         listeners.clear();
+    }
+
+    void alert() {
+        alerted = true;
+    }
+
+    private void checkPresent(HostBuffer buffer, long offset, long length) {
+        String damage = buffer.damage(offset, length);
+        if (damage != null) {
+            throw FabricException.invalid("cannot use %d bytes at offset %d of a buffer: %s", length, offset, damage);
+        }
+        watchingFiles |= buffer.isFile();
+        engine.guardWith(inspection);
+    }
+
+    /** It runs before the transports do, so that they send nothing from memory that has gone. */
+    private void inspect(boolean betweenCalls) {
+        long start = watchingFiles ? System.nanoTime() : 0;
+        if (alerted || (watchingFiles && start - nextInspectionNanos >= 0)) {
+            alerted = false;
+            boolean anyFile = false;
+            for (Listener listener : listeners) {
+                anyFile |= listener.inspect();
+            }
+            watchingFiles = anyFile || (watchingFiles && !betweenCalls);
+            if (start != 0) {
+                long end = System.nanoTime();
+                nextInspectionNanos = end + Math.min(PAUSE_FACTOR * (end - start), LONGEST_PAUSE_NANOS);
+            }
+        }
     }
 
     boolean isOpen() {

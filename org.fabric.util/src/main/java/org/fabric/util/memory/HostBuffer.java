@@ -1,5 +1,7 @@
 package org.fabric.util.memory;
 
+import static java.util.Objects.requireNonNull;
+
 import java.lang.invoke.VarHandle;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -32,6 +34,7 @@ public final class HostBuffer implements Buffer {
     private final long address;
     private final boolean readOnly;
     private final @Nullable SharedPages shared;
+    private final @Nullable Backing backing;
     private final Runnable free;
     private final Object closing = new Object();
     private volatile BufferGate[] users = NO_USERS;
@@ -42,7 +45,8 @@ public final class HostBuffer implements Buffer {
         ByteBuffer window(long offset, int length);
     }
 
-    HostBuffer(long size, WindowSource source, @Nullable SharedPages shared, Runnable free) {
+    HostBuffer(long size, WindowSource source, @Nullable SharedPages shared, @Nullable Backing backing, Runnable free) {
+        this.backing = backing;
         this.shared = shared;
         this.size = size;
         this.free = free;
@@ -92,6 +96,33 @@ public final class HostBuffer implements Buffer {
         } else {
             copyAcrossWindows(offset, from, index, length, true);
         }
+    }
+
+    /** Returns whether its memory can vanish while it is open, so that copies must go through {@link #copyGuarded}. */
+    boolean canVanish() {
+        return backing != null;
+    }
+
+    boolean isFile() {
+        return backing != null && backing.isFile();
+    }
+
+    /** Copies in or out. Returns null, or why that failed; the domains that use the buffer then look into it. */
+    @Nullable
+    String copyGuarded(long offset, ByteBuffer other, int index, int length, boolean in) {
+        String damage = GuardedCopy.copy(this, requireNonNull(backing), offset, other, index, length, in);
+        if (damage != null) {
+            for (BufferGate user : users) {
+                user.alert();
+            }
+        }
+        return damage;
+    }
+
+    /** Returns why a range has vanished, or null if it is there. */
+    @Nullable
+    String damage(long offset, long length) {
+        return backing == null || length == 0 ? null : backing.damage(this, offset + length);
     }
 
     private void copyAcrossWindows(long offset, ByteBuffer other, int index, int length, boolean in) {

@@ -15,10 +15,20 @@ import org.fabric.util.progress.Internal;
  */
 @Internal
 public final class HostBuffers implements Buffers {
-    /** The one instance. */
-    public static final Buffers INSTANCE = new HostBuffers();
+    /** For the library's own memory, which has bounds of its own. */
+    public static final Buffers INSTANCE = new HostBuffers(Long.MAX_VALUE);
 
-    private HostBuffers() {}
+    private final long limit;
+
+    /** Takes the bytes that the process may have allocated, or 0 for the JVM's limit on direct memory. */
+    public HostBuffers(long limit) {
+        this.limit = limit;
+    }
+
+    /** Returns the bytes in this process's allocated buffers that are neither closed nor collected. */
+    public static long allocatedBytes() {
+        return Allocations.bytes();
+    }
 
     /**
      * Links the C library and starts the thread that frees dropped buffers. Neither survives a lack of descriptors or
@@ -34,7 +44,7 @@ public final class HostBuffers implements Buffers {
         if (size < 0) {
             throw FabricException.invalid("cannot allocate %d bytes", size);
         }
-        return size == 0 ? empty() : Mapping.allocate(size);
+        return size == 0 ? empty() : Mapping.allocate(size, limit);
     }
 
     @Override
@@ -44,19 +54,28 @@ public final class HostBuffers implements Buffers {
                 range.capacity(),
                 (offset, length) -> range.slice((int) offset, length).order(ByteOrder.LITTLE_ENDIAN),
                 null,
+                Backing.of(range),
                 () -> {});
     }
 
     @Override
     public Buffer map(Path path, long offset, long size) {
-        try (NativeFile file = NativeFile.open(path)) {
+        NativeFile file = NativeFile.open(path);
+        try {
             long fileSize = file.size();
             if ((offset | size) < 0 || size > fileSize - offset) {
                 throw FabricException.invalid(
                         "cannot map %d bytes at offset %d of %s, which has %d", size, offset, path, fileSize);
             }
-            return size == 0 ? empty() : Mapping.map(file, offset, size);
+            if (size > 0) {
+                return Mapping.map(file, offset, size);
+            }
+        } catch (RuntimeException e) {
+            file.close();
+            throw e;
         }
+        file.close();
+        return empty();
     }
 
     private Buffer empty() {

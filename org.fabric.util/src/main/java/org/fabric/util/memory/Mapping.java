@@ -27,11 +27,13 @@ final class Mapping {
     private final long address;
     private final long length;
     private final @Nullable SharedPages shared;
+    private final Runnable onRelease;
     private final AtomicInteger windows = new AtomicInteger();
     private boolean released;
     private boolean unmapped;
 
-    private Mapping(long address, long length, @Nullable SharedPages shared) {
+    private Mapping(long address, long length, @Nullable SharedPages shared, Runnable onRelease) {
+        this.onRelease = onRelease;
         this.address = address;
         this.length = length;
         this.shared = shared;
@@ -39,27 +41,34 @@ final class Mapping {
     }
 
     /** Returns a buffer of zeroed pages, which peers on this host can map if that can be arranged. */
-    static HostBuffer allocate(long size) {
+    static HostBuffer allocate(long size, long limit) {
         Cleaner collector = cleaner();
         collectIfGrown();
+        Allocations.reserve(size, limit);
         SharedPages shared = SharedPages.tryCreate(size);
-        try {
-            long address = shared == null ? Pages.allocate(size) : Pages.map(shared.file(), 0, size);
-            return new Mapping(address, size, shared).buffer(0, collector);
-        } catch (FabricException e) {
+        Runnable release = () -> {
+            Allocations.release(size);
             if (shared != null) {
                 shared.free();
             }
+        };
+        try {
+            long address = shared == null ? Pages.allocate(size) : Pages.map(shared.file(), 0, size);
+            return new Mapping(address, size, shared, release).buffer(0, null, collector);
+        } catch (FabricException e) {
+            release.run();
             throw e;
         }
     }
 
+    /** Takes the file over, unless it throws. */
     static HostBuffer map(NativeFile file, long offset, long size) {
         Cleaner collector = cleaner();
         collectIfGrown();
         long skipped = offset % Pages.ALIGNMENT;
-        return new Mapping(Pages.map(file, offset - skipped, skipped + size), skipped + size, null)
-                .buffer(skipped, collector);
+        Backing.OpenFile backing = new Backing.OpenFile(file, offset);
+        return new Mapping(Pages.map(file, offset - skipped, skipped + size), skipped + size, null, backing::close)
+                .buffer(skipped, backing, collector);
     }
 
     /** Made on demand: in a static initializer, one failure to start its thread would last for ever. */
@@ -90,9 +99,13 @@ final class Mapping {
         }
     }
 
-    private HostBuffer buffer(long skipped, Cleaner collector) {
+    private HostBuffer buffer(long skipped, @Nullable Backing backing, Cleaner collector) {
         return new HostBuffer(
-                length - skipped, (offset, size) -> window(skipped + offset, size, collector), shared, this::blank);
+                length - skipped,
+                (offset, size) -> window(skipped + offset, size, collector),
+                shared,
+                backing,
+                this::blank);
     }
 
     private ByteBuffer window(long offset, int size, Cleaner collector) {
@@ -121,9 +134,7 @@ final class Mapping {
         if (!released) {
             released = true;
             LIVE.addAndGet(-length);
-            if (shared != null) {
-                shared.free();
-            }
+            onRelease.run();
         }
     }
 }

@@ -7,11 +7,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.fabric.api.Span;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /** The memory of one operation, one range or several, seen as one run of bytes. It is reused from one to the next. */
 public final class Payload {
     private static final Span[] NO_SPANS = {};
+    private static final int STAGE_SIZE = 64 << 10;
 
     private @Nullable HostBuffer buffer;
     private long offset;
@@ -20,6 +22,9 @@ public final class Payload {
     // Used only for several ranges, and then in place of the buffer.
     private Span[] spans = NO_SPANS;
     private int spanCount;
+
+    /** Why a copy has failed. */
+    private @Nullable String damage;
 
     /** Becomes one range, which has been admitted. */
     public Payload set(HostBuffer newBuffer, long newOffset, long newLength) {
@@ -74,6 +79,7 @@ public final class Payload {
         buffer = null;
         offset = 0;
         length = 0;
+        damage = null;
         if (spanCount > 0) {
             Arrays.fill(spans, null);
             spanCount = 0;
@@ -126,41 +132,98 @@ public final class Payload {
     /** Copies out {@code count} bytes, from a position in the run. */
     public void copyTo(long position, ByteBuffer to, int index, int count) {
         Objects.checkFromIndexSize(position, count, length);
-        if (buffer != null) {
+        if (buffer != null && !buffer.canVanish()) {
             buffer.copyTo(offset + position, to, index, count);
         } else {
-            copySpans(position, to, index, count, false);
+            copyRanges(position, to, index, count, false);
         }
     }
 
     /** Copies in {@code count} bytes, to a position in the run. */
     public void copyFrom(long position, ByteBuffer from, int index, int count) {
         Objects.checkFromIndexSize(position, count, length);
-        if (buffer != null) {
+        if (buffer != null && !buffer.canVanish()) {
             buffer.copyFrom(offset + position, from, index, count);
         } else {
-            copySpans(position, from, index, count, true);
+            copyRanges(position, from, index, count, true);
         }
     }
 
-    private void copySpans(long position, ByteBuffer other, int index, int count, boolean in) {
+    /** Copies the first bytes of another payload to its own start. */
+    @Internal
+    public void copyFrom(Payload other, long count) {
+        ByteBuffer stage = ByteBuffer.allocate((int) Math.min(count, STAGE_SIZE));
+        for (long done = 0; done < count; done += STAGE_SIZE) {
+            int part = (int) Math.min(count - done, STAGE_SIZE);
+            other.copyTo(done, stage, 0, part);
+            copyFrom(done, stage, 0, part);
+        }
+    }
+
+    /** Returns why a copy has failed or some of the first bytes have vanished, or null if all is well. */
+    @Internal
+    public @Nullable String damage(long count) {
+        String found = damage;
+        long left = count;
+        for (int i = 0; i < rangeCount() && found == null && left > 0; i++) {
+            found = buffer(i).damage(offset(i), Math.min(left, length(i)));
+            left -= length(i);
+        }
+        return found;
+    }
+
+    /** Returns whether a copy has failed, so that what it gave must not be passed on. */
+    @Internal
+    public boolean hasFailed() {
+        return damage != null;
+    }
+
+    /** Returns whether some of it is in a mapped file. */
+    @Internal
+    public boolean isInFile() {
+        for (int i = 0; i < rangeCount(); i++) {
+            if (buffer(i).isFile()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Returns whether this thread may touch it, which an atomic needs. */
+    @Internal
+    public boolean isAccessible() {
+        try {
+            if (buffer != null && buffer.canVanish()) {
+                buffer.window(offset).get(HostBuffer.index(offset));
+            }
+            return true;
+        } catch (RuntimeException e) {
+            return false;
+        }
+    }
+
+    private void copyRanges(long position, ByteBuffer other, int index, int count, boolean in) {
         long skip = position;
         int done = 0;
         for (int i = 0; done < count; i++) {
-            Span span = spans[i];
-            if (skip >= span.length()) {
-                skip -= span.length();
+            if (skip >= length(i)) {
+                skip -= length(i);
                 continue;
             }
-            int part = (int) Math.min(count - done, span.length() - skip);
-            HostBuffer memory = (HostBuffer) span.buffer();
-            if (in) {
-                memory.copyFrom(span.offset() + skip, other, index + done, part);
-            } else {
-                memory.copyTo(span.offset() + skip, other, index + done, part);
-            }
+            int part = (int) Math.min(count - done, length(i) - skip);
+            copyRange(buffer(i), offset(i) + skip, other, index + done, part, in);
             done += part;
             skip = 0;
+        }
+    }
+
+    private void copyRange(HostBuffer memory, long at, ByteBuffer other, int index, int count, boolean in) {
+        if (memory.canVanish()) {
+            damage = damage != null ? damage : memory.copyGuarded(at, other, index, count, in);
+        } else if (in) {
+            memory.copyFrom(at, other, index, count);
+        } else {
+            memory.copyTo(at, other, index, count);
         }
     }
 }

@@ -4,13 +4,15 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The file behind an allocated buffer, which another process on this host can map. Each costs a descriptor, so only a
+ * The file behind an allocated buffer, which another process on this host can map for reading. Each costs a descriptor, so only a
  * few large buffers of a process have one.
  */
 @Internal
@@ -31,6 +33,14 @@ public final class SharedPages {
     private final NativeFile file;
     private final int slot;
     private final long serial;
+    private final Set<Lender> lenders = ConcurrentHashMap.newKeySet();
+    private boolean sealed;
+
+    /** One that has passed the file on. */
+    public interface Lender {
+        /** Has the other process unmap it, since its memory is not freed before then. Any thread may call it. */
+        void recall(SharedPages pages);
+    }
 
     private SharedPages(NativeFile file, int slot, long serial) {
         this.file = file;
@@ -58,6 +68,20 @@ public final class SharedPages {
         return file;
     }
 
+    /** Prepares to pass the file on. Returns false if whoever gets it could not be kept from changing it. */
+    public synchronized boolean lendBy(Lender lender) {
+        sealed = sealed || file.sealAgainstWrites();
+        if (sealed) {
+            lenders.add(lender);
+        }
+        return sealed;
+    }
+
+    /** Forgets a lender that has closed. */
+    public void forget(Lender lender) {
+        lenders.remove(lender);
+    }
+
     /** Returns a number below {@link #SLOTS} that no other has now. */
     public int slot() {
         return slot;
@@ -68,9 +92,9 @@ public final class SharedPages {
         return serial;
     }
 
-    /** Frees the memory, whoever still maps it. */
     void free() {
-        file.discardContent();
+        lenders.forEach(lender -> lender.recall(this));
+        lenders.clear();
         file.close();
         synchronized (SharedPages.class) {
             TAKEN.clear(slot);

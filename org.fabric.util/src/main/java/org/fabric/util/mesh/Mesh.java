@@ -172,6 +172,7 @@ public final class Mesh<L extends Link> {
             link.peerToken = token;
             link.state = State.ESTABLISHED;
             link.callsBack = null;
+            link.source().answered();
             unfinished.remove(link);
             host.vector().addListener(insertions);
             authenticator.dismiss(link.source.address(), Rejection.BUSY);

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.fabric.api.Threading;
 import org.fabric.util.libc.Epoll;
 import org.fabric.util.settings.ToolkitSettings;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one lock, progress loop and wait of a domain. Everything opened from the domain is guarded by the lock, and all
@@ -36,7 +37,9 @@ public final class Engine extends DomainLock {
 
     private final Descriptors descriptors = new Descriptors();
     private final List<Thread> followers = new ArrayList<>();
+    private final List<Timer> timers = new ArrayList<>();
     private final ToolkitSettings settings;
+    private @Nullable Guard guard;
     private Driver[] drivers = {};
 
     private boolean lastPassWorked;
@@ -48,6 +51,13 @@ public final class Engine extends DomainLock {
     private boolean leaderAsleep;
     private boolean wakeNeeded;
     private boolean closed;
+
+    /** A check that runs each time before the drivers do. */
+    @Internal
+    public interface Guard {
+        /** Takes whether it is certain that no call is half way through starting an operation. */
+        void check(boolean betweenCalls);
+    }
 
     /** Creates an engine, which holds two descriptors until it is closed. */
     @Internal
@@ -67,6 +77,23 @@ public final class Engine extends DomainLock {
 
     public void remove(Driver driver) {
         drivers = Stream.of(drivers).filter(other -> !other.equals(driver)).toArray(Driver[]::new);
+    }
+
+    @Internal
+    public void addTimer(Timer timer) {
+        timers.add(timer);
+    }
+
+    @Internal
+    public void removeTimer(Timer timer) {
+        timers.remove(timer);
+    }
+
+    @Internal
+    public void guardWith(Guard check) {
+        if (guard == null) {
+            guard = check;
+        }
     }
 
     /** Runs a handler, under the lock, while a descriptor has input or has hung up. It may also run for no reason. */
@@ -128,6 +155,9 @@ public final class Engine extends DomainLock {
     }
 
     private int pass() {
+        if (guard != null) {
+            guard.check(true);
+        }
         int work = 0;
         for (Driver driver : drivers) {
             work += driver.progress();
@@ -157,10 +187,16 @@ public final class Engine extends DomainLock {
         if (closed) {
             return;
         }
+        if (guard != null) {
+            guard.check(false);
+        }
         boolean handled = descriptors.dispatch();
         long now = System.nanoTime();
         for (Driver driver : drivers) {
             handled |= driver.tick(now) > 0;
+        }
+        for (int i = 0; i < timers.size(); i++) {
+            handled |= timers.get(i).tick(now) > 0;
         }
         if (handled) {
             lastPassWorked = true;
@@ -234,6 +270,10 @@ public final class Engine extends DomainLock {
         long nanos = maxNanos;
         for (int i = 0; i < drivers.length && nanos > 0; i++) {
             nanos = Math.min(nanos, drivers[i].prepareToSleep());
+        }
+        long now = System.nanoTime();
+        for (int i = 0; i < timers.size(); i++) {
+            nanos = Math.min(nanos, timers.get(i).nanosLeft(now));
         }
         if (nanos <= 0) {
             workedSinceCheck = true;

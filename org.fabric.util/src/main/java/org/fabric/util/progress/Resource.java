@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public abstract class Resource implements AutoCloseable {
+    private static final long MAX_EARNED_NANOS = 30_000_000_000L;
+
     protected final Engine engine;
 
     private final String name;
@@ -89,6 +91,11 @@ public abstract class Resource implements AutoCloseable {
         return true;
     }
 
+    /** Returns a number that changes whenever a peer takes some of what is not flushed. */
+    protected long drained() {
+        return 0;
+    }
+
     /** Ends what is pending and frees what is held. It is called once, under the lock, after the dependents'. */
     protected abstract void release(String reason);
 
@@ -116,17 +123,27 @@ public abstract class Resource implements AutoCloseable {
     }
 
     /**
-     * Waits until accepted work is flushed. The wait is bounded and guards accepted messages, so an interrupt does not
-     * cut it short.
+     * Waits until accepted work is flushed, or peers have stopped taking it. A peer that has been taking it may pause
+     * for as long again, so that a garbage collection does not end a long transfer. The wait guards accepted messages,
+     * so an interrupt does not cut it short.
      */
     protected final void linger() {
         long start = System.nanoTime();
+        long lingerNanos = engine.settings().lingerNanos();
+        long drained = allDrained();
+        long lastDrainNanos = start;
         boolean interrupted = false;
         boolean inTime = true;
         while (inTime && !allFlushed()) {
             engine.progress();
+            long drainedNow = allDrained();
+            if (drainedNow != drained && lingerNanos > 0) {
+                drained = drainedNow;
+                lastDrainNanos = System.nanoTime();
+            }
             try {
-                inTime = allFlushed() || engine.idle(start, engine.settings().lingerNanos());
+                long patience = lingerNanos + Math.min(lastDrainNanos - start, MAX_EARNED_NANOS);
+                inTime = allFlushed() || engine.idle(lastDrainNanos, patience);
             } catch (InterruptedException e) {
                 interrupted = true;
             }
@@ -138,6 +155,13 @@ public abstract class Resource implements AutoCloseable {
 
     private boolean allFlushed() {
         return released || (isFlushed() && dependents.stream().allMatch(Resource::allFlushed));
+    }
+
+    private long allDrained() {
+        return released
+                ? 0
+                : drained()
+                        + dependents.stream().mapToLong(Resource::allDrained).sum();
     }
 
     private void releaseAll() {

@@ -12,23 +12,32 @@ import org.fabric.util.progress.Internal;
  * The toolkit's settings, as they stood when a fabric was opened.
  *
  * @param unexpectedLimit the bytes that an endpoint may hold for messages that no receive has taken yet
- * @param lingerNanos how long a close may wait for accepted transmits
+ * @param lingerNanos how long a close waits for peers that take nothing
  * @param spinNanos how long a wait polls before it sleeps
  * @param connectNanos how long making a connection may take
+ * @param bufferLimit the bytes that the process may have in allocated buffers, or 0 for the JVM's limit on direct memory
  */
-public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinNanos, long connectNanos) {
+public record ToolkitSettings(
+        long unexpectedLimit, long lingerNanos, long spinNanos, long connectNanos, long bufferLimit) {
     private static final Setting<Long> UNEXPECTED_LIMIT = Setting.size(
             "FI_UNEXPECTED_LIMIT",
-            64 << 20,
+            Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8),
             0,
             Long.MAX_VALUE,
-            "Bytes that an endpoint may hold for messages that have no receive yet. Beyond it, their senders are held back.");
+            "Bytes that an endpoint may hold for messages that have no receive yet. Beyond it, their senders are held back."
+                    + " The default is 64m or an eighth of the heap, whichever is less.");
+    private static final Setting<Long> BUFFER_LIMIT = Setting.size(
+            "FI_BUFFER_LIMIT",
+            0,
+            0,
+            Long.MAX_VALUE,
+            "Bytes that the process may have in buffers from Buffers.allocate; 0 stands for the JVM's limit on direct memory.");
     private static final Setting<Integer> LINGER = Setting.integer(
             "FI_LINGER_MS",
             1000,
             0,
             Integer.MAX_VALUE,
-            "Milliseconds that closing an endpoint may wait for the transmits that it has accepted.");
+            "Milliseconds that closing an endpoint waits for peers that take nothing of its accepted transmits.");
     private static final Setting<Integer> SPIN = Setting.integer(
             "FI_WAIT_SPIN_US",
             50,
@@ -45,7 +54,7 @@ public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinN
 
     /** Returns the toolkit's declarations followed by a provider's own, for {@link FabricProvider#settings()}. */
     public static List<Setting<?>> declaredWith(Setting<?>... own) {
-        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, LINGER, SPIN, CONNECT), Stream.of(own))
+        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, BUFFER_LIMIT, LINGER, SPIN, CONNECT), Stream.of(own))
                 .toList();
     }
 
@@ -55,6 +64,7 @@ public record ToolkitSettings(long unexpectedLimit, long lingerNanos, long spinN
                 settings.get(UNEXPECTED_LIMIT),
                 TimeUnit.MILLISECONDS.toNanos(settings.get(LINGER)),
                 TimeUnit.MICROSECONDS.toNanos(settings.get(SPIN)),
-                TimeUnit.MILLISECONDS.toNanos(settings.get(CONNECT)));
+                TimeUnit.MILLISECONDS.toNanos(settings.get(CONNECT)),
+                settings.get(BUFFER_LIMIT));
     }
 }

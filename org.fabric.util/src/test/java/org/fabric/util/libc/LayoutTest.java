@@ -71,7 +71,7 @@ class LayoutTest {
         equal(NativeFile.F_SEAL_GROW, "F_SEAL_GROW");
         equal(NativeFile.LOCK_EXCLUSIVE_NOW, "LOCK_EX | LOCK_NB");
         equal(NativeFile.SEEK_END, "SEEK_END");
-        equal(NativeFile.FALLOC_PUNCH_HOLE_KEEP_SIZE, "FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE");
+        equal(NativeFile.F_SEAL_FUTURE_WRITE, "F_SEAL_FUTURE_WRITE");
     }
 
     private void waiting() {
@@ -105,6 +105,8 @@ class LayoutTest {
         equal(UnixSockets.SOL_SOCKET, "SOL_SOCKET");
         equal(UnixSockets.SO_PEERCRED, "SO_PEERCRED");
         equal(UnixSockets.SCM_RIGHTS, "SCM_RIGHTS");
+        equal(UnixSockets.SHUT_RD, "SHUT_RD");
+        equal(UnixSockets.MSG_PEEK, "MSG_PEEK");
         equal(UnixSockets.MSG_CTRUNC, "MSG_CTRUNC");
         equal(UnixSockets.MSG_NOSIGNAL, "MSG_NOSIGNAL");
         equal(UnixSockets.MSG_CMSG_CLOEXEC, "MSG_CMSG_CLOEXEC");

@@ -86,6 +86,11 @@ public final class RdmTransport implements Transport {
     }
 
     @Override
+    public boolean reusesAddresses() {
+        return false;
+    }
+
+    @Override
     public boolean reaches(Address address) {
         return false;
     }

@@ -1,0 +1,61 @@
+package org.fabric.util.memory;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.OwnMemory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies to and from memory that can vanish. The JVM reports a touch of a truncated file as an error in whatever code
+ * runs later, and an exception would leave a transport half way through a frame, so these return the cause instead.
+ */
+final class GuardedCopy {
+    static final String ARENA_CLOSED = "the arena of its memory has been closed";
+
+    /** Below this a copy is too short for a truncation to be likely to overlap it, and a check before it suffices. */
+    private static final int BY_KERNEL = 4096;
+
+    private GuardedCopy() {}
+
+    /** Copies in or out. Returns null, or why the bytes are not the right ones. */
+    static @Nullable String copy(
+            HostBuffer buffer, Backing backing, long offset, ByteBuffer other, int index, int length, boolean in) {
+        if (backing.isFile() && length > 0) {
+            int errno = length < BY_KERNEL ? -1 : byKernel(buffer, offset, other, index, length, in);
+            String damage = backing.damage(buffer, offset + length);
+            if (damage != null || errno == 0) {
+                return damage;
+            }
+            if (errno == Errno.EFAULT) {
+                return "a page of the mapped file is missing, as where the file was truncated or its disk is full";
+            }
+        }
+        try {
+            if (in) {
+                buffer.copyFrom(offset, other, index, length);
+            } else {
+                buffer.copyTo(offset, other, index, length);
+            }
+            return null;
+        } catch (IllegalStateException e) {
+            return ARENA_CLOSED;
+        } catch (RuntimeException e) {
+            if (!isWrongThread(e)) {
+                throw e;
+            }
+            // Any thread may drive an operation, and the kernel knows nothing of confinement.
+            int errno = byKernel(buffer, offset, other, index, length, in);
+            return errno == 0 ? null : "its memory is confined to another thread: " + Errno.text(errno);
+        }
+    }
+
+    /** Returns whether an access failed because its arena is confined. The class is not in Java 17. */
+    static boolean isWrongThread(RuntimeException e) {
+        return e.getClass().getName().equals("java.lang.WrongThreadException");
+    }
+
+    private static int byKernel(HostBuffer buffer, long offset, ByteBuffer other, int index, int length, boolean in) {
+        long address = buffer.address() + offset;
+        return in ? OwnMemory.write(address, other, index, length) : OwnMemory.read(address, other, index, length);
+    }
+}
