@@ -9,9 +9,10 @@ import org.osgi.annotation.versioning.ProviderType;
  * ones too. Operations that one thread starts for one peer begin in that order.
  *
  * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, but for a null. Futures
- * complete on the endpoint's one thread, or on the JDK's timer thread, so a stage that blocks holds up all others: use
- * the {@code Async} stages for such work. In any other stage, waiting for an unfinished future of an endpoint
- * throws {@link IllegalStateException}.
+ * complete on the endpoint's thread, or on the JDK's timer thread, so a stage that takes long holds up all others: use
+ * the {@code Async} stages for such work. In any other stage, waiting for an unfinished future of an endpoint throws
+ * {@link IllegalStateException}. If a stage waits for another future, such as that of {@code allOf}, or for a second for
+ * anything else that another thread must do, a new thread takes over the endpoint's work.
  *
  * <p><b>Giving up.</b> Call {@link CompletableFuture#orTimeout} or {@link CompletableFuture#cancel} on the future that
  * a method returned, not on a later stage.
@@ -25,7 +26,11 @@ import org.osgi.annotation.versioning.ProviderType;
  *       ends, put the limit on a {@link CompletableFuture#copy() copy} of the future.
  * </ul>
  *
- * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays can be unfinished, and so can
+ * <p>A receive that has no stage is <i>abandoned</i> when its last caller stops waiting, because {@code get} timed out or
+ * was interrupted. Its message then goes to whichever asks first: the same future, used again, or another receive that
+ * accepts it and is new or waited for.
+ *
+ * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays, or an eighth of the heap if that is less, can be unfinished, and so can
  * 65,536 receives. Beyond that a call waits for room, for at most {@code FI_ASYNC_BLOCK_MS} and never in a stage
  * that a completion runs, and then fails with {@link ErrorCode#TRY_AGAIN}.
  */
@@ -50,9 +55,9 @@ public interface AsyncEndpoint extends AutoCloseable {
     CompletableFuture<Void> send(Peer peer, long tag, Span message);
 
     /**
-     * Receives a message with this tag, from any sender, into a new array.
+     * Receives a message with this tag, from any sender, into a new array of its size.
      *
-     * @param maxLength the size of that array; a longer message fails the receive with {@link ErrorCode#TRUNCATED}
+     * @param maxLength a longer message fails the receive with {@link ErrorCode#TRUNCATED}
      */
     default CompletableFuture<Message> receive(long tag, int maxLength) {
         return receive(null, tag, 0, maxLength);
@@ -84,9 +89,21 @@ public interface AsyncEndpoint extends AutoCloseable {
             Peer peer, long expected, long value, RemoteRegion region, long regionOffset);
 
     /**
-     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. Transmits that have not
-     * begun first get as long to do so, unless a stage calls this. What is still unfinished then fails with {@link ErrorCode#CANCELED}. Every future has completed when this returns, unless a stage called
-     * it.
+     * Gives the next error that belongs to no future: a {@link Completion.Kind#FAULT}. Each is given once, and up to 1,024
+     * wait to be asked for. The future fails if the endpoint closes first.
+     */
+    default CompletableFuture<FabricException> nextFault() {
+        return CompletableFuture.failedFuture(
+                new FabricException(ErrorCode.NOT_SUPPORTED, "this endpoint does not report faults"));
+    }
+
+    /**
+     * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. Transmits go on for as long
+     * as their peers keep taking them. What is still unfinished then fails with {@link ErrorCode#CANCELED}. Every future
+     * has completed when this returns. In a stage, it neither waits for the futures nor throws.
+     *
+     * @throws FabricException once all is closed, if a send, write or atomic failed during the close, or within {@code
+     *     FI_LINGER_MS} before it without anybody looking at its future
      */
     @Override
     void close();

@@ -15,7 +15,7 @@ public final class LateMessageException extends TimeoutException {
         this.arrival = arrival;
     }
 
-    /** Returns a future that ends as the receive's would have. The receive uses its memory until then. */
+    /** Returns a future that ends as the receive's would have. The receive uses its memory until then. Until somebody waits for it or adds a stage, a new receive may take the message instead. */
     public CompletableFuture<Message> arrival() {
         return arrival;
     }

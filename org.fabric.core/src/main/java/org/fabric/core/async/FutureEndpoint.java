@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.AtomicOp;
-import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Datatype;
 import org.fabric.api.Domain;
@@ -22,12 +22,11 @@ import org.fabric.api.Info;
 import org.fabric.api.Message;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
-import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Setting;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
-import org.fabric.core.async.Task.Work;
+import org.fabric.core.async.Transmit.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Turns each call into a task for the scheduler. */
@@ -45,17 +44,17 @@ public final class FutureEndpoint implements AsyncEndpoint {
     private final EndpointStack stack;
     private final RdmEndpoint endpoint;
     private final Scheduler scheduler;
-    private final ProgressThread thread;
-    private final long lingerMillis;
-
-    private record Received(@Nullable Peer source, long tag, Span content) implements Message {}
+    private final Losses losses;
+    private final Progress progress;
+    private final long lingerNanos;
 
     private FutureEndpoint(EndpointStack stack, long blockMillis, long lingerMillis) {
         this.stack = stack;
-        this.lingerMillis = lingerMillis;
+        lingerNanos = TimeUnit.MILLISECONDS.toNanos(lingerMillis);
         endpoint = stack.endpoint();
         scheduler = new Scheduler(stack, blockMillis);
-        thread = new ProgressThread(stack, scheduler);
+        losses = new Losses(lingerNanos);
+        progress = new Progress(stack, scheduler, losses);
     }
 
     /** See {@link FabricRegistry#openAsyncEndpoint(Hints)}. */
@@ -66,7 +65,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
         try {
             FutureEndpoint opened = new FutureEndpoint(stack, blockMillis, lingerMillis(registry));
             Choice.report(registry, wanted, stack.endpoint());
-            opened.thread.start();
+            opened.progress.start();
             return opened;
         } catch (RuntimeException | Error e) {
             stack.close();
@@ -118,12 +117,12 @@ public final class FutureEndpoint implements AsyncEndpoint {
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, int maxLength) {
         return maxLength < 0
                 ? negative(maxLength)
-                : submit(null, 0, () -> receiver(source, tag, ignore, wrap(new byte[maxLength])));
+                : submit(new Receive(scheduler, endpoint, new Pattern(source, tag, ignore), null, maxLength));
     }
 
     @Override
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, Span target) {
-        return submit(null, 0, () -> receiver(source, tag, ignore, target));
+        return submit(new Receive(scheduler, endpoint, new Pattern(source, tag, ignore), target, target.length()));
     }
 
     @Override
@@ -141,15 +140,16 @@ public final class FutureEndpoint implements AsyncEndpoint {
         if (length < 0) {
             return negative(length);
         }
-        return submit(requireNonNull(peer), length, () -> {
+        return submit(new Transmit<>(scheduler, peer, length, null, () -> {
             byte[] bytes = new byte[length];
-            return new Work<>(reader(peer, wrap(bytes), region, regionOffset), done -> bytes);
-        });
+            return new Work<>(reader(peer, wrap(bytes), region, regionOffset), () -> bytes);
+        }));
     }
 
     @Override
     public CompletableFuture<Void> read(Peer peer, Span target, RemoteRegion region, long regionOffset) {
-        return transmit(peer, 0, () -> reader(peer, target, region, regionOffset));
+        return submit(new Transmit<>(
+                scheduler, peer, 0, null, () -> withoutResult(reader(peer, target, region, regionOffset))));
     }
 
     @Override
@@ -194,10 +194,19 @@ public final class FutureEndpoint implements AsyncEndpoint {
     }
 
     @Override
+    public CompletableFuture<FabricException> nextFault() {
+        return losses.nextFault();
+    }
+
+    @Override
     public void close() {
-        scheduler.linger(lingerMillis);
+        losses.beginClose();
+        scheduler.linger(lingerNanos);
         stack.close();
-        thread.awaitEnd();
+        progress.awaitEnd();
+        if (!GuardedFuture.inStage()) {
+            losses.endClose();
+        }
     }
 
     @Override
@@ -207,14 +216,6 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     private Predicate<Object> sender(Peer peer, long tag, Span message) {
         return context -> endpoint.sendTagged(peer, tag, message.buffer(), message.offset(), message.length(), context);
-    }
-
-    private Work<Message> receiver(@Nullable Peer source, long tag, long ignore, Span target) {
-        Buffer buffer = target.buffer();
-        return new Work<>(
-                context -> endpoint.receiveTagged(
-                        source, tag, ignore, buffer, target.offset(), target.length(), ReceiveFlags.NONE, context),
-                done -> new Received(done.peer(), done.tag(), buffer.span(target.offset(), done.length())));
     }
 
     private Predicate<Object> writer(Peer peer, Span source, RemoteRegion region, long regionOffset) {
@@ -229,20 +230,25 @@ public final class FutureEndpoint implements AsyncEndpoint {
     }
 
     private CompletableFuture<Long> fetch(Peer peer, Span earlier, Predicate<Object> starter) {
-        return submit(
-                requireNonNull(peer),
+        return submit(new Transmit<>(
+                scheduler,
+                peer,
                 0,
-                () -> new Work<>(starter, done -> earlier.buffer().getLong(0)));
+                losses,
+                () -> new Work<>(starter, () -> earlier.buffer().getLong(0))));
+    }
+
+    private CompletableFuture<Void> transmit(Peer peer, long copied, Supplier<Predicate<Object>> starter) {
+        return submit(new Transmit<>(scheduler, peer, copied, losses, () -> withoutResult(starter.get())));
     }
 
     @SuppressWarnings("NullAway") // The one value of Void.
-    private CompletableFuture<Void> transmit(Peer peer, long copied, Supplier<Predicate<Object>> starter) {
-        return submit(requireNonNull(peer), copied, () -> new Work<>(starter.get(), done -> null));
+    private static Work<Void> withoutResult(Predicate<Object> starter) {
+        return new Work<>(starter, () -> null);
     }
 
-    private <T> CompletableFuture<T> submit(@Nullable Peer peer, long copied, Supplier<Work<T>> work) {
-        Task<T> task = new Task<>(scheduler, peer, copied);
-        scheduler.submit(task, work);
+    private <T> CompletableFuture<T> submit(Task<T> task) {
+        scheduler.submit(task);
         return task;
     }
 

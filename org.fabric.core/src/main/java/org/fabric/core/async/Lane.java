@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 final class Lane {
     private static final int MAX_TRANSMITS = 1024;
     private static final int MAX_RECEIVES = 65_536;
-    private static final long MAX_COPIED_BYTES = 64 << 20;
+    private static final long MAX_COPIED_BYTES =
+            Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
 
     /** Those that the endpoint has refused so far, and those behind them. */
     final ArrayDeque<Task<?>> waiting = new ArrayDeque<>();
@@ -48,6 +49,10 @@ final class Lane {
         if (!hasRoomFor(task) || (patienceNanos > 0 && !callers.isEmpty())) {
             awaitRoom(task, patienceNanos);
         }
+        enterNow(task);
+    }
+
+    void enterNow(Task<?> task) {
         unfinished++;
         copiedBytes += task.copiedBytes;
     }
@@ -85,7 +90,7 @@ final class Lane {
         }
     }
 
-    private boolean hasRoomFor(Task<?> task) {
+    boolean hasRoomFor(Task<?> task) {
         return unfinished < (transmits() ? MAX_TRANSMITS : MAX_RECEIVES)
                 && (copiedBytes == 0 || copiedBytes + task.copiedBytes <= MAX_COPIED_BYTES);
     }

@@ -1,79 +1,70 @@
 package org.fabric.core.async;
 
-import java.time.Duration;
-import java.time.temporal.ChronoUnit;
-import org.fabric.api.ClosedException;
-import org.fabric.api.Completion;
-import org.fabric.api.CompletionHandler;
-import org.fabric.api.EndpointStack;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 
-/** Waits on one endpoint's queue and completes its futures, until the endpoint has closed and nothing is left. */
+/** A thread that completes an endpoint's futures. It can be relieved of that while it is in a stage. */
 final class ProgressThread extends Thread {
-    private static final Logger LOG = LoggerFactory.getLogger(ProgressThread.class);
-    private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+    private static final long RELIEVED = -1;
 
-    private final EndpointStack stack;
-    private final Scheduler scheduler;
-    private final CompletionHandler handler = this::handle;
+    /** How often it has entered or left a stage: odd while it is in one. */
+    private final AtomicLong steps = new AtomicLong();
 
-    ProgressThread(EndpointStack stack, Scheduler scheduler) {
-        super("fabric-progress " + stack.endpoint().address().withoutSecret());
-        this.stack = stack;
-        this.scheduler = scheduler;
+    /** Unwinds a thread that has been relieved. */
+    static final class Relieved extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        private Relieved() {
+            super(null, null, false, false);
+        }
+    }
+
+    ProgressThread(Runnable work, String name) {
+        super(work, name);
         setDaemon(true);
     }
 
-    @Override
-    public void run() {
-        try {
-            serve();
-        } catch (RuntimeException | Error e) {
-            // Nothing else would ever end the futures.
-            LOG.error("Closing {}, whose progress has failed", stack.endpoint(), e);
-        }
-        try {
-            stack.close();
-        } finally {
-            serve();
-            scheduler.drain();
+    static ProgressThread current() {
+        return (ProgressThread) currentThread();
+    }
+
+    static boolean isInStage(long step) {
+        return step % 2 == 1;
+    }
+
+    long step() {
+        return steps.get();
+    }
+
+    /** Returns the step to give to {@link #leaveStage}. */
+    long enterStage() {
+        return steps.incrementAndGet();
+    }
+
+    /** Throws {@link Relieved} if another thread has taken over meanwhile. */
+    void leaveStage(long step) {
+        if (!steps.compareAndSet(step, step + 1)) {
+            throw new Relieved();
         }
     }
 
-    /** Waits until every future has completed, unless a stage calls it: two that closed each other would hang. */
-    void awaitEnd() {
-        boolean interrupted = false;
-        while (isAlive() && !(currentThread() instanceof ProgressThread)) {
-            try {
-                join();
-            } catch (InterruptedException e) {
-                interrupted = true;
-            }
-        }
-        if (interrupted) {
-            currentThread().interrupt();
-        }
+    boolean isRelieved() {
+        return steps.get() == RELIEVED;
     }
 
-    private void serve() {
-        while (true) {
-            try {
-                scheduler.retry();
-                stack.queue().await(handler, FOREVER);
-            } catch (ClosedException e) {
-                return;
-            } catch (InterruptedException e) {
-                LOG.debug("A stage has interrupted the thread of {}, which carries on", stack.endpoint());
-            }
-        }
+    /** Returns false if it has left the stage of that step. */
+    boolean relieve(long step) {
+        return steps.compareAndSet(step, RELIEVED);
     }
 
-    private void handle(Completion completion) {
-        if (completion.context() instanceof Task<?> task) {
-            scheduler.end(task, completion);
-        } else if (completion.failed()) {
-            LOG.warn("{}: {}", stack.endpoint(), completion.errorMessage());
-        }
+    boolean waitsForFuture() {
+        Object blocker = LockSupport.getBlocker(this);
+        return blocker != null && blocker.getClass().getNestHost() == CompletableFuture.class;
+    }
+
+    /** Returns whether it waits for another thread, and does not sleep, compute or do I/O. */
+    boolean waitsForOthers() {
+        return LockSupport.getBlocker(this) != null || getState() == State.WAITING;
     }
 }

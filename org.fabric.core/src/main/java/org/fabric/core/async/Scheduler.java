@@ -2,21 +2,24 @@ package org.fabric.core.async;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
+import org.fabric.core.async.Task.Stage;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,25 +27,41 @@ import org.jspecify.annotations.Nullable;
  * completed outside its lock, since that runs the application's code.
  */
 final class Scheduler {
+    final AbandonedReceives abandoned;
+
     private final EndpointStack stack;
     private final long blockMillis;
     private final ReentrantLock lock = new ReentrantLock();
-    private final Condition drained = lock.newCondition();
+    private final Condition progressed = lock.newCondition();
     private final IdentityHashMap<@Nullable Peer, Lane> lanes = new IdentityHashMap<>();
     private final Set<Lane> backlogged = new LinkedHashSet<>();
+
+    /** The completions that the holder of the lock makes once it has let go. */
+    private final ArrayDeque<Runnable> afterwards = new ArrayDeque<>();
+
+    /** Those that are left to the progress thread, which may be replaced between any two. */
+    private final Queue<Runnable> forProgress = new ConcurrentLinkedQueue<>();
+
+    /** The ends of the list of tasks that have room in a lane. */
+    private @Nullable Task<?> oldest;
+
+    private @Nullable Task<?> youngest;
+    private long endedTransmits;
     private volatile boolean anyBacklog;
 
     Scheduler(EndpointStack stack, long blockMillis) {
         this.stack = stack;
         this.blockMillis = blockMillis;
+        abandoned = new AbandonedReceives(this, stack.domain().buffers());
     }
 
-    /** Starts a task, or queues it. Its work is made only once there is room, since that may copy an array. */
-    <T extends @Nullable Object> void submit(Task<T> task, Supplier<Task.Work<T>> work) {
+    /** Starts a task, or queues it. It is prepared only once there is room, since that may copy an array. */
+    void submit(Task<?> task) {
         try {
-            admit(task);
-            task.prepare(work.get());
-            begin(task);
+            if (admit(task)) {
+                task.prepare();
+                locked(() -> begin(task));
+            }
         } catch (FabricException e) {
             dismiss(task);
             task.fail(e);
@@ -52,88 +71,192 @@ final class Scheduler {
         }
     }
 
-    /** Offers the endpoint what it has refused. */
-    void retry() {
+    /** Offers the endpoint what it has refused, and returns a completion that is due, if there is one. */
+    @Nullable
+    Runnable retry() {
         if (anyBacklog) {
-            drain();
-        }
-    }
-
-    /** Like {@link #retry}, but it cannot miss a task that is being refused just now. After the close, all fail. */
-    void drain() {
-        List<Runnable> failures = new ArrayList<>();
-        lock.lock();
-        try {
-            backlogged.removeIf(lane -> drain(lane, failures));
-            anyBacklog = !backlogged.isEmpty();
-            drained.signalAll();
-        } finally {
-            lock.unlock();
-        }
-        failures.forEach(Runnable::run);
-    }
-
-    /** Gives the transmits that the endpoint has refused so far some time to begin. */
-    void linger(long millis) {
-        long nanos = GuardedFuture.inStage() ? 0 : TimeUnit.MILLISECONDS.toNanos(millis);
-        lock.lock();
-        try {
-            while (nanos > 0 && backlogged.stream().anyMatch(Lane::transmits)) {
-                nanos = drained.awaitNanos(nanos);
+            lock.lock();
+            try {
+                backlogged.removeIf(this::drain);
+                anyBacklog = !backlogged.isEmpty();
+                progressed.signalAll();
+            } finally {
+                unlockForProgress();
             }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        } finally {
-            lock.unlock();
         }
+        return forProgress.poll();
     }
 
-    void end(Task<?> task, Completion completion) {
-        boolean wanted;
+    /** Waits for the transmits that the endpoint has refused so far to begin, for as long as others keep ending. */
+    void linger(long nanos) {
+        long left = GuardedFuture.inStage() ? 0 : nanos;
+        boolean interrupted = false;
         lock.lock();
         try {
-            wanted = task.stage == Task.Stage.STARTED;
-            leave(task, Task.Stage.ENDED);
+            while (left > 0 && backlogged.stream().anyMatch(Lane::transmits)) {
+                long ended = endedTransmits;
+                try {
+                    left = progressed.awaitNanos(left);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+                left = endedTransmits == ended ? left : nanos;
+            }
         } finally {
             lock.unlock();
         }
-        if (wanted) {
-            task.end(completion);
+        if (interrupted) {
+            Thread.currentThread().interrupt();
         }
     }
 
-    /** Returns whether a task was taken back before it had any effect. */
+    /** Once the endpoint has closed, leaves the failure of every unfinished task to {@link #retry}. */
+    void close(FabricException cause) {
+        lock.lock();
+        try {
+            backlogged.removeIf(this::drain);
+            abandoned.close(cause);
+            // A task that is only admitted is still its caller's, who will find the endpoint closed.
+            for (Task<?> task : tasks()) {
+                if (task.stage != Stage.ADMITTED) {
+                    afterwards(() -> task.fail(cause));
+                    leave(task, Stage.ENDED);
+                }
+            }
+        } finally {
+            unlockForProgress();
+        }
+    }
+
+    /** Takes the completion of a task's operation, and returns whether the task is to end with it. */
+    boolean end(Task<?> task, Completion completion) {
+        lock.lock();
+        try {
+            if (task.staleCompletions > 0 || task.stage != Stage.STARTED) {
+                task.staleCompletions--;
+                return false;
+            }
+            if (task instanceof Receive receive) {
+                return !abandoned.keep(receive, completion);
+            }
+            endedTransmits++;
+            leave(task, Stage.ENDED);
+            return true;
+        } finally {
+            unlockForProgress();
+        }
+    }
+
+    /** Returns a completion that {@link #end} has made due, if there is one. */
+    @Nullable
+    Runnable due() {
+        return forProgress.poll();
+    }
+
+    /** Returns whether a task was given up before it had any effect. A message that it holds stays for another. */
     boolean withdraw(Task<?> task) {
         lock.lock();
         try {
-            if (task.stage == Task.Stage.WAITING) {
-                requireNonNull(lanes.get(task.peer)).waiting.remove(task);
-                leave(task, Task.Stage.WITHDRAWN);
-                // The endpoint may accept the one behind it.
-                stack.queue().signal();
-                return true;
+            if (task instanceof Receive receive && (task.stage == Stage.HOLDING || task.stage == Stage.SUSPENDED)) {
+                return receive.disown();
             }
-            if (task.stage == Task.Stage.STARTED
-                    && task.peer == null
-                    && stack.endpoint().cancel(task)) {
-                task.stage = Task.Stage.WITHDRAWN;
-                return true;
-            }
-            return false;
-        } catch (ClosedException e) {
-            return false;
+            return takeBack(task, Stage.ENDED);
         } finally {
             lock.unlock();
         }
     }
 
-    private void admit(Task<?> task) {
+    /** Runs an action under the lock, and then the completions that it has asked for. */
+    void locked(Runnable action) {
+        List<Runnable> due;
+        lock.lock();
+        try {
+            action.run();
+        } finally {
+            due = afterwards.isEmpty() ? List.of() : List.copyOf(afterwards);
+            afterwards.clear();
+            lock.unlock();
+        }
+        due.forEach(Runnable::run);
+    }
+
+    // The rest needs the lock held.
+
+    void afterwards(Runnable completion) {
+        afterwards.addLast(completion);
+    }
+
+    /** Takes a task out of its lane, unless its operation is beyond recall. */
+    boolean takeBack(Task<?> task, Stage stage) {
+        if (task.stage == Stage.WAITING) {
+            lane(task).waiting.remove(task);
+            // The endpoint may accept the one behind it.
+            stack.queue().signal();
+        } else if (task.stage == Stage.STARTED && task.peer == null && cancel(task)) {
+            task.staleCompletions++;
+        } else if (task.stage != Stage.INHERITING) {
+            return false;
+        }
+        leave(task, stage);
+        return true;
+    }
+
+    /** Gives a suspended receive its room again, whatever the limit. */
+    void readmit(Receive receive) {
+        lanes.computeIfAbsent(null, peer -> new Lane(null, lock)).enterNow(receive);
+        link(receive);
+    }
+
+    /** Begins a receive that has room, and that has been held up. */
+    void restart(Receive receive) {
+        receive.stage = Stage.ADMITTED;
+        try {
+            begin(receive);
+        } catch (FabricException e) {
+            leave(receive, Stage.ENDED);
+            afterwards(() -> receive.fail(e));
+        }
+    }
+
+    /** Frees a task's room, if it has any. */
+    void leave(Task<?> task, Stage stage) {
+        if (task.stage != Stage.NEW) {
+            Lane lane = lane(task);
+            lane.leave(task);
+            forgetIfEmpty(task.peer, lane);
+            unlink(task);
+        }
+        task.stage = stage;
+        if (task instanceof Receive receive) {
+            abandoned.forget(receive);
+        }
+    }
+
+    /** Returns the tasks that have room in a lane, oldest first. */
+    List<Task<?>> tasks() {
+        List<Task<?>> tasks = new ArrayList<>();
+        for (Task<?> task = oldest; task != null; task = task.younger) {
+            tasks.add(task);
+        }
+        return tasks;
+    }
+
+    /** Returns false if a receive has got its message without needing room. */
+    private boolean admit(Task<?> task) {
+        if (task instanceof Receive receive && abandoned.claimAtOnce(receive)) {
+            return false;
+        }
         lock.lock();
         try {
             Lane lane = lanes.computeIfAbsent(task.peer, peer -> new Lane(peer, lock));
             try {
+                if (task.peer == null && !lane.hasRoomFor(task)) {
+                    abandoned.makeRoom();
+                }
                 lane.enter(task, GuardedFuture.inStage() ? 0 : TimeUnit.MILLISECONDS.toNanos(blockMillis));
-                task.stage = Task.Stage.ADMITTED;
+                task.stage = Stage.ADMITTED;
+                link(task);
+                return true;
             } finally {
                 forgetIfEmpty(task.peer, lane);
             }
@@ -143,33 +266,15 @@ final class Scheduler {
     }
 
     private void begin(Task<?> task) {
-        lock.lock();
-        try {
-            Lane lane = requireNonNull(lanes.get(task.peer));
-            if (lane.waiting.isEmpty() && task.start()) {
-                task.stage = Task.Stage.STARTED;
-            } else {
-                hold(task, lane);
-            }
-        } finally {
-            lock.unlock();
+        if (task instanceof Receive receive && abandoned.claim(receive)) {
+            return;
         }
-    }
-
-    /** Frees the room of a task that has failed before its caller got it. */
-    private void dismiss(Task<?> task) {
-        lock.lock();
-        try {
-            if (task.stage == Task.Stage.ADMITTED) {
-                leave(task, Task.Stage.ENDED);
-            }
-        } finally {
-            lock.unlock();
+        Lane lane = lane(task);
+        if (lane.waiting.isEmpty() && task.start()) {
+            task.stage = Stage.STARTED;
+            return;
         }
-    }
-
-    private void hold(Task<?> task, Lane lane) {
-        task.stage = Task.Stage.WAITING;
+        task.stage = Stage.WAITING;
         lane.waiting.addLast(task);
         anyBacklog = true;
         if (backlogged.add(lane)) {
@@ -178,35 +283,85 @@ final class Scheduler {
         }
     }
 
+    /** Frees the room of a task that has failed before its caller got it. */
+    private void dismiss(Task<?> task) {
+        locked(() -> {
+            if (task.stage == Stage.ADMITTED) {
+                leave(task, Stage.ENDED);
+            }
+        });
+    }
+
     /** Returns whether nothing is left waiting in the lane. */
-    private boolean drain(Lane lane, List<Runnable> failures) {
+    private boolean drain(Lane lane) {
         while (!lane.waiting.isEmpty()) {
             Task<?> task = lane.waiting.getFirst();
             try {
                 if (!task.start()) {
                     return false;
                 }
-                task.stage = Task.Stage.STARTED;
+                task.stage = Stage.STARTED;
             } catch (RuntimeException e) {
-                leave(task, Task.Stage.ENDED);
-                failures.add(() -> task.fail(e instanceof ClosedException cause ? canceled(cause) : e));
+                leave(task, Stage.ENDED);
+                afterwards(() -> task.fail(e instanceof ClosedException cause ? canceled(cause) : e));
             }
             lane.waiting.removeFirst();
         }
         return true;
     }
 
-    private void leave(Task<?> task, Task.Stage stage) {
-        task.stage = stage;
-        Lane lane = requireNonNull(lanes.get(task.peer));
-        lane.leave(task);
-        forgetIfEmpty(task.peer, lane);
+    private boolean cancel(Task<?> task) {
+        try {
+            return stack.endpoint().cancel(task);
+        } catch (ClosedException e) {
+            return false;
+        }
+    }
+
+    private void unlockForProgress() {
+        try {
+            while (!afterwards.isEmpty()) {
+                forProgress.add(afterwards.getFirst());
+                afterwards.removeFirst();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private Lane lane(Task<?> task) {
+        return requireNonNull(lanes.get(task.peer));
     }
 
     private void forgetIfEmpty(@Nullable Peer peer, Lane lane) {
         if (lane.isEmpty()) {
             lanes.remove(peer);
         }
+    }
+
+    private void link(Task<?> task) {
+        task.older = youngest;
+        if (youngest == null) {
+            oldest = task;
+        } else {
+            youngest.younger = task;
+        }
+        youngest = task;
+    }
+
+    private void unlink(Task<?> task) {
+        if (task.older == null) {
+            oldest = task.younger;
+        } else {
+            task.older.younger = task.younger;
+        }
+        if (task.younger == null) {
+            youngest = task.older;
+        } else {
+            task.younger.older = task.older;
+        }
+        task.older = null;
+        task.younger = null;
     }
 
     private static FabricException canceled(ClosedException cause) {

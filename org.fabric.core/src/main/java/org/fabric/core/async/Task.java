@@ -1,17 +1,6 @@
 package org.fabric.core.async;
 
-import static java.util.Objects.requireNonNull;
-
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import org.fabric.api.Completion;
-import org.fabric.api.ErrorCode;
-import org.fabric.api.FabricException;
-import org.fabric.api.LateMessageException;
-import org.fabric.api.Message;
 import org.fabric.api.Peer;
 import org.jspecify.annotations.Nullable;
 
@@ -21,20 +10,25 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <T> its result
  */
-final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
+abstract sealed class Task<T extends @Nullable Object> extends GuardedFuture<T> permits Transmit, Receive {
     /** The target, or null for a receive. */
     final @Nullable Peer peer;
 
     final long copiedBytes;
+    final Scheduler scheduler;
 
-    /** Guarded by the scheduler's lock. */
+    // The scheduler's lock guards the rest.
     Stage stage = Stage.NEW;
 
-    private final Scheduler scheduler;
-    private @Nullable Work<T> work;
+    /** Completions still to come of operations that were taken back. */
+    int staleCompletions;
 
-    /** Takes the outcome of a receive whose own future has timed out. */
-    private volatile @Nullable CompletableFuture<T> late;
+    // Its neighbours among the tasks that have room in a lane.
+    @Nullable
+    Task<?> older;
+
+    @Nullable
+    Task<?> younger;
 
     enum Stage {
         NEW,
@@ -43,13 +37,14 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
         /** The endpoint has refused it, or one before it. */
         WAITING,
         STARTED,
-        /** Given up: the future is no longer the operation's to complete. */
-        WITHDRAWN,
+        /** A receive that will get the message which is on its way to an abandoned one. */
+        INHERITING,
+        /** An abandoned receive that has its message, and keeps it for whoever asks first. */
+        HOLDING,
+        /** An abandoned receive that has made way for another. It starts again if its future is used. */
+        SUSPENDED,
         ENDED
     }
-
-    /** What a task does; {@code starter} takes a context, and returns whether the endpoint accepted the operation. */
-    record Work<T extends @Nullable Object>(Predicate<Object> starter, Function<Completion, T> result) {}
 
     Task(Scheduler scheduler, @Nullable Peer peer, long copiedBytes) {
         this.scheduler = scheduler;
@@ -58,62 +53,17 @@ final class Task<T extends @Nullable Object> extends GuardedFuture<T> {
     }
 
     @Override
-    public boolean cancel(boolean mayInterruptIfRunning) {
+    public final boolean cancel(boolean mayInterruptIfRunning) {
         return scheduler.withdraw(this) ? super.cancel(false) : isCancelled();
     }
 
-    @Override
-    public boolean complete(@Nullable T value) {
-        return giveUp() && super.complete(value);
-    }
+    /** Makes what the operation needs, once there is room for it. */
+    abstract void prepare();
 
-    @Override
-    public boolean completeExceptionally(Throwable failure) {
-        if (giveUp()) {
-            return super.completeExceptionally(failure);
-        }
-        if (failure instanceof TimeoutException) {
-            // Most messages that have matched are whole a moment later.
-            delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(this::reportLate);
-        }
-        return false;
-    }
+    /** Returns whether the endpoint has accepted the operation. */
+    abstract boolean start();
 
-    void prepare(Work<T> prepared) {
-        work = prepared;
-    }
+    abstract void end(Completion completion);
 
-    boolean start() {
-        return requireNonNull(work).starter().test(this);
-    }
-
-    void end(Completion completion) {
-        ErrorCode error = completion.error();
-        if (error == null) {
-            T value = requireNonNull(work).result().apply(completion);
-            if (!super.complete(value) && late != null) {
-                late.complete(value);
-            }
-        } else {
-            fail(new FabricException(error, completion.errorMessage()));
-        }
-    }
-
-    void fail(RuntimeException failure) {
-        if (!super.completeExceptionally(failure) && late != null) {
-            late.completeExceptionally(failure);
-        }
-    }
-
-    private void reportLate() {
-        if (late == null) {
-            CompletableFuture<T> outcome = newIncompleteFuture();
-            late = outcome;
-            super.completeExceptionally(new LateMessageException(outcome.thenApply(Message.class::cast)));
-        }
-    }
-
-    private boolean giveUp() {
-        return scheduler.withdraw(this) || peer != null;
-    }
+    abstract void fail(RuntimeException failure);
 }

@@ -5,19 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
@@ -79,10 +83,8 @@ class AsyncEndpointIT {
     }
 
     @AfterEach
-    void close() throws Exception {
-        for (AutoCloseable closeable : opened) {
-            closeable.close();
-        }
+    void close() {
+        assertAll(opened.stream().map(closeable -> closeable::close));
         assertThat(Thread.getAllStackTraces().keySet())
                 .noneMatch(thread -> thread.getName().startsWith("fabric-progress"));
     }
@@ -337,6 +339,71 @@ class AsyncEndpointIT {
     }
 
     @Test
+    void aStageCanWaitForAllOfOrForAnotherStage() {
+        CountDownLatch released = new CountDownLatch(1);
+        far.receive(TAG + 2, 8).thenRun(released::countDown);
+        CompletableFuture<Void> waited = far.receive(TAG, 8).thenRun(() -> {
+            CompletableFuture<Message> next = far.receive(TAG + 1, 8);
+            near.send(toFar, TAG + 1, bytes(8));
+            CompletableFuture.allOf(next).join();
+        });
+        near.send(toFar, TAG, bytes(8));
+        CompletableFuture.allOf(waited).join();
+
+        waited = far.receive(TAG, 8).thenRun(() -> {
+            near.send(toFar, TAG + 2, bytes(8));
+            assertThatCode(released::await).doesNotThrowAnyException();
+        });
+        near.send(toFar, TAG, bytes(8));
+        CompletableFuture.allOf(waited).join();
+    }
+
+    @Test
+    void theCloseSaysWhatItCouldNotDeliver() {
+        CompletableFuture<Void> send = near.send(toFar, TAG, bytes(LARGE));
+        assertThatThrownBy(near::close).isInstanceOf(FabricException.class).hasMessageContaining("1 of its transmits");
+        assertFails(send, ErrorCode.CANCELED);
+
+        assertFails(far.receive(toNear, TAG + 1, 0, 8), ErrorCode.PEER_GONE);
+        far.send(toNear, TAG, bytes(8));
+        assertThatThrownBy(far::close).hasMessageContaining("peer gone");
+    }
+
+    @Test
+    void aServerThatAllocatesItsReceivesServesOthersWhileAClientIsStalled() throws Exception {
+        EndpointStack stalled = Entries.REGISTRY.openRdmEndpoint(hints, 16);
+        opened.add(0, stalled);
+        Peer peer = stalled.peers().insert(far.address());
+        for (int i = 0; i < 3; i++) {
+            Buffer request = stalled.domain().buffers().wrap(bytes(LARGE + i));
+            assertThat(stalled.endpoint().sendTagged(peer, TAG, request, 0, request.size(), null))
+                    .isTrue();
+        }
+        stalled.queue().await(Completion::throwIfFailed, Duration.ofMillis(200));
+        BlockingQueue<Message> served = new LinkedBlockingQueue<>();
+        List<CompletableFuture<Message>> receives = new ArrayList<>();
+        near.send(toFar, TAG, bytes(8));
+        do {
+            while (receives.stream().filter(receive -> !receive.isDone()).count() < 3) {
+                receives.add(far.receive(TAG, 2 * LARGE).whenComplete((message, e) -> served.offer(message)));
+            }
+        } while (served.take().content().length() != 8);
+
+        receives.add(far.receive(TAG, 2 * LARGE));
+        while (receives.stream().filter(CompletableFuture::isDone).count() < 4) {
+            stalled.queue().poll(Completion::throwIfFailed);
+        }
+        assertThat(receives.stream()
+                        .filter(CompletableFuture::isDone)
+                        .map(receive -> ByteBuffer.wrap(receive.join().bytes()))
+                        .filter(bytes -> bytes.capacity() > 8))
+                .containsExactly(
+                        ByteBuffer.wrap(bytes(LARGE)),
+                        ByteBuffer.wrap(bytes(LARGE + 1)),
+                        ByteBuffer.wrap(bytes(LARGE + 2)));
+    }
+
+    @Test
     void closingEndsEveryFutureEvenFromAStage() {
         CompletableFuture<Message> pending = far.receive(TAG + 1, 8);
         CompletableFuture<Void> closed = far.receive(TAG, 8).thenRun(far::close);
@@ -354,7 +421,8 @@ class AsyncEndpointIT {
         EndpointStack stalled = Entries.REGISTRY.openRdmEndpoint(hints, 16);
         opened.add(0, stalled);
         Peer peer = near.peers().insert(stalled.endpoint().address());
-        near.send(peer, TAG, new byte[64 * LARGE]);
+        CompletableFuture<Void> send = near.send(peer, TAG, new byte[64 * LARGE]);
+        opened.add(1, () -> assertThatThrownBy(send::join).hasCauseInstanceOf(FabricException.class));
         return peer;
     }
 

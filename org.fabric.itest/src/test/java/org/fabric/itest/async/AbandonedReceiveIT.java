@@ -1,0 +1,178 @@
+package org.fabric.itest.async;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.nio.ByteBuffer;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Buffer;
+import org.fabric.api.Hints;
+import org.fabric.api.Message;
+import org.fabric.api.Peer;
+import org.fabric.itest.support.Entries;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** No message vanishes because a caller has stopped waiting. None of this depends on the provider. */
+class AbandonedReceiveIT {
+    private static final long TAG = 7;
+    private static final int ROOM = 100_000;
+
+    private final Hints hints = Hints.builder().provider("shm").build();
+    private final AsyncEndpoint sender = Entries.REGISTRY.openAsyncEndpoint(hints);
+    private final AsyncEndpoint receiver = Entries.REGISTRY.openAsyncEndpoint(hints);
+    private final Peer peer = sender.peers().insert(receiver.address());
+
+    @AfterEach
+    void close() {
+        sender.close();
+        receiver.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aNewReceiveGetsTheMessageAndTheOldFutureTheNext(boolean arrivesFirst) {
+        CompletableFuture<Message> old = abandon(receiver.receive(TAG, ROOM));
+        if (arrivesFirst) {
+            deliver(1);
+        }
+        CompletableFuture<Message> fresh = receiver.receive(null, 0, -1, ROOM);
+        if (!arrivesFirst) {
+            deliver(1);
+        }
+        assertThat(number(fresh)).isOne();
+        deliver(2);
+        assertThat(number(old)).isEqualTo(2);
+    }
+
+    @Test
+    void anInterruptedCallerLeavesTheMessageToo() {
+        CompletableFuture<Message> old = receiver.receive(TAG, ROOM);
+        Thread.currentThread().interrupt();
+        assertThatThrownBy(old::get).isInstanceOf(InterruptedException.class);
+        assertThat(old.isDone()).isFalse();
+        deliver(1);
+        assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+    }
+
+    @Test
+    void aFutureThatIsUsedAgainKeepsItsPlace() {
+        CompletableFuture<Message> first = receiver.receive(TAG, ROOM);
+        CompletableFuture<Message> second = receiver.receive(TAG, ROOM);
+        abandon(first);
+        deliver(1);
+        deliver(2);
+        assertThat(first.isDone()).isTrue();
+        assertThat(number(first)).isOne();
+        assertThat(number(second)).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anEarlierReceiveGetsTheMessageOnceItIsWaitedFor(boolean waitsFirst) {
+        CompletableFuture<Message> first = receiver.receive(TAG, ROOM);
+        CompletableFuture<Message> second = receiver.receive(TAG, ROOM);
+        abandon(first);
+        CompletableFuture<Message> waited = waitsFirst ? second.thenApply(message -> message) : second;
+        deliver(1);
+        assertThat(number(waited)).isOne();
+    }
+
+    @Test
+    void allOfFindsAFutureThatWasAbandoned() {
+        CompletableFuture<Message> held = abandon(receiver.receive(TAG, ROOM));
+        deliver(1);
+        CompletableFuture.allOf(held).join();
+        assertThat(number(held)).isOne();
+
+        CompletableFuture<Message> suspended = abandon(receiver.receive(TAG, ROOM));
+        assertThat(receiver.receive(TAG, ROOM).cancel(false)).isTrue();
+        deliver(2);
+        CompletableFuture.allOf(suspended).join();
+        assertThat(number(suspended)).isEqualTo(2);
+    }
+
+    @Test
+    void theMessageOutlivesTheCancelingOfItsFutureAndTheClosingOfItsBuffer() {
+        Buffer buffer = receiver.domain().buffers().allocate(ROOM);
+        CompletableFuture<Message> old = abandon(receiver.receive(null, TAG, 0, buffer.span()));
+        deliver(1);
+        assertThat(old.cancel(false)).isTrue();
+        buffer.close();
+        assertThat(number(receiver.receive(
+                        null, TAG, 0, receiver.domain().buffers().allocate(ROOM).span())))
+                .isOne();
+    }
+
+    @Test
+    void aTimeLimitThatFollowsLeavesTheMessage() {
+        CompletableFuture<Message> old = abandon(receiver.receive(TAG, ROOM).orTimeout(200, MILLISECONDS));
+        deliver(1);
+        LockSupport.parkNanos(MILLISECONDS.toNanos(250));
+        assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+        assertThatThrownBy(old::join).hasCauseInstanceOf(TimeoutException.class);
+    }
+
+    @Test
+    void theCloseEndsThemAll() {
+        CompletableFuture<Message> suspended = abandon(receiver.receive(TAG, ROOM));
+        CompletableFuture<Message> held = abandon(receiver.receive(TAG, ROOM));
+        deliver(1);
+        receiver.close();
+        assertThat(suspended).isCompletedExceptionally();
+        assertThat(number(held)).isOne();
+    }
+
+    @Test
+    void aLoopThatGivesUpInARaceWithArrivalsGetsEveryMessageInOrder() throws InterruptedException, ExecutionException {
+        int count = 3000;
+        CompletableFuture<Void> sending = CompletableFuture.runAsync(() -> {
+            SplittableRandom random = new SplittableRandom(1);
+            for (int number = 0; number < count; number++) {
+                sender.send(
+                        peer,
+                        TAG,
+                        ByteBuffer.allocate(number % 10 == 0 ? ROOM : 4)
+                                .putInt(number)
+                                .array());
+                LockSupport.parkNanos(random.nextInt(3) * 50_000L);
+            }
+        });
+        SplittableRandom random = new SplittableRandom(2);
+        for (int next = 0; next < count; ) {
+            try {
+                Message message = receiver.receive(TAG, ROOM).get(random.nextInt(100), MICROSECONDS);
+                assertThat(ByteBuffer.wrap(message.bytes()).getInt()).isEqualTo(next++);
+            } catch (TimeoutException e) {
+                LockSupport.parkNanos(random.nextInt(2) * 30_000L);
+            }
+        }
+        sending.join();
+    }
+
+    private static CompletableFuture<Message> abandon(CompletableFuture<Message> receive) {
+        assertThatThrownBy(() -> receive.get(1, MILLISECONDS)).isInstanceOf(TimeoutException.class);
+        return receive;
+    }
+
+    /** Returns once the receiver's thread has dealt with the message. */
+    private void deliver(int number) {
+        CompletableFuture<Message> behind = receiver.receive(TAG + 1, 0);
+        sender.send(peer, TAG, ByteBuffer.allocate(4).putInt(number).array());
+        sender.send(peer, TAG + 1, new byte[0]);
+        behind.join();
+    }
+
+    private static int number(CompletableFuture<Message> receive) {
+        return ByteBuffer.wrap(receive.join().bytes()).getInt();
+    }
+}
