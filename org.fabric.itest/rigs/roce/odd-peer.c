@@ -18,7 +18,7 @@
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (perror("odd-peer: " #condition), exit(1)))
 
-enum { TIMEOUT_MS = 30000, TOO_LONG = 255, RXM_ACCEPT_BYTES = 16, PACKET_BYTES = 72 };
+enum { TIMEOUT_MS = 30000, TOO_LONG = 255, RXM_ACCEPT_BYTES = 16, RXM_NO_CREDITS = 2, PACKET_BYTES = 72 };
 
 static struct rdma_event_channel *channel;
 
@@ -83,7 +83,7 @@ static void serve(struct rdma_cm_id *id, struct sockaddr *address, struct rdma_c
 int main(int argc, char **argv)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(argc > 3 ? atoi(argv[3]) : 0) };
-	uint8_t data[1 + RXM_ACCEPT_BYTES] = { TOO_LONG };
+	uint8_t data[1 + RXM_ACCEPT_BYTES] = { TOO_LONG, [1 + 12] = RXM_NO_CREDITS };
 	struct rdma_conn_param parameters = { .private_data = data, .private_data_len = sizeof(data) };
 	struct rdma_cm_id *id;
 

@@ -13,6 +13,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
 import org.fabric.api.MsgEndpoint;
 import org.fabric.api.PassiveEndpoint;
+import org.fabric.api.Peer;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.faults.Task;
@@ -83,6 +84,23 @@ class OddPeerOnDevice {
         station.start(context -> live.get(1).send(memory, 0, 8, context)).succeeds();
         patient.succeeds();
         station.assertSettled();
+    }
+
+    @Test
+    void connectionToALostHostThatNothingWaitsForGoesWhenAnotherIsMade() throws Exception {
+        Station station = roce.open(EndpointType.RDM, "FI_VERBS_PROBE_MS", 500, "FI_VERBS_ACK_TIMEOUT", 14);
+        BufferedReader host = roce.oddPeer("vanish", Roce.HOST);
+        Peer lost = station.peers.insert(addressOf(host));
+        Operation receive = station.receive(lost, 1, 8);
+        answer(station, host);
+        station.endpoint.cancel(receive);
+        station.runFor(Duration.ofMillis(500));
+
+        Station newcomer = station.sibling();
+        Rxm.pass(newcomer, Rxm.introduce(newcomer, station), station, 8);
+
+        station.runUntil("the end of the idle connection", lost::hasFailed);
+        assertThat(Rxm.count(station, "peers")).isOne();
     }
 
     /** All the tries for an acknowledgement take half a second here. */

@@ -7,11 +7,13 @@ import java.util.List;
 import org.fabric.api.Buffer;
 import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
 import org.fabric.itest.interop.CPeer;
 import org.fabric.itest.interop.Noise;
 import org.fabric.itest.interop.RmaChecks;
@@ -67,6 +69,23 @@ class RxmInteropOnDevice {
         station.start(context -> station.endpoint.write(c.peer, c.ours, 0, 8, bad, 0, TransmitFlags.NONE, 0, context))
                 .fails(ErrorCode.ACCESS_DENIED, "IBV_WC_REM_ACCESS_ERR");
         waiting.fails(ErrorCode.PEER_GONE, "IBV_WC_REM_ACCESS_ERR");
+    }
+
+    @Test
+    void libfabricWaitsUntilItIsInserted() throws Exception {
+        CPeer c = roce.peer(roce.open(EndpointType.RDM), "-p", PROVIDER);
+        Station station = c.station;
+        station.peers.remove(c.peer);
+        Operation receive = station.receive(null, 1, 8);
+
+        Task<String> send = new Task<>("the C peer", () -> c.run("send", 0, 1, 8, 0, 0));
+        station.runUntil("its request", () -> Rxm.count(station, "requests.waiting") == 1);
+        assertThat(Rxm.count(station, "peers")).isZero();
+        Peer peer = station.peers.insert(c.peer.address());
+
+        send.join();
+        receive.succeeds();
+        assertThat(receive.peer).isSameAs(peer);
     }
 
     /** More than the C peer has receives, all sent before the connection stands. */

@@ -158,6 +158,11 @@ public final class Connection implements AutoCloseable {
         } else {
             pair.write(request, 0, 0);
         }
+        expectAnswer();
+    }
+
+    /** Takes the oldest pending request for a probe. It must be short, and need no receive that the peer has yet to post. */
+    public void expectAnswer() {
         if (!probing && ackTimeout != 0) {
             probing = true;
             probeDueNanos = System.nanoTime() + (PATIENCE_UNIT_NANOS << ackTimeout);

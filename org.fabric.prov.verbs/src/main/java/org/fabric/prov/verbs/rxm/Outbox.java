@@ -166,7 +166,18 @@ final class Outbox {
     }
 
     boolean isFlushed() {
-        return injects == 0 && replies.isEmpty();
+        return injects == 0 && replies.isEmpty() && link.isIdle() && !link.transfers.anyMatch(Transfer::isTransmit);
+    }
+
+    /** Returns a number that changes as the peer takes this endpoint's data. Probes and replies do not count. */
+    long drained() {
+        long backlog =
+                link.transfers.toList().stream().mapToLong(Transfer::backlog).sum() + injects;
+        if (!link.isUp()
+                || !link.transfers.anyMatch(transfer -> transfer instanceof Access access && access.isOnDevice())) {
+            return -backlog;
+        }
+        return (link.isExtended() ? link.lane.packetsSent() : link.pipe().pair().packetsSent()) - backlog;
     }
 
     /** Sends what there is room for, the most urgent first. */

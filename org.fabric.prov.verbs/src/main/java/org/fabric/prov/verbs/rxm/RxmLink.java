@@ -154,6 +154,7 @@ final class RxmLink extends Link implements Connection.Listener {
         credits = extended
                 ? Credits.extended(transport.receiveDepth, peer.receives())
                 : Credits.plain(transport.receiveDepth, peer.has(Feature.CREDITS));
+        transport.probeAllPeers();
         pipe = new Pipe(this, connection().pair(), requireNonNull(ring));
         transport.mesh.established(this, peer.token());
         if (extended && (own().servesRdma() || peer.servesRdma())) {
@@ -289,10 +290,12 @@ final class RxmLink extends Link implements Connection.Listener {
     }
 
     /** Tries the peer's device, unless a request is doing so. If that does not answer, the connection ends. */
-    private int probe() {
-        if (isUp() && pipe().isIdle()) {
+    int probe() {
+        if (isUp() && isIdle()) {
             transport.count(Statistic.PROBES);
             pipe().probe(connection());
+        } else if (isUp() && extended) {
+            connection().expectAnswer();
         }
         return 0;
     }
@@ -300,18 +303,6 @@ final class RxmLink extends Link implements Connection.Listener {
     private boolean isNeeded() {
         boolean outOfCredits = credits != null && !credits.allow(PacketType.EAGER);
         return !failed && (transfers.size() > 0 || outOfCredits || assembly.isActive() || source().isAwaited());
-    }
-
-    boolean isFlushed() {
-        return outbox.isFlushed() && (pipe == null || pipe.isIdle()) && !transfers.anyMatch(Transfer::isTransmit);
-    }
-
-    /** Returns a number that changes as the peer takes this endpoint's data. Probes and replies do not count. */
-    long drained() {
-        long backlog = transfers.toList().stream().mapToLong(Transfer::backlog).sum() + outbox.injects();
-        boolean accessing =
-                isUp() && transfers.anyMatch(transfer -> transfer instanceof Access access && access.isOnDevice());
-        return (accessing ? (extended ? lane.packetsSent() : pipe().pair().packetsSent()) : 0) - backlog;
     }
 
     boolean wantsReceipt(Packet last) {
@@ -325,6 +316,11 @@ final class RxmLink extends Link implements Connection.Listener {
 
     Intake intake() {
         return requireNonNull(intake);
+    }
+
+    /** Returns whether the device has none of its packets to send. */
+    boolean isIdle() {
+        return pipe == null || pipe.isIdle();
     }
 
     boolean isUp() {

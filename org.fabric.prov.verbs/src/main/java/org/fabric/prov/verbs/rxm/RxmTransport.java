@@ -67,6 +67,8 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     private final Set<Feature> features;
     private final long[] counts = new long[Statistic.values().length];
 
+    private final long probeNanos;
+    private long sweptNanos = System.nanoTime();
     private boolean closed;
 
     /**
@@ -78,6 +80,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         this.host = host;
         this.adapter = adapter;
         this.settings = settings;
+        this.probeNanos = probeNanos;
         access = RemoteAccess.of(host.info());
         memory = adapter.memory(access);
         sendDepth = Math.min(settings.sendDepth(), adapter.port().maxDepth());
@@ -133,12 +136,12 @@ public final class RxmTransport implements Transport, DeviceWatcher {
 
     @Override
     public boolean isFlushed() {
-        return mesh.links().stream().allMatch(RxmLink::isFlushed);
+        return mesh.links().stream().allMatch(link -> link.outbox.isFlushed());
     }
 
     @Override
     public long drained() {
-        return mesh.links().stream().mapToLong(RxmLink::drained).sum();
+        return mesh.links().stream().mapToLong(link -> link.outbox.drained()).sum();
     }
 
     /** Nothing can arrive any more, so the endpoint closes once its peers have failed, and no receive waits in vain. */
@@ -181,6 +184,17 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     /** Returns whether a new peer's messages might be more than this endpoint can keep. */
     boolean isFull() {
         return host.isAtLimit() || !orphanages.isEmpty();
+    }
+
+    /**
+     * Finds the lost hosts that nothing waits for. It is called for each new connection, so their connections cannot pile up, and an idle endpoint needs no timer.
+     */
+    void probeAllPeers() {
+        long now = System.nanoTime();
+        if (probeNanos != 0 && now - sweptNanos >= probeNanos) {
+            sweptNanos = now;
+            mesh.links().forEach(RxmLink::probe);
+        }
     }
 
     /** Returns what a link says of this endpoint now. */
