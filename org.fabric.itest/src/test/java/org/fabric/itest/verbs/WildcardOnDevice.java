@@ -2,11 +2,14 @@ package org.fabric.itest.verbs;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.fabric.itest.support.Entries.REGISTRY;
 
 import java.util.List;
 import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Fabric;
 import org.fabric.api.Hints;
+import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.support.Rig;
@@ -39,6 +42,14 @@ class WildcardOnDevice {
             }
         } finally {
             secondAddress("del");
+        }
+    }
+
+    @Test
+    void wildcardReachesNoInterfaceThatTheSettingLeavesOut() {
+        Info info = REGISTRY.select(verbs().sourceNode("0.0.0.0").build());
+        try (Fabric fabric = Roce.with(new Object[] {"FI_VERBS_IFACE", "ib"}, () -> REGISTRY.openFabric(info))) {
+            assertThatThrownBy(() -> fabric.openDomain(info)).hasMessageContaining("no active port has");
         }
     }
 

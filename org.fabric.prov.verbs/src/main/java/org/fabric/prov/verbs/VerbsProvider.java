@@ -17,6 +17,7 @@ import org.fabric.api.Settings;
 import org.fabric.prov.verbs.device.Port;
 import org.fabric.util.domain.Device;
 import org.fabric.util.domain.ToolkitProvider;
+import org.fabric.util.inet.SocketAddresses;
 import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
 
@@ -67,7 +68,11 @@ public final class VerbsProvider extends ToolkitProvider {
         VerbsSettings values = VerbsSettings.from(settings);
         VerbsOffers offers = new VerbsOffers(values);
         return wanted -> {
-            for (Port port : inventory.known()) {
+            // A wildcard does not override the setting that keeps verbs to some interfaces.
+            boolean wildcard =
+                    wanted.source().filter(SocketAddresses::isWildcard).isPresent();
+            for (Port known : inventory.known()) {
+                Port port = wildcard ? values.withNamedInterfaces(known) : known;
                 Optional<Info> offer = offers.behind(wanted, port);
                 if (offer.isPresent()) {
                     return new VerbsDomain(offer.get(), port, values);

@@ -88,9 +88,7 @@ record VerbsSettings(
     List<Port> choose(List<Port> ports) {
         List<Port> chosen = ports.stream()
                 .filter(port -> isNamed(port.device(), deviceNames))
-                .map(port -> port.with(port.interfaces().stream()
-                        .filter(on -> isNamed(on.name(), interfaceNames))
-                        .toList()))
+                .map(this::withNamedInterfaces)
                 .toList();
         if (chosen.isEmpty()) {
             throw namesNone(DEVICE_NAME, deviceNames, ports.stream().map(Port::device));
@@ -103,6 +101,12 @@ record VerbsSettings(
                     ports.stream().flatMap(port -> port.interfaces().stream()).map(Interface::name));
         }
         return chosen;
+    }
+
+    Port withNamedInterfaces(Port port) {
+        return port.with(port.interfaces().stream()
+                .filter(on -> isNamed(on.name(), interfaceNames))
+                .toList());
     }
 
     /** Returns the GID for a port's datagram endpoints, or throws if the setting names none of its. */
