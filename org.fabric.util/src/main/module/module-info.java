@@ -14,6 +14,7 @@ open module org.fabric.util {
     exports org.fabric.util.endpoint;
     exports org.fabric.util.inet;
     exports org.fabric.util.libc;
+    exports org.fabric.util.lifecycle;
     exports org.fabric.util.match;
     exports org.fabric.util.memory;
     exports org.fabric.util.mesh;

@@ -18,6 +18,7 @@ import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.fabric.util.verbs.CacheLimits;
@@ -65,7 +66,7 @@ final class RawPeer implements Port.Listener, AutoCloseable {
 
     /** Opens the first device for this thread. */
     static Adapter openAdapter() {
-        Engine engine = new Engine(Threading.DOMAIN, ToolkitSettings.from(Settings.system()));
+        Engine engine = new Engine(Threading.DOMAIN, ToolkitSettings.from(Settings.system()), Clock.SYSTEM);
         engine.lock();
         Adapters adapters = new Adapters();
         return adapters.open(adapters.all().get(0), engine, new CacheLimits(0, 0), "");

@@ -16,8 +16,8 @@ import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.util.inet.Secrets;
 import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /** An address vector of any size. Methods that are not in the API need the engine's lock held. */

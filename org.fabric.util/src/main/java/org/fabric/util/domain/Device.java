@@ -15,6 +15,7 @@ import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,11 @@ public interface Device extends Registration.Factory {
 
     /** Returns the entry with everything that the domain can do; an application's entry may ask for no more. */
     Info offer();
+
+    /** Returns the clock of its domain. It is asked once, before {@link #open}. */
+    default Clock clock() {
+        return Clock.SYSTEM;
+    }
 
     /** Returns the most bytes of operands in one atomic operation, or 0 if it has none. */
     int maxAtomicBytes();

@@ -44,7 +44,8 @@ final class ToolkitFabric implements Fabric {
         ToolkitDomain domain;
         try {
             Entries.checkWithin(wanted, device.offer());
-            domain = new ToolkitDomain(new Engine(wanted.threading(), settings), wanted, device, this::forget);
+            domain = new ToolkitDomain(
+                    new Engine(wanted.threading(), settings, device.clock()), wanted, device, this::forget);
         } catch (RuntimeException e) {
             device.close();
             throw e;

@@ -7,8 +7,8 @@ import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Event;
 import org.fabric.api.MsgEndpoint;
-import org.fabric.util.progress.Allowance;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.progress.ResponseDeadline;
 import org.fabric.util.queue.ToolkitEventQueue;
 
 /**
@@ -25,7 +25,7 @@ public final class ConnectionHost {
     private final TransportHost host;
     private final ToolkitEventQueue events;
     private final Source source;
-    private final Deadline deadline;
+    private final ConnectTimer timer;
     private boolean established;
 
     ConnectionHost(MsgEndpoint endpoint, TransportHost host, ToolkitEventQueue events, Address remote) {
@@ -33,7 +33,8 @@ public final class ConnectionHost {
         this.host = host;
         this.events = events;
         source = host.source(remote);
-        deadline = new Deadline(new Allowance(host.engine().settings().connectNanos()));
+        timer = new ConnectTimer(new ResponseDeadline(
+                host.engine().settings().connectNanos(), host.engine().clock().nanoTime()));
     }
 
     /** Returns the endpoint's side of the data path. */
@@ -94,12 +95,12 @@ public final class ConnectionHost {
 
     void startClock() {
         if (!established && !source.hasFailed()) {
-            host.engine().add(deadline);
+            host.engine().add(timer);
         }
     }
 
     void stopClock() {
-        host.engine().remove(deadline);
+        host.engine().remove(timer);
     }
 
     void disconnect(Failure why) {
@@ -116,11 +117,11 @@ public final class ConnectionHost {
     }
 
     /** Gives the attempt up when its time has run out. */
-    private final class Deadline implements Driver {
-        private final Allowance allowance;
+    private final class ConnectTimer implements Driver {
+        private final ResponseDeadline deadline;
 
-        Deadline(Allowance allowance) {
-            this.allowance = allowance;
+        ConnectTimer(ResponseDeadline deadline) {
+            this.deadline = deadline;
         }
 
         @Override
@@ -130,12 +131,12 @@ public final class ConnectionHost {
 
         @Override
         public long prepareToSleep() {
-            return Math.max(0, allowance.endNanos() - System.nanoTime());
+            return Math.max(0, deadline.endNanos() - host.engine().clock().nanoTime());
         }
 
         @Override
         public int tick(long nanoTime) {
-            if (established || !allowance.hasRunOut(nanoTime)) {
+            if (established || !deadline.hasRunOut(nanoTime)) {
                 return 0;
             }
             long millis = TimeUnit.NANOSECONDS.toMillis(host.engine().settings().connectNanos());

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.util.function.Consumer;
 import org.fabric.api.Address;
 import org.fabric.api.PeerTransport;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Internal;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /**

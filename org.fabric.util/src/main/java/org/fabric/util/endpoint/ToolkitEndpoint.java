@@ -16,12 +16,12 @@ import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -13,9 +13,9 @@ import org.fabric.api.Event;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.api.PassiveEndpoint;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
-import org.fabric.util.progress.Resource;
 import org.fabric.util.queue.ToolkitEventQueue;
 import org.jspecify.annotations.Nullable;
 

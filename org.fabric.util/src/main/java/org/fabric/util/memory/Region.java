@@ -6,9 +6,9 @@ import org.fabric.api.Access;
 import org.fabric.api.MemoryRegion;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /** A registered range of a buffer. */

@@ -8,7 +8,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Libc;
-import org.fabric.util.progress.Allowance;
+import org.fabric.util.progress.ResponseDeadline;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +59,7 @@ public abstract class Link implements Route {
 
     /** Its time to be established, from when it leaves {@link State#IDLE}. */
     @Nullable
-    Allowance allowance;
+    ResponseDeadline deadline;
 
     /** The other end, where an endpoint talks to itself. */
     @Nullable

@@ -19,8 +19,8 @@ import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.inet.Secrets;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.mesh.Link.State;
-import org.fabric.util.progress.Allowance;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.progress.ResponseDeadline;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,7 +78,7 @@ public final class Mesh<L extends Link> {
     /** Takes a caller's request, which it accepts or rejects now or later. */
     public void request(ConnectRequest<L> request) {
         host.vector().addListener(insertions);
-        authenticator.request(request, System.nanoTime());
+        authenticator.request(request, host.engine().clock().nanoTime());
     }
 
     /** Returns how many requests wait for an insertion or a call back. */
@@ -94,7 +94,7 @@ public final class Mesh<L extends Link> {
         link.attemptArrived = true;
         if (!link.reached && (link.wanted || link.callsBack != null || link.state == State.ACCEPTING)) {
             link.reached = true;
-            link.reachedNanos = System.nanoTime();
+            link.reachedNanos = host.engine().clock().nanoTime();
         }
     }
 
@@ -186,7 +186,7 @@ public final class Mesh<L extends Link> {
             resumeClock(link);
             link.state = State.DEFERRED;
             link.pauseNanos = Math.min(LONGEST_PAUSE_NANOS, Math.max(FIRST_PAUSE_NANOS, 2 * link.pauseNanos));
-            link.redialNanos = System.nanoTime() + link.pauseNanos;
+            link.redialNanos = host.engine().clock().nanoTime() + link.pauseNanos;
             wakeBy(link.redialNanos);
         }
     }
@@ -226,7 +226,7 @@ public final class Mesh<L extends Link> {
 
     /** Returns the time until {@link #tick} has work, for {@link Driver#prepareToSleep()}. */
     public long prepareToSleep() {
-        long now = System.nanoTime();
+        long now = host.engine().clock().nanoTime();
         return Math.min(
                 authenticator.nanosLeft(now), unfinished.isEmpty() ? Driver.FOREVER : Math.max(0, dueNanos - now));
     }
@@ -386,9 +386,9 @@ public final class Mesh<L extends Link> {
     private void resumeClock(Link link) {
         if (link.reached) {
             link.reached = false;
-            Allowance allowance = requireNonNull(link.allowance);
-            allowance.extend(System.nanoTime() - link.reachedNanos);
-            wakeBy(allowance.endNanos());
+            ResponseDeadline deadline = requireNonNull(link.deadline);
+            deadline.extend(host.engine().clock().nanoTime() - link.reachedNanos);
+            wakeBy(deadline.endNanos());
         }
     }
 
@@ -415,9 +415,11 @@ public final class Mesh<L extends Link> {
 
     private void enter(Link link, State state) {
         if (link.state == State.IDLE) {
-            link.allowance = new Allowance(host.engine().settings().connectNanos());
+            link.deadline = new ResponseDeadline(
+                    host.engine().settings().connectNanos(),
+                    host.engine().clock().nanoTime());
             if (unfinished.isEmpty()) {
-                dueNanos = link.allowance.endNanos();
+                dueNanos = link.deadline.endNanos();
             }
             unfinished.add(link);
         }
@@ -428,15 +430,15 @@ public final class Mesh<L extends Link> {
         if (link.reached || link.state == State.ESTABLISHED || link.state == State.ENDED) {
             return;
         }
-        Allowance allowance = requireNonNull(link.allowance);
-        if (allowance.hasRunOut(nanoTime)) {
+        ResponseDeadline deadline = requireNonNull(link.deadline);
+        if (deadline.hasRunOut(nanoTime)) {
             if (link.state == State.DIALING && link.isUnanswered()) {
                 authenticator.dismiss(link.source.address(), Rejection.NO_CALL_BACK);
             }
             fail(link, overdue(link));
             return;
         }
-        wakeBy(allowance.endNanos());
+        wakeBy(deadline.endNanos());
         if (link.state == State.DEFERRED && nanoTime - link.redialNanos >= 0) {
             redial(link);
         } else if (link.state == State.DEFERRED) {

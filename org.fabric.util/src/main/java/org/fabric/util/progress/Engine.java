@@ -39,14 +39,15 @@ public final class Engine extends DomainLock {
     private final List<Thread> followers = new ArrayList<>();
     private final List<Timer> timers = new ArrayList<>();
     private final ToolkitSettings settings;
+    private final Clock clock;
     private @Nullable Guard guard;
     private Driver[] drivers = {};
 
     private boolean lastPassWorked;
     private boolean workedSinceCheck;
     private boolean onlyPolled;
-    private long lastCheckNanos = System.nanoTime();
-    private long lastWorkNanos = lastCheckNanos;
+    private long lastCheckNanos;
+    private long lastWorkNanos;
 
     private boolean leaderAsleep;
     private boolean wakeNeeded;
@@ -61,9 +62,17 @@ public final class Engine extends DomainLock {
 
     /** Creates an engine, which holds two descriptors until it is closed. */
     @Internal
-    public Engine(Threading threading, ToolkitSettings settings) {
+    public Engine(Threading threading, ToolkitSettings settings, Clock clock) {
         super(threading == Threading.DOMAIN ? 16 : 1024);
         this.settings = settings;
+        this.clock = clock;
+        lastCheckNanos = clock.nanoTime();
+        lastWorkNanos = lastCheckNanos;
+    }
+
+    /** Returns the clock whose readings {@link Driver#tick} gets. */
+    public Clock clock() {
+        return clock;
     }
 
     public ToolkitSettings settings() {
@@ -130,7 +139,7 @@ public final class Engine extends DomainLock {
         if (note(pass()) && wasQuiet) {
             return;
         }
-        if (System.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+        if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
             checkDescriptors();
         }
     }
@@ -177,7 +186,7 @@ public final class Engine extends DomainLock {
     /** Looks at the descriptors if nothing has for a while, as where the application has not polled. */
     @Internal
     public void catchUp() {
-        if (System.nanoTime() - lastCheckNanos >= STALE_NANOS) {
+        if (clock.nanoTime() - lastCheckNanos >= STALE_NANOS) {
             checkDescriptors();
         }
     }
@@ -191,7 +200,7 @@ public final class Engine extends DomainLock {
             guard.check(false);
         }
         boolean handled = descriptors.dispatch();
-        long now = System.nanoTime();
+        long now = clock.nanoTime();
         for (Driver driver : drivers) {
             handled |= driver.tick(now) > 0;
         }
@@ -220,7 +229,7 @@ public final class Engine extends DomainLock {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
-        long now = System.nanoTime();
+        long now = clock.nanoTime();
         long waited = now - startNanos;
         if (closed || waited >= timeoutNanos) {
             return false;
@@ -271,7 +280,7 @@ public final class Engine extends DomainLock {
         for (int i = 0; i < drivers.length && nanos > 0; i++) {
             nanos = Math.min(nanos, drivers[i].prepareToSleep());
         }
-        long now = System.nanoTime();
+        long now = clock.nanoTime();
         for (int i = 0; i < timers.size(); i++) {
             nanos = Math.min(nanos, timers.get(i).nanosLeft(now));
         }

@@ -1,4 +1,4 @@
-/** A domain's lock, its progress loop, sleeping waits, and the order of closing. For providers' use. */
+/** A domain's lock, its progress loop, its clock, and sleeping waits. For providers' use. */
 @Export
 @Version("1.0.0")
 @NullMarked

@@ -6,8 +6,8 @@ import java.time.Duration;
 import org.fabric.api.CompletionHandler;
 import org.fabric.api.CompletionQueue;
 import org.fabric.api.FabricException;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /** A linked completion queue. It can always take an entry; its capacity only tells producers when to hold back. */
@@ -105,7 +105,7 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
     public int await(CompletionHandler handler, Duration timeout) throws InterruptedException {
         requireNonNull(handler);
         long timeoutNanos = Engine.nanos(timeout);
-        long start = System.nanoTime();
+        long start = engine.clock().nanoTime();
         QueueEntry first;
         engine.lock();
         try {

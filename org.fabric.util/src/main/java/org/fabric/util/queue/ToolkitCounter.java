@@ -4,8 +4,8 @@ import java.time.Duration;
 import org.fabric.api.Counter;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 
 /** A counter of ended operations. */
 public final class ToolkitCounter extends Resource implements Counter {
@@ -67,7 +67,7 @@ public final class ToolkitCounter extends Resource implements Counter {
     @Override
     public boolean await(long threshold, Duration timeout) throws InterruptedException {
         long timeoutNanos = Engine.nanos(timeout);
-        long start = System.nanoTime();
+        long start = engine.clock().nanoTime();
         engine.lock();
         try {
             long errorsBefore = errorsEver;

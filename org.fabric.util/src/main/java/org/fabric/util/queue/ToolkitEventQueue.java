@@ -6,8 +6,8 @@ import java.util.Optional;
 import java.util.Queue;
 import org.fabric.api.Event;
 import org.fabric.api.EventQueue;
+import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 import org.jspecify.annotations.Nullable;
 
 /** An event queue. What it holds is bounded by its endpoints: two events for each, and the backlog of each listener. */
@@ -37,7 +37,7 @@ public final class ToolkitEventQueue extends Resource implements EventQueue {
     @Override
     public Optional<Event> await(Duration timeout) throws InterruptedException {
         long timeoutNanos = Engine.nanos(timeout);
-        long start = System.nanoTime();
+        long start = engine.clock().nanoTime();
         engine.lock();
         try {
             Event event;

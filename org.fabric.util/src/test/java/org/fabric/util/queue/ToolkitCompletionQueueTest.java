@@ -8,15 +8,16 @@ import org.fabric.api.ClosedException;
 import org.fabric.api.Completion;
 import org.fabric.api.Settings;
 import org.fabric.api.Threading;
+import org.fabric.util.lifecycle.Resource;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Resource;
 import org.fabric.util.settings.ToolkitSettings;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class ToolkitCompletionQueueTest {
-    private final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()));
+    private final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()), Clock.SYSTEM);
     private final ToolkitCompletionQueue queue = new ToolkitCompletionQueue(engine, 1);
 
     @AfterEach

@@ -11,13 +11,14 @@ import org.fabric.api.FabricException;
 import org.fabric.api.Settings;
 import org.fabric.api.Threading;
 import org.fabric.util.memory.BufferGate;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.fabric.util.verbs.RegistrationCache.Use;
 
 /** A cache in a domain of its own, over a device that only keeps accounts. The creating thread holds the lock. */
 final class Bench implements Registrar, AutoCloseable {
-    final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()));
+    final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()), Clock.SYSTEM);
     final RegistrationCache cache;
     final List<Entry> live = new ArrayList<>();
     long lockable = Long.MAX_VALUE;

@@ -5,13 +5,13 @@ import org.fabric.api.ErrorCode;
 import org.fabric.prov.efa.device.DeviceError;
 import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.endpoint.Failure;
-import org.fabric.util.progress.Patrol;
+import org.fabric.util.progress.LivenessMonitor;
 
 /** Finds out whether one peer is still there: it probes the peer's device while that is silent, up to a deadline. */
 final class Liveness {
     private final RdmTransport transport;
     private final Link link;
-    private final Patrol.Ward ward;
+    private final LivenessMonitor.Entry entry;
     private long silentRounds;
     private boolean heardLately;
 
@@ -23,7 +23,7 @@ final class Liveness {
     Liveness(RdmTransport transport, Link link) {
         this.transport = transport;
         this.link = link;
-        ward = transport.patrol.ward(() -> !link.hasFailed() && (doubted || link.isNeeded()), this::visit);
+        entry = transport.monitor.entry(() -> !link.hasFailed() && (doubted || link.isNeeded()), this::visit);
     }
 
     /** Notes a sign of life. A device that says "not ready" is one: its process is there, and only busy or paused. */
@@ -52,7 +52,7 @@ final class Liveness {
 
     /** Watches the peer for as long as something waits for it. */
     void watch() {
-        if (ward.watch()) {
+        if (entry.watch()) {
             silentRounds = 0;
         }
     }

@@ -13,7 +13,7 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
-import org.fabric.util.progress.Patrol;
+import org.fabric.util.progress.LivenessMonitor;
 import org.fabric.util.verbs.Pins;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -43,7 +43,7 @@ public final class RdmTransport implements Transport {
     final Responder responder = new Responder(this);
     final HeapBudget budget;
     final Pins.Lender lender;
-    final Patrol patrol;
+    final LivenessMonitor monitor;
     final long maxSilentRounds;
     final Channel channel;
     final Abilities abilities;
@@ -68,7 +68,7 @@ public final class RdmTransport implements Transport {
         budget = new HeapBudget(links, host.engine().settings().unexpectedLimit());
         lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
         long roundNanos = Math.min(MAX_ROUND_NANOS, settings.deadlineNanos() / MIN_ROUNDS);
-        patrol = new Patrol(roundNanos);
+        monitor = new LivenessMonitor(host.engine().clock(), roundNanos);
         maxSilentRounds = (settings.deadlineNanos() + roundNanos - 1) / roundNanos;
         channel = new Channel(this);
         abilities = new Abilities(host, adapter, channel.address());
@@ -115,7 +115,7 @@ public final class RdmTransport implements Transport {
         int work = poll();
         links.sweep(nanoTime);
         channel.slots.trim(nanoTime);
-        int timed = scheduler.tick(nanoTime) + patrol.tick(nanoTime);
+        int timed = scheduler.tick(nanoTime) + monitor.tick(nanoTime);
         if (timed > 0) {
             scheduler.pumpStarved();
         }
@@ -129,7 +129,7 @@ public final class RdmTransport implements Transport {
             return 0;
         }
         long now = System.nanoTime();
-        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), patrol.nanosLeft(now)));
+        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), monitor.nanosLeft(now)));
     }
 
     @Override

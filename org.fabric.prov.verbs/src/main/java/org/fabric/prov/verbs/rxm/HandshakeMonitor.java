@@ -4,7 +4,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.HostProbe;
 import org.fabric.util.endpoint.Failure;
-import org.fabric.util.progress.Patrol;
+import org.fabric.util.progress.LivenessMonitor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +16,7 @@ final class HandshakeMonitor {
     static final int ROUNDS = 5;
 
     private final RxmLink link;
-    private final Patrol.Ward ward;
+    private final LivenessMonitor.Entry entry;
     private @Nullable HostProbe probe;
     private int silentRounds;
     private boolean active;
@@ -24,7 +24,7 @@ final class HandshakeMonitor {
 
     HandshakeMonitor(RxmLink link) {
         this.link = link;
-        ward = link.transport.handshakes.ward(() -> active, this::visit);
+        entry = link.transport.handshakes.entry(() -> active, this::visit);
     }
 
     /** Takes over from the mesh's time limit, for one attempt. */
@@ -32,7 +32,7 @@ final class HandshakeMonitor {
         active = true;
         hostAnswered = false;
         link.transport.mesh.reached(link);
-        if (ward.watch()) {
+        if (entry.watch()) {
             link.transport.host.engine().wakeWaiters();
         }
     }

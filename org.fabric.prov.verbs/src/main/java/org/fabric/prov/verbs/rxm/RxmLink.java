@@ -21,7 +21,7 @@ import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.mesh.Credentials;
 import org.fabric.util.mesh.Link;
 import org.fabric.util.mesh.Rejection;
-import org.fabric.util.progress.Patrol;
+import org.fabric.util.progress.LivenessMonitor;
 import org.fabric.util.transfer.IdTable;
 import org.fabric.util.transfer.Violation;
 import org.fabric.util.verbs.Slab;
@@ -43,7 +43,7 @@ final class RxmLink extends Link implements Connection.Listener {
     boolean scheduled;
     boolean blocked;
 
-    private final Patrol.Ward ward;
+    private final LivenessMonitor.Entry entry;
     private final HandshakeMonitor handshake;
     private @Nullable Greeting own;
     private @Nullable Greeting peer;
@@ -59,7 +59,7 @@ final class RxmLink extends Link implements Connection.Listener {
         super(transport.mesh, source);
         this.transport = transport;
         assembly = new Assembly(this);
-        ward = transport.patrol.ward(this::isNeeded, this::probe);
+        entry = transport.monitor.entry(this::isNeeded, this::probe);
         handshake = new HandshakeMonitor(this);
     }
 
@@ -82,7 +82,7 @@ final class RxmLink extends Link implements Connection.Listener {
 
     @Override
     public void awaited() {
-        if (ward.watch()) {
+        if (entry.watch()) {
             transport.host.engine().wakeWaiters();
         }
     }

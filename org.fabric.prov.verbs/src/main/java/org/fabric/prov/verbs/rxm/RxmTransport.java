@@ -25,7 +25,7 @@ import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.inet.Secrets;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.mesh.Mesh;
-import org.fabric.util.progress.Patrol;
+import org.fabric.util.progress.LivenessMonitor;
 import org.fabric.util.verbs.Pins;
 import org.fabric.util.verbs.Slab;
 import org.slf4j.Logger;
@@ -51,8 +51,8 @@ public final class RxmTransport implements Transport, DeviceWatcher {
     final Dispatcher dispatcher = new Dispatcher(this);
     final Responder responder;
     final Scheduler scheduler;
-    final Patrol patrol;
-    final Patrol handshakes;
+    final LivenessMonitor monitor;
+    final LivenessMonitor handshakes;
     final Mesh<RxmLink> mesh;
     final Pins.Lender lender;
 
@@ -87,8 +87,9 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         receiveDepth = Math.min(settings.receiveDepth(), adapter.port().maxDepth());
         responder = new Responder(host);
         scheduler = new Scheduler(host);
-        patrol = new Patrol(probeNanos);
-        handshakes = new Patrol(host.engine().settings().connectNanos() / HandshakeMonitor.ROUNDS);
+        monitor = new LivenessMonitor(host.engine().clock(), probeNanos);
+        handshakes = new LivenessMonitor(
+                host.engine().clock(), host.engine().settings().connectNanos() / HandshakeMonitor.ROUNDS);
         mesh = new Mesh<>(host, peer -> new RxmLink(this, peer));
         lender = new Pins.Lender(memory.registrations(), this::registrationRefused);
         windowLender = new Pins.Lender(memory.registrations(), refusal -> {});
@@ -120,7 +121,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
 
     @Override
     public int tick(long nanoTime) {
-        patrol.tick(nanoTime);
+        monitor.tick(nanoTime);
         handshakes.tick(nanoTime);
         return mesh.tick(nanoTime);
     }
@@ -131,7 +132,7 @@ public final class RxmTransport implements Transport, DeviceWatcher {
             return 0;
         }
         long now = System.nanoTime();
-        return Math.min(mesh.prepareToSleep(), Math.min(patrol.nanosLeft(now), handshakes.nanosLeft(now)));
+        return Math.min(mesh.prepareToSleep(), Math.min(monitor.nanosLeft(now), handshakes.nanosLeft(now)));
     }
 
     @Override

@@ -9,13 +9,15 @@ import java.util.function.IntSupplier;
  * by nobody. While nothing waits there are no rounds, so an idle wait has no timer.
  */
 @Internal
-public final class Patrol {
-    private final ArrayDeque<Ward> watched = new ArrayDeque<>();
+public final class LivenessMonitor {
+    private final ArrayDeque<Entry> watched = new ArrayDeque<>();
+    private final Clock clock;
     private final long roundNanos;
     private long nextRoundNanos;
 
     /** Takes the time between rounds, or 0 for none at all. */
-    public Patrol(long roundNanos) {
+    public LivenessMonitor(Clock clock, long roundNanos) {
+        this.clock = clock;
         this.roundNanos = roundNanos;
     }
 
@@ -25,8 +27,8 @@ public final class Patrol {
      * @param needed says whether the peer's death would end anything
      * @param visit probes the peer or gives it up, and returns how many things that ended
      */
-    public Ward ward(BooleanSupplier needed, IntSupplier visit) {
-        return new Ward(needed, visit);
+    public Entry entry(BooleanSupplier needed, IntSupplier visit) {
+        return new Entry(needed, visit);
     }
 
     /** Makes a round if one is due, and returns the sum of its visits. */
@@ -36,11 +38,11 @@ public final class Patrol {
         }
         int ended = 0;
         for (int left = watched.size(); left > 0; left--) {
-            Ward ward = watched.removeFirst();
-            ward.listed = ward.needed.getAsBoolean();
-            if (ward.listed) {
-                watched.addLast(ward);
-                ended += ward.visit.getAsInt();
+            Entry entry = watched.removeFirst();
+            entry.listed = entry.needed.getAsBoolean();
+            if (entry.listed) {
+                watched.addLast(entry);
+                ended += entry.visit.getAsInt();
             }
         }
         nextRoundNanos = nanoTime + roundNanos;
@@ -56,12 +58,12 @@ public final class Patrol {
     }
 
     /** One peer's place in the rounds. */
-    public final class Ward {
+    public final class Entry {
         private final BooleanSupplier needed;
         private final IntSupplier visit;
         private boolean listed;
 
-        private Ward(BooleanSupplier needed, IntSupplier visit) {
+        private Entry(BooleanSupplier needed, IntSupplier visit) {
             this.needed = needed;
             this.visit = visit;
         }
@@ -72,7 +74,7 @@ public final class Patrol {
                 return false;
             }
             if (watched.isEmpty()) {
-                nextRoundNanos = System.nanoTime() + roundNanos;
+                nextRoundNanos = clock.nanoTime() + roundNanos;
             }
             listed = true;
             watched.addLast(this);

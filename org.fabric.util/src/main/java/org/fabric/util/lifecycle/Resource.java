@@ -1,4 +1,4 @@
-package org.fabric.util.progress;
+package org.fabric.util.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,6 +10,8 @@ import java.util.Set;
 import org.fabric.api.ClosedException;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -128,7 +130,7 @@ public abstract class Resource implements AutoCloseable {
      * so an interrupt does not cut it short.
      */
     protected final void linger() {
-        long start = System.nanoTime();
+        long start = engine.clock().nanoTime();
         long lingerNanos = engine.settings().lingerNanos();
         long drained = allDrained();
         long lastDrainNanos = start;
@@ -139,7 +141,7 @@ public abstract class Resource implements AutoCloseable {
             long drainedNow = allDrained();
             if (drainedNow != drained && lingerNanos > 0) {
                 drained = drainedNow;
-                lastDrainNanos = System.nanoTime();
+                lastDrainNanos = engine.clock().nanoTime();
             }
             try {
                 long patience = lingerNanos + Math.min(lastDrainNanos - start, MAX_EARNED_NANOS);

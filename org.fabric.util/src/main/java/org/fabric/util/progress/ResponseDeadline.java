@@ -5,15 +5,15 @@ package org.fabric.util.progress;
  * asked yet, so it starts anew, once.
  */
 @Internal
-public final class Allowance {
+public final class ResponseDeadline {
     private final long nanos;
     private long endNanos;
     private boolean renewed;
 
-    /** Starts it now. */
-    public Allowance(long nanos) {
+    /** Gives the peer {@code nanos} from {@code nanoTime} on. */
+    public ResponseDeadline(long nanos, long nanoTime) {
         this.nanos = nanos;
-        endNanos = System.nanoTime() + nanos;
+        endNanos = nanoTime + nanos;
     }
 
     /** Returns when to ask {@link #hasRunOut} next. */
