@@ -1,0 +1,107 @@
+package org.fabric.itest.async;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Buffer;
+import org.fabric.api.EndpointStack;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.fabric.api.Message;
+import org.fabric.api.Peer;
+import org.fabric.core.async.FutureEndpoint;
+import org.fabric.itest.support.Entries;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** An error that belongs to no future reaches the application through {@link AsyncEndpoint#nextFault()}. */
+class FaultIT {
+    private static final Hints HINTS = Hints.builder().provider("shm").build();
+
+    private AsyncEndpoint endpoint;
+
+    /** What lies under the endpoint. The easiest fault to provoke is a lost inject, and futures never inject. */
+    private EndpointStack stack;
+
+    @BeforeEach
+    void open() {
+        InvocationHandler spy = (proxy, method, arguments) -> {
+            Object result = method.invoke(Entries.REGISTRY, arguments);
+            if (result instanceof EndpointStack opened) {
+                stack = opened;
+            }
+            return result;
+        };
+        Class<?>[] types = {FabricRegistry.class};
+        endpoint = FutureEndpoint.open(
+                (FabricRegistry) Proxy.newProxyInstance(getClass().getClassLoader(), types, spy), HINTS);
+    }
+
+    @AfterEach
+    void close() {
+        endpoint.close();
+    }
+
+    @Test
+    void eachFaultIsGivenOnceAndInOrderWhetherOrNotAFutureWaits() {
+        CompletableFuture<FabricException> early = endpoint.nextFault();
+        assertThat(early).isNotDone();
+        String first = provokeFault();
+        String second = provokeFault();
+        String third = provokeFault();
+
+        assertThat(early.join().code()).isEqualTo(ErrorCode.PEER_GONE);
+        assertThat(early.join()).hasMessageContainingAll(first, "injected");
+        assertThat(endpoint.nextFault().join()).hasMessageContaining(second);
+        assertThat(endpoint.nextFault().join()).hasMessageContaining(third);
+        assertThat(endpoint.nextFault()).isNotDone();
+    }
+
+    @Test
+    void aFutureThatWasGivenUpSwallowsNoFault() {
+        assertThat(endpoint.nextFault().cancel(false)).isTrue();
+        CompletableFuture<FabricException> abandoned = endpoint.nextFault();
+        assertThatThrownBy(() -> abandoned.get(1, MILLISECONDS)).isInstanceOf(TimeoutException.class);
+
+        String first = provokeFault();
+        assertThat(endpoint.nextFault().join()).hasMessageContaining(first);
+        String second = provokeFault();
+        assertThat(abandoned.join()).hasMessageContaining(second);
+    }
+
+    @Test
+    void theCloseFailsAFutureThatWaits() {
+        CompletableFuture<FabricException> waiting = endpoint.nextFault();
+        endpoint.close();
+        assertThat(waiting).isCompletedExceptionally();
+        assertThatThrownBy(endpoint.nextFault()::join).hasMessageContaining("closed");
+    }
+
+    @Test
+    void aFaultCanStillBeAskedForAfterTheClose() {
+        String peer = provokeFault();
+        endpoint.close();
+        assertThat(endpoint.nextFault().join()).hasMessageContaining(peer);
+    }
+
+    /** Injects a message that its receiver never reads, and returns the name of that receiver once it has failed. */
+    private String provokeFault() {
+        EndpointStack mortal = Entries.REGISTRY.openRdmEndpoint(HINTS, 16);
+        Peer peer = endpoint.peers().insert(mortal.endpoint().address());
+        CompletableFuture<Message> death = endpoint.receive(peer, 0, 0, 0);
+        Buffer message = endpoint.domain().buffers().wrap(new byte[1]);
+        assertThat(stack.endpoint().injectTagged(peer, 0, message, 0, 1)).isTrue();
+        mortal.close();
+        assertThatThrownBy(death::join).hasCauseInstanceOf(FabricException.class);
+        return peer.address().withoutSecret().toString();
+    }
+}
