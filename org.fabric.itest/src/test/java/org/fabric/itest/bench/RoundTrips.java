@@ -1,10 +1,6 @@
 package org.fabric.itest.bench;
 
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +25,7 @@ public final class RoundTrips {
     private static final long WARM_UP_NANOS = TimeUnit.MILLISECONDS.toNanos(2000);
     private static final long MEASURED_NANOS = TimeUnit.MILLISECONDS.toNanos(700);
 
-    private final BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    private final Partner partner = new Partner();
     private final FabricRegistry registry = FabricRegistry.load();
     private final List<Player> players = new ArrayList<>();
     private final long[] times = new long[BATCH];
@@ -112,7 +108,7 @@ public final class RoundTrips {
 
     private Player meet(String provider) {
         Player player = open(provider);
-        player.meet(this::swap);
+        player.meet(partner::swap);
         return player;
     }
 
@@ -120,14 +116,5 @@ public final class RoundTrips {
         Player player = new Player(registry, provider, scenario);
         players.add(player);
         return player;
-    }
-
-    private String swap(String text) {
-        System.out.println(text);
-        try {
-            return input.readLine();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -1,0 +1,118 @@
+package org.fabric.itest.bench;
+
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Buffer;
+import org.fabric.api.Capability;
+import org.fabric.api.Completion;
+import org.fabric.api.EndpointStack;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.fabric.api.Peer;
+import org.fabric.api.ReceiveFlags;
+
+/**
+ * The cost of ending one new receive while many others, which have an ignore mask, are pending. It prints lines in the
+ * form of {@link ApplicationBench}'s, each with the least nanoseconds that any batch took for one receive.
+ */
+public final class PendingBench {
+    private static final int[] COUNTS = {1000, 60_000};
+    private static final int ROUNDS = 3;
+    private static final int BATCH = 50;
+    private static final long SPELL_NANOS = 100_000_000;
+    private static final long TAG = -1;
+    private static final Hints HINTS =
+            Hints.builder().provider("shm").caps(Set.of(Capability.TAGGED)).build();
+
+    private final FabricRegistry registry = FabricRegistry.load();
+    private final Map<String, Double> least = new TreeMap<>();
+
+    private PendingBench() {}
+
+    public static void main(String[] arguments) {
+        PendingBench bench = new PendingBench();
+        for (int round = 0; round < ROUNDS; round++) {
+            for (int count : COUNTS) {
+                bench.measurePolling(count);
+                bench.measureFutures(count);
+            }
+        }
+        bench.least.forEach((row, nanos) -> System.out.printf(Locale.ROOT, "%s %.1f 0 0%n", row, nanos));
+    }
+
+    private void measurePolling(int count) {
+        try (EndpointStack stack = registry.openRdmEndpoint(HINTS, 1024)) {
+            Peer self = stack.peers().insert(stack.endpoint().address());
+            Buffer shared = stack.domain().buffers().allocate(Long.BYTES);
+            for (int i = 0; i < count; i++) {
+                require(stack.endpoint()
+                        .receiveTagged(null, 2L * i, 1, shared, 0, Long.BYTES, ReceiveFlags.NONE, new Object()));
+            }
+            measure("cancel-" + count, () -> {
+                require(stack.endpoint().cancel(post(stack, shared)));
+                awaitCompletion(stack, Completion::failed);
+            });
+            measure("buffer-close-" + count, () -> {
+                try (Buffer own = stack.domain().buffers().wrap(new byte[Long.BYTES])) {
+                    post(stack, own);
+                }
+                awaitCompletion(stack, Completion::failed);
+            });
+            measure("exact-tag-" + count, () -> {
+                post(stack, shared);
+                while (!stack.endpoint().injectTagged(self, TAG, shared, 0, Long.BYTES)) {
+                    stack.queue().poll(Completion::throwIfFailed, 0);
+                }
+                awaitCompletion(stack, completion -> !completion.failed());
+            });
+        }
+    }
+
+    private void measureFutures(int count) {
+        try (AsyncEndpoint endpoint = registry.openAsyncEndpoint(HINTS)) {
+            for (int i = 0; i < count; i++) {
+                endpoint.receive(null, 2L * i, 1, Long.BYTES);
+            }
+            measure(
+                    "future-cancel-" + count,
+                    () -> require(endpoint.receive(TAG, Long.BYTES).cancel(false)));
+        }
+    }
+
+    private void measure(String row, Runnable step) {
+        long start = System.nanoTime();
+        long now = start;
+        while (now - start < SPELL_NANOS) {
+            long batchStart = now;
+            for (int i = 0; i < BATCH; i++) {
+                step.run();
+            }
+            now = System.nanoTime();
+            least.merge(row, (double) (now - batchStart) / BATCH, Math::min);
+        }
+    }
+
+    /** Posts a receive for the exact tag, and returns its context. */
+    private static Object post(EndpointStack stack, Buffer buffer) {
+        Object context = new Object();
+        require(stack.endpoint().receiveTagged(TAG, buffer, 0, Long.BYTES, context));
+        return context;
+    }
+
+    private static void awaitCompletion(EndpointStack stack, Predicate<Completion> expected) {
+        int ended;
+        do {
+            ended = stack.queue().poll(completion -> require(expected.test(completion)));
+        } while (ended == 0);
+    }
+
+    private static void require(boolean outcome) {
+        if (!outcome) {
+            throw new IllegalStateException("an operation did not go as the benchmark expects");
+        }
+    }
+}
