@@ -12,16 +12,14 @@ import org.jspecify.annotations.Nullable;
 final class GuardedCopy {
     static final String ARENA_CLOSED = "the arena of its memory has been closed";
 
-    /** Below this a copy is too short for a truncation to be likely to overlap it, and a check before it suffices. */
-    private static final int BY_KERNEL = 4096;
-
     private GuardedCopy() {}
 
     /** Copies in or out. Returns null, or why the bytes are not the right ones. */
     static @Nullable String copy(
             HostBuffer buffer, Backing backing, long offset, ByteBuffer other, int index, int length, boolean in) {
         if (backing.isFile() && length > 0) {
-            int errno = length < BY_KERNEL ? -1 : byKernel(buffer, offset, other, index, length, in);
+            // However short the copy, a truncation could come between it and a check.
+            int errno = byKernel(buffer, offset, other, index, length, in);
             String damage = backing.damage(buffer, offset + length);
             if (damage != null || errno == 0) {
                 return damage;
