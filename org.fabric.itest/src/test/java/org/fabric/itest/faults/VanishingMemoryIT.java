@@ -5,6 +5,8 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.fabric.api.EndpointType.RDM;
+import static org.fabric.api.ErrorCode.CONNECTION_ABORTED;
+import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
@@ -12,7 +14,10 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.List;
 import org.fabric.api.Access;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
@@ -97,6 +102,59 @@ class VanishingMemoryIT {
 
         end(small).fails(ErrorCode.INVALID_ARGUMENT, "truncated");
         assertThat(end(large).error).isNotNull();
+        assertStillWorks();
+    }
+
+    /** More is sent than the path holds, so the truncation finds one message half way out. */
+    @ForEachEntry(on = RDM)
+    void aSendThatHasBegunIsNeverFinishedWithOtherBytes(Entry entry, Mapper mapper) throws Exception {
+        open(entry);
+        int length = Math.min(SIZE, 1 << 18);
+        Buffer file = map(near, mapper);
+        List<Operation> sends = new ArrayList<>();
+        for (int i = 0; i < 64; i++) {
+            sends.add(near.start(near.sending(toFar, 0, file.span(0, length), TransmitFlags.NONE)));
+        }
+        near.runUntil("the announcements", () -> far.endpoint.statistics().get("unexpected.messages") == 64);
+        List<Operation> receives = new ArrayList<>();
+        for (int i = 0; i < 64; i++) {
+            receives.add(far.receive(null, 0, length));
+        }
+        near.chores.clear();
+        near.runFor(Duration.ofMillis(20));
+        truncate(0);
+        near.runFor(Duration.ofMillis(5));
+        near.chores.add(far::poll);
+
+        for (Operation send : sends) {
+            end(send);
+        }
+        for (Operation receive : receives) {
+            if (!far.endpoint.cancel(receive) && end(receive).error == null) {
+                receive.delivers(0, length);
+            }
+        }
+    }
+
+    /** The truncation falls between two looks at the file, so the transfer itself meets the missing pages. */
+    @ForEachEntry(on = RDM)
+    void aTruncationDuringAStreamOfReceivesSparesTheSender(Entry entry, Mapper mapper) throws Exception {
+        open(entry);
+        for (int round = 0; round < 8; round++) {
+            Buffer file = map(far, mapper);
+            List<Operation> operations = new ArrayList<>();
+            for (int i = 0; i < 16; i++) {
+                operations.add(far.receive(null, 0, file));
+                operations.add(near.send(toFar, 0, SIZE));
+            }
+            end(operations.get(0)).succeeds();
+            Task<Void> truncation = Task.run("the truncation", () -> truncate(0));
+            for (Operation operation : operations) {
+                assertThat(end(operation).error).as("%s", operation).isNotIn(PEER_GONE, CONNECTION_ABORTED);
+            }
+            truncation.join();
+            file.close();
+        }
         assertStillWorks();
     }
 

@@ -217,6 +217,14 @@ final class Connection {
                         + " that uses libfabric cannot be told in another way"));
     }
 
+    /** Dooms it, so that the peer does not take a frame for whole whose last bytes have vanished. */
+    void abort(Failure damage) {
+        doom(new Failure(
+                ErrorCode.CONNECTION_ABORTED,
+                "the connection to " + source + " was aborted, as a transfer had gone too far to be taken back when "
+                        + damage.message()));
+    }
+
     /** Watches for what the reader and the writer now wait for. */
     void updateInterest() {
         int wanted =

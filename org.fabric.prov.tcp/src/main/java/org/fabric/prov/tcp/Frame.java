@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
@@ -97,6 +98,13 @@ final class Frame implements Carrier {
             case Header.ATOMIC -> copy.limit();
             default -> 0;
         };
+    }
+
+    /** Returns the failure of its operation if the memory of that has vanished, as a truncated file does. */
+    @Nullable
+    Failure damage() {
+        String cause = operation == null ? null : operation.payload().damage(length);
+        return cause == null ? null : new Failure(ErrorCode.INVALID_ARGUMENT, "its buffer is unusable: " + cause);
     }
 
     /** Writes its header, and returns the size. */

@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
-import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
@@ -91,7 +90,12 @@ final class Outbox {
             hub.host.fail(operation, severance);
             return;
         }
-        requests.addLast(request(operation));
+        Frame request = request(operation);
+        if (request.operation == null) {
+            recycle(request);
+            return;
+        }
+        requests.addLast(request);
         heldBytes += Header.MAX_SIZE + operation.length();
         if ((operation.hasMore() && heldBytes < Header.MAX_EAGER) || followsAnOffer(operation)) {
             connection.schedule();
@@ -160,12 +164,14 @@ final class Outbox {
         Frame reply = replies.pollFirst();
         if (reply != null) {
             replyBytes -= fetchedBytes(reply);
+            failIfDamaged(reply);
             return revise(reply);
         }
         for (Frame request = requests.peekFirst(); request != null; request = requests.peekFirst()) {
             if (request.op == Header.ATOMIC && !connection.isExtended()) {
                 fail(request, noAtomics());
             }
+            failIfDamaged(request);
             if (request.operation != null || request.injected) {
                 return prepare(request) ? requests.pollFirst() : null;
             }
@@ -198,6 +204,7 @@ final class Outbox {
     void fail(Frame frame, Failure why) {
         Operation operation = detach(frame);
         if (operation != null) {
+            frame.detail = frame.op == Header.RESPONSE ? Reasons.of(Responder.denialFor(why)) : frame.detail;
             hub.host.fail(operation, why);
         }
     }
@@ -299,7 +306,10 @@ final class Outbox {
             ByteBuffer copy = frame.hold(length + compared);
             operation.payload().copyTo(0, copy, 0, length);
             operation.compare().copyTo(0, copy, length, compared);
-            operation.sourceCopied();
+            failIfDamaged(frame);
+            if (frame.operation != null) {
+                operation.sourceCopied();
+            }
         }
         return frame;
     }
@@ -357,10 +367,16 @@ final class Outbox {
         } else {
             reply.op = Header.REFUSAL;
             reply.flags = Header.FETCHES;
-            reply.detail = Reasons.of(Denial.UNKNOWN_KEY);
             reply.announced = 0;
         }
         return reply;
+    }
+
+    private void failIfDamaged(Frame frame) {
+        Failure damage = frame.damage();
+        if (damage != null) {
+            fail(frame, damage);
+        }
     }
 
     private static long fetchedBytes(Frame reply) {

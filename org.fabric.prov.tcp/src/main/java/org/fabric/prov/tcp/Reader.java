@@ -50,6 +50,9 @@ final class Reader {
     private long position;
     private long mark;
 
+    /** The kernel could not reach the payload's memory, so the rest goes through guarded copies. */
+    private boolean faulted;
+
     Reader(Connection connection, Dispatcher dispatcher) {
         this.connection = connection;
         this.dispatcher = dispatcher;
@@ -97,6 +100,7 @@ final class Reader {
         sink = target;
         length = count;
         position = 0;
+        faulted = false;
         mark = connection.isExtended() ? Header.STRETCH : Long.MAX_VALUE;
     }
 
@@ -112,6 +116,10 @@ final class Reader {
             long wanted = straight ? direct.length : wantedForBuffer();
             long count = TcpSockets.receive(
                     connection.socket(), straight ? direct.address : poller.inputAddress + unread.size(), wanted);
+            if (count == -Errno.EFAULT && straight) {
+                faulted = true;
+                continue;
+            }
             if (count <= 0) {
                 if (count != -Errno.EAGAIN) {
                     connection.broke(count == 0 ? Errno.EPIPE : (int) -count);
@@ -164,7 +172,7 @@ final class Reader {
 
     private boolean isDirect() {
         Payload memory = sink == null ? null : sink.memory();
-        return memory != null && direct.find(memory, position, Math.min(length, mark) - position);
+        return memory != null && !faulted && direct.find(memory, position, Math.min(length, mark) - position);
     }
 
     private void take(int count) {

@@ -1,6 +1,7 @@
 package org.fabric.prov.tcp;
 
 import java.nio.ByteBuffer;
+import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Denial;
@@ -122,6 +123,9 @@ final class Responder implements Sink, Carrier {
         Operation written = write;
         write = null;
         if (written != null) {
+            if (written.payload().damage(written.length()) != null) {
+                deny(Denial.OUT_OF_RANGE);
+            }
             host.complete(written);
         }
         range++;
@@ -137,7 +141,16 @@ final class Responder implements Sink, Carrier {
     @Override
     public void abandon(Failure why) {
         close(why);
-        denial = Denial.UNKNOWN_KEY;
+        deny(denialFor(why));
+    }
+
+    /** Returns what to tell the initiator of an access whose region was closed, or whose memory has vanished. */
+    static Denial denialFor(Failure why) {
+        return why.code() == ErrorCode.CANCELED ? Denial.UNKNOWN_KEY : Denial.OUT_OF_RANGE;
+    }
+
+    private void deny(Denial reason) {
+        denial = reason;
         if (!connection.isExtended()) {
             connection.giveUp();
         }

@@ -95,6 +95,12 @@ final class Stash {
         }
     }
 
+    /** Takes back the last bytes. */
+    void truncate(int count) {
+        end -= count;
+        remove(0);
+    }
+
     private void moveTo(ByteBuffer next, int size) {
         spares.give(bytes);
         bytes = next;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import org.fabric.util.endpoint.Failure;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.TcpSockets;
 import org.fabric.util.memory.Bytes;
@@ -58,6 +59,12 @@ final class Writer {
     private @Nullable Frame current;
     private long position;
     private long mark;
+
+    /** The kernel could not reach the payload's memory, so the rest goes through guarded copies. */
+    private boolean faulted;
+
+    /** Why the current frame must be abandoned, once the bytes before the damage are on their way. */
+    private @Nullable Failure damage;
 
     Writer(Connection connection, Outbox outbox) {
         this.connection = connection;
@@ -142,6 +149,16 @@ final class Writer {
         }
         int at = unsent.extend((int) count);
         payload(frame).copyTo(position, unsent.bytes(), at, (int) count);
+        Failure lost = frame.damage();
+        if (lost != null && mark >= frame.length) {
+            unsent.truncate((int) count);
+            connection.abort(lost);
+            return false;
+        }
+        if (lost != null) {
+            // The stash may hold what was meant for another peer.
+            Arrays.fill(unsent.bytes().array(), at, at + (int) count, (byte) 0);
+        }
         if (mark >= frame.length) {
             return true;
         }
@@ -163,11 +180,16 @@ final class Writer {
         boolean drained = unsent.isEmpty() || resend();
         while (drained && connection.canWrite()) {
             int end = gather();
-            if (end == 0 && direct.length == 0) {
+            if (end == 0 && direct.length == 0 && damage == null) {
                 break;
             }
             // Out of turns, it waits for room like one that has none, and so is called again.
             drained = send(end) && ++calls < CALLS_AT_ONCE;
+            if (damage != null) {
+                outbox.abandon(requireNonNull(current), damage);
+                damage = null;
+                drained = false;
+            }
         }
         setBlocked(!drained);
         return calls > 0 || !drained;
@@ -178,7 +200,7 @@ final class Writer {
         int end = 0;
         direct.length = 0;
         capacity = poller.stashBudget.isSpent() ? FRUGAL_CAPACITY : Poller.CAPACITY;
-        while (direct.length == 0 && capacity - end >= ROOM) {
+        while (direct.length == 0 && damage == null && capacity - end >= ROOM) {
             if (current != null) {
                 end = advance(current, end);
                 continue;
@@ -199,6 +221,7 @@ final class Writer {
         if (length > 0 && !frame.copied) {
             current = frame;
             position = 0;
+            faulted = false;
             mark = connection.isExtended() ? Header.STRETCH : Long.MAX_VALUE;
             return end;
         }
@@ -216,11 +239,16 @@ final class Writer {
         hasTransmit |= frame.isTransmit();
         Payload payload = payload(frame);
         long left = Math.min(frame.length, mark) - position;
-        if (left >= MIN_DIRECT && direct.find(payload, position, left)) {
+        // The kernel reads zeros from the cut page of a file, so a file's last byte waits for a check of all before it.
+        long reach = payload.isInFile() ? Math.min(left, frame.length - position - 1) : left;
+        boolean straight = !faulted && reach >= MIN_DIRECT && direct.find(payload, position, reach);
+        int count = straight ? 0 : (int) Math.min(left, capacity - at);
+        payload.copyTo(position, buffer, at, count);
+        damage = frame.damage();
+        if (damage != null) {
+            direct.length = 0;
             return at;
         }
-        int count = (int) Math.min(left, capacity - at);
-        payload.copyTo(position, buffer, at, count);
         moved(frame, count);
         return at + count;
     }
@@ -281,7 +309,9 @@ final class Writer {
         connection.hub.sendCalls++;
         connection.moderator.sent();
         poller.watchdog.watch(connection);
-        if (result < 0 && result != -Errno.EAGAIN) {
+        if (result == -Errno.EFAULT) {
+            faulted = true;
+        } else if (result < 0 && result != -Errno.EAGAIN) {
             connection.broke((int) -result);
         }
         written += Math.max(0, result);
