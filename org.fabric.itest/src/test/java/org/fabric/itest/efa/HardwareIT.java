@@ -50,7 +50,11 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What a real device does and the emulated one only on request: it forgets names, fails receives, and breaks. */
+/**
+ * What a real device does and the emulated one only on request: it forgets names, fails receives, and breaks. Senders
+ * are still found and cannot be posed as, each fault is reported with its cause, and vanished hosts free their address
+ * handles.
+ */
 class HardwareIT {
     private static final List<Integer> LENGTHS = List.of(8, 20_000, 100_000, 1 << 20);
 

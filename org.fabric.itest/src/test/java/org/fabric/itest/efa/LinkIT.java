@@ -22,7 +22,10 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Packets that overtake each other, and peers that take none, fall silent or leave at once. */
+/**
+ * Packets that overtake each other, and peers that take none, fall silent or leave at once. Nothing is lost or fails
+ * wrongly, other peers go on, and the deadline holds.
+ */
 class LinkIT {
     private static final Duration DEADLINE = Duration.ofSeconds(1);
 

@@ -25,7 +25,10 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** shm as efa's peer. Rank 0 receives, rank 1 is on its host, and rank 2 is on another. */
+/**
+ * shm as efa's peer. Rank 0 receives, rank 1 is on its host, and rank 2 is on another. The statistics show the right
+ * path, one sleep covers both paths with no timer, and a local flood starves nobody.
+ */
 class ShmPeerIT {
     private static final List<Integer> LENGTHS = List.of(0, 8, 4096, 9000, 70_000, Messages.LARGEST);
     private static final int LOCAL = 1;

@@ -15,7 +15,10 @@ import org.fabric.itest.support.Connector;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Closing under traffic. It happens in a child, where a crash shows and a footprint can be measured. */
+/**
+ * Closing under traffic. It happens in a child, where a crash shows and a footprint can be measured. Callers see only
+ * correct data or "closed" errors, and threads, descriptors and mappings return to their baseline.
+ */
 class CloseRaceIT {
     private static final String DONE = "done";
 

@@ -28,7 +28,10 @@ import org.fabric.itest.support.Parent;
 import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Servers and clients that die, stall or close while connections are being made. */
+/**
+ * Servers and clients that die, stall or close while connections are being made. Each attempt ends within a second of a
+ * death, or at its time limit. A successor can take the address, and nothing leaks.
+ */
 class ConnectionIT {
     @RegisterExtension
     final Stage stage = new Stage();

@@ -11,7 +11,11 @@ import org.fabric.itest.support.Parent;
 import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** More unexpected messages than an endpoint may hold. The receiver is a child, whose heap can be measured. */
+/**
+ * More unexpected messages than an endpoint may hold. The receiver is a child, whose heap can be measured. That heap
+ * stays within 1 MiB of {@code FI_UNEXPECTED_LIMIT}, the sender is refused, another peer gets through, and draining
+ * loses nothing.
+ */
 class FloodIT {
     /** For what a connection, and the classes that it loads, take beside the messages. */
     private static final long HEAP_SLACK = 1 << 20;

@@ -10,7 +10,9 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Completion queues that are full, under traffic and when a peer dies. */
+/**
+ * Completion queues that are full, under traffic and when a peer dies. No completion is lost.
+ */
 class FullQueueIT {
     private static final int COUNT = 100;
 

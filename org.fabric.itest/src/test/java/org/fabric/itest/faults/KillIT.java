@@ -20,7 +20,10 @@ import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Peers that get SIGKILL. */
+/**
+ * Peers that get SIGKILL. Their pending and new operations fail as "peer gone" within a second, what they had reported
+ * as sent arrives intact and in order, and a third peer is unaffected.
+ */
 class KillIT {
     static final Duration NOTICE = Scale.patience(Duration.ofSeconds(1));
 

@@ -14,7 +14,10 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Senders that the receiver inserts only after they have begun. */
+/**
+ * Senders that the receiver inserts only after they have begun. Their messages match directed receives in order, even
+ * if the sender has died.
+ */
 class LateInsertionIT {
     private static final int COUNT = 60;
     private static final int SECOND_SENDER = 1000;

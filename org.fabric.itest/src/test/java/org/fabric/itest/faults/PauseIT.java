@@ -10,7 +10,10 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Peers that get SIGSTOP, as a stand-in for a long collection too. */
+/**
+ * Peers that get SIGSTOP, as a stand-in for a long collection too. A paused peer is not declared dead, holds up no
+ * other peer and no close, and loses nothing.
+ */
 class PauseIT {
     @RegisterExtension
     final Stage stage = new Stage();

@@ -25,7 +25,10 @@ import org.fabric.itest.support.Parent;
 import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Regions that close in the middle of a transfer. The conformance suite has the wrong keys, ranges and rights. */
+/**
+ * Regions that close in the middle of a transfer. The conformance suite has the wrong keys, ranges and rights. After
+ * the close no byte is read or written, and the initiator is told.
+ */
 class RegionCloseIT {
     private static final int SIZE = Scale.isReduced() ? 1 << 20 : 8 << 20;
     private static final int PAGE = 4096;

@@ -18,7 +18,10 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Addresses that change hands, or must not. */
+/**
+ * Addresses that change hands, or must not. A successor is a new peer and sees no old message, a live owner is
+ * undisturbed by claims, and one of several rivals wins.
+ */
 class RestartIT {
     private static final int OLD = 0;
     private static final int NEW = 100;

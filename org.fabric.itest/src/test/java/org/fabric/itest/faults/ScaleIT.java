@@ -13,7 +13,9 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Many peers at once, and many one after another. */
+/**
+ * Many peers at once, and many one after another. Insertion and removal leave nothing behind.
+ */
 class ScaleIT {
     private static final int PEERS = Soak.costly(1024, 1024);
     private static final int CYCLES = Soak.costly(1000, 10_000);

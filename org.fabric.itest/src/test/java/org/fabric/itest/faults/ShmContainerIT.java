@@ -12,7 +12,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** shm with a peer under the restrictions of a default container. */
+/**
+ * shm with a peer under the restrictions of a default container. Under each alone and under all together, traffic
+ * flows, fallbacks are counted, and a death is noticed.
+ */
 class ShmContainerIT {
     private static final String FULL_DEV_SHM =
             "mount -t tmpfs -o size=4k tmpfs /dev/shm && head -c 4096 /dev/zero > /dev/shm/filler && exec \"$@\"";

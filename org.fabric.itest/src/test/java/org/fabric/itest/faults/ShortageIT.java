@@ -25,7 +25,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * A child that runs out of descriptors or address space. Its limit starts at what it already has and rises a step at a
- * time, so each call that needs more is the one to fail once.
+ * time, so each call that needs more is the one to fail once. The error gives the numbers, nothing leaks, and a later
+ * attempt works.
  */
 class ShortageIT {
     private static final String DONE = "done";

@@ -16,7 +16,10 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Waits that sleep until there is a reason to wake, and no longer. */
+/**
+ * Waits that sleep until there is a reason to wake, and no longer. An idle waiter has no context switch, and no wake-up
+ * is lost.
+ */
 class WakeUpIT {
     private static final Duration FOREVER = Duration.ofDays(1);
 

@@ -26,7 +26,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** One application on the built jars: packaged in each way that people package, and run where little is allowed. */
+/**
+ * One application on the built jars: packaged in each way that people package, and run where little is allowed. Its
+ * messages arrive, or a short error names the cure.
+ */
 class PackagingIT {
     private static final List<String> MODULES = Stream.of(
                     "api", "core", "util", "prov.shm", "prov.tcp", "prov.efa", "prov.verbs")

@@ -47,7 +47,10 @@ import org.osgi.framework.Bundle;
 import org.osgi.framework.wiring.BundleWiring;
 import org.osgi.framework.wiring.FrameworkWiring;
 
-/** A provider's bundle is stopped and updated while it carries mixed traffic with another process. */
+/**
+ * A provider's bundle is stopped and updated while it carries mixed traffic with another process. Operations fail and
+ * say why, waiters wake, and the old class loaders are collected while buffers are kept.
+ */
 public abstract class StopUnderTraffic extends FelixContainer {
     private final String provider;
     private final String artifact;
