@@ -18,6 +18,7 @@ open module org.fabric.util {
     exports org.fabric.util.match;
     exports org.fabric.util.memory;
     exports org.fabric.util.mesh;
+    exports org.fabric.util.peer;
     exports org.fabric.util.progress;
     exports org.fabric.util.queue;
     exports org.fabric.util.settings;

@@ -32,11 +32,11 @@ import org.fabric.itest.faults.Soak;
 import org.fabric.itest.faults.Station;
 import org.fabric.itest.interop.Noise;
 import org.fabric.prov.efa.device.Adapter;
-import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 

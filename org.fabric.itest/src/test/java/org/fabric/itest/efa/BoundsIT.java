@@ -20,7 +20,7 @@ import org.fabric.itest.interop.Noise;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.fabric.prov.efa.device.Adapter;
-import org.fabric.prov.efa.device.Port;
+import org.fabric.prov.efa.device.EfaQueuePair;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.PacketType;
 import org.fabric.util.verbs.Slab;
@@ -152,11 +152,11 @@ class BoundsIT {
         Slab pool = adapter.openPool(1, adapter.info().packetBytes());
         List<String> addresses = new ArrayList<>();
         while (addresses.size() < CROWD) {
-            Port port = adapter.openReliable(32, 32);
+            EfaQueuePair queuePair = adapter.openReliable(32, 32);
             // For the probe that makes contact, and one message.
-            port.receive(0, pool, 0);
-            port.receive(1, pool, 0);
-            addresses.add(port.address().toAddress().toString());
+            queuePair.receive(0, pool, 0);
+            queuePair.receive(1, pool, 0);
+            addresses.add(queuePair.address().toAddress().toString());
         }
         Parent.send(String.join(" ", addresses));
         Parent.receive();

@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 import org.fabric.api.Address;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.RawAddress;
 
 /** What can be done to this process's emulated device. The emulator's README says what each does. */
 enum Fault {

@@ -37,11 +37,11 @@ import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Parent;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
-import org.fabric.prov.efa.device.Port;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.device.EfaQueuePair;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Slab;
 import org.junit.jupiter.api.BeforeEach;
@@ -215,8 +215,8 @@ class HardwareIT {
     }
 
     private static void pose(Adapter adapter, RawAddress genuine, RawAddress target) {
-        Port port = adapter.openReliable(32, 32);
-        assertThat(port.address().queuePair()).isEqualTo(genuine.queuePair());
+        EfaQueuePair queuePair = adapter.openReliable(32, 32);
+        assertThat(queuePair.address().queuePair()).isEqualTo(genuine.queuePair());
         List<Packet> forgeries = List.of(
                 new Packet()
                         .reset(PacketType.EAGER_RTM)
@@ -232,10 +232,10 @@ class HardwareIT {
         Slab pool = adapter.openPool(4, adapter.info().packetBytes());
         Destination destination = adapter.destination(target);
         for (int i = 0; i < forgeries.size(); i++) {
-            port.send(i, destination, pool, i, forgeries.get(i).write(pool.bytes(), pool.index(i)));
+            queuePair.send(i, destination, pool, i, forgeries.get(i).write(pool.bytes(), pool.index(i)));
         }
         // An empty packet breaks the protocol.
-        port.send(3, destination, pool, 3, 0);
+        queuePair.send(3, destination, pool, 3, 0);
     }
 
     private static void greetAndWait() throws InterruptedException {

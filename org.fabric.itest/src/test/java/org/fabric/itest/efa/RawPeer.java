@@ -12,20 +12,21 @@ import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Adapters;
 import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.Port;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.device.EfaQueuePair;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.fabric.util.verbs.CacheLimits;
+import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Slab;
 
 /** A bare queue pair, which sends a station whatever packets a test makes up, and drops the answers. */
-final class RawPeer implements Port.Listener, AutoCloseable {
+final class RawPeer implements EfaQueuePair.Listener, AutoCloseable {
     private static final int DEPTH = 32;
     private static final int OUTGOING = DEPTH;
     private static final int READ = DEPTH + 1;
@@ -43,23 +44,26 @@ final class RawPeer implements Port.Listener, AutoCloseable {
     Packet offer;
 
     private final Station station;
-    private final Port port;
+    private final EfaQueuePair queuePair;
     private final Slab pool;
     private final Destination destination;
     private DeviceError refusal;
 
+    /** Whether the device has yet to finish the last send or read. */
+    private boolean pending;
+
     /** It has no receive posted, until it {@linkplain #listen() listens}. */
     RawPeer(Adapter adapter, Station station) {
         this.station = station;
-        port = adapter.openReliable(DEPTH, DEPTH);
+        queuePair = adapter.openReliable(DEPTH, DEPTH);
         pool = adapter.openPool(DEPTH + 1, adapter.info().packetBytes());
         destination = adapter.destination(RawAddress.of(station.endpoint.address()));
-        peer = station.peers.insert(port.address().toAddress());
+        peer = station.peers.insert(queuePair.address().toAddress());
     }
 
     RawPeer listen() {
         for (int packet = 0; packet < DEPTH; packet++) {
-            port.receive(packet, pool, packet);
+            queuePair.receive(packet, pool, packet);
         }
         return this;
     }
@@ -74,12 +78,12 @@ final class RawPeer implements Port.Listener, AutoCloseable {
 
     /** Starts a packet that says truly who sends it. */
     Packet header(PacketType type) {
-        return new Packet().reset(type).from(port.address(), false);
+        return new Packet().reset(type).from(queuePair.address(), false);
     }
 
     void shakeHands(Set<Handshake.Feature> features) throws InterruptedException {
         send(header(PacketType.EAGER_RTW), 0);
-        Handshake handshake = new Handshake(features, port.address().connectionId(), 0, 0xefa2);
+        Handshake handshake = new Handshake(features, queuePair.address().connectionId(), 0, 0xefa2);
         send(header(PacketType.HANDSHAKE).withHandshake(handshake), 0);
     }
 
@@ -94,38 +98,42 @@ final class RawPeer implements Port.Listener, AutoCloseable {
     void send(byte... packet) throws InterruptedException {
         long before = Efa.count(station, "efa.packets.received");
         pool.bytes().put(pool.index(OUTGOING), packet);
-        port.send(OUTGOING, destination, pool, OUTGOING, packet.length);
-        runUntil(() -> port.pendingSends() == 0 && Efa.count(station, "efa.packets.received") > before);
+        pending = true;
+        queuePair.send(OUTGOING, destination, pool, OUTGOING, packet.length);
+        runUntil(() -> !pending && Efa.count(station, "efa.packets.received") > before);
     }
 
     /** Returns whether the station's device lets it read a byte. */
     boolean canRead(long address, long key) throws InterruptedException {
         refusal = null;
-        port.read(READ, destination, pool.address(OUTGOING), 1, pool.localKey(), address, (int) key);
-        runUntil(() -> port.pendingSends() == 0);
+        pending = true;
+        queuePair.read(READ, destination, pool.address(OUTGOING), 1, pool.localKey(), address, (int) key);
+        runUntil(() -> !pending);
         return refusal == null;
     }
 
     /** Lets both ends make progress. */
     void runUntil(Station.Condition condition) throws InterruptedException {
         station.runUntil("the raw peer's condition", () -> {
-            port.drain(this);
+            queuePair.drain(this);
             return condition.holds();
         });
     }
 
     @Override
     public void close() {
-        port.close();
+        queuePair.close();
         pool.close();
         destination.close();
     }
 
     @Override
-    public void sent(long id) {}
+    public void sent(long id) {
+        pending = false;
+    }
 
     @Override
-    public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
+    public void received(long id, int length, Gid sourceGid, int sourceQueuePair) {
         requests += Packet.isOrdered(pool.bytes(), pool.index((int) id)) ? 1 : 0;
         Packet packet = new Packet().read(pool.bytes(), pool.index((int) id), length);
         if (packet.type() == PacketType.ABORT) {
@@ -133,11 +141,11 @@ final class RawPeer implements Port.Listener, AutoCloseable {
         } else if (packet.type() == PacketType.LONGREAD_RTM) {
             offer = packet;
         }
-        port.receive(id, pool, (int) id);
+        queuePair.receive(id, pool, (int) id);
     }
 
     @Override
-    public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
+    public void written(long id, int length, int immediate, Gid sourceGid, int sourceQueuePair) {
         throw new AssertionError("a write with an immediate, which the provider never makes");
     }
 
@@ -147,6 +155,7 @@ final class RawPeer implements Port.Listener, AutoCloseable {
             throw new AssertionError(error);
         }
         refusal = error;
+        pending = false;
     }
 
     @Override

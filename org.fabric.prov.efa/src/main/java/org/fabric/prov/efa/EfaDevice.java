@@ -2,6 +2,7 @@ package org.fabric.prov.efa;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.Function;
 import org.fabric.api.Access;
@@ -11,50 +12,50 @@ import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.datagram.DatagramTransport;
 import org.fabric.prov.efa.device.Adapter;
-import org.fabric.prov.efa.device.AdapterInfo;
-import org.fabric.prov.efa.device.Adapters;
+import org.fabric.prov.efa.rdm.RdmSettings;
 import org.fabric.prov.efa.rdm.RdmTransport;
 import org.fabric.util.domain.Device;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
+import org.fabric.util.peer.LocalPath;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.verbs.DeviceAccess;
 import org.jspecify.annotations.Nullable;
 
 /** efa's part of a domain. */
 final class EfaDevice implements Device {
     private final Info offer;
-    private final Adapters adapters;
-    private final AdapterInfo info;
-    private final EfaSettings settings;
-
-    private final Function<TransportHost, @Nullable PeerPath> peer;
-
+    private final Function<Engine, Adapter> opener;
+    private final RdmSettings settings;
+    private final LocalPath.Opener localPaths;
+    private final Clock clock;
     private @Nullable Adapter adapter;
 
-    /**
-     * {@code peer} opens an endpoint's path for local traffic, or gives null if there is no provider for that or it is
-     * off.
-     */
     EfaDevice(
             Info offer,
-            Adapters adapters,
-            AdapterInfo info,
-            EfaSettings settings,
-            Function<TransportHost, @Nullable PeerPath> peer) {
+            Function<Engine, Adapter> opener,
+            RdmSettings settings,
+            LocalPath.Opener localPaths,
+            Clock clock) {
         this.offer = offer;
-        this.adapters = adapters;
-        this.info = info;
+        this.opener = opener;
         this.settings = settings;
-        this.peer = peer;
+        this.localPaths = localPaths;
+        this.clock = clock;
+    }
+
+    @Override
+    public Clock clock() {
+        return clock;
     }
 
     @Override
     public void open(Engine engine, BufferGate gate) {
-        adapter = adapters.open(info, engine, settings.cache(), settings.hostIdFile());
+        adapter = opener.apply(engine);
         gate.add(adapter.registrations());
     }
 
@@ -68,9 +69,22 @@ final class EfaDevice implements Device {
         return offer.endpointType() == EndpointType.DGRAM ? 0 : RdmTransport.MAX_SHORT_BYTES;
     }
 
+    /** Registers a region that peers may use, with those of its rights that the device can serve. */
     @Override
-    public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> access) {
-        return adapter().register(buffer, offset, length, access);
+    public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> rights) {
+        boolean read = rights.contains(Access.REMOTE_READ);
+        boolean write = rights.contains(Access.REMOTE_WRITE);
+        if (length == 0 || !(read || write)) {
+            return null;
+        }
+        Set<DeviceAccess> access = EnumSet.noneOf(DeviceAccess.class);
+        if (read && adapter().info().reads()) {
+            access.add(DeviceAccess.REMOTE_READ);
+        }
+        if (write && adapter().info().writes()) {
+            access.add(DeviceAccess.REMOTE_WRITE);
+        }
+        return adapter().registrations().region(buffer.address() + offset, length, access);
     }
 
     @Override
@@ -83,7 +97,7 @@ final class EfaDevice implements Device {
         });
         return offer.endpointType() == EndpointType.DGRAM
                 ? new DatagramTransport(host, adapter())
-                : new RdmTransport(host, adapter(), settings.reliable(), () -> peer.apply(host));
+                : new RdmTransport(host, adapter(), settings, localPaths);
     }
 
     @Override

@@ -16,9 +16,9 @@ import org.fabric.api.Ordering;
 import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
 import org.fabric.prov.efa.device.AdapterInfo;
-import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.rdm.RdmTransport;
 import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.transfer.Ranges;
 import org.fabric.util.verbs.Gid;
 

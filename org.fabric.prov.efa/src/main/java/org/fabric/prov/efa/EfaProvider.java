@@ -5,27 +5,24 @@ import aQute.bnd.annotation.spi.ServiceProvider;
 import java.util.List;
 import java.util.ServiceLoader;
 import java.util.function.Function;
-import org.fabric.api.Capability;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.FabricProvider;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.api.Offers;
-import org.fabric.api.PeerTransport;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
 import org.fabric.prov.efa.device.AdapterInfo;
 import org.fabric.prov.efa.device.Adapters;
 import org.fabric.util.domain.Device;
 import org.fabric.util.domain.ToolkitProvider;
-import org.fabric.util.endpoint.PeerPath;
-import org.fabric.util.endpoint.TransportHost;
-import org.jspecify.annotations.Nullable;
+import org.fabric.util.peer.LocalPath;
+import org.fabric.util.peer.PeerProviders;
+import org.fabric.util.progress.Clock;
 import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
 import org.osgi.service.component.annotations.Reference;
-import org.slf4j.LoggerFactory;
 
 /** The {@code efa} provider. */
 @Component(
@@ -80,16 +77,18 @@ public final class EfaProvider extends ToolkitProvider {
     @Override
     protected Function<Info, Device> devices(Settings settings) {
         EfaSettings values = EfaSettings.from(settings);
+        LocalPath.Opener localPaths =
+                values.shmTransfer() ? new PeerProviders(() -> others, settings) : LocalPath.Opener.NONE;
         return wanted -> {
             for (AdapterInfo adapter : adapters.all()) {
                 for (Info offer : EfaOffers.of(adapter)) {
                     if (offer.domainName().equals(wanted.domainName())) {
                         return new EfaDevice(
                                 offer,
-                                adapters,
-                                adapter,
-                                values,
-                                host -> values.shmTransfer() ? openLocalPath(host, settings) : null);
+                                engine -> adapters.open(adapter, engine, values.cache(), values.hostIdFile()),
+                                values.reliable(),
+                                localPaths,
+                                Clock.SYSTEM);
                     }
                 }
             }
@@ -118,31 +117,5 @@ public final class EfaProvider extends ToolkitProvider {
                     all.stream().map(AdapterInfo::name).toList());
         }
         return chosen;
-    }
-
-    private @Nullable PeerPath openLocalPath(TransportHost host, Settings settings) {
-        FabricProvider peer = peer(settings);
-        PeerTransport opened = peer == null ? null : peer.openPeer(host, settings);
-        if (opened == null || opened instanceof PeerPath) {
-            return (PeerPath) opened;
-        }
-        LoggerFactory.getLogger(EfaProvider.class).warn("{} is not a peer of the toolkit, so efa does without", opened);
-        opened.close();
-        return null;
-    }
-
-    /** Returns the provider that can carry local traffic now, if there is one. */
-    private @Nullable FabricProvider peer(Settings settings) {
-        for (FabricProvider other : others) {
-            try {
-                if (other.offers(Hints.builder().build(), settings).entries().stream()
-                        .anyMatch(entry -> entry.caps().contains(Capability.PEER))) {
-                    return other;
-                }
-            } catch (RuntimeException | LinkageError e) {
-                LoggerFactory.getLogger(EfaProvider.class).debug("a provider failed when asked to be efa's peer", e);
-            }
-        }
-        return null;
     }
 }

@@ -8,9 +8,11 @@ import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.Port;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.device.EfaQueuePair;
+import org.fabric.prov.efa.device.ErrorExplainer;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Envelope;
@@ -20,21 +22,25 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.verbs.DatagramOutbox;
+import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Slab;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The transport of a datagram endpoint. Bytes are copied through registered packets in both directions, which hides the prefix. A packet's number is its work id.
+ * The transport of a datagram endpoint. Bytes are copied through registered packet buffers in both directions, so the
+ * application never sees the prefix. A buffer's number is the id of its work request.
  */
-public final class DatagramTransport implements Transport, Port.Listener, ToolkitAddressVector.Listener {
+public final class DatagramTransport implements Transport, EfaQueuePair.Listener, ToolkitAddressVector.Listener {
     /** The room for a routing header that the device skips at the start of every receive, and counts in its length. */
     private static final int PREFIX = 40;
 
     private final TransportHost host;
-    private final Port port;
+    private final EfaQueuePair queuePair;
+    private final ErrorExplainer errors;
     private final Slab packets;
-    private final DatagramOutbox<Peers.Link> outbox;
-    private final Peers peers;
+    private final DatagramOutbox<Destination> outbox;
+    private final DatagramPeers peers;
     private final Envelope envelope = new Envelope();
     private long received;
     private long dropped;
@@ -43,14 +49,16 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
     public DatagramTransport(TransportHost host, Adapter adapter) {
         Info info = host.info();
         this.host = host;
-        port = adapter.openDatagram(info.transmitQueueSize(), info.receiveQueueSize());
-        Deque<Runnable> undo = new ArrayDeque<>(List.of(port::close));
+        queuePair = adapter.openDatagram(info.transmitQueueSize(), info.receiveQueueSize());
+        errors = new ErrorExplainer(adapter, queuePair.address());
+        Deque<Runnable> undo = new ArrayDeque<>(List.of(queuePair::close));
         try {
             packets = adapter.openPool(
-                    port.receiveDepth(), PREFIX + adapter.info().packetBytes());
+                    queuePair.receiveDepth(), PREFIX + adapter.info().packetBytes());
             undo.push(packets::close);
-            Slab outgoing = adapter.openPool(port.sendDepth(), adapter.info().packetBytes());
-            peers = new Peers(host, adapter, port, outgoing);
+            Slab outgoing =
+                    adapter.openPool(queuePair.sendDepth(), adapter.info().packetBytes());
+            peers = new DatagramPeers(host, adapter, queuePair, outgoing);
             outbox = new DatagramOutbox<>(host, outgoing, peers);
         } catch (RuntimeException e) {
             undo.forEach(Runnable::run);
@@ -60,12 +68,12 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
 
     @Override
     public Address address() {
-        return port.address().toAddress();
+        return queuePair.address().toAddress();
     }
 
     @Override
     public void start() {
-        for (int i = 0; i < port.receiveDepth(); i++) {
+        for (int i = 0; i < queuePair.receiveDepth(); i++) {
             listen(packets.take());
         }
         host.vector().addListener(this);
@@ -96,22 +104,22 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
 
     @Override
     public void removed(PeerEntry peer) {
-        Peers.Link link = outbox.remove(peer);
-        if (link != null) {
-            peers.forget(link);
+        Destination destination = outbox.remove(peer);
+        if (destination != null) {
+            peers.forget(destination);
         }
     }
 
     @Override
     public int progress() {
-        int work = port.poll(this, Integer.MAX_VALUE);
-        Failure failure = port.failure();
+        int work = queuePair.poll(this, Integer.MAX_VALUE);
+        Failure failure = queuePair.failure();
         if (failure == null || stopped) {
             return work;
         }
         stopped = true;
-        port.drain(this);
-        port.close();
+        queuePair.drain(this);
+        queuePair.close();
         host.fault(null, failure);
         outbox.stop(failure);
         return work + 1;
@@ -119,7 +127,7 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
 
     @Override
     public long prepareToSleep() {
-        long nanos = port.arm();
+        long nanos = queuePair.arm();
         return progress() > 0 ? 0 : nanos;
     }
 
@@ -138,7 +146,7 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
     @Override
     public void close(Failure why) {
         host.vector().removeListener(this);
-        port.close();
+        queuePair.close();
         outbox.close(why);
         packets.close();
     }
@@ -150,17 +158,17 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
 
     @Override
     public void sendFailed(long id, DeviceError error) {
-        RawAddress to = outbox.destinationOf((int) id).destination().address();
-        outbox.end((int) id, port.explain(error, "a datagram", to, 0));
+        RawAddress to = outbox.destinationOf((int) id).address();
+        outbox.end((int) id, errors.ofTransmit(error, "a datagram", to, 0));
     }
 
     @Override
-    public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
+    public void received(long id, int length, @Nullable Gid sourceGid, int sourceQueuePair) {
         int packet = (int) id;
         received++;
         boolean taken = length >= PREFIX
                 && host.deliver(
-                        peers.source(port.sourceGid(), sourceQueuePair),
+                        peers.source(sourceGid, sourceQueuePair),
                         envelope.set(false, 0, false, 0, length - PREFIX),
                         packets.bytes(),
                         packets.index(packet) + PREFIX,
@@ -170,18 +178,18 @@ public final class DatagramTransport implements Transport, Port.Listener, Toolki
     }
 
     @Override
-    public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
+    public void written(long id, int length, int immediate, @Nullable Gid sourceGid, int sourceQueuePair) {
         throw new IllegalStateException("a datagram queue pair cannot be written to");
     }
 
     @Override
     public void receiveFailed(long id, DeviceError error) {
         dropped++;
-        host.fault(null, port.explain(error, "a receive", null, 0));
+        host.fault(null, errors.ofReceive(error));
         listen((int) id);
     }
 
     private void listen(int packet) {
-        port.receive(packet, packets, packet);
+        queuePair.receive(packet, packets, packet);
     }
 }

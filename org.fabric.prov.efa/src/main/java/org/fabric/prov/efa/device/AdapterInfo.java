@@ -29,4 +29,7 @@ public record AdapterInfo(
         boolean writes,
         boolean retriesNotReady,
         boolean unsolicitedWrites,
-        boolean reportsSourceGid) {}
+        boolean reportsSourceGid) {
+    /** An EFA device has one port, with one GID. */
+    static final int PORT = 1;
+}

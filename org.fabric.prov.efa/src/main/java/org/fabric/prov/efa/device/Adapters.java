@@ -23,9 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The EFA devices of this host. It looks until it has found some, and then keeps them. */
 public final class Adapters {
-    /** An EFA device has one port, with one GID. */
-    static final int PORT = 1;
-
     private Efadv.@Nullable Calls library;
     private List<AdapterInfo> found = List.of();
 
@@ -48,7 +45,7 @@ public final class Adapters {
     /** Opens one of {@link #all()} for a domain. */
     public synchronized Adapter open(AdapterInfo info, Engine engine, CacheLimits cache, String hostIdFile) {
         Set<Gid> local = found.stream().map(AdapterInfo::gid).collect(Collectors.toSet());
-        return new Adapter(requireNonNull(library), info, local, HostId.read(hostIdFile), engine, cache);
+        return new VerbsAdapter(requireNonNull(library), info, local, HostId.read(hostIdFile), engine, cache);
     }
 
     private List<AdapterInfo> discover() {
@@ -81,7 +78,7 @@ public final class Adapters {
                     ? new FabricException(ErrorCode.NO_DEVICE, device + " is not an EFA device")
                     : Errno.exception(errno, "query " + device);
         }
-        PortAttributes port = device.port(PORT);
+        PortAttributes port = device.port(AdapterInfo.PORT);
         if (!port.active()) {
             throw new FabricException(ErrorCode.NETWORK_DOWN, "the port of " + device + " is down");
         }
@@ -92,7 +89,7 @@ public final class Adapters {
         int receives = own.getInt(EfadvDeviceAttr.MAX_RQ_WR) / Math.max(1, own.getChar(EfadvDeviceAttr.MAX_RQ_SGE));
         return new AdapterInfo(
                 device.name(),
-                device.gid(PORT, 0),
+                device.gid(AdapterInfo.PORT, 0),
                 standard.partId(),
                 Math.toIntExact(port.maxMessageBytes()),
                 own.getChar(EfadvDeviceAttr.INLINE_BUF_SIZE),

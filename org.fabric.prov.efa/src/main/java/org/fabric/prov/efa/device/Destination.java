@@ -1,39 +1,19 @@
 package org.fabric.prov.efa.device;
 
-/** A peer that a {@link Port} can post to. Close it only after its requests have ended, or they fail. */
-public final class Destination implements AutoCloseable {
-    private final RawAddress address;
-    private final Handles.Shared shared;
-    private boolean closed;
+import org.fabric.prov.efa.wire.RawAddress;
 
-    Destination(RawAddress address, Handles.Shared shared) {
-        this.address = address;
-        this.shared = shared;
-    }
+/** A peer that a queue pair can post to. Close it only after its work requests have ended, or they fail. */
+public interface Destination extends AutoCloseable {
+    RawAddress address();
 
-    public RawAddress address() {
-        return address;
-    }
-
-    /** Returns the number by which completions name this peer's device. Another device may get it after the close. */
-    public int handleNumber() {
-        return shared.number;
-    }
-
-    @Override
-    public void close() {
-        close(false);
-    }
+    /** Returns the {@code ibv_ah}, which is the address handle of the peer's device. */
+    long handle();
 
     /** Closes it, and frees the address handle at once if the peer's host has vanished and nobody else uses it. */
-    public void close(boolean vanished) {
-        if (!closed) {
-            closed = true;
-            shared.release(vanished);
-        }
-    }
+    void close(boolean vanished);
 
-    long handle() {
-        return shared.handle.pointer();
+    @Override
+    default void close() {
+        close(false);
     }
 }

@@ -50,11 +50,6 @@ public record DeviceError(WorkStatus status, int vendorCode) {
         return vendorCode == UNRESPONSIVE || vendorCode == UNREACHABLE;
     }
 
-    /** Returns whether the target of a read or write has no address handle for this device. */
-    public boolean isUnknownPeer() {
-        return vendorCode == UNKNOWN_PEER;
-    }
-
     public boolean isBadRemoteKey() {
         return vendorCode == BAD_REMOTE_MEMORY;
     }

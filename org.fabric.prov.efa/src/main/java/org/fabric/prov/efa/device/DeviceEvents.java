@@ -16,14 +16,14 @@ final class DeviceEvents implements AutoCloseable {
 
     private final VerbsDevice device;
     private final Engine engine;
-    private final Set<Port> ports;
+    private final Set<VerbsQueuePair> queuePairs;
     private final AsyncEvents events;
     private boolean down;
 
-    DeviceEvents(VerbsDevice device, Engine engine, Set<Port> ports) {
+    DeviceEvents(VerbsDevice device, Engine engine, Set<VerbsQueuePair> queuePairs) {
         this.device = device;
         this.engine = engine;
-        this.ports = ports;
+        this.queuePairs = queuePairs;
         events = new AsyncEvents(device);
         engine.watch(events.descriptor(), () -> events.dispatch(this::event));
     }
@@ -45,7 +45,7 @@ final class DeviceEvents implements AutoCloseable {
                 stopOwner(subject, failure(ErrorCode.IO_ERROR, "IBV_EVENT_CQ_ERR", "the completion queue"));
             case Abi.IBV_EVENT_DEVICE_FATAL -> {
                 Failure why = failure(ErrorCode.NO_DEVICE, "IBV_EVENT_DEVICE_FATAL", "the device");
-                ports.forEach(port -> port.stop(why));
+                queuePairs.forEach(queuePair -> queuePair.stop(why));
             }
             case Abi.IBV_EVENT_PORT_ERR -> {
                 // Nothing fails yet, as the device sends its packets again and a short outage loses none.
@@ -61,7 +61,7 @@ final class DeviceEvents implements AutoCloseable {
     }
 
     private void stopOwner(long queue, Failure why) {
-        ports.stream().filter(port -> port.owns(queue)).forEach(port -> port.stop(why));
+        queuePairs.stream().filter(queuePair -> queuePair.owns(queue)).forEach(queuePair -> queuePair.stop(why));
     }
 
     private Failure failure(ErrorCode code, String symbol, String what) {

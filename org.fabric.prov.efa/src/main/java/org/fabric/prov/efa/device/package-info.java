@@ -1,7 +1,9 @@
 /**
- * An EFA device as the transports use it, over libibverbs and libefa. An {@link org.fabric.prov.efa.device.Adapter} is
- * the device opened for one domain, and a {@link org.fabric.prov.efa.device.Port} is one endpoint's queue pair. The
- * domain's lock guards everything that is open.
+ * An EFA device as the transports use it. An {@link org.fabric.prov.efa.device.Adapter} is the device opened for one
+ * domain, and an {@link org.fabric.prov.efa.device.EfaQueuePair} is one endpoint's queue pair. Both are interfaces, so
+ * that the protocol can be tested without a device; the classes here implement them with libibverbs and libefa.
+ *
+ * <p>The domain's lock guards everything that is open.
  */
 @NullMarked
 package org.fabric.prov.efa.device;

@@ -6,9 +6,9 @@ import org.fabric.api.Capability;
 import org.fabric.api.Counter;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.AdapterInfo;
-import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake;
 import org.fabric.prov.efa.wire.Handshake.Feature;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.endpoint.TransportHost;
 
 /** What this endpoint tells its peers that it can do, and what follows from their answers. */

@@ -4,17 +4,19 @@ import java.util.ArrayDeque;
 import org.fabric.prov.efa.device.Adapter;
 import org.fabric.prov.efa.device.Destination;
 import org.fabric.prov.efa.device.DeviceError;
-import org.fabric.prov.efa.device.Port;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.device.EfaQueuePair;
+import org.fabric.prov.efa.device.ErrorExplainer;
 import org.fabric.prov.efa.wire.Packet;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Pool;
+import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Pin;
 import org.fabric.util.verbs.Slab;
 import org.jspecify.annotations.Nullable;
 
 /** The queue pair and its packet buffers. It tells the links what the device has done. */
-final class Channel implements Port.Listener {
+final class Channel implements EfaQueuePair.Listener {
     private static final int BATCH = 32;
 
     /** The deepest send queue of any device so far. See {@link SendSlots}. */
@@ -30,7 +32,7 @@ final class Channel implements Port.Listener {
 
     private final RdmTransport transport;
     private final Dispatcher dispatcher;
-    private final Port port;
+    private final EfaQueuePair port;
     private final Slab pool;
     private final Pool<Work> spares = new Pool<>(Work::new);
 
@@ -154,7 +156,8 @@ final class Channel implements Port.Listener {
     }
 
     Failure explain(DeviceError error, String operation, Link link) {
-        return port.explain(error, operation, link.address, link.hostId());
+        return new ErrorExplainer(transport.adapter, address())
+                .ofTransmit(error, operation, link.address, link.hostId());
     }
 
     void close() {
@@ -179,15 +182,15 @@ final class Channel implements Port.Listener {
     }
 
     @Override
-    public void received(long id, int length, int sourceHandle, int sourceQueuePair) {
+    public void received(long id, int length, @Nullable Gid sourceGid, int sourceQueuePair) {
         transport.count(Statistic.PACKETS_RECEIVED);
-        dispatcher.received(pool.bytes(), pool.index((int) id), length, port.sourceGid(), sourceQueuePair);
+        dispatcher.received(pool.bytes(), pool.index((int) id), length, sourceGid, sourceQueuePair);
         repost((int) id, transport.scheduler.isCongested());
     }
 
     @Override
-    public void written(long id, int length, int immediate, int sourceHandle, int sourceQueuePair) {
-        dispatcher.written(length, immediate, port.sourceGid(), sourceQueuePair);
+    public void written(long id, int length, int immediate, @Nullable Gid sourceGid, int sourceQueuePair) {
+        dispatcher.written(length, immediate, sourceGid, sourceQueuePair);
         if (id >= 0) {
             repost((int) id, transport.host.isQueueFull());
         }
@@ -198,7 +201,7 @@ final class Channel implements Port.Listener {
         transport.count(Statistic.PACKETS_DROPPED);
         // Ever more rarely, so that a device which fails them all cannot flood the queue.
         if (Long.bitCount(++failedReceives) == 1) {
-            Failure cause = port.explain(error, "a receive", null, 0);
+            Failure cause = new ErrorExplainer(transport.adapter, address()).ofReceive(error);
             transport.host.fault(
                     null, new Failure(cause.code(), cause.message() + "; packets lost so far: " + failedReceives));
         }

@@ -2,20 +2,18 @@ package org.fabric.prov.efa.rdm;
 
 import java.util.List;
 import java.util.function.ObjLongConsumer;
-import java.util.function.Supplier;
 import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Adapter;
-import org.fabric.prov.efa.device.RawAddress;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.endpoint.Failure;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.peer.LocalPath;
 import org.fabric.util.progress.LivenessMonitor;
 import org.fabric.util.verbs.Pins;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,17 +52,13 @@ public final class RdmTransport implements Transport {
     private final LocalPath localPath;
     private final long[] counts = new long[Statistic.values().length];
 
-    /**
-     * Opens a queue pair.
-     *
-     * @param peerPath opens shm's path on this endpoint, or gives null if there is no such provider
-     */
-    public RdmTransport(
-            TransportHost host, Adapter adapter, RdmSettings settings, Supplier<@Nullable PeerPath> peerPath) {
+    /** Opens a queue pair. */
+    public RdmTransport(TransportHost host, Adapter adapter, RdmSettings settings, LocalPath.Opener localPaths) {
         this.host = host;
         this.adapter = adapter;
         this.settings = settings;
-        localPath = new LocalPath(this, peerPath);
+        localPath = new LocalPath(
+                localPaths, address -> adapter.isLocal(RawAddress.of(address).gid()));
         budget = new HeapBudget(links, host.engine().settings().unexpectedLimit());
         lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
         long roundNanos = Math.min(MAX_ROUND_NANOS, settings.deadlineNanos() / MIN_ROUNDS);
@@ -82,7 +76,7 @@ public final class RdmTransport implements Transport {
     @Override
     public void start() {
         host.vector().addListener(links);
-        localPath.open();
+        localPath.open(host);
     }
 
     @Override
@@ -98,9 +92,12 @@ public final class RdmTransport implements Transport {
     @Override
     public Route route(Source source) {
         RawAddress address = RawAddress.of(source.address());
-        Route local = localPath.route(source, address);
-        count(local != null ? Statistic.ROUTES_SHM : Statistic.ROUTES_DEVICE);
-        return local != null ? local : links.to(source, address);
+        Route local = localPath.route(source);
+        if (local != null) {
+            return local;
+        }
+        count(Statistic.ROUTES_DEVICE);
+        return links.to(source, address);
     }
 
     @Override
@@ -150,6 +147,7 @@ public final class RdmTransport implements Transport {
         }
         sink.accept("efa.peers", links.all().size());
         sink.accept("efa.held.bytes", parcels.usedBytes());
+        localPath.statistics((name, value) -> sink.accept("efa." + name, value));
         adapter.registrations().statistics((name, value) -> sink.accept("efa." + name, value));
     }
 

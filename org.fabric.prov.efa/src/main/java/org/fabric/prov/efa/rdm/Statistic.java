@@ -33,9 +33,7 @@ enum Statistic {
     REORDERED,
     PROBES,
     PEERS_FAILED,
-    ROUTES_SHM,
-    ROUTES_DEVICE,
-    SHM_FAILURES;
+    ROUTES_DEVICE;
 
     String label() {
         return "efa." + name().toLowerCase(Locale.ROOT).replace('_', '.');

@@ -3,7 +3,6 @@ package org.fabric.prov.efa.wire;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
-import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.util.memory.Bytes;
 import org.fabric.util.transfer.Ranges;
 import org.fabric.util.transfer.Violation;

@@ -7,7 +7,6 @@ import java.nio.ByteBuffer;
 import java.util.EnumSet;
 import java.util.HexFormat;
 import java.util.Set;
-import org.fabric.prov.efa.device.RawAddress;
 import org.fabric.prov.efa.wire.Handshake.Feature;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.transfer.Reasons;

@@ -9,6 +9,7 @@ import java.util.Set;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Efadv.EfadvAhAttr;
+import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Gid;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * outlives its last user: packets that have not been polled yet name their sender by its number, and a new one may get
  * another.
  */
-final class Handles {
+final class AddressHandles {
     private static final int MAX_IDLE = 256;
 
     private final Efadv.Calls library;
@@ -35,7 +36,7 @@ final class Handles {
     private final Set<Shared> idle = new LinkedHashSet<>();
 
     /** A handle, and the count of its users. */
-    final class Shared {
+    private final class Shared {
         final AddressHandle handle;
         final int number;
         private final Gid gid;
@@ -66,12 +67,43 @@ final class Handles {
         }
     }
 
-    Handles(Efadv.Calls library, ProtectionDomain domain) {
+    /** One peer's use of a shared handle. */
+    private static final class Lease implements Destination {
+        private final RawAddress address;
+        private final Shared shared;
+        private boolean closed;
+
+        Lease(RawAddress address, Shared shared) {
+            this.address = address;
+            this.shared = shared;
+        }
+
+        @Override
+        public RawAddress address() {
+            return address;
+        }
+
+        @Override
+        public long handle() {
+            return shared.handle.pointer();
+        }
+
+        @Override
+        public void close(boolean vanished) {
+            if (!closed) {
+                closed = true;
+                shared.release(vanished);
+            }
+        }
+    }
+
+    AddressHandles(Efadv.Calls library, ProtectionDomain domain) {
         this.library = library;
         this.domain = domain;
     }
 
-    Shared acquire(Gid gid) {
+    Destination open(RawAddress address) {
+        Gid gid = address.gid();
         Shared shared = byGid.get(gid);
         if (shared == null) {
             shared = new Shared(gid);
@@ -83,7 +115,7 @@ final class Handles {
         }
         idle.remove(shared);
         shared.users++;
-        return shared;
+        return new Lease(address, shared);
     }
 
     @Nullable
@@ -110,7 +142,7 @@ final class Handles {
 
     private AddressHandle create(Gid gid) {
         try {
-            return new AddressHandle(domain, Adapters.PORT, 0, gid);
+            return new AddressHandle(domain, AdapterInfo.PORT, 0, gid);
         } catch (FabricException e) {
             if (e.code() == ErrorCode.NO_MEMORY && !idle.isEmpty()) {
                 evict();

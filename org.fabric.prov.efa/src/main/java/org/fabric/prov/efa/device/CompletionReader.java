@@ -8,29 +8,36 @@ import org.fabric.prov.efa.device.Efadv.EfadvCq;
 import org.fabric.prov.efa.device.Efadv.EfadvCqInitAttr;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.CompletionChannel;
 import org.fabric.util.verbs.Factory;
 import org.fabric.util.verbs.Functions;
 import org.fabric.util.verbs.Gid;
 import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.VerbsDevice;
 import org.fabric.util.verbs.WorkCompletions;
 import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The completion queue of a port. Entries are copied out in batches, since the driver holds a lock while they are read.
+ * The completion queue of a queue pair. Entries are copied out in batches, since the driver holds a lock while they are read.
  */
-final class Completions {
+final class CompletionReader {
     /** Marks the ids of the send queue, as a failed entry does not say which queue it is from. */
     static final long TRANSMIT = Long.MIN_VALUE;
+
+    /** The source of a packet from a device that has no address handle in this domain, or only a new one. */
+    private static final int UNKNOWN_HANDLE = 0xffff;
 
     private static final int BATCH = 32;
     private static final long POLL_NANOS = 1_000_000;
 
     final WorkCompletions queue;
-    final Entry[] batch = new Entry[BATCH];
 
-    private final Adapter adapter;
+    private final Entry[] batch = new Entry[BATCH];
+    private final Engine engine;
+    private final AddressHandles handles;
+    private final int capacity;
     private final ByteBuffer gids = ByteBuffer.allocateDirect(BATCH * Gid.SIZE);
     private final long gidsAddress = Pages.addressOf(gids);
     private final long extension;
@@ -55,20 +62,33 @@ final class Completions {
         boolean hasGid;
     }
 
-    Completions(Adapter adapter, boolean reliable, int entries) {
-        this.adapter = adapter;
+    /**
+     * Creates a completion queue.
+     *
+     * @param withGid whether to ask for the GID of a sender that has no address handle
+     * @param unsolicited whether peers' writes may complete without using up a receive
+     */
+    CompletionReader(
+            Efadv.Calls library,
+            VerbsDevice device,
+            Engine engine,
+            AddressHandles handles,
+            int capacity,
+            boolean withGid,
+            boolean unsolicited) {
+        this.engine = engine;
+        this.handles = handles;
+        this.capacity = capacity;
         Arrays.setAll(batch, i -> new Entry());
-        boolean withGid = adapter.info().reportsSourceGid();
-        boolean unsolicited = reliable && adapter.info().unsolicitedWrites();
         ByteBuffer own = Native.struct()
                 .putLong(
                         EfadvCqInitAttr.WC_FLAGS,
                         (withGid ? Efadv.EFADV_WC_EX_WITH_SGID : 0)
                                 | (unsolicited ? Efadv.EFADV_WC_EX_WITH_IS_UNSOLICITED : 0));
-        Factory factory =
-                (context, standard) -> adapter.library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE);
-        queue = create(entries, factory);
-        extension = adapter.library.efadv_cq_from_ibv_cq_ex(queue.pointer());
+        Factory factory = (context, standard) ->
+                Native.with(own, () -> library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE));
+        queue = create(device, factory);
+        extension = library.efadv_cq_from_ibv_cq_ex(queue.pointer());
         readGid = withGid ? Native.pointer(extension, EfadvCq.WC_READ_SGID) : 0;
         isUnsolicited = unsolicited ? Native.pointer(extension, EfadvCq.WC_IS_UNSOLICITED) : 0;
     }
@@ -86,9 +106,22 @@ final class Completions {
         return count;
     }
 
+    int capacity() {
+        return capacity;
+    }
+
+    Entry entry(int index) {
+        return batch[index];
+    }
+
+    /** Returns the GID of an entry's sender, or null if the device does not tell it. */
     @Nullable
     Gid sourceGid(int index) {
-        return batch[index].hasGid ? Gid.read(gids, index * Gid.SIZE) : null;
+        Entry entry = batch[index];
+        if (entry.sourceHandle != UNKNOWN_HANDLE) {
+            return handles.gidOf(entry.sourceHandle);
+        }
+        return entry.hasGid ? Gid.read(gids, index * Gid.SIZE) : null;
     }
 
     long arm() {
@@ -107,25 +140,25 @@ final class Completions {
         closeChannel();
     }
 
-    private WorkCompletions create(int entries, Factory factory) {
-        CompletionChannel events = new CompletionChannel(adapter.device);
+    private WorkCompletions create(VerbsDevice device, Factory factory) {
+        CompletionChannel events = new CompletionChannel(device);
         channel = events;
         try {
-            adapter.engine.watch(events.descriptor(), () -> armed &= !events.takeEvent());
-            return new WorkCompletions(adapter.device, entries, events, factory);
+            engine.watch(events.descriptor(), () -> armed &= !events.takeEvent());
+            return new WorkCompletions(device, capacity, events, factory);
         } catch (FabricException e) {
             closeChannel();
             if (e.code() != ErrorCode.NOT_SUPPORTED) {
                 throw e;
             }
             // Older devices and kernels raise no interrupts.
-            return new WorkCompletions(adapter.device, entries, null, factory);
+            return new WorkCompletions(device, capacity, null, factory);
         }
     }
 
     private void closeChannel() {
         if (channel != null) {
-            adapter.engine.unwatch(channel.descriptor());
+            engine.unwatch(channel.descriptor());
             channel.close();
             channel = null;
         }
@@ -143,7 +176,7 @@ final class Completions {
         }
         // An entry that used no receive has the id 0. The result is a C bool, which defines only one byte.
         if (id == 0 && isUnsolicited != 0 && (byte) Functions.call(isUnsolicited, extension) != 0) {
-            entry.id = Port.NO_RECEIVE;
+            entry.id = EfaQueuePair.NO_RECEIVE;
         }
         if (entry.error == null) {
             entry.write = queue.isRemoteWrite();
@@ -151,7 +184,7 @@ final class Completions {
             entry.immediate = entry.write ? queue.immediate() : 0;
             entry.sourceHandle = queue.sourceLocalId();
             entry.sourceQueuePair = queue.sourceQueuePair();
-            entry.hasGid = entry.sourceHandle == Port.UNKNOWN_HANDLE
+            entry.hasGid = entry.sourceHandle == UNKNOWN_HANDLE
                     && !entry.write
                     && readGid != 0
                     && Functions.call(readGid, extension, gidsAddress + (long) index * Gid.SIZE) == 0;

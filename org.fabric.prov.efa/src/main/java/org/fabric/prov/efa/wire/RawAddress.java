@@ -1,4 +1,4 @@
-package org.fabric.prov.efa.device;
+package org.fabric.prov.efa.wire;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
