@@ -3,6 +3,7 @@ package org.fabric.util.verbs;
 import static java.util.Objects.requireNonNull;
 
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.transfer.IntrusiveList;
 import org.fabric.util.verbs.RegistrationCache.Allocation;
 import org.fabric.util.verbs.RegistrationCache.Use;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +26,12 @@ public final class Pin {
     @Nullable
     HostBuffer held;
 
-    // Its neighbours among the idle entries.
-    @Nullable
-    Pin older;
+    /** Its place among the pins of its buffer. */
+    final IntrusiveList.Node<Pin> inBuffer = new IntrusiveList.Node<>(this);
+    /** Its place among the pins that nobody uses. */
+    final IntrusiveList.Node<Pin> inIdle = new IntrusiveList.Node<>(this);
 
-    @Nullable
-    Pin newer;
+    final IntrusiveList<Runnable> dependents = new IntrusiveList<>();
 
     private final RegistrationCache cache;
 
@@ -61,6 +62,14 @@ public final class Pin {
         return requireNonNull(held);
     }
 
+    /**
+     * Has an action run just before the registration is dropped, unless its node has been unlinked by then. A device
+     * keeps a registration for as long as a memory window is bound to it, so such windows must close first.
+     */
+    public void beforeDrop(IntrusiveList.Node<Runnable> action) {
+        dependents.addLast(action);
+    }
+
     /** Ends one loan. Call it once for each {@link RegistrationCache#acquire}, even if the buffer has closed since. */
     public void release() {
         cache.release(this);
@@ -76,8 +85,7 @@ public final class Pin {
     }
 
     boolean serves(long wantedOffset, long wantedLength, Use wanted) {
-        return use != Use.REMOTE_SOURCE
-                && (wanted == use || wanted == Use.SOURCE)
+        return (wanted == use || wanted == Use.SOURCE)
                 && wantedOffset >= offset
                 && wantedOffset + wantedLength <= offset + length;
     }

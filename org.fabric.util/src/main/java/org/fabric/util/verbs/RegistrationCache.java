@@ -1,8 +1,9 @@
 package org.fabric.util.verbs;
 
+import static java.util.Objects.requireNonNull;
+
 import java.lang.ref.Cleaner;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,7 @@ import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.transfer.IntrusiveList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,8 +45,9 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     /** Pins for {@link Use#REMOTE_SOURCE} whose transfers have ended, so that the next ones allocate nothing. */
     private final ArrayDeque<Pin> spares = new ArrayDeque<>();
 
-    private @Nullable Pin oldestIdle;
-    private @Nullable Pin newestIdle;
+    /** The pins that nobody uses. The one that has been idle longest comes first. */
+    private final IntrusiveList<Pin> idle = new IntrusiveList<>();
+
     private int entries;
     private long bytes;
     private long hits;
@@ -86,7 +89,11 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
 
     /** The entries of one buffer. */
     final class Allocation {
-        private final List<Pin> pins = new ArrayList<>();
+        /** The pins that may be lent again, the newest first. */
+        private final IntrusiveList<Pin> reusable = new IntrusiveList<>();
+        /** The pins that peers may read. Each serves one transfer, so no search looks at them. */
+        private final IntrusiveList<Pin> offered = new IntrusiveList<>();
+
         private final Cleaner.Cleanable cleanable;
 
         @SuppressWarnings("UnusedVariable") // It is held, and never read.
@@ -102,9 +109,8 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             engine.lock();
             try {
                 allocations.remove(this);
-                while (!pins.isEmpty()) {
-                    drop(pins.get(pins.size() - 1));
-                }
+                drop(reusable);
+                drop(offered);
                 // The weak map keeps this object until it is next used, which may be never.
                 memory = null;
             } finally {
@@ -128,13 +134,13 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     public Pin acquire(HostBuffer buffer, long offset, long length, Use use) {
         Objects.checkFromIndexSize(offset, length, buffer.size());
         Allocation allocation = byBuffer.get(buffer);
-        Pin pin = allocation == null ? null : find(allocation.pins, offset, length, use);
+        Pin pin = allocation == null ? null : find(allocation.reusable, offset, length, use);
         if (pin == null) {
             misses++;
             pin = add(buffer, offset, length, use);
         } else {
             hits++;
-            unlinkIfIdle(pin);
+            pin.inIdle.unlink();
         }
         pin.users++;
         pin.held = buffer;
@@ -164,10 +170,8 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
 
     /** Gives up the entries that nobody uses, and returns whether there were any. */
     public boolean dropIdle() {
-        boolean any = oldestIdle != null;
-        while (oldestIdle != null) {
-            drop(oldestIdle);
-        }
+        boolean any = !idle.isEmpty();
+        drop(idle);
         return any;
     }
 
@@ -200,13 +204,7 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         if (pin.dropped) {
             return;
         }
-        pin.older = newestIdle;
-        if (newestIdle == null) {
-            oldestIdle = pin;
-        } else {
-            newestIdle.newer = pin;
-        }
-        newestIdle = pin;
+        idle.addLast(pin.inIdle);
         if (pin.use == Use.REMOTE_SOURCE) {
             drop(pin);
             spares.addLast(pin);
@@ -216,14 +214,12 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         trim();
     }
 
-    /** Looks at the newest first. */
-    private static @Nullable Pin find(List<Pin> pins, long offset, long length, Use use) {
-        for (int i = pins.size() - 1; i >= 0; i--) {
-            if (pins.get(i).serves(offset, length, use)) {
-                return pins.get(i);
-            }
+    private static @Nullable Pin find(IntrusiveList<Pin> pins, long offset, long length, Use use) {
+        Pin pin = use == Use.REMOTE_SOURCE ? null : pins.first();
+        while (pin != null && !pin.serves(offset, length, use)) {
+            pin = pin.inBuffer.next();
         }
-        return null;
+        return pin;
     }
 
     private Pin add(HostBuffer buffer, long offset, long length, Use use) {
@@ -241,16 +237,26 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         } else {
             pin.renew(allocation, offset, length, keys);
         }
-        for (int i = allocation.pins.size() - 1; i >= 0; i--) {
-            Pin other = allocation.pins.get(i);
-            if (other.users == 0 && pin.serves(other.offset, other.length, other.use)) {
-                drop(other);
-            }
+        if (use == Use.REMOTE_SOURCE) {
+            allocation.offered.addFirst(pin.inBuffer);
+        } else {
+            dropCoveredBy(pin, allocation.reusable);
+            allocation.reusable.addFirst(pin.inBuffer);
         }
-        allocation.pins.add(pin);
         entries++;
         bytes += length;
         return pin;
+    }
+
+    private void dropCoveredBy(Pin wider, IntrusiveList<Pin> pins) {
+        Pin pin = pins.first();
+        while (pin != null) {
+            Pin next = pin.inBuffer.next();
+            if (pin.users == 0 && wider.serves(pin.offset, pin.length, pin.use)) {
+                drop(pin);
+            }
+            pin = next;
+        }
     }
 
     private Allocation allocationOf(HostBuffer buffer) {
@@ -277,35 +283,26 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     }
 
     private void trim() {
-        while (oldestIdle != null && (entries > limits.entries() || bytes > limits.bytes())) {
-            drop(oldestIdle);
+        while (!idle.isEmpty() && (entries > limits.entries() || bytes > limits.bytes())) {
+            drop(requireNonNull(idle.first()));
+        }
+    }
+
+    private void drop(IntrusiveList<Pin> pins) {
+        for (Pin pin = pins.first(); pin != null; pin = pins.first()) {
+            drop(pin);
         }
     }
 
     private void drop(Pin pin) {
-        unlinkIfIdle(pin);
+        for (Runnable action = pin.dependents.pollFirst(); action != null; action = pin.dependents.pollFirst()) {
+            action.run();
+        }
+        pin.inIdle.unlink();
+        pin.inBuffer.unlink();
         pin.dropped = true;
-        pin.allocation.pins.remove(pin);
         entries--;
         bytes -= pin.length;
         pin.keys.close();
-    }
-
-    private void unlinkIfIdle(Pin pin) {
-        if (pin.users > 0) {
-            return;
-        }
-        if (pin.older == null) {
-            oldestIdle = pin.newer;
-        } else {
-            pin.older.newer = pin.newer;
-        }
-        if (pin.newer == null) {
-            newestIdle = pin.older;
-        } else {
-            pin.newer.older = pin.older;
-        }
-        pin.older = null;
-        pin.newer = null;
     }
 }

@@ -11,7 +11,9 @@ import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
@@ -19,6 +21,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.FabricException;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.HostBuffers;
+import org.fabric.util.transfer.IntrusiveList;
 import org.junit.jupiter.api.Test;
 
 class RegistrationCacheTest {
@@ -39,6 +42,23 @@ class RegistrationCacheTest {
             }
             assertThat(allocated).isZero();
             assertThat(bench.keys()).containsExactly(1);
+        }
+    }
+
+    @Test
+    void dependentsOfAPinGoBeforeItsRegistrationDoes() {
+        try (Bench bench = new Bench(4, 1000)) {
+            List<List<Integer>> keysSeen = new ArrayList<>();
+            Pin pin = bench.acquire(buffer, 0, 100, SINK);
+            IntrusiveList.Node<Runnable> withdrawn = new IntrusiveList.Node<>(() -> keysSeen.add(List.of()));
+            pin.beforeDrop(withdrawn);
+            pin.beforeDrop(new IntrusiveList.Node<>(() -> keysSeen.add(bench.keys())));
+            withdrawn.unlink();
+
+            buffer.close();
+
+            assertThat(keysSeen).containsExactly(List.of(1));
+            assertThat(bench.keys()).isEmpty();
         }
     }
 
