@@ -20,10 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param echo in a call back, the token of the request that caused it; otherwise 0
  */
 public record Credentials(long invitation, long identity, long echo) {
-    /** The bytes that they take. */
+    /** The bytes that credentials take. */
     public static final int SIZE = 3 * Long.BYTES;
 
-    /** Returns those at an index of some private data, or null if the data ends before, or has only padding there. */
+    /** Returns the credentials at an index of some private data, or null if the data is too short or has only padding there. */
     public static @Nullable Credentials read(byte[] data, int index) {
         if (data.length < index + SIZE) {
             return null;
@@ -41,6 +41,11 @@ public record Credentials(long invitation, long identity, long echo) {
                 .putLong(identity)
                 .putLong(echo)
                 .array();
+    }
+
+    /** Returns the identity in a peer's credentials, or 0 for libfabric, which shows none. */
+    static long identityIn(@Nullable Credentials shown) {
+        return shown == null ? 0 : shown.identity;
     }
 
     static long invitation(String receiverSecret, int senderPort) {

@@ -8,76 +8,55 @@ import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Libc;
-import org.fabric.util.progress.ResponseDeadline;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The route to one peer of a {@link Mesh}, over whichever connection wins. It outlasts the attempts that lose, so it
- * holds what is posted until it is {@linkplain Mesh#established established}: the peer may not poll for a long time.
+ * The route to one peer of a {@link Mesh}. Several attempts to connect may come and go before one wins, and the peer may
+ * not poll for a long time. So a link holds what is posted until it is {@linkplain Mesh#established established}.
+ * {@link LinkState} draws its life.
  */
 public abstract class Link implements Route {
-    final Mesh<?> mesh;
     final Source source;
-    State state = State.IDLE;
+    LinkState state = LinkState.IDLE;
+    /** Whether the application has used it. Otherwise it exists only because the peer has called. */
     boolean wanted;
+
     long peerToken;
-    long redialNanos;
-    long pauseNanos;
-
     /** The secret that the peer was inserted with, or empty. */
-    private String peerSecret = "";
-
+    String peerSecret = "";
     /** The identity in the peer's credentials, or 0 if it showed none. */
     long peerIdentity;
-
-    /** The caller could not be called back, and was taken at its word. */
+    /** Whether the peer could not be called back, and was trusted to be who it claimed. */
     boolean unverified;
-
-    /** The request that it dials to verify, while that waits. */
+    /** The waiting request whose caller this link dials in order to verify it. */
     @Nullable
     ConnectRequest<?> callsBack;
-
     /** The address by which the peer knows this endpoint, if the peer called first. */
     @Nullable
     Address calledAt;
-
-    // How its last attempt was rejected.
+    /** How the last attempt was rejected. */
     @Nullable
     Rejection rejection;
-
-    boolean rejectedByLibfabric;
-
-    /** The peer's host has its present attempt. */
-    boolean attemptArrived;
-
-    // Whether, and since when, its time stands still: see Mesh.reached.
-    boolean reached;
-    long reachedNanos;
-
-    // libfabric takes the upper half for a process id, and 0 there for none.
-    private final long token = Libc.random() | Long.MIN_VALUE;
-
-    /** Its time to be established, from when it leaves {@link State#IDLE}. */
-    @Nullable
-    ResponseDeadline deadline;
-
-    /** The other end, where an endpoint talks to itself. */
+    /** The other end of the connection, where an endpoint talks to itself. */
     @Nullable
     Link twin;
 
-    enum State {
-        IDLE,
-        DIALING,
-        /** Its attempt was turned down, and the peer's should be on its way. */
-        DEFERRED,
-        ACCEPTING,
-        ESTABLISHED,
-        ENDED
+    private final Owner owner;
+    // libfabric reads the upper half as a process id, and takes 0 there for none.
+    private final long token = Libc.random() | Long.MIN_VALUE;
+
+    /** What a link needs of its {@link Mesh}. */
+    public interface Owner {
+        /** Marks a link as used by the application, and dials if it has not begun to connect. */
+        void connect(Link link);
+
+        /** Returns the credentials for a link's next request or acceptance. */
+        Credentials credentials(Link link);
     }
 
     /** Creates a link that has no connection yet. */
-    protected Link(Mesh<?> mesh, Source source) {
-        this.mesh = mesh;
+    protected Link(Owner mesh, Source source) {
+        owner = mesh;
         this.source = source;
     }
 
@@ -92,15 +71,12 @@ public abstract class Link implements Route {
 
     /** Returns what to append to its next request or acceptance. */
     public final Credentials credentials() {
-        return new Credentials(
-                Credentials.invitation(peerSecret(), mesh.port()),
-                Credentials.identity(mesh.secret(), SocketAddresses.port(source.address())),
-                callsBack == null ? 0 : callsBack.token());
+        return owner.credentials(this);
     }
 
     /**
-     * Returns the address to dial from, with port 0. If the peer called first, that is the one which it dialled. An
-     * endpoint that listens everywhere may have a peer of the other IP family, and calls it from any address.
+     * Returns the address to dial from, with port 0. If the peer called first, that is the address which the peer
+     * dialled. An endpoint that listens everywhere may have a peer of the other IP family, and calls it from any address.
      *
      * @param own the address that the endpoint gives out
      */
@@ -112,7 +88,7 @@ public abstract class Link implements Route {
 
     @Override
     public final boolean connect() {
-        mesh.connect(this);
+        owner.connect(this);
         return true;
     }
 
@@ -127,43 +103,22 @@ public abstract class Link implements Route {
     /** Drops the attempt that {@link #dial()} started, and keeps what has been posted. */
     protected abstract void hangUp();
 
-    /** Returns whether the peer's host has not answered its attempt at all, as where a firewall drops it. */
+    /** Returns whether the peer's host has not answered the attempt at all, as happens where a firewall drops it. */
     protected boolean isUnanswered() {
         return false;
     }
 
     /**
-     * Hears that a caller claims to be the peer's successor. It may be lying, so the link only checks its connection,
-     * and reports {@link Mesh#fail}, now or later, if that is dead.
+     * Is called when a caller claims to be the peer's successor. The caller may be lying, so the link only checks its
+     * connection, and reports {@link Mesh#fail}, now or later, if the connection is dead.
      */
     protected void challenged() {}
 
-    /** Hears that the peer's address is about to be inserted. A link that knows of its death must fail now. */
+    /** Is called before the peer's address is inserted. A link that knows of the peer's death must fail now. */
     protected void inserting() {}
 
     /**
      * Frees its connection or attempt, fails its operations and withdraws its announced messages. It is called once.
      */
     protected abstract void release(Failure why);
-
-    final boolean isDialing() {
-        return state == State.DIALING || state == State.DEFERRED;
-    }
-
-    final boolean isConnected() {
-        return state == State.ACCEPTING || state == State.ESTABLISHED;
-    }
-
-    /** Returns whether credentials can be those of the endpoint that was inserted. */
-    final boolean mayBe(@Nullable Credentials shown) {
-        return mesh.fits(peerSecret(), shown == null ? 0 : shown.identity());
-    }
-
-    /** The first secret stays, so that what was posted for one endpoint never goes to another. */
-    private String peerSecret() {
-        if (peerSecret.isEmpty()) {
-            peerSecret = mesh.insertedSecret(source.address());
-        }
-        return peerSecret;
-    }
 }

@@ -23,6 +23,9 @@ public final class Rejection {
     /** Another connection between the two stands or will win, or there is no room now. The caller tries again. */
     public static final Rejection BUSY = busy(0);
 
+    /** libfabric has rejected a request in favour of its own. This stands in for the reason that it does not send. */
+    static final Rejection BY_LIBFABRIC = busy(0);
+
     private static final long MAGIC = 0x6f72_6766_6162_0000L;
     private static final int SIZE = 2 * Long.BYTES;
 
@@ -36,7 +39,7 @@ public final class Rejection {
         this.voucher = voucher;
     }
 
-    /** Returns the one at an index of a rejection's private data, or null if there is none, as from libfabric. */
+    /** Returns the rejection at an index of some private data, or null if there is none there, as in libfabric's. */
     public static @Nullable Rejection read(byte[] data, int index) {
         ByteBuffer bytes = ByteBuffer.wrap(data);
         if (data.length < index + SIZE || (bytes.getLong(index) & ~0xffL) != MAGIC) {
