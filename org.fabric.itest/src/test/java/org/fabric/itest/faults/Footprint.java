@@ -27,7 +27,7 @@ public record Footprint(List<String> handles, Set<Long> threads, long dataBytes)
     /** A buffer of this size cannot hide in that noise. Only the pages that are touched cost anything. */
     static final long CONSPICUOUS = 128 << 20;
 
-    static final String[] FIXED_HEAP = {"-Xms128m", "-Xmx128m"};
+    static final String[] FIXED_HEAP = {"-Xms128m", "-Xmx128m", "-XX:MaxDirectMemorySize=4g"};
 
     public static Footprint now() throws IOException {
         Set<Long> threads = Thread.getAllStackTraces().keySet().stream()

@@ -2,7 +2,6 @@ package org.fabric.prov.shm;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.AccessMode;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -198,7 +197,9 @@ final class NameDirectory {
                         directory + " must be a directory, not a link, of user " + Libc.userId()
                                 + " with mode 700; mend it or set " + ShmSettings.DIRECTORY);
             }
-            directory.getFileSystem().provider().checkAccess(directory, AccessMode.WRITE);
+            // This finds a read-only file system. access(2) would too, but it judges by the real user, without
+            // capabilities.
+            Files.setPosixFilePermissions(directory, PRIVATE);
         } catch (IOException e) {
             throw new FabricException(
                     ErrorCode.IO_ERROR,

@@ -59,7 +59,8 @@ final class Allocations {
         return false;
     }
 
-    private static long directMemoryLimit() {
+    /** The first call loads a library of the JDK, which takes a descriptor. */
+    static long directMemoryLimit() {
         if (directMemoryLimit == 0) {
             long limit = ModuleLayer.boot().findModule("java.management").isPresent() ? fromOption() : 0;
             directMemoryLimit = limit > 0 ? limit : Runtime.getRuntime().maxMemory();

@@ -31,12 +31,13 @@ public final class HostBuffers implements Buffers {
     }
 
     /**
-     * Links the C library and starts the thread that frees dropped buffers. Neither survives a lack of descriptors or
+     * Links the C library, starts the thread that frees dropped buffers, and reads their limit. None of these survives a lack of descriptors or
      * memory well, so a provider calls this before it makes an offer.
      */
     public static void prepare() {
         NativeAccess.require();
         Mapping.cleaner();
+        Allocations.directMemoryLimit();
     }
 
     @Override

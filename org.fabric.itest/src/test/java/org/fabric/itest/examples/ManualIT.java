@@ -1,0 +1,39 @@
+package org.fabric.itest.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.FabricRegistry;
+import org.fabric.api.Hints;
+import org.junit.jupiter.api.Test;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The manual's lines of code that belong to no example program. */
+class ManualIT {
+    private final Logger log = LoggerFactory.getLogger(ManualIT.class);
+
+    @Test
+    void hintsNameAServerAndItsClient() {
+        Hints server =
+                Hints.builder().sourceNode("0.0.0.0").sourceService("4000").build();
+        Hints client = Hints.builder()
+                .destinationNode("node1")
+                .destinationService("4000")
+                .build();
+
+        assertThat(client.destinationService()).isEqualTo(server.sourceService());
+    }
+
+    @Test
+    void anInvitationHasTheSecretThatALogLacks() {
+        Hints loopback = Hints.builder().provider("tcp").sourceNode("127.0.0.1").build();
+        try (AsyncEndpoint endpoint = FabricRegistry.load().openAsyncEndpoint(loopback)) {
+            String invitation = endpoint.address().toString(); // for peers; bytes() has the secret too
+            log.info("listening at {}", endpoint.address().withoutSecret());
+
+            String logged = endpoint.address().withoutSecret().toString();
+            assertThat(invitation).startsWith(logged).isNotEqualTo(logged);
+        }
+    }
+}
