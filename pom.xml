@@ -18,6 +18,7 @@
     <module>org.fabric.prov.tcp</module>
     <module>org.fabric.prov.verbs</module>
     <module>org.fabric.shell</module>
+    <module>org.fabric.conformance</module>
     <module>runbundles/org.fabric.bom</module>
     <module>runbundles/org.fabric.boot</module>
     <module>runbundles/org.fabric.jnr</module>
@@ -62,6 +63,11 @@
       <dependency>
         <groupId>org.fabric</groupId>
         <artifactId>org.fabric.api</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.conformance</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -142,6 +148,11 @@
         </exclusions>
       </dependency>
       <dependency>
+        <groupId>org.assertj</groupId>
+        <artifactId>assertj-core</artifactId>
+        <version>3.27.7</version>
+      </dependency>
+      <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>
         <version>${slf4j.version}</version>
@@ -203,7 +214,6 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
       <scope>test</scope>
     </dependency>
     <dependency>

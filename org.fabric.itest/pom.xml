@@ -29,6 +29,11 @@
     </dependency>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.core</artifactId>
       <scope>test</scope>
     </dependency>
@@ -74,10 +79,12 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <!-- Only for the build order: on the class path, it would be a provider in every test's registry. -->
     <dependency>
       <groupId>org.fabric</groupId>
       <artifactId>org.fabric.examples.provider</artifactId>
       <version>${project.version}</version>
+      <type>pom</type>
       <scope>test</scope>
     </dependency>
     <!-- Only for the build order: tests run the distribution and install its bundles. -->
@@ -214,6 +221,9 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <dependenciesToScan>
+            <dependency>org.fabric:org.fabric.conformance</dependency>
+          </dependenciesToScan>
           <forkCount>${test.forks}</forkCount>
           <!-- The guest takes longest, so verbs starts first. -->
           <runOrder>reversealphabetical</runOrder>

@@ -28,5 +28,31 @@
       <groupId>org.fabric</groupId>
       <artifactId>org.fabric.util</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <dependenciesToScan>
+            <dependency>org.fabric:org.fabric.conformance</dependency>
+          </dependenciesToScan>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

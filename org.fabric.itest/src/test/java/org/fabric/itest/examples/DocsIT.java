@@ -18,7 +18,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The manual stays true to the tree. */
 class DocsIT {
     private static final Path README = Rig.root().resolve("README.md");
-    private static final List<String> SOURCES = Stream.of("examples", "org.fabric.itest/src")
+    private static final List<String> SOURCES = Stream.of(
+                    "examples", "org.fabric.conformance/src", "org.fabric.itest/src")
             .flatMap(folder -> files(folder, ".java"))
             .map(file -> squeeze(read(file)))
             .toList();

@@ -9,14 +9,13 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.fabric.examples.component.Greeter;
 import org.fabric.examples.plain.Connecting;
 import org.fabric.examples.plain.Hello;
 import org.fabric.examples.plain.Polling;
-import org.fabric.examples.provider.LoopProvider;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.shell.Terminal.Job;
 import org.fabric.itest.shell.Terminal.Result;
+import org.fabric.itest.support.Rig;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -83,13 +82,13 @@ class ExamplesIT {
         Terminal.await(() -> gogo.out().contains("shm:"));
         assertThat(gogo.out()).doesNotContain("loop");
 
-        drop(LoopProvider.class, deploy);
+        drop("provider", deploy);
         Terminal.await(() -> {
             gogo.type("fi_info -l");
             return gogo.out().contains("loop:");
         });
 
-        drop(Greeter.class, deploy);
+        drop("component", deploy);
         Pattern greeting = Pattern.compile("Greeter is at (\\S+)\n");
         Terminal.await(() -> greeting.matcher(gogo.out()).find());
         Matcher address = greeting.matcher(gogo.out());
@@ -120,9 +119,9 @@ class ExamplesIT {
                 main.getName());
     }
 
-    private void drop(Class<?> inBundle, Path deploy) throws IOException {
-        Path jar = Path.of(
-                inBundle.getProtectionDomain().getCodeSource().getLocation().getPath());
+    private void drop(String example, Path deploy) throws IOException {
+        Path jar = Rig.root()
+                .resolve("examples/%s/target/org.fabric.examples.%1$s-%s.jar".formatted(example, Distribution.VERSION));
         Path copy = Files.copy(jar, terminal.directory.resolve(jar.getFileName()));
         Files.move(copy, deploy.resolve(jar.getFileName()), StandardCopyOption.ATOMIC_MOVE);
     }

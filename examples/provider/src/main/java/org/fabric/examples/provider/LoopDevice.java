@@ -3,6 +3,8 @@ package org.fabric.examples.provider;
 import java.util.HashMap;
 import java.util.Map;
 import org.fabric.api.Address;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.api.Info;
 import org.fabric.util.domain.Device;
 import org.fabric.util.endpoint.Transport;
@@ -25,6 +27,18 @@ final class LoopDevice implements Device {
 
     @Override
     public Transport openTransport(TransportHost host) {
-        return new LoopTransport(host, Address.parse("fi_loop://" + opened++), endpoints);
+        Address address = host.info().source().orElseGet(this::freeAddress);
+        if (endpoints.containsKey(address)) {
+            throw new FabricException(ErrorCode.ADDRESS_IN_USE, "another endpoint of this domain has " + address);
+        }
+        return new LoopTransport(host, address, endpoints);
+    }
+
+    private Address freeAddress() {
+        Address address;
+        do {
+            address = Address.parse("fi_loop://" + opened++);
+        } while (endpoints.containsKey(address));
+        return address;
     }
 }

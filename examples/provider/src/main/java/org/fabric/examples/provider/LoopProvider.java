@@ -1,5 +1,7 @@
 package org.fabric.examples.provider;
 
+import aQute.bnd.annotation.Resolution;
+import aQute.bnd.annotation.spi.ServiceProvider;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.function.Function;
@@ -21,9 +23,11 @@ import org.osgi.service.component.annotations.Deactivate;
 
 /** The provider {@code loop}: small messages between the endpoints of one domain. */
 @Component(service = FabricProvider.class, immediate = true, property = FabricProvider.NAME_PROPERTY + "=loop")
+@ServiceProvider(value = FabricProvider.class, resolution = Resolution.OPTIONAL)
 public final class LoopProvider extends ToolkitProvider {
     static final int MAX_MESSAGE = 4096;
 
+    /** It has neither {@code LOCAL_COMM} nor {@code REMOTE_COMM}, since it reaches no other domain. */
     static final Info OFFER = Info.builder("loop", EndpointType.RDM)
             .addressFormat(AddressFormat.STRING)
             .caps(EnumSet.of(Capability.MSG, Capability.TAGGED, Capability.SEND, Capability.RECV))

@@ -7,6 +7,7 @@ import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
+import static org.fabric.itest.conformance.Trait.CARRIES_LARGE;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -208,7 +209,7 @@ class MessageIT {
         }
     }
 
-    @Conformance
+    @Conformance(given = CARRIES_LARGE)
     void largeSendCompletesOnlyOnceAReceiveTakesIt(Pair pair, Messaging messaging) throws Exception {
         pair.run(
                 sender -> {

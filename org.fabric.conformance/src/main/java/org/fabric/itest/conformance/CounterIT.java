@@ -144,7 +144,7 @@ class CounterIT {
     @Conformance(given = TOLERANT)
     void errorEndsAWait(Node node, Messaging messaging) throws Exception {
         Port port = node.unlinked(new Setup().counted());
-        Port sender = node.another(new Setup()).partnerOf(port);
+        Port sender = node.distantPartnerOf(port, new Setup());
         Operation receive = port.receive(messaging, 8);
         Waiter<Boolean> waiter =
                 Waiter.asleepIn(() -> port.counters.get(Event.RECEIVE).await(1, Waiter.FOREVER));

@@ -32,6 +32,7 @@ final class Node implements AutoCloseable {
     final Domain domain;
 
     private final Runnable watchdog;
+    private final boolean ownsDomain;
     private final CompletionQueue idle;
     private final List<Inbox> inboxes = new ArrayList<>();
     private final List<Buffer> buffers = new ArrayList<>();
@@ -50,7 +51,24 @@ final class Node implements AutoCloseable {
                         .build());
         fabric = Entries.openFabric(info, setup.settings);
         domain = fabric.openDomain(info);
+        ownsDomain = true;
         idle = domain.openCompletionQueue(1);
+    }
+
+    private Node(Node owner, Runnable watchdog) {
+        this.watchdog = watchdog;
+        entry = owner.entry;
+        setup = owner.setup;
+        info = owner.info;
+        fabric = owner.fabric;
+        domain = owner.domain;
+        ownsDomain = false;
+        idle = domain.openCompletionQueue(1);
+    }
+
+    /** Returns a node through which another thread uses this domain. */
+    Node sharing(Runnable itsWatchdog) {
+        return new Node(this, itsWatchdog);
     }
 
     /** Opens a second domain, which closes with this one and makes no progress with it. */
@@ -92,6 +110,13 @@ final class Node implements AutoCloseable {
     /** Opens a port, and makes it and the given one each other's peer. */
     Port partnerOf(Port other) {
         Port port = unlinked();
+        port.link(other);
+        return port;
+    }
+
+    /** As {@link #partnerOf}, but in another domain if the entry can reach one. */
+    Port distantPartnerOf(Port other, Setup portSetup) {
+        Port port = (Trait.CROSSES_DOMAINS.holdsFor(info) ? another(portSetup) : this).unlinked(portSetup);
         port.link(other);
         return port;
     }
@@ -168,7 +193,9 @@ final class Node implements AutoCloseable {
     @Override
     public void close() {
         others.forEach(Node::close);
-        fabric.close();
+        if (ownsDomain) {
+            fabric.close();
+        }
         buffers.forEach(Buffer::close);
     }
 

@@ -13,6 +13,7 @@ import static org.fabric.api.ErrorCode.TRUNCATED;
 import static org.fabric.api.Event.Kind.FAILED;
 import static org.fabric.api.Event.Kind.SHUTDOWN;
 import static org.fabric.itest.conformance.Messaging.UNTAGGED;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Trait.FRAGILE;
@@ -118,7 +119,7 @@ class ShutdownIT {
         pair.run(
                 leaver -> {
                     leaver.meet();
-                    leaver.send(UNTAGGED, payload(20_000)).succeeds();
+                    leaver.send(UNTAGGED, payload(capped(leaver.info, 20_000))).succeeds();
                     ending.end(leaver);
                 },
                 survivor -> {

@@ -19,6 +19,7 @@ import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.CARRIES_PRIVATE_DATA;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.support.Connector.NO_DATA;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -145,7 +146,7 @@ class ConnectIT {
         port.receive(UNTAGGED, 8).fails(CONNECTION_REFUSED);
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void requestWithNoAnswerTimesOutAndALateOneConnectsNobody(Node node) throws Exception {
         Duration limit = Scale.patience(Duration.ofMillis(300));
         Connector server = node.unlinked().connector;
@@ -230,7 +231,7 @@ class ConnectIT {
         server.connector.request(second);
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void anotherDomainCanAcceptAndOutliveTheListeners(Node node) throws Exception {
         Node front = node.another(new Setup());
         Connector door = front.unlinked().connector;

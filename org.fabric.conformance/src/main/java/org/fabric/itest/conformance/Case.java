@@ -88,7 +88,7 @@ record Case(List<Object> choices, Set<Capability> needs) {
 
     private static Stream<?> choices(Class<?> parameter, Info entry) {
         if (parameter == Pair.class) {
-            return Stream.of(Pair.Placement.values());
+            return Pair.Placement.of(entry);
         }
         return parameter == Ordering.class ? entry.orderings().stream() : Stream.of(parameter.getEnumConstants());
     }

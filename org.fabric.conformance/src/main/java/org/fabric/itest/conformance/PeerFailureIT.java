@@ -9,6 +9,7 @@ import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.CARRIES_LARGE;
 import static org.fabric.itest.conformance.Trait.CHOOSES_ADDRESS;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNotSame;
@@ -43,7 +44,7 @@ class PeerFailureIT {
         }
     }
 
-    @Conformance(needs = DIRECTED_RECV)
+    @Conformance(needs = DIRECTED_RECV, given = CARRIES_LARGE)
     void closingFailsWhatInvolvesThePeerAndNothingElse(Pair pair, Messaging messaging) throws Exception {
         pair.run(
                 survivor -> {
@@ -90,7 +91,7 @@ class PeerFailureIT {
                 });
     }
 
-    @Conformance(given = CHOOSES_ADDRESS)
+    @Conformance(given = {CHOOSES_ADDRESS, CARRIES_LARGE})
     void failedPeerStaysFailedAndInsertionReachesItsSuccessor(Node node, Messaging messaging) throws Exception {
         Port port = node.open();
         Port first = node.partnerOf(port);
@@ -112,7 +113,9 @@ class PeerFailureIT {
         receive.delivers(payload(9));
     }
 
-    @Conformance(needs = {TAGGED, SEND, RECV})
+    @Conformance(
+            needs = {TAGGED, SEND, RECV},
+            given = CARRIES_LARGE)
     void claimOnAMessageThatLeftWithItsSenderEndsInError(Pair pair) throws Exception {
         pair.run(
                 new Setup().setting("FI_LINGER_MS", 0),

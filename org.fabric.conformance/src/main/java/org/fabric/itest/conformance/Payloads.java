@@ -12,7 +12,7 @@ import org.fabric.itest.support.Scale;
 /** What tests send. Both sides make the same bytes from the same numbers. */
 final class Payloads {
     /** Beyond where any provider still sends a message ahead of its receive. */
-    private static final int LARGE = (Scale.isReduced() ? 256 << 10 : 2 << 20) + 3;
+    static final int LARGE = (Scale.isReduced() ? 256 << 10 : 2 << 20) + 3;
 
     private Payloads() {}
 
@@ -65,7 +65,12 @@ final class Payloads {
     }
 
     static int largest(Info info) {
-        return (int) Math.min(LARGE, info.maxMessageSize());
+        return capped(info, LARGE);
+    }
+
+    /** Returns a length, or that of the entry's largest message if that is less. */
+    static int capped(Info info, int length) {
+        return (int) Math.min(length, info.maxMessageSize());
     }
 
     static List<byte[]> of(List<Integer> lengths) {

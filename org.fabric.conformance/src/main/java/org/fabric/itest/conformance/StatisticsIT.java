@@ -6,6 +6,7 @@ import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.payload;
 
 import java.util.List;
@@ -26,23 +27,24 @@ class StatisticsIT {
 
     @Conformance
     void messagesAndTheirBytesAreCounted(Node node, Messaging messaging) throws Exception {
+        int large = capped(node.info, LARGE);
         Port port = node.loopback();
-        for (int size : List.of(0, 100, LARGE)) {
-            Operation receive = port.receive(messaging, LARGE);
+        for (int size : List.of(0, 100, large)) {
+            Operation receive = port.receive(messaging, large);
             port.send(messaging, payload(size)).succeeds();
             receive.delivers(payload(size));
         }
         Map<String, Long> numbers = port.endpoint.statistics();
         assertThat(numbers)
                 .containsEntry("sent.messages", 3L)
-                .containsEntry("sent.bytes", LARGE + 100L)
+                .containsEntry("sent.bytes", large + 100L)
                 .containsEntry("received.messages", 3L)
-                .containsEntry("received.bytes", LARGE + 100L)
+                .containsEntry("received.bytes", large + 100L)
                 .containsEntry("rma.operations", 0L);
         if (numbers.getOrDefault("shm.sent.eager", 0L) > 0) {
             assertThat(numbers)
-                    .containsEntry("shm.bytes.sent", LARGE + 100L)
-                    .containsEntry("shm.bytes.received", LARGE + 100L);
+                    .containsEntry("shm.bytes.sent", large + 100L)
+                    .containsEntry("shm.bytes.received", large + 100L);
         }
     }
 

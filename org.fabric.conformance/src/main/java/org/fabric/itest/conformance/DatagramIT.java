@@ -10,6 +10,7 @@ import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.EndpointType.DGRAM;
 import static org.fabric.api.ErrorCode.TRUNCATED;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.conformance.Trait.GATHERS;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
@@ -128,7 +129,7 @@ class DatagramIT {
         port.takeFrom(port, payload(100));
     }
 
-    @Conformance(needs = SOURCE)
+    @Conformance(needs = SOURCE, given = CROSSES_DOMAINS)
     void senderIsNamedWhileItIsInserted(Node node) throws Exception {
         DatagramPort receiver = new DatagramPort(node);
         Node far = node.another(new Setup());
@@ -150,7 +151,7 @@ class DatagramIT {
         first.takeFrom(receiver, payload(7));
     }
 
-    @Conformance(needs = SOURCE)
+    @Conformance(needs = SOURCE, given = CROSSES_DOMAINS)
     void senderThatWasInsertedBeforeTheOpenIsNamed(Node node) throws Exception {
         DatagramPort sender = new DatagramPort(node.another(new Setup()));
         AddressVector peers = node.domain.openAddressVector();
@@ -159,7 +160,7 @@ class DatagramIT {
         assertSame(peer, receiver.takeFrom(sender, payload(8)).peer());
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void peerThatReturnsAfterItsRemovalIsReached(Node node) throws Exception {
         DatagramPort port = new DatagramPort(node);
         DatagramPort other = new DatagramPort(node.another(new Setup()));
@@ -178,7 +179,7 @@ class DatagramIT {
     }
 
     /** Far more are sent than anything holds, and whichever are lost, the rest are whole and come once. */
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void floodWithoutReceivesHoldsUpNobody(Node node) throws Exception {
         DatagramPort sender = new DatagramPort(node);
         DatagramPort receiver = new DatagramPort(node.another(new Setup().setting("FI_UNEXPECTED_LIMIT", "16k")));
@@ -201,7 +202,7 @@ class DatagramIT {
         assertThat(numbers).doesNotHaveDuplicates();
     }
 
-    @Conformance(given = THREAD_SAFE)
+    @Conformance(given = {THREAD_SAFE, CROSSES_DOMAINS})
     void datagramWakesASleepingWait(Node node) throws Exception {
         DatagramPort receiver = new DatagramPort(node);
         DatagramPort sender = new DatagramPort(node.another(new Setup()));

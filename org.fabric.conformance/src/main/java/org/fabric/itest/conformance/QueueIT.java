@@ -13,6 +13,7 @@ import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.CANCELS;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
+import static org.fabric.itest.conformance.Trait.CARRIES_LARGE;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
@@ -198,7 +199,7 @@ class QueueIT {
         assertEquals(node.info.receiveQueueSize(), port.inbox.queue.poll(IGNORE, Integer.MAX_VALUE));
     }
 
-    @Conformance(given = ORDERED)
+    @Conformance(given = {ORDERED, CARRIES_LARGE})
     void transmitsAreRefusedAtTheAdvertisedNumber(Node node, Messaging messaging) throws Exception {
         Port sender = node.another(new Setup().setting("FI_LINGER_MS", 0)).loopback();
         Block large = node.block(payload(largest(node.info)));

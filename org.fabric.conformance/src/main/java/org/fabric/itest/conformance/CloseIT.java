@@ -15,6 +15,8 @@ import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
 import static org.fabric.itest.conformance.Trait.CANCELS;
+import static org.fabric.itest.conformance.Trait.CARRIES_LARGE;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.fabric.itest.conformance.Trait.THREAD_SAFE;
 import static org.fabric.itest.conformance.Trait.TOLERANT;
@@ -54,7 +56,7 @@ class CloseIT {
         }
     }
 
-    @Conformance
+    @Conformance(given = {CARRIES_LARGE, CROSSES_DOMAINS})
     void pendingOperationsEndOnceAndCanStillBeRead(Node node, Messaging messaging, Closer closer) throws Exception {
         Port port = node.another(
                         new Setup().setting("FI_LINGER_MS", 10).selective().counted())
@@ -135,7 +137,7 @@ class CloseIT {
         receive.delivers(payload(8));
     }
 
-    @Conformance(given = ORDERED)
+    @Conformance(given = {ORDERED, CROSSES_DOMAINS})
     void closeLingersToFinishWhatItAccepted(Pair pair, Closer closer) throws Exception {
         pair.run(
                 new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()),
@@ -167,7 +169,7 @@ class CloseIT {
         spared.delivers(payload(8));
     }
 
-    @Conformance(given = {ORDERED, TOLERANT})
+    @Conformance(given = {ORDERED, TOLERANT, CARRIES_LARGE})
     void sendWhoseBufferClosesDeliversNoBytesThatItNoLongerOwns(Pair pair, Memory memory) throws Exception {
         pair.run(
                 new Setup().memory(memory),
@@ -194,7 +196,7 @@ class CloseIT {
                 });
     }
 
-    @Conformance(given = THREAD_SAFE)
+    @Conformance(given = {THREAD_SAFE, CARRIES_LARGE, CROSSES_DOMAINS})
     void lingeringEndpointAlreadyRefusesNewOperations(Node node, Messaging messaging) throws Exception {
         Port port = node.another(new Setup().setting("FI_LINGER_MS", Node.PATIENCE.toMillis()))
                 .unlinked();
@@ -214,7 +216,9 @@ class CloseIT {
     }
 
     /** One after another, they would linger for longer than a test has. */
-    @Conformance(on = RDM)
+    @Conformance(
+            on = RDM,
+            given = {CARRIES_LARGE, CROSSES_DOMAINS})
     void endpointsOfADomainLingerTogether(Node node) throws Exception {
         Node closing = node.another(new Setup().setting("FI_LINGER_MS", 500));
         Address deaf = node.open().endpoint.address();

@@ -6,6 +6,7 @@ import static org.fabric.api.Capability.DIRECTED_RECV;
 import static org.fabric.api.Capability.SOURCE;
 import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 import static org.fabric.itest.conformance.Trait.ORDERED;
@@ -147,12 +148,13 @@ class AddressVectorIT {
     @Conformance(given = ORDERED)
     void reinsertionKeepsMessagesInOrder(Pair pair, Messaging messaging) throws Exception {
         int count = Scale.count(50);
+        int length = capped(pair.info(), 3000);
         pair.run(
                 sender -> {
                     Address address = sender.peer.address();
                     List<Operation> sends = new ArrayList<>();
                     for (int i = 0; i < count; i++) {
-                        sends.add(sender.send(messaging, payload(i, 3000)));
+                        sends.add(sender.send(messaging, payload(i, length)));
                         sender.peers.remove(sender.peer);
                         sender.connect(address);
                     }
@@ -160,7 +162,7 @@ class AddressVectorIT {
                 },
                 receiver -> {
                     for (int i = 0; i < count; i++) {
-                        receiver.receive(messaging, 3000).delivers(payload(i, 3000));
+                        receiver.receive(messaging, length).delivers(payload(i, length));
                     }
                 });
     }

@@ -8,12 +8,15 @@ import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.conformance.Trait.FRAGILE;
 import static org.fabric.itest.conformance.Trait.ORDERED;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.Counter.Event;
 import org.fabric.api.ReceiveFlag;
@@ -108,7 +111,7 @@ class CompletionLevelIT {
                 });
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void transmittedMessageNoLongerDependsOnItsSender(Pair pair, Messaging messaging) throws Exception {
         pair.run(
                 sender -> {
@@ -137,7 +140,9 @@ class CompletionLevelIT {
     @Conformance
     void deliveredMessageIsInItsReceiveAndTheStrongestLevelApplies(Pair pair, Messaging messaging) throws Exception {
         TransmitFlags both = TransmitFlags.of(TransmitFlag.INJECT_COMPLETE, TransmitFlag.DELIVERY_COMPLETE);
-        List<Integer> sizes = List.of(8, 1000, 20_000);
+        List<Integer> sizes = Stream.of(8, 1000, 20_000)
+                .map(size -> capped(pair.info(), size))
+                .toList();
         pair.run(
                 sender -> {
                     for (int size : sizes) {
@@ -177,7 +182,9 @@ class CompletionLevelIT {
 
     @Conformance(needs = {RMA, WRITE, REMOTE_WRITE})
     void deliveredWriteIsVisible(Pair pair) throws Exception {
-        List<Integer> sizes = List.of(8, 1000, 20_000);
+        List<Integer> sizes = Stream.of(8, 1000, 20_000)
+                .map(size -> capped(pair.info(), size))
+                .toList();
         pair.run(
                 initiator -> {
                     for (int size : sizes) {

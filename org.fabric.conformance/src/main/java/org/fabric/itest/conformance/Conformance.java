@@ -13,7 +13,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * A test that runs for every entry of the registry that has what it needs. On a class, it adds needs to each test.
  *
  * <p>The parameters say how it runs. A {@link Pair} runs it with its far side in a thread, and again in another
- * process. A {@link Node} runs it in this thread. An enum runs it once for each constant that the entry supports.
+ * process; or in one domain, if the entry reaches no other. A {@link Node} runs it in this thread. An enum runs it once
+ * for each constant that the entry supports.
  */
 @Target({ElementType.METHOD, ElementType.TYPE})
 @Retention(RetentionPolicy.RUNTIME)

@@ -2,6 +2,7 @@ package org.fabric.itest.conformance;
 
 import static org.fabric.api.Capability.ATOMIC;
 import static org.fabric.api.Capability.RMA;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Trait.INJECTS;
@@ -92,7 +93,7 @@ class OrderingIT {
             List<Race> races = new ArrayList<>();
             for (Action earlier : Action.named(words.get(words.size() - 1), family, info)) {
                 for (Action later : Action.named(words.get(words.size() - 3), family, info)) {
-                    Stream.of(TAIL, 5000, largest(info) / TAIL * TAIL)
+                    Stream.of(TAIL, capped(info, 5000) / TAIL * TAIL, largest(info) / TAIL * TAIL)
                             .forEach(length -> races.add(new Race(earlier, later, length)));
                 }
             }
@@ -176,6 +177,7 @@ class OrderingIT {
     @Conformance(given = {ORDERED, INJECTS})
     void injectsKeepTheirPlaceAmongQueuedSends(Pair pair, Messaging messaging) throws Exception {
         int count = 2 * Scale.count(200);
+        int length = capped(pair.info(), 5000);
         pair.run(
                 sender -> {
                     List<Operation> sends = new ArrayList<>();
@@ -183,7 +185,7 @@ class OrderingIT {
                         if (i % 40 == 39) {
                             sender.inject(messaging, payload(i, 1));
                         } else {
-                            sends.add(sender.send(messaging, payload(i, 5000)));
+                            sends.add(sender.send(messaging, payload(i, length)));
                         }
                     }
                     Operation.allSucceed(sends);
@@ -191,7 +193,7 @@ class OrderingIT {
                 receiver -> {
                     Thread.sleep(Node.MOMENT.toMillis());
                     for (int i = 0; i < count; i++) {
-                        receiver.receive(messaging, 5000).delivers(payload(i, i % 40 == 39 ? 1 : 5000));
+                        receiver.receive(messaging, length).delivers(payload(i, i % 40 == 39 ? 1 : length));
                     }
                 });
     }

@@ -14,6 +14,7 @@ import static org.fabric.api.ErrorCode.NOT_SUPPORTED;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -91,7 +92,7 @@ class DatagramEndpointIT {
         port.takeFrom(port, payload(10));
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void endpointThatOnlySendsCannotReceive(Node node) throws Exception {
         DatagramPort sender = new DatagramPort(node.another(new Setup().only(MSG, SEND)));
         assertRefused(NOT_SUPPORTED, () -> sender.receive(1));
@@ -108,7 +109,7 @@ class DatagramEndpointIT {
         port.send(peer, payload(1000));
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void limitsRefuseUntilSomethingEnds(Node node) throws Exception {
         DatagramPort sender = new DatagramPort(node);
         DatagramPort receiver = new DatagramPort(node.another(new Setup()));
@@ -176,7 +177,7 @@ class DatagramEndpointIT {
         port.takeFrom(port, payload(8));
     }
 
-    @Conformance
+    @Conformance(given = CROSSES_DOMAINS)
     void closeFlushesSendsAndCancelsReceives(Node node) throws Exception {
         DatagramPort port = new DatagramPort(node);
         DatagramPort other = new DatagramPort(node.another(new Setup()));

@@ -12,7 +12,9 @@ import static org.fabric.api.Capability.SEND;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.Capability.WRITE;
 import static org.fabric.api.ErrorCode.NO_MESSAGE;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.conformance.Trait.GATHERS;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
@@ -64,7 +66,7 @@ class AllocationIT {
     @Conformance
     void sendAndReceive(Node node, Messaging messaging, Length length, Arrival arrival) {
         for (Memory memory : List.of(Memory.DIRECT, Memory.HEAP)) {
-            Bench bench = new Bench(node, memory, length.bytes);
+            Bench bench = new Bench(node, memory, capped(node.info, length.bytes));
             BooleanSupplier send =
                     () -> messaging.send(bench.near, bench.peer, bench.source, TransmitFlags.NONE, 0, bench);
             BooleanSupplier receive = () -> messaging.receive(bench.far, null, bench.target, ReceiveFlags.NONE, bench);
@@ -87,7 +89,7 @@ class AllocationIT {
 
     @Conformance(given = GATHERS)
     void scatterAndGather(Node node, Messaging messaging, Length length) {
-        Bench bench = new Bench(node, Memory.DIRECT, length.bytes);
+        Bench bench = new Bench(node, Memory.DIRECT, capped(node.info, 2 * length.bytes) / 2);
         List<Span> sources = List.of(bench.source, bench.source);
         List<Span> targets = List.of(bench.target, bench.target);
         bench.assertAllocatesNothing(
@@ -139,7 +141,8 @@ class AllocationIT {
             needs = {RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE},
             given = CARRIES_DATA)
     void readsAndWrites(Node node, Length length) {
-        Bench bench = new Bench(node, Memory.DIRECT, length.bytes);
+        int bytes = capped(node.info, length.bytes);
+        Bench bench = new Bench(node, Memory.DIRECT, bytes);
         boolean spared = SPARES_RECEIVES.holdsFor(node.info);
         Buffer buffer = bench.source.buffer();
         bench.assertAllocatesNothing(
@@ -149,26 +152,18 @@ class AllocationIT {
                         () -> bench.near.injectWrite(
                                 bench.peer, buffer, 0, Math.min(8, node.info.injectSize()), bench.region, 0),
                         () -> bench.near.write(
-                                bench.peer,
-                                buffer,
-                                0,
-                                length.bytes,
-                                bench.region,
-                                0,
-                                TransmitFlags.REMOTE_DATA,
-                                7,
-                                bench),
+                                bench.peer, buffer, 0, bytes, bench.region, 0, TransmitFlags.REMOTE_DATA, 7, bench),
                         () -> bench.near.write(
                                 bench.peer,
                                 buffer,
                                 0,
-                                length.bytes,
+                                bytes,
                                 bench.region,
                                 0,
                                 TransmitFlags.DELIVERY_COMPLETE,
                                 0,
                                 bench),
-                        () -> bench.near.read(bench.peer, buffer, 0, length.bytes, bench.region, 0, bench)));
+                        () -> bench.near.read(bench.peer, buffer, 0, bytes, bench.region, 0, bench)));
     }
 
     @Conformance(needs = {ATOMIC, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
@@ -197,7 +192,8 @@ class AllocationIT {
                                 bench)));
     }
 
-    @Conformance
+    /** Threads that contend for one domain may allocate, as the JDK's locks do. */
+    @Conformance(given = CROSSES_DOMAINS)
     void pingPongWithSleepingWaits(Pair pair) throws Exception {
         pair.run(
                 new Setup().setting("FI_WAIT_SPIN_US", 0).selective().counted(),
@@ -234,7 +230,7 @@ class AllocationIT {
         assertEquals(0, allocated, "bytes allocated for " + ROUND + " messages");
     }
 
-    /** Two domains with counters, which this thread polls in turn; so its allocations are those of both ends. */
+    /** Two endpoints with counters, which this thread polls in turn; so its allocations are those of both ends. */
     private static final class Bench implements CompletionHandler {
         final RdmEndpoint near;
         final RdmEndpoint far;
@@ -251,7 +247,7 @@ class AllocationIT {
 
         Bench(Node node, Memory memory, int length) {
             Port nearPort = node.unlinked(new Setup().counted());
-            Port farPort = node.another(new Setup().counted()).partnerOf(nearPort);
+            Port farPort = node.distantPartnerOf(nearPort, new Setup().counted());
             near = nearPort.endpoint;
             far = farPort.endpoint;
             peer = nearPort.peer;

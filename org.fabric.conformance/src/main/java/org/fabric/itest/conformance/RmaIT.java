@@ -15,6 +15,7 @@ import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Payloads.prefix;
 import static org.fabric.itest.conformance.Payloads.sizes;
 import static org.fabric.itest.conformance.Trait.CARRIES_DATA;
+import static org.fabric.itest.conformance.Trait.CROSSES_DOMAINS;
 import static org.fabric.itest.conformance.Trait.INJECTS;
 import static org.fabric.itest.conformance.Trait.SPARES_RECEIVES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -162,7 +163,8 @@ class RmaIT {
 
     @Conformance(
             on = RDM,
-            needs = {READ, REMOTE_READ})
+            needs = {READ, REMOTE_READ},
+            given = CROSSES_DOMAINS)
     void regionIsReachedThroughAnyEndpointOfItsDomainAndNoOther(Pair pair) throws Exception {
         pair.run(
                 initiator -> {

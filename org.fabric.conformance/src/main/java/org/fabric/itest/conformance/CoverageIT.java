@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.fabric.api.Capability;
+import org.fabric.api.DomainCapability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
@@ -48,6 +49,15 @@ class CoverageIT {
                 .build();
 
         assertEquals(Set.of(HMEM), uncovered(invented));
+    }
+
+    @Test
+    void anEntrysReachDecidesWhereTheFarSidePlays() {
+        Info.Builder entry = Info.builder("invented", EndpointType.RDM).caps(Set.of(MSG, SEND, RECV));
+        assertThat(Pair.Placement.of(entry.build())).containsExactly(Pair.Placement.ONE_DOMAIN);
+
+        entry.domainCaps(Set.of(DomainCapability.LOCAL_COMM));
+        assertThat(Pair.Placement.of(entry.build())).containsExactly(Pair.Placement.THREADS, Pair.Placement.PROCESSES);
     }
 
     private static Set<Capability> uncovered(Info info) {

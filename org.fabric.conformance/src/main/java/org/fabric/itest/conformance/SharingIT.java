@@ -10,6 +10,7 @@ import static org.fabric.api.Capability.WRITE;
 import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.api.ErrorCode.CANCELED;
 import static org.fabric.api.ErrorCode.NO_MESSAGE;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertClosed;
@@ -109,7 +110,7 @@ class SharingIT {
             Peer target = side.peers.insert(side.hearAddress());
             for (Port port : ports) {
                 port.peer = target;
-                sends.add(port.send(messaging, payload(to, 10_000)));
+                sends.add(port.send(messaging, payload(to, capped(side.info, 10_000))));
             }
         }
         for (int at = 0; at < count; at++) {
@@ -117,7 +118,7 @@ class SharingIT {
             for (int from = 0; from < count; from++) {
                 senders.add(ports.get(at)
                         .receive(messaging, 10_000)
-                        .delivers(payload(at, 10_000))
+                        .delivers(payload(at, capped(side.info, 10_000)))
                         .peer());
             }
             assertEquals(side.node.has(SOURCE) ? count : 1, senders.size());
@@ -151,7 +152,7 @@ class SharingIT {
     }
 
     private static Callable<Void> exchange(Side side, int tag) {
-        int most = 20_000;
+        int most = capped(side.info, 20_000);
         Block out = side.node.block(most);
         Block in = side.node.block(most);
         Semaphore ended = new Semaphore(0);

@@ -4,6 +4,7 @@ import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.RECV;
 import static org.fabric.api.Capability.TAGGED;
 import static org.fabric.api.ErrorCode.CANCELED;
+import static org.fabric.itest.conformance.Payloads.capped;
 import static org.fabric.itest.conformance.Payloads.largest;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Trait.CANCELS;
@@ -113,7 +114,8 @@ class CancelIT {
         pair.run(
                 sender -> {
                     for (int i = 0; i < count; i++) {
-                        sender.send(messaging, payload(i, i * 300)).succeeds();
+                        sender.send(messaging, payload(i, capped(sender.info, i * 300)))
+                                .succeeds();
                     }
                 },
                 receiver -> {
@@ -125,7 +127,7 @@ class CancelIT {
                             receive.block.assertUntouched();
                             receive = receiver.receive(messaging, i * 300);
                         }
-                        receive.delivers(payload(i, i * 300));
+                        receive.delivers(payload(i, capped(receiver.info, i * 300)));
                     }
                 });
     }

@@ -1,7 +1,10 @@
 package org.fabric.itest.conformance;
 
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.fabric.api.AddressFormat;
+import org.fabric.api.Capability;
+import org.fabric.api.DomainCapability;
 import org.fabric.api.Info;
 import org.fabric.api.Mode;
 import org.fabric.api.Ordering;
@@ -14,6 +17,14 @@ enum Trait {
     ORDERED(info -> info.orderings().contains(Ordering.SEND_AFTER_SEND)),
     /** An endpoint can be opened at a given address. EFA's are the device's to pick, and never recur. */
     CHOOSES_ADDRESS(info -> info.addressFormat() != AddressFormat.EFA),
+    /**
+     * Endpoints reach those of other domains and processes. An entry that has neither {@code FI_LOCAL_COMM} nor
+     * {@code FI_REMOTE_COMM} promises to reach only the endpoints of its own domain.
+     */
+    CROSSES_DOMAINS(
+            info -> Stream.of(Capability.LOCAL_COMM, Capability.REMOTE_COMM).anyMatch(info.caps()::contains)
+                    || Stream.of(DomainCapability.LOCAL_COMM, DomainCapability.REMOTE_COMM)
+                            .anyMatch(info.domainCaps()::contains)),
     INJECTS(info -> info.injectSize() > 0),
     CARRIES_DATA(info -> info.remoteDataSize() > 0),
     /** A write with remote data uses up no receive. */
@@ -29,6 +40,8 @@ enum Trait {
     CARRIES_PRIVATE_DATA(info -> info.connectionDataSize() > 0),
     /** The machine can lend a region gigabytes, which a device may pin. */
     AMPLE(info -> !Scale.isReduced()),
+    /** A message can be so large that it stays with its sender until a receive takes it. */
+    CARRIES_LARGE(info -> info.maxMessageSize() >= Payloads.LARGE),
     /** A message can be longer than any Java array. */
     UNLIMITED(info -> info.maxMessageSize() > 1L << 31),
     /** The limit on messages is one that a test can exceed. */
