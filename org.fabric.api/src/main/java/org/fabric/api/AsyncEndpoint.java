@@ -8,11 +8,15 @@ import org.osgi.annotation.versioning.ProviderType;
  * A reliable endpoint that makes its own progress, and whose operations are futures. Any thread may call it, virtual
  * ones too. Operations that one thread starts for one peer begin in that order.
  *
- * <p><b>Outcomes.</b> A future fails with a {@link FabricException} for whatever goes wrong, but for a null. Futures
- * complete on the endpoint's thread, or on the JDK's timer thread, so a stage that takes long holds up all others: use
- * the {@code Async} stages for such work. In any other stage, waiting for an unfinished future of an endpoint throws
- * {@link IllegalStateException}. If a stage waits for another future, such as that of {@code allOf}, or for a second for
- * anything else that another thread must do, a new thread takes over the endpoint's work.
+ * <p><b>Outcomes.</b> Whatever goes wrong fails the future with a {@link FabricException}; only a null argument throws.
+ * A thread that waits for a future in {@code join} or {@code get} polls for the outcome itself, which is the fastest way
+ * to it. The endpoint's own thread polls whenever no caller does.
+ *
+ * <p><b>Stages.</b> The stages of unfinished futures run on the endpoint's thread, one at a time and in the order in which
+ * their operations end. A time limit runs them on the JDK's timer thread. A slow stage holds up later stages, though not
+ * transfers, so give slow work to the {@code Async} methods. In any other stage, waiting for an unfinished future of an
+ * endpoint throws {@link IllegalStateException}. Later stages run beside a stage only if it waits for another future,
+ * such as that of {@code allOf}, or has waited for a second for a latch, a queue or a lock.
  *
  * <p><b>Giving up.</b> Call {@link CompletableFuture#orTimeout} or {@link CompletableFuture#cancel} on the future that
  * a method returned, not on a later stage.
@@ -30,9 +34,9 @@ import org.osgi.annotation.versioning.ProviderType;
  * was interrupted. Its message then goes to whichever asks first: the same future, used again, or another receive that
  * accepts it and is new or waited for.
  *
- * <p><b>Back-pressure.</b> For each peer, 1,024 operations and 64 MiB of copied arrays, or an eighth of the heap if that is less, can be unfinished, and so can
- * 65,536 receives. Beyond that a call waits for room, for at most {@code FI_ASYNC_BLOCK_MS} and never in a stage
- * that a completion runs, and then fails with {@link ErrorCode#TRY_AGAIN}.
+ * <p><b>Back-pressure.</b> For each peer, 1,024 operations can be unfinished, with 64 MiB of copied arrays or an eighth
+ * of the heap, whichever is less. So can 65,536 receives. A call beyond these limits waits for room, and fails with
+ * {@link ErrorCode#TRY_AGAIN} after {@code FI_ASYNC_BLOCK_MS}, or at once in a stage.
  */
 @ProviderType
 public interface AsyncEndpoint extends AutoCloseable {

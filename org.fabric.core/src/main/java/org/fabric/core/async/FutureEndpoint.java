@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
 import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.AtomicOp;
+import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
+import org.fabric.api.Completion;
 import org.fabric.api.Datatype;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointStack;
@@ -25,11 +28,25 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Setting;
 import org.fabric.api.Span;
+import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
-import org.fabric.core.async.Transmit.Work;
+import org.fabric.core.async.progress.CompletionDispatcher;
+import org.fabric.core.async.progress.Poller;
+import org.fabric.core.async.progress.Progress;
+import org.fabric.core.async.progress.ProgressThread;
+import org.fabric.core.async.progress.Stages;
+import org.fabric.core.async.receive.Receiver;
+import org.fabric.core.async.receive.TagPattern;
+import org.fabric.core.async.schedule.Operation;
+import org.fabric.core.async.schedule.Scheduler;
+import org.fabric.core.async.transmit.DeliveryFailures;
+import org.fabric.core.async.transmit.Transmitter;
+import org.fabric.core.async.transmit.Work;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Turns each call into a task for the scheduler. */
+/** Puts the parts of an endpoint with futures together, and turns each call into a request. */
 public final class FutureEndpoint implements AsyncEndpoint {
     /** How long a call may wait for room. */
     public static final Setting<Integer> BLOCK = Setting.integer(
@@ -39,33 +56,53 @@ public final class FutureEndpoint implements AsyncEndpoint {
             Integer.MAX_VALUE,
             "Milliseconds that a call on an AsyncEndpoint may wait while too many operations are unfinished");
 
+    private static final Logger LOG = LoggerFactory.getLogger(AsyncEndpoint.class);
     private static final int QUEUE_CAPACITY = 4096;
+    private static final int MAX_INJECT_BYTES = 4096;
+    private static final TransmitFlags INJECT = TransmitFlags.of(TransmitFlag.INJECT);
 
+    private final Lock lock = new ReentrantLock();
     private final EndpointStack stack;
     private final RdmEndpoint endpoint;
-    private final Scheduler scheduler;
-    private final Losses losses;
-    private final Progress progress;
     private final long lingerNanos;
+    private final ProgressThread thread;
+    private final Scheduler scheduler;
+    private final Progress progress;
+    private final DeliveryFailures failures;
+    private final Transmitter transmitter;
+    private final Receiver receiver;
+    private final FaultQueue faults;
 
-    private FutureEndpoint(EndpointStack stack, long blockMillis, long lingerMillis) {
+    /** Small arrays are sent through this one buffer, under the lock, as wrapping each would cost more than its send. */
+    private final Buffer injectBuffer;
+
+    private FutureEndpoint(EndpointStack stack, long blockNanos, long lingerNanos, LongSupplier clock) {
         this.stack = stack;
-        lingerNanos = TimeUnit.MILLISECONDS.toNanos(lingerMillis);
+        this.lingerNanos = lingerNanos;
         endpoint = stack.endpoint();
-        scheduler = new Scheduler(stack, blockMillis);
-        losses = new Losses(lingerNanos);
-        progress = new Progress(stack, scheduler, losses);
+        thread = new ProgressThread("fabric-progress " + endpoint.address().withoutSecret(), stack.queue());
+        CompletionDispatcher dispatcher = new CompletionDispatcher(lock, thread);
+        scheduler = new Scheduler(lock, endpoint, stack.queue(), dispatcher, thread::resume, blockNanos);
+        Poller poller = new Poller(stack.queue(), this::onCompletion, scheduler::retry);
+        progress = new Progress(poller, dispatcher, thread, clock);
+        failures = new DeliveryFailures(clock, lingerNanos);
+        transmitter = new Transmitter(lock, scheduler, progress, failures);
+        receiver = new Receiver(lock, endpoint, stack.domain().buffers(), scheduler, dispatcher, progress);
+        faults = new FaultQueue(lock, dispatcher, progress);
+        int injectBytes = Math.min(endpoint.info().injectSize(), MAX_INJECT_BYTES);
+        injectBuffer = stack.domain().buffers().wrap(new byte[injectBytes]);
     }
 
     /** See {@link FabricRegistry#openAsyncEndpoint(Hints)}. */
     public static AsyncEndpoint open(FabricRegistry registry, Hints hints) {
-        long blockMillis = registry.settings().get(BLOCK);
-        Hints wanted = Choice.widen(hints);
+        long blockNanos = TimeUnit.MILLISECONDS.toNanos(registry.settings().get(BLOCK));
+        Hints wanted = ProviderSelection.widen(hints);
         EndpointStack stack = registry.openRdmEndpoint(wanted, QUEUE_CAPACITY);
         try {
-            FutureEndpoint opened = new FutureEndpoint(stack, blockMillis, lingerMillis(registry));
-            Choice.report(registry, wanted, stack.endpoint());
-            opened.progress.start();
+            long lingerNanos = TimeUnit.MILLISECONDS.toNanos(lingerMillis(registry));
+            FutureEndpoint opened = new FutureEndpoint(stack, blockNanos, lingerNanos, System::nanoTime);
+            ProviderSelection.report(registry, wanted, stack.endpoint());
+            opened.progress.start(stack, opened::failAll);
             return opened;
         } catch (RuntimeException | Error e) {
             stack.close();
@@ -105,34 +142,42 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     @Override
     public CompletableFuture<Void> send(Peer peer, long tag, byte[] message) {
-        return transmit(peer, message.length, () -> sender(peer, tag, wrap(message.clone())));
+        CompletableFuture<Void> injected = message.length <= injectBuffer.size()
+                ? transmitter.tryDeliver(peer, message.length, context -> inject(peer, tag, message, context))
+                : null;
+        return injected != null
+                ? injected
+                : transmitter.deliver(peer, message.length, () -> sending(peer, tag, wrap(message.clone())));
     }
 
     @Override
     public CompletableFuture<Void> send(Peer peer, long tag, Span message) {
-        return transmit(peer, 0, () -> sender(peer, tag, requireNonNull(message)));
+        Work<Void> work = sending(peer, tag, requireNonNull(message));
+        CompletableFuture<Void> posted = transmitter.tryDeliver(peer, 0, work);
+        return posted != null ? posted : transmitter.deliver(peer, 0, () -> work);
     }
 
     @Override
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, int maxLength) {
         return maxLength < 0
                 ? negative(maxLength)
-                : submit(new Receive(scheduler, endpoint, new Pattern(source, tag, ignore), null, maxLength));
+                : receiver.receive(new TagPattern(source, tag, ignore), null, maxLength);
     }
 
     @Override
     public CompletableFuture<Message> receive(@Nullable Peer source, long tag, long ignore, Span target) {
-        return submit(new Receive(scheduler, endpoint, new Pattern(source, tag, ignore), target, target.length()));
+        return receiver.receive(new TagPattern(source, tag, ignore), target, target.length());
     }
 
     @Override
     public CompletableFuture<Void> write(Peer peer, byte[] source, RemoteRegion region, long regionOffset) {
-        return transmit(peer, source.length, () -> writer(peer, wrap(source.clone()), region, regionOffset));
+        return transmitter.deliver(
+                peer, source.length, () -> writing(peer, wrap(source.clone()), region, regionOffset));
     }
 
     @Override
     public CompletableFuture<Void> write(Peer peer, Span source, RemoteRegion region, long regionOffset) {
-        return transmit(peer, 0, () -> writer(peer, source, region, regionOffset));
+        return transmitter.deliver(peer, 0, () -> writing(peer, source, region, regionOffset));
     }
 
     @Override
@@ -140,24 +185,23 @@ public final class FutureEndpoint implements AsyncEndpoint {
         if (length < 0) {
             return negative(length);
         }
-        return submit(new Transmit<>(scheduler, peer, length, null, () -> {
+        return transmitter.read(peer, length, () -> {
             byte[] bytes = new byte[length];
-            return new Work<>(reader(peer, wrap(bytes), region, regionOffset), () -> bytes);
-        }));
+            return Work.withResult(reading(peer, wrap(bytes), region, regionOffset), () -> bytes);
+        });
     }
 
     @Override
     public CompletableFuture<Void> read(Peer peer, Span target, RemoteRegion region, long regionOffset) {
-        return submit(new Transmit<>(
-                scheduler, peer, 0, null, () -> withoutResult(reader(peer, target, region, regionOffset))));
+        return transmitter.read(peer, 0, () -> reading(peer, target, region, regionOffset));
     }
 
     @Override
     public CompletableFuture<Long> fetchAtomic(
             Peer peer, AtomicOp op, long operand, RemoteRegion region, long regionOffset) {
+        requireNonNull(op);
         Span earlier = word(0);
         Span argument = word(operand);
-        requireNonNull(op);
         return fetch(
                 peer,
                 earlier,
@@ -195,17 +239,19 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     @Override
     public CompletableFuture<FabricException> nextFault() {
-        return losses.nextFault();
+        return faults.next();
     }
 
     @Override
     public void close() {
-        losses.beginClose();
-        scheduler.linger(lingerNanos);
+        // A stage waits for no other future: two stages that closed each other's endpoints would hang.
+        boolean inStage = Stages.isCallerInStage();
+        failures.beginClose();
+        scheduler.linger(inStage ? 0 : lingerNanos);
         stack.close();
-        progress.awaitEnd();
-        if (!GuardedFuture.inStage()) {
-            losses.endClose();
+        if (!inStage) {
+            thread.awaitEnd();
+            failures.endClose();
         }
     }
 
@@ -214,42 +260,56 @@ public final class FutureEndpoint implements AsyncEndpoint {
         return endpoint.toString();
     }
 
-    private Predicate<Object> sender(Peer peer, long tag, Span message) {
+    private void onCompletion(Completion completion) {
+        if (completion.context() instanceof Operation<?> operation) {
+            operation.onCompletion(completion);
+        } else if (completion.failed()) {
+            onFault(completion);
+        }
+    }
+
+    private void onFault(Completion completion) {
+        LOG.warn("{}: {}", endpoint, completion.errorMessage());
+        FabricException fault = new FabricException(requireNonNull(completion.error()), completion.errorMessage());
+        if (!faults.offer(fault) && completion.peer() != null) {
+            failures.addFault(fault);
+        }
+    }
+
+    private void failAll(FabricException cause) {
+        lock.lock();
+        try {
+            scheduler.failAll(cause);
+            receiver.close(cause);
+            faults.close(cause);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private boolean inject(Peer peer, long tag, byte[] message, Object context) {
+        injectBuffer.put(0, message, 0, message.length);
+        return endpoint.sendTagged(peer, tag, injectBuffer, 0, message.length, INJECT, 0, context);
+    }
+
+    private Work<Void> sending(Peer peer, long tag, Span message) {
         return context -> endpoint.sendTagged(peer, tag, message.buffer(), message.offset(), message.length(), context);
     }
 
-    private Predicate<Object> writer(Peer peer, Span source, RemoteRegion region, long regionOffset) {
+    private Work<Void> writing(Peer peer, Span source, RemoteRegion region, long regionOffset) {
         List<Span> spans = List.of(source);
         return context ->
                 endpoint.write(peer, spans, region, regionOffset, TransmitFlags.DELIVERY_COMPLETE, 0, context);
     }
 
-    private Predicate<Object> reader(Peer peer, Span target, RemoteRegion region, long regionOffset) {
+    private Work<Void> reading(Peer peer, Span target, RemoteRegion region, long regionOffset) {
         List<Span> spans = List.of(target);
         return context -> endpoint.read(peer, spans, region, regionOffset, TransmitFlags.NONE, context);
     }
 
-    private CompletableFuture<Long> fetch(Peer peer, Span earlier, Predicate<Object> starter) {
-        return submit(new Transmit<>(
-                scheduler,
-                peer,
-                0,
-                losses,
-                () -> new Work<>(starter, () -> earlier.buffer().getLong(0))));
-    }
-
-    private CompletableFuture<Void> transmit(Peer peer, long copied, Supplier<Predicate<Object>> starter) {
-        return submit(new Transmit<>(scheduler, peer, copied, losses, () -> withoutResult(starter.get())));
-    }
-
-    @SuppressWarnings("NullAway") // The one value of Void.
-    private static Work<Void> withoutResult(Predicate<Object> starter) {
-        return new Work<>(starter, () -> null);
-    }
-
-    private <T> CompletableFuture<T> submit(Task<T> task) {
-        scheduler.submit(task);
-        return task;
+    private CompletableFuture<Long> fetch(Peer peer, Span earlier, Work<Void> atomic) {
+        return transmitter.deliver(
+                peer, 0, () -> Work.withResult(atomic, () -> earlier.buffer().getLong(0)));
     }
 
     private Span word(long value) {

@@ -1,4 +1,15 @@
-/** The {@link org.fabric.api.AsyncEndpoint}, built on the public API alone. */
+/**
+ * The {@link org.fabric.api.AsyncEndpoint}, built on the public API alone.
+ *
+ * <pre>
+ *   FutureEndpoint ──▶ transmit, receive ──▶ schedule ──▶ progress
+ *   makes a request    what each kind of     room, order   who polls, and who
+ *   of each call       operation means       and retries   completes the futures
+ * </pre>
+ *
+ * One lock guards the requests and the lists that they are in. It is taken before the domain's lock, and futures are
+ * completed outside it, since that can run the application's stages.
+ */
 @NullMarked
 package org.fabric.core.async;
 

@@ -6,11 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Queue;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Buffer;
 import org.fabric.api.Hints;
@@ -157,6 +162,63 @@ class AbandonedReceiveIT {
             }
         }
         sending.join();
+    }
+
+    @Test
+    void threadsThatGiveUpInEveryWayGetEachMessageOnce() throws InterruptedException {
+        int count = Integer.getInteger("fabric.messages", 3000);
+        Queue<Integer> numbers = new ConcurrentLinkedQueue<>();
+        AtomicInteger taken = new AtomicInteger();
+        List<Thread> takers = IntStream.range(0, 3)
+                .mapToObj(seed -> new Thread(() -> {
+                    SplittableRandom random = new SplittableRandom(seed);
+                    while (taken.get() < count && !Thread.currentThread().isInterrupted()) {
+                        Message message = takeOrGiveUp(random);
+                        if (message != null) {
+                            numbers.add(ByteBuffer.wrap(message.bytes()).getInt());
+                            taken.incrementAndGet();
+                        }
+                    }
+                }))
+                .toList();
+        takers.forEach(Thread::start);
+        try {
+            for (int number = 0; number < count; number++) {
+                sender.send(
+                        peer,
+                        TAG,
+                        ByteBuffer.allocate(number % 10 == 0 ? ROOM : 4)
+                                .putInt(number)
+                                .array());
+                LockSupport.parkNanos(number % 3 * 50_000L);
+            }
+            for (Thread taker : takers) {
+                taker.join();
+            }
+        } finally {
+            takers.forEach(Thread::interrupt);
+        }
+        assertThat(numbers).hasSize(count).doesNotHaveDuplicates();
+    }
+
+    /** Returns null if it has given up, and has then either forgotten its receive or withdrawn it. */
+    private Message takeOrGiveUp(SplittableRandom random) {
+        CompletableFuture<Message> receive = receiver.receive(null, TAG, random.nextBoolean() ? 0 : 8, ROOM);
+        try {
+            return receive.get(random.nextInt(100), MICROSECONDS);
+        } catch (TimeoutException e) {
+            return switch (random.nextInt(4)) {
+                case 0 -> receive.cancel(false) ? null : receive.join();
+                case 1 -> receive.completeOnTimeout(null, 100, MICROSECONDS).join();
+                case 2 ->
+                    receive.completeOnTimeout(null, 100, MICROSECONDS)
+                            .thenApply(message -> message)
+                            .join();
+                default -> null;
+            };
+        } catch (InterruptedException | ExecutionException e) {
+            throw new AssertionError(e);
+        }
     }
 
     private static CompletableFuture<Message> abandon(CompletableFuture<Message> receive) {

@@ -4,8 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import org.fabric.api.AsyncEndpoint;
@@ -13,38 +11,19 @@ import org.fabric.api.Buffer;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
 import org.fabric.api.Message;
 import org.fabric.api.Peer;
-import org.fabric.core.async.FutureEndpoint;
 import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** An error that belongs to no future reaches the application through {@link AsyncEndpoint#nextFault()}. */
 class FaultIT {
     private static final Hints HINTS = Hints.builder().provider("shm").build();
 
-    private AsyncEndpoint endpoint;
-
-    /** What lies under the endpoint. The easiest fault to provoke is a lost inject, and futures never inject. */
-    private EndpointStack stack;
-
-    @BeforeEach
-    void open() {
-        InvocationHandler spy = (proxy, method, arguments) -> {
-            Object result = method.invoke(Entries.REGISTRY, arguments);
-            if (result instanceof EndpointStack opened) {
-                stack = opened;
-            }
-            return result;
-        };
-        Class<?>[] types = {FabricRegistry.class};
-        endpoint = FutureEndpoint.open(
-                (FabricRegistry) Proxy.newProxyInstance(getClass().getClassLoader(), types, spy), HINTS);
-    }
+    private final StackSpy spy = new StackSpy();
+    private final AsyncEndpoint endpoint = spy.open(HINTS);
 
     @AfterEach
     void close() {
@@ -93,13 +72,16 @@ class FaultIT {
         assertThat(endpoint.nextFault().join()).hasMessageContaining(peer);
     }
 
-    /** Injects a message that its receiver never reads, and returns the name of that receiver once it has failed. */
+    /**
+     * Injects a message that its receiver never reads, and returns the name of that receiver once it has failed. A lost
+     * inject is the easiest fault to provoke, and only the stack under the endpoint can make one.
+     */
     private String provokeFault() {
         EndpointStack mortal = Entries.REGISTRY.openRdmEndpoint(HINTS, 16);
         Peer peer = endpoint.peers().insert(mortal.endpoint().address());
         CompletableFuture<Message> death = endpoint.receive(peer, 0, 0, 0);
         Buffer message = endpoint.domain().buffers().wrap(new byte[1]);
-        assertThat(stack.endpoint().injectTagged(peer, 0, message, 0, 1)).isTrue();
+        assertThat(spy.stack().endpoint().injectTagged(peer, 0, message, 0, 1)).isTrue();
         mortal.close();
         assertThatThrownBy(death::join).hasCauseInstanceOf(FabricException.class);
         return peer.address().withoutSecret().toString();

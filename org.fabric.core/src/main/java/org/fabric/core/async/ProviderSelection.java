@@ -20,12 +20,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What an endpoint with futures asks for, and what it says about the outcome. */
-final class Choice {
+final class ProviderSelection {
     private static final Logger LOG = LoggerFactory.getLogger(AsyncEndpoint.class);
     private static final Set<Capability> USEFUL =
             Set.of(Capability.RMA, Capability.ATOMIC, Capability.DIRECTED_RECV, Capability.SOURCE);
 
-    private Choice() {}
+    private ProviderSelection() {}
 
     static Hints widen(Hints hints) {
         return hints.toBuilder()

@@ -15,7 +15,7 @@ import org.fabric.api.ProviderInfo;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ChoiceTest {
+class ProviderSelectionTest {
     private static final List<ProviderInfo> RANKED = List.of(
             new ProviderInfo("efa", "1.0", 3), new ProviderInfo("verbs", "1.0", 2), new ProviderInfo("tcp", "1.0", 1));
 
@@ -34,6 +34,7 @@ class ChoiceTest {
                 .map(info -> new Match(1, info, ""))
                 .toList();
         Explanation explanation = new Explanation(matches, List.of(), List.of(new Absence("efa", efa, "")));
-        assertThat(Choice.isFall(matches.get(0).info(), explanation, RANKED)).isEqualTo(fall);
+        assertThat(ProviderSelection.isFall(matches.get(0).info(), explanation, RANKED))
+                .isEqualTo(fall);
     }
 }
