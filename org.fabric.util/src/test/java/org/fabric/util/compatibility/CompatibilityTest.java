@@ -63,6 +63,7 @@ class CompatibilityTest {
             class B {} public class A extends B {} | public class A {}
             public abstract class A { A() {} } | public abstract class A { A() {} public abstract void f(); }
             public record A(int x) { @Internal public A {} } | public record A(int x, int y) { @Internal public A {} }
+            @Internal public abstract class B implements Cloneable {} public final class A extends B { A() {} public void f() {} } | public abstract class A implements Cloneable { @Internal protected A() {} public abstract void f(); protected abstract void g(); }
             public enum A { X } | public enum A { X, Y }
             """)
     void aHarmlessChangePasses(String before, String after) throws IOException {
