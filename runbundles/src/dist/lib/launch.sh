@@ -8,6 +8,26 @@ fail() {
 java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 command -v "$java" >/dev/null || fail "cannot find $java: set JAVA_HOME to Java 17 or later"
 
+# Sets memory to the bytes that this process may use: the host's, or the lowest limit of the control groups around it.
+find_memory() {
+    read -r _ memory _ </proc/meminfo
+    memory=$((memory * 1024))
+    [ -r /proc/self/cgroup ] || return 0
+    while IFS=: read -r _ controllers group; do
+        case ,$controllers, in
+        ,,) groups=/sys/fs/cgroup file=memory.max ;;
+        *,memory,*) groups=/sys/fs/cgroup/memory file=memory.limit_in_bytes ;;
+        *) continue ;;
+        esac
+        group=$group/
+        while [ -n "$group" ]; do
+            group=${group%/*}
+            [ -r "$groups$group/$file" ] && read -r limit <"$groups$group/$file" || continue
+            [ "$limit" = max ] || [ "$limit" -ge "$memory" ] || memory=$limit
+        done
+    done </proc/self/cgroup
+}
+
 # Usage: launch JAR DEPLOY_FOLDER [COMMAND [ARGUMENT...]]
 launch() {
     jar=$1
@@ -23,10 +43,14 @@ launch() {
     *) options="$options -XX:+UseSerialGC" ;;
     esac
     # In a heap this small, references need no decoding; a container's limit may make it smaller.
-    # Buffers live outside it, and keep their room.
     case $chosen in
     *-Xm[sx]* | *HeapSize* | *RAM*) ;;
-    *) options="$options -XX:MaxRAMPercentage=50 -XX:ErgoHeapSizeLimit=2g -XX:MaxDirectMemorySize=64g" ;;
+    *) options="$options -XX:MaxRAMPercentage=50 -XX:ErgoHeapSizeLimit=2g" ;;
+    esac
+    # Buffers live outside it, and would otherwise be limited to its size.
+    case $chosen in
+    *-Xm[sx]* | *HeapSize* | *RAM* | *MaxDirectMemorySize*) ;;
+    *) find_memory && options="$options -XX:MaxDirectMemorySize=$((memory / 2 >> 20))m" ;;
     esac
     # A query ends before the optimizing compiler could repay its work, which is half of the run's.
     case ${1:-} in
