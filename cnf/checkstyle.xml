@@ -5,6 +5,11 @@
 <module name="Checker">
   <property name="charset" value="UTF-8"/>
 
+  <module name="SuppressionSingleFilter">
+    <property name="id" value="collection"/>
+    <property name="files" value="/src/test/|/org\.fabric\.conformance/"/>
+  </module>
+
   <module name="FileLength">
     <property name="max" value="600"/>
   </module>
@@ -65,6 +70,14 @@
     <module name="NoFinalizer"/>
     <module name="StringLiteralEquality"/>
     <module name="UnusedLocalVariable"/>
+
+    <!-- The application decides when its process pauses. -->
+    <module name="RegexpSinglelineJava">
+      <property name="id" value="collection"/>
+      <property name="format" value="(\.|::)gc\b"/>
+      <property name="ignoreComments" value="true"/>
+      <property name="message" value="The library never asks for a garbage collection. Only tests may."/>
+    </module>
 
     <!-- Plainness -->
     <module name="ArrayTypeStyle"/>

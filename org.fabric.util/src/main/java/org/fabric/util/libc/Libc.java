@@ -13,7 +13,7 @@ import java.util.Collections;
 import jnr.ffi.LibraryLoader;
 
 /**
- * The C library. Pointers are plain numbers, so that no call on the data path allocates. JDK 17 runs on glibc 2.12, so
+ * The C library. Pointers are plain numbers, so that no call on the data path allocates. JNR-FFI needs glibc 2.14, so
  * what is newer is called by its system call's number, or is optional.
  */
 public final class Libc {
@@ -147,6 +147,8 @@ public final class Libc {
         int fallocate(int descriptor, int mode, long offset, long length);
 
         int munmap(long address, long length);
+
+        int madvise(long address, long length, int advice);
 
         int socket(int domain, int type, int protocol);
 

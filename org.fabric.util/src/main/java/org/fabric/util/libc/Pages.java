@@ -16,6 +16,7 @@ public final class Pages {
     static final int MAP_FIXED = 0x10;
     static final int MAP_ANONYMOUS = 0x20;
     static final int MAP_NORESERVE = 0x4000;
+    static final int MADV_DONTNEED = 4;
 
     private Pages() {}
 
@@ -44,6 +45,13 @@ public final class Pages {
     public static void blank(long address, long size) {
         // If this fails, the pages go when they are unmapped.
         Libc.mmap(address, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    }
+
+    /** Frees the whole pages within a direct buffer that has just been allocated. They still read as zeros. */
+    public static void discard(ByteBuffer direct) {
+        ByteBuffer pages = direct.alignedSlice(ALIGNMENT);
+        // If this fails, as on locked memory, the pages go when the buffer does.
+        Libc.C.madvise(addressOf(pages), pages.capacity(), MADV_DONTNEED);
     }
 
     public static void unmap(long address, long size) {

@@ -3,7 +3,6 @@ package org.fabric.util.memory;
 import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
@@ -15,13 +14,6 @@ import org.jspecify.annotations.Nullable;
  * address range stays valid until no window onto it is reachable. So an access that races with the close cannot fault.
  */
 final class Mapping {
-    private static final long COLLECTION_STEP = 1L << 30;
-
-    /** The bytes of mappings that are neither closed nor collected. */
-    private static final AtomicLong LIVE = new AtomicLong();
-
-    private static final AtomicLong COLLECT_AT = new AtomicLong(COLLECTION_STEP);
-
     private static @Nullable Cleaner cleaner;
 
     private final long address;
@@ -37,25 +29,26 @@ final class Mapping {
         this.address = address;
         this.length = length;
         this.shared = shared;
-        LIVE.addAndGet(length);
     }
 
     /** Returns a buffer of zeroed pages, which peers on this host can map if that can be arranged. */
     static HostBuffer allocate(long size, long limit) {
         Cleaner collector = cleaner();
-        collectIfGrown();
-        Allocations.reserve(size, limit);
+        Ballast ballast = Allocations.reserve(size, limit);
+        int blocks = ballast.blocks();
         SharedPages shared = SharedPages.tryCreate(size);
+        // The cleaner holds this action, which therefore must not refer to the ballast.
         Runnable release = () -> {
-            Allocations.release(size);
+            Allocations.release(size, blocks);
             if (shared != null) {
                 shared.free();
             }
         };
         try {
             long address = shared == null ? Pages.allocate(size) : Pages.map(shared.file(), 0, size);
-            return new Mapping(address, size, shared, release).buffer(0, null, collector);
+            return new Mapping(address, size, shared, release).buffer(0, null, ballast, collector);
         } catch (FabricException e) {
+            ballast.shrinkTo(0);
             release.run();
             throw e;
         }
@@ -64,11 +57,10 @@ final class Mapping {
     /** Takes the file over, unless it throws. */
     static HostBuffer map(NativeFile file, long offset, long size) {
         Cleaner collector = cleaner();
-        collectIfGrown();
         long skipped = offset % Pages.ALIGNMENT;
         Backing.OpenFile backing = new Backing.OpenFile(file, offset);
         return new Mapping(Pages.map(file, offset - skipped, skipped + size), skipped + size, null, backing::close)
-                .buffer(skipped, backing, collector);
+                .buffer(skipped, backing, new Ballast(), collector);
     }
 
     /** Made on demand: in a static initializer, one failure to start its thread would last for ever. */
@@ -84,28 +76,12 @@ final class Mapping {
         return cleaner;
     }
 
-    /**
-     * The collector does not feel the weight of these pages, so dropped buffers could pile up until the host runs out.
-     * Like the JDK for its direct buffers, ask for a collection, but only each time that the total has doubled.
-     */
-    private static void collectIfGrown() {
-        long live = LIVE.get();
-        long threshold = COLLECT_AT.get();
-        long next = Math.max(COLLECTION_STEP, 2 * live);
-        if (live > threshold && COLLECT_AT.compareAndSet(threshold, next)) {
-            System.gc();
-        } else if (next < threshold) {
-            COLLECT_AT.compareAndSet(threshold, next);
-        }
-    }
-
-    private HostBuffer buffer(long skipped, @Nullable Backing backing, Cleaner collector) {
+    private HostBuffer buffer(long skipped, @Nullable Backing backing, Ballast ballast, Cleaner collector) {
         return new HostBuffer(
-                length - skipped,
-                (offset, size) -> window(skipped + offset, size, collector),
-                shared,
-                backing,
-                this::blank);
+                length - skipped, (offset, size) -> window(skipped + offset, size, collector), shared, backing, () -> {
+                    ballast.shrinkTo(0);
+                    blank();
+                });
     }
 
     private ByteBuffer window(long offset, int size, Cleaner collector) {
@@ -133,7 +109,6 @@ final class Mapping {
     private void release() {
         if (!released) {
             released = true;
-            LIVE.addAndGet(-length);
             onRelease.run();
         }
     }
