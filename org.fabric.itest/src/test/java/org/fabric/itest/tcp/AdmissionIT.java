@@ -107,7 +107,7 @@ class AdmissionIT {
         caller.peer();
         byte[] credentials = Wire.credentials(bare(server), caller.port);
         caller.write(
-                Wire.greeting(Wire.REQUEST, true, 7, Wire.concat(Wire.introduction(1, caller.port, 7), credentials)));
+                Wire.handshake(Wire.REQUEST, true, 7, Wire.concat(Wire.connectData(1, caller.port, 7), credentials)));
         byte[] rejection = caller.readGreeting();
 
         Station client = tcp.open();
@@ -198,6 +198,6 @@ class AdmissionIT {
     }
 
     private static byte[] plainRequest(int port) {
-        return Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, port, 9));
+        return Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(1, port, 9));
     }
 }

@@ -115,7 +115,7 @@ class BadBytesIT {
     void impossibleLengthEndsTheConnection() throws Exception {
         for (long claim : List.of(Long.MAX_VALUE, Long.MIN_VALUE, -1L, -24L, 1L << 48)) {
             assertViolation(false, "size of", Wire.header(Wire.TAGGED, 0, 0, claim, 1));
-            assertViolation(false, "length of", Wire.header(Wire.TAGGED_OFFER, 0, 1, 0, 1, claim));
+            assertViolation(false, "length of", Wire.header(Wire.TAGGED_RTS, 0, 1, 0, 1, claim));
         }
     }
 
@@ -137,18 +137,18 @@ class BadBytesIT {
 
     @Test
     void frameOutOfTurnNamesItsFault() throws Exception {
-        byte[] offer = Wire.header(Wire.TAGGED_OFFER, 0, 1, 0, 1, 100_000);
+        byte[] rts = Wire.header(Wire.TAGGED_RTS, 0, 1, 0, 1, 100_000);
         assertViolation(false, "acknowledgements", Wire.acknowledgement());
         assertViolation(false, "op 65", Wire.header(Wire.ATOMIC, 0, 0, 0, 0, 8, 0, 0));
         assertViolation(false, "no read", Wire.header(Wire.RESPONSE, 0, 0, 8));
-        assertViolation(false, "not out", Wire.header(Wire.CLEARANCE, 0, 1, 0));
-        assertViolation(false, "not free", Wire.concat(offer, offer));
-        assertViolation(false, "not asked for", Wire.concat(offer, Wire.header(Wire.DATA, 0, 1, 100_000)));
+        assertViolation(false, "not in use", Wire.header(Wire.CTS, 0, 1, 0));
+        assertViolation(false, "not free", Wire.concat(rts, rts));
+        assertViolation(false, "not asked for", Wire.concat(rts, Wire.header(Wire.DATA, 0, 1, 100_000)));
         assertViolation(false, "5 ranges", Wire.header(Wire.READ, 0, 5 << 8, 0, new long[15]));
         assertViolation(false, "ranges of 8", Wire.header(Wire.WRITE, 0, 1 << 8, 9, 0, 8, 0));
-        assertViolation(true, "credit", Wire.header(Wire.RECEIPT, 0, 0, 0, 1L << 32));
-        assertViolation(true, "not due", Wire.header(Wire.MARK, 0, 0, 0));
-        assertViolation(true, "refusal", Wire.header(Wire.REFUSAL, 0, 2, 0));
+        assertViolation(true, "credit", Wire.header(Wire.ACK, 0, 0, 0, 1L << 32));
+        assertViolation(true, "not due", Wire.header(Wire.CHUNK_END, 0, 0, 0));
+        assertViolation(true, "a NAK of nothing", Wire.header(Wire.NAK, 0, 2, 0));
         assertViolation(true, "atomic", Wire.header(Wire.ATOMIC, 0, 0, 0, 0, 8, 0, 99));
     }
 
@@ -198,8 +198,8 @@ class BadBytesIT {
         Random random = Soak.random();
         for (int round = 0; round < ROUNDS; round++) {
             try (Mock mock = tcp.call(station)) {
-                byte[] introduction = Wire.introduction(1, mock.port, round);
-                mock.write(mutate(Wire.greeting(Wire.REQUEST, random.nextBoolean(), round, introduction), random));
+                byte[] connectData = Wire.connectData(1, mock.port, round);
+                mock.write(mutate(Wire.handshake(Wire.REQUEST, random.nextBoolean(), round, connectData), random));
                 mock.finish();
                 mock.awaitHangUp();
             }
@@ -217,7 +217,7 @@ class BadBytesIT {
         Random random = Soak.random();
         for (int round = 0; round < ROUNDS; round++) {
             try (Mock mock = new Mock(station, SocketChannel.open(Mock.loopback(Tcp.port(address))))) {
-                mock.write(mutate(Wire.greeting(Wire.REQUEST, random.nextBoolean(), round, new byte[20]), random));
+                mock.write(mutate(Wire.handshake(Wire.REQUEST, random.nextBoolean(), round, new byte[20]), random));
                 mock.finish();
                 station.runUntil("the hang-up of round " + round + " of seed " + Soak.SEED, () -> {
                     events.poll().ifPresent(event -> event.request().reject(new byte[0]));
@@ -242,8 +242,8 @@ class BadBytesIT {
             try (Door door = new Door(station, "127.0.0.1")) {
                 send = station.send(door.peer, 1, 8);
                 try (Mock mock = door.answer()) {
-                    byte[] introduction = Wire.introduction(0x81, door.port, round);
-                    mock.write(mutate(Wire.greeting(Wire.ACCEPTANCE, random.nextBoolean(), 1, introduction), random));
+                    byte[] connectData = Wire.connectData(0x81, door.port, round);
+                    mock.write(mutate(Wire.handshake(Wire.ACCEPTANCE, random.nextBoolean(), 1, connectData), random));
                 }
             }
             station.sleepUntil("the end of the send", send::hasEnded);
@@ -304,18 +304,18 @@ class BadBytesIT {
         Arrays.fill(payload, (byte) -1);
         List<byte[]> frames = new ArrayList<>(List.of(
                 Wire.acknowledgement(),
-                Wire.header(Wire.CLEARANCE, 0, 1, 0),
+                Wire.header(Wire.CTS, 0, 1, 0),
                 Wire.concat(Wire.header(Wire.RESPONSE, 0, 0, 100), payload),
-                Wire.concat(Wire.header(Wire.TAGGED, Wire.CONFIRM | Wire.HAS_DATA, 0, 100, 7, 1), payload),
-                Wire.header(Wire.TAGGED_OFFER, Wire.CONFIRM, 3, 0, 2, 100),
+                Wire.concat(Wire.header(Wire.TAGGED, Wire.NEEDS_ACK | Wire.HAS_DATA, 0, 100, 7, 1), payload),
+                Wire.header(Wire.TAGGED_RTS, Wire.NEEDS_ACK, 3, 0, 2, 100),
                 Wire.concat(Wire.header(Wire.DATA, 0, 3, 100), payload),
                 Wire.header(Wire.READ, 0, 1 << 8, 0, EXPOSED - 100, 100, key),
-                Wire.concat(Wire.header(Wire.WRITE, Wire.CONFIRM, 1 << 8, 100, EXPOSED - 100, 100, key), payload),
+                Wire.concat(Wire.header(Wire.WRITE, Wire.NEEDS_ACK, 1 << 8, 100, EXPOSED - 100, 100, key), payload),
                 Wire.concat(Wire.header(Wire.WRITE, Wire.HAS_DATA, 1 << 8, 100, 7, 0, 100, key), payload)));
         if (extended) {
-            frames.add(Wire.header(Wire.REFUSAL, 0, 2, 0));
-            frames.add(Wire.header(Wire.RECEIPT, 0, 0, 0, 512L << 32));
-            frames.add(Wire.header(Wire.OFFER, 0, 4, 0, 0, 100_000));
+            frames.add(Wire.header(Wire.NAK, 0, 2, 0));
+            frames.add(Wire.header(Wire.ACK, 0, 0, 0, 512L << 32));
+            frames.add(Wire.header(Wire.RTS, 0, 4, 0, 0, 100_000));
             long sumOfLongs = AtomicOp.SUM.code() | (long) Datatype.UINT64.code() << 32;
             frames.add(Wire.concat(
                     Wire.header(Wire.ATOMIC, 0, 0, 8, EXPOSED - 8, 8, key, sumOfLongs),

@@ -95,7 +95,7 @@ class ConnectingIT {
         Mock ours = tcp.keep(door.answer());
         Mock theirs = tcp.call(station);
 
-        theirs.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, door.port, 9)));
+        theirs.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(1, door.port, 9)));
         if (peerIsHigher) {
             ours.write(door.rejection());
         }
@@ -105,7 +105,7 @@ class ConnectingIT {
         }
         (peerIsHigher ? ours : theirs).awaitHangUp();
         (peerIsHigher ? theirs : ours)
-                .expect(Wire.header(Wire.TAGGED, Wire.CONFIRM, 0, 8, 1), Tcp.message(station, 1, 8));
+                .expect(Wire.header(Wire.TAGGED, Wire.NEEDS_ACK, 0, 8, 1), Tcp.message(station, 1, 8));
     }
 
     @Test
@@ -117,7 +117,7 @@ class ConnectingIT {
         door.answer().close();
         Mock mock = tcp.keep(door.answer());
         mock.write(door.acceptance());
-        mock.expect(Wire.header(Wire.TAGGED, Wire.CONFIRM, 0, 8, 1), Tcp.message(station, 1, 8));
+        mock.expect(Wire.header(Wire.TAGGED, Wire.NEEDS_ACK, 0, 8, 1), Tcp.message(station, 1, 8));
         mock.write(Wire.acknowledgement());
         send.succeeds();
     }

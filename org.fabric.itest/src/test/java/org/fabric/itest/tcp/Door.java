@@ -51,13 +51,13 @@ final class Door implements AutoCloseable {
 
     /** Returns the acceptance with which libfabric answers the station. */
     byte[] acceptance() {
-        return Wire.greeting(
-                Wire.ACCEPTANCE, false, 0, Wire.introduction(0x81, Tcp.port(station.endpoint.address()), 9));
+        return Wire.handshake(
+                Wire.ACCEPTANCE, false, 0, Wire.connectData(0x81, Tcp.port(station.endpoint.address()), 9));
     }
 
     /** Returns the rejection with which libfabric answers the station. */
     byte[] rejection() {
-        return Wire.greeting(Wire.REJECTION, false, 0, Wire.introduction(1, Tcp.port(station.endpoint.address()), 9));
+        return Wire.handshake(Wire.REJECTION, false, 0, Wire.connectData(1, Tcp.port(station.endpoint.address()), 9));
     }
 
     @Override

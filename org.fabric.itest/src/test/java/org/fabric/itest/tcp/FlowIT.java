@@ -79,7 +79,7 @@ class FlowIT {
     }
 
     @Test
-    void offersBehindTheFirstLeaveTogetherAtTheNextPoll() throws Exception {
+    void announcementsBehindTheFirstLeaveTogetherAtTheNextPoll() throws Exception {
         long before = calls();
         for (int number = 1; number <= 10; number++) {
             sender.send(peer, number, 100_000);
@@ -117,7 +117,7 @@ class FlowIT {
         }
         assertThat(Tcp.statistic(receiver, "unexpected.bytes")).isLessThan((64 + 512) << 10);
 
-        // Its acknowledgement, clearance and payload all pass the flood.
+        // Its acknowledgement, CTS and payload all pass the flood.
         Operation send = receiver.send(back, 5, Messages.LARGEST);
         Operation receive = sender.receive(peer, 5, Messages.LARGEST);
         finish(send, receive);

@@ -85,7 +85,7 @@ class InjectLossIT {
         Mock mock = tcp.join(sender, true);
         inject(sender, mock.peer(), 3, 8);
         mock.read(3 * (Wire.BASE + 16));
-        mock.write(Wire.header(Wire.RECEIPT, Wire.HOLDS_MORE, 1, 0, 0));
+        mock.write(Wire.header(Wire.ACK, Wire.HOLDS_MORE, 1, 0, 0));
         mock.close();
         awaitLoss(sender, "the last 2 ");
     }

@@ -46,13 +46,13 @@ final class Mock implements AutoCloseable {
 
     byte[] invitedRequest(boolean extended, int from, int token) {
         byte[] credentials = Wire.credentials(station.endpoint.address(), from);
-        return Wire.greeting(
-                Wire.REQUEST, extended, token, Wire.concat(Wire.introduction(1, from, token), credentials));
+        return Wire.handshake(
+                Wire.REQUEST, extended, token, Wire.concat(Wire.connectData(1, from, token), credentials));
     }
 
-    /** Reads a greeting with its data. */
+    /** Reads a handshake with its data. */
     byte[] readGreeting() throws InterruptedException {
-        byte[] start = read(Wire.GREETING);
+        byte[] start = read(Wire.HANDSHAKE);
         return Wire.concat(start, read(ByteBuffer.wrap(start).getChar(2)));
     }
 

@@ -29,11 +29,11 @@ class PlainDialectIT {
     @Test
     void acceptanceHasNoTraceOfTheExtension() throws Exception {
         Mock mock = tcp.call(tcp.openPublic());
-        mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)));
-        byte[] answer = mock.read(Wire.GREETING + 8);
-        byte[] introduction =
-                Wire.introduction(0x81, mock.port, ByteBuffer.wrap(answer).getInt(Wire.GREETING + 4));
-        assertThat(answer).isEqualTo(Wire.greeting(Wire.ACCEPTANCE, false, 0, introduction));
+        mock.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(1, mock.port, 5)));
+        byte[] answer = mock.read(Wire.HANDSHAKE + 8);
+        byte[] connectData =
+                Wire.connectData(0x81, mock.port, ByteBuffer.wrap(answer).getInt(Wire.HANDSHAKE + 4));
+        assertThat(answer).isEqualTo(Wire.handshake(Wire.ACCEPTANCE, false, 0, connectData));
     }
 
     /** libfabric rejects a caller with the process id of a connection that it still holds, and takes 0 for unknown. */
@@ -43,8 +43,8 @@ class PlainDialectIT {
         List<Integer> ids = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
             Mock mock = tcp.call(station);
-            mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5)));
-            ids.add(ByteBuffer.wrap(mock.read(Wire.GREETING + 8)).getInt(Wire.GREETING + 4));
+            mock.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(1, mock.port, 5)));
+            ids.add(ByteBuffer.wrap(mock.read(Wire.HANDSHAKE + 8)).getInt(Wire.HANDSHAKE + 4));
         }
         assertThat(ids).doesNotHaveDuplicates().doesNotContain(0);
     }
@@ -53,11 +53,11 @@ class PlainDialectIT {
     void peerOfVersionZeroGetsNoRendezvous() throws Exception {
         Station station = tcp.openPublic();
         Mock mock = tcp.call(station);
-        mock.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(0, mock.port, 5)));
-        assertThat(mock.read(Wire.GREETING + 8)[Wire.GREETING]).isZero();
+        mock.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(0, mock.port, 5)));
+        assertThat(mock.read(Wire.HANDSHAKE + 8)[Wire.HANDSHAKE]).isZero();
 
         Operation send = station.send(mock.peer(), 1, LONG);
-        mock.expect(Wire.header(Wire.TAGGED, Wire.CONFIRM, 0, LONG, 1), Tcp.message(station, 1, LONG));
+        mock.expect(Wire.header(Wire.TAGGED, Wire.NEEDS_ACK, 0, LONG, 1), Tcp.message(station, 1, LONG));
         assertThat(send.hasEnded()).isFalse();
         mock.write(Wire.acknowledgement());
         send.succeeds();
@@ -68,11 +68,11 @@ class PlainDialectIT {
         Station station = tcp.openPublic();
         Mock mock = tcp.call(station);
         Operation receive = station.receive(null, 3, 100);
-        for (byte next : Wire.greeting(Wire.REQUEST, false, 0, Wire.introduction(1, mock.port, 5))) {
+        for (byte next : Wire.handshake(Wire.REQUEST, false, 0, Wire.connectData(1, mock.port, 5))) {
             mock.write(new byte[] {next});
             station.runFor(Duration.ofNanos(100_000));
         }
-        mock.read(Wire.GREETING + 8);
+        mock.read(Wire.HANDSHAKE + 8);
         for (byte next : Wire.tagged(3, Tcp.message(station, 3, 100))) {
             assertThat(receive.hasEnded()).isFalse();
             mock.write(new byte[] {next});
@@ -82,18 +82,18 @@ class PlainDialectIT {
     }
 
     @Test
-    void onlyOffersBeyondLibfabricsTicketsWait() throws Exception {
+    void onlyMessagesBeyondLibfabricsRendezvousIdsWait() throws Exception {
         Station station = tcp.open("FI_LINGER_MS", 0);
         Mock mock = tcp.join(station, false);
         for (int number = 1; number <= 255; number++) {
             station.send(mock.peer(), number, LONG);
         }
-        for (int ticket = 1; ticket <= 254; ticket++) {
-            mock.expect(Wire.header(Wire.TAGGED_OFFER, Wire.CONFIRM, ticket, 0, ticket, LONG));
+        for (int id = 1; id <= 254; id++) {
+            mock.expect(Wire.header(Wire.TAGGED_RTS, Wire.NEEDS_ACK, id, 0, id, LONG));
         }
-        mock.write(Wire.header(Wire.CLEARANCE, 0, 9, 0));
-        mock.expect(Wire.header(Wire.DATA, Wire.CONFIRM, 9, LONG), Tcp.message(station, 9, LONG));
-        mock.expect(Wire.header(Wire.TAGGED_OFFER, Wire.CONFIRM, 9, 0, 255, LONG));
+        mock.write(Wire.header(Wire.CTS, 0, 9, 0));
+        mock.expect(Wire.header(Wire.DATA, Wire.NEEDS_ACK, 9, LONG), Tcp.message(station, 9, LONG));
+        mock.expect(Wire.header(Wire.TAGGED_RTS, Wire.NEEDS_ACK, 9, 0, 255, LONG));
     }
 
     @Test
@@ -162,7 +162,7 @@ class PlainDialectIT {
         mock.write(
                 Wire.header(
                         Wire.WRITE,
-                        Wire.CONFIRM | Wire.HAS_DATA,
+                        Wire.NEEDS_ACK | Wire.HAS_DATA,
                         3 << 8,
                         bytes.length,
                         77,
@@ -188,7 +188,7 @@ class PlainDialectIT {
     void accessMayHaveNoRange() throws Exception {
         Station station = tcp.open();
         Mock mock = tcp.join(station, false);
-        mock.write(Wire.header(Wire.WRITE, Wire.CONFIRM | Wire.HAS_DATA, 0, 0, 77), Wire.header(Wire.READ, 0, 0, 0));
+        mock.write(Wire.header(Wire.WRITE, Wire.NEEDS_ACK | Wire.HAS_DATA, 0, 0, 77), Wire.header(Wire.READ, 0, 0, 0));
         mock.expect(Wire.acknowledgement());
         mock.expect(Wire.header(Wire.RESPONSE, 0, 0, 0));
         assertThat(station.strays).singleElement().matches(write -> write.data == 77 && write.length == 0);
@@ -246,7 +246,7 @@ class PlainDialectIT {
         Operation send = station.start(context -> station.endpoint.send(peer, source, 0, HUGE, context));
 
         station.runFor(Duration.ofMillis(3500));
-        mock.expect(Wire.header(Wire.MESSAGE, Wire.CONFIRM, 0, HUGE), new byte[HUGE]);
+        mock.expect(Wire.header(Wire.MESSAGE, Wire.NEEDS_ACK, 0, HUGE), new byte[HUGE]);
         mock.write(Wire.acknowledgement());
         send.succeeds();
     }

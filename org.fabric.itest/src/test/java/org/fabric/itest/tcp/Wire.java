@@ -14,7 +14,7 @@ final class Wire {
     static final int REQUEST = 0;
     static final int ACCEPTANCE = 1;
     static final int REJECTION = 6;
-    static final int GREETING = 32;
+    static final int HANDSHAKE = 32;
     static final int CREDENTIALS = 24;
     static final long EXTENDED = 0x0001_6261_6667_726fL;
 
@@ -23,26 +23,26 @@ final class Wire {
     static final int READ = 2;
     static final int RESPONSE = 3;
     static final int WRITE = 4;
-    static final int TAGGED_OFFER = 5;
-    static final int CLEARANCE = 6;
+    static final int TAGGED_RTS = 5;
+    static final int CTS = 6;
     static final int DATA = 7;
-    static final int OFFER = 64;
+    static final int RTS = 64;
     static final int ATOMIC = 65;
-    static final int RECEIPT = 66;
-    static final int REFUSAL = 67;
-    static final int WITHDRAWAL = 68;
-    static final int MARK = 69;
+    static final int ACK = 66;
+    static final int NAK = 67;
+    static final int CANCEL = 68;
+    static final int CHUNK_END = 69;
 
     static final int HAS_DATA = 1;
-    static final int CONFIRM = 4;
+    static final int NEEDS_ACK = 4;
     static final int FETCHES = 0x100;
     static final int HOLDS_MORE = 0x200;
     static final int BASE = 16;
 
     private Wire() {}
 
-    static byte[] greeting(int type, boolean extended, long token, byte[] data) {
-        return littleEndian(GREETING + data.length)
+    static byte[] handshake(int type, boolean extended, long token, byte[] data) {
+        return littleEndian(HANDSHAKE + data.length)
                 .put((byte) 3)
                 .put((byte) type)
                 .putShort(Short.reverseBytes((short) data.length))
@@ -54,7 +54,7 @@ final class Wire {
                 .array();
     }
 
-    static byte[] introduction(int version, int port, int process) {
+    static byte[] connectData(int version, int port, int process) {
         return ByteBuffer.allocate(8)
                 .put(0, (byte) version)
                 .putShort(2, (short) port)

@@ -39,7 +39,7 @@ class WrongCallerIT {
     @Test
     void rxmIsRefusedByAnUnconnectedEndpoint() throws Exception {
         Mock caller = tcp.call(tcp.openPublic());
-        caller.write(Wire.greeting(Wire.REQUEST, false, 0, Wire.concat(new byte[] {1, 1, 4, 3}, new byte[20])));
+        caller.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.concat(new byte[] {1, 1, 4, 3}, new byte[20])));
         assertThat(caller.readGreeting()[1]).isEqualTo((byte) Wire.REJECTION);
     }
 
@@ -61,9 +61,9 @@ class WrongCallerIT {
     void answersOfRxmAndOfLibfabricsPassiveEndpointEndTheAttempt() throws Exception {
         Station caller = tcp.open();
         for (byte[] answer : List.of(
-                Wire.greeting(Wire.REJECTION, false, 0, new byte[] {1, 1}),
-                Wire.greeting(Wire.ACCEPTANCE, false, 0, new byte[16]),
-                Wire.greeting(Wire.ACCEPTANCE, false, 0, new byte[0]))) {
+                Wire.handshake(Wire.REJECTION, false, 0, new byte[] {1, 1}),
+                Wire.handshake(Wire.ACCEPTANCE, false, 0, new byte[16]),
+                Wire.handshake(Wire.ACCEPTANCE, false, 0, new byte[0]))) {
             Door door = tcp.keep(new Door(caller, "127.0.0.1"));
             Operation send = caller.send(door.peer, 1, 8);
             tcp.keep(door.answer()).write(answer);

@@ -4,50 +4,65 @@ import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.prov.tcp.connect.Dialer;
+import org.fabric.prov.tcp.connect.IncomingRequest;
+import org.fabric.prov.tcp.protocol.Connection;
+import org.fabric.prov.tcp.protocol.ConnectionFactory;
+import org.fabric.prov.tcp.stream.SocketStreams;
+import org.fabric.prov.tcp.wire.Dialect;
+import org.fabric.prov.tcp.wire.Handshake;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
-import org.fabric.util.inet.Interface;
-import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
-/** A connected endpoint, which is its own one route. */
+/** A connected endpoint. It has one peer, and is its own route to that peer. */
 final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection.Owner {
-    private final Hub hub;
     private final ConnectionHost host;
-    private final Connection connection;
+    private final SocketStreams streams;
+    private final ConnectionFactory connections;
     private final Address address;
+
+    /** Sends the request or the acceptance. */
     private final Runnable starter;
+
     private @Nullable Dialer dialer;
+    private @Nullable Connection connection;
 
     /** Starts to connect to the host's source. */
-    MsgTransport(Hub hub, ConnectionHost host, Interface on, Address from, byte[] data) {
-        this.hub = hub;
+    MsgTransport(
+            ConnectionHost host,
+            SocketStreams streams,
+            ConnectionFactory connections,
+            Dialer.Factory dialers,
+            Address from,
+            byte[] data) {
         this.host = host;
-        connection = new Connection(hub, host.source(), this);
-        dialer = new Dialer(
-                hub.host.engine(),
-                on.toNative(from),
-                on.toNative(SocketAddresses.checked(host.source().address())),
-                new Greeting(Greeting.REQUEST, true, 0, data),
-                this);
+        this.streams = streams;
+        this.connections = connections;
+        dialer = dialers.dial(from, host.source().address(), Handshake.request(0, data), this);
         address = dialer.localAddress().orElse(from);
         starter = dialer::start;
     }
 
     /** Prepares to accept a request. */
-    MsgTransport(Hub hub, ConnectionHost host, Caller caller, byte[] data) {
-        this.hub = hub;
+    MsgTransport(
+            ConnectionHost host,
+            SocketStreams streams,
+            ConnectionFactory connections,
+            IncomingRequest request,
+            byte[] data) {
         this.host = host;
-        connection = new Connection(hub, host.source(), this);
-        address = caller.localAddress();
-        starter = () -> open(caller.accept(0, data), caller.request, new byte[0]);
+        this.streams = streams;
+        this.connections = connections;
+        address = request.localAddress();
+        starter = () -> open(request.accept(0, data), request.handshake(), new byte[0]);
     }
 
     @Override
@@ -78,18 +93,19 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
     @Override
     public boolean inject(
             boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        return connection.isOpen() && connection.outbox.inject(tagged, tag, hasData, data, buffer, offset, length);
+        return connection != null && connection.inject(tagged, tag, hasData, data, buffer, offset, length);
     }
 
     @Override
     public boolean post(Operation operation) {
-        if (!connection.isOpen()) {
+        if (connection == null) {
             return false;
         }
-        connection.outbox.post(operation);
+        connection.post(operation);
         return true;
     }
 
+    /** The domain's poller moves the bytes. */
     @Override
     public int progress() {
         return 0;
@@ -102,17 +118,17 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
 
     @Override
     public boolean isFlushed() {
-        return connection.isFlushed();
+        return connection == null || connection.isFlushed();
     }
 
     @Override
     public long drained() {
-        return connection.drained();
+        return connection == null ? 0 : connection.drained();
     }
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        hub.statistics(sink);
+        connections.statistics(sink);
     }
 
     @Override
@@ -120,24 +136,24 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
         if (dialer != null) {
             dialer.close();
         }
-        connection.close(why);
-        hub.logTotals(address);
+        closeConnection(why);
+        connections.logTotals(address);
     }
 
     @Override
-    public void accepted(int socket, Greeting answer) {
-        open(socket, answer, answer.data);
+    public void accepted(int socket, Handshake answer) {
+        open(socket, answer, answer.data());
     }
 
     @Override
-    public void rejected(Greeting answer) {
-        if (answer.extended) {
+    public void rejected(Handshake answer) {
+        if (answer.isWrongType()) {
             ended(new Failure(
                     ErrorCode.CONNECTION_REFUSED,
                     "connection refused: " + host.source() + " is an unconnected endpoint (FI_EP_RDM), which only"
                             + " others of its type can reach"));
         } else {
-            host.rejected(answer.data);
+            host.rejected(answer.data());
         }
     }
 
@@ -150,8 +166,8 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
     }
 
     @Override
-    public void misunderstood(Violation violation) {
-        ended(hub.violated(host.source(), violation));
+    public void violated(Violation violation) {
+        ended(connections.violated(host.source(), violation));
     }
 
     @Override
@@ -161,12 +177,21 @@ final class MsgTransport implements Transport, Route, Dialer.Outcome, Connection
 
     @Override
     public void ended(Failure why) {
-        connection.close(why);
+        closeConnection(why);
         host.ended(why);
     }
 
-    private void open(int socket, Greeting peer, byte[] data) {
-        connection.open(socket, Dialect.of(peer, false));
+    private void open(int socket, Handshake peer, byte[] data) {
+        Dialect dialect = Dialect.of(peer, false);
+        connection =
+                connections.open(streams.open(socket, dialect), dialect, connections.newQueue(host.source()), this);
         host.established(data);
+    }
+
+    private void closeConnection(Failure why) {
+        if (connection != null) {
+            connection.close(why);
+            connection = null;
+        }
     }
 }

@@ -1,6 +1,8 @@
 package org.fabric.prov.tcp;
 
 import org.fabric.api.Address;
+import org.fabric.prov.tcp.connect.IncomingRequest;
+import org.fabric.prov.tcp.wire.RdmConnectData;
 import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.mesh.ConnectRequest;
 import org.fabric.util.mesh.Credentials;
@@ -8,17 +10,17 @@ import org.fabric.util.mesh.Rejection;
 import org.jspecify.annotations.Nullable;
 
 /** An unconnected endpoint's request for a connection, as the mesh sees it. */
-final class RdmRequest implements ConnectRequest<PeerLink> {
-    private final Caller caller;
-    private final Introduction introduction;
+final class RdmRequest implements ConnectRequest<RdmLink> {
+    private final IncomingRequest request;
+    private final RdmConnectData data;
     private final Address from;
     private final Address to;
 
-    RdmRequest(Caller caller, Introduction introduction) {
-        this.caller = caller;
-        this.introduction = introduction;
-        from = SocketAddresses.withPort(caller.from(), introduction.port());
-        to = caller.localAddress();
+    RdmRequest(IncomingRequest request) {
+        this.request = request;
+        data = new RdmConnectData(request.handshake());
+        from = SocketAddresses.withPort(request.from(), data.port());
+        to = request.localAddress();
     }
 
     @Override
@@ -33,26 +35,26 @@ final class RdmRequest implements ConnectRequest<PeerLink> {
 
     @Override
     public long token() {
-        return introduction.token();
+        return data.token();
     }
 
     @Override
     public @Nullable Credentials credentials() {
-        return introduction.credentials;
+        return data.credentials();
     }
 
     @Override
     public boolean hasLeft() {
-        return caller.hasLeft();
+        return request.hasLeft();
     }
 
     @Override
-    public void accept(PeerLink link) {
-        link.accept(caller, introduction);
+    public void accept(RdmLink link) {
+        link.accept(request, data);
     }
 
     @Override
     public void reject(Rejection why) {
-        caller.reject(introduction.rejection(why));
+        request.reject(data.rejection(why));
     }
 }

@@ -3,36 +3,46 @@ package org.fabric.prov.tcp;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.EndpointType;
+import org.fabric.prov.tcp.connect.Dialer;
+import org.fabric.prov.tcp.connect.IncomingRequest;
+import org.fabric.prov.tcp.connect.Listener;
+import org.fabric.prov.tcp.protocol.ConnectionFactory;
+import org.fabric.prov.tcp.stream.SocketStreams;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
-import org.fabric.util.inet.Interface;
+import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.inet.Secrets;
 import org.fabric.util.mesh.Mesh;
 
 /** An unconnected endpoint: a listener, and a connection to each peer that it has talked with. */
-final class RdmTransport implements Transport {
-    private final Hub hub;
-    private final Interface on;
+final class RdmTransport implements Transport, Listener.Owner {
+    private final TransportHost host;
+    private final SocketStreams streams;
+    private final ConnectionFactory connections;
+    private final Dialer.Factory dialers;
+    private final Mesh<RdmLink> mesh;
     private final Listener listener;
-    private final Mesh<PeerLink> mesh;
+
+    /** The listener's address, and the secret if the endpoint has one. */
     private final Address address;
 
-    /** Takes over a socket that listens. */
-    RdmTransport(Hub hub, Interface on, int socket) {
-        this.hub = hub;
-        this.on = on;
-        mesh = new Mesh<>(hub.host, this::newLink);
-        listener = new Listener(
-                hub.host.engine(),
-                socket,
-                on.address(),
-                EndpointType.RDM,
-                this::answer,
-                trouble -> hub.host.fault(null, trouble),
-                mesh::yieldAttempt);
-        address = Secrets.forEndpoint(hub.host.info().source().orElse(on.address()), listener.address());
+    /** Takes over a socket that listens, and gives out its port with the address of an interface. */
+    RdmTransport(
+            TransportHost host,
+            SocketStreams streams,
+            ConnectionFactory connections,
+            Dialer.Factory dialers,
+            Address on,
+            int socket) {
+        this.host = host;
+        this.streams = streams;
+        this.connections = connections;
+        this.dialers = dialers;
+        mesh = new Mesh<>(host, this::newLink);
+        listener = new Listener(host.engine(), socket, on, EndpointType.RDM, this);
+        address = Secrets.forEndpoint(host.info().source().orElse(on), listener.address());
     }
 
     @Override
@@ -41,7 +51,7 @@ final class RdmTransport implements Transport {
     }
 
     @Override
-    public boolean reaches(Address address) {
+    public boolean reaches(Address other) {
         return false;
     }
 
@@ -68,17 +78,17 @@ final class RdmTransport implements Transport {
 
     @Override
     public boolean isFlushed() {
-        return mesh.links().stream().allMatch(PeerLink::isFlushed);
+        return mesh.links().stream().allMatch(RdmLink::isFlushed);
     }
 
     @Override
     public long drained() {
-        return mesh.links().stream().mapToLong(PeerLink::drained).sum();
+        return mesh.links().stream().mapToLong(RdmLink::drained).sum();
     }
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        hub.statistics(sink);
+        connections.statistics(sink);
         listener.statistics(sink);
         sink.accept("tcp.requests.waiting", mesh.waitingRequests());
     }
@@ -88,14 +98,25 @@ final class RdmTransport implements Transport {
         // First, so that a peer which sees its connection end cannot make another.
         listener.close();
         mesh.close(why);
-        hub.logTotals(listener.address());
+        connections.logTotals(listener.address());
     }
 
-    private PeerLink newLink(Source source) {
-        return new PeerLink(mesh, source, hub, on);
+    @Override
+    public void onRequest(IncomingRequest request) {
+        mesh.request(new RdmRequest(request));
     }
 
-    private void answer(Caller caller) {
-        mesh.request(new RdmRequest(caller, new Introduction(caller.request)));
+    @Override
+    public boolean freeDescriptor() {
+        return mesh.yieldAttempt();
+    }
+
+    @Override
+    public void onShortage(Failure cause) {
+        host.fault(null, cause);
+    }
+
+    private RdmLink newLink(Source source) {
+        return new RdmLink(mesh, source, listener.address(), dialers, streams, connections);
     }
 }

@@ -17,6 +17,9 @@ import org.fabric.api.Offers;
 import org.fabric.api.Ordering;
 import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
+import org.fabric.prov.tcp.wire.Handshake;
+import org.fabric.prov.tcp.wire.Limits;
+import org.fabric.prov.tcp.wire.RdmConnectData;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.Placement;
 import org.fabric.util.inet.SocketAddresses;
@@ -25,8 +28,6 @@ import org.fabric.util.memory.HostBuffers;
 /** What tcp offers: an unconnected and a connected entry for each address of each interface. */
 final class TcpOffers {
     static final String PROVIDER = "tcp";
-    static final int INJECT_SIZE = 4096;
-    static final int TRANSMIT_QUEUE_SIZE = 1024;
 
     private static final Set<Capability> CAPS = EnumSet.of(
             Capability.MSG,
@@ -124,19 +125,19 @@ final class TcpOffers {
                 .fabricName(on.network())
                 .domainName(on.name())
                 .protocol(rdm ? Protocol.XNET : Protocol.SOCK_TCP)
-                .protocolVersion(rdm ? Introduction.VERSION : 0)
+                .protocolVersion(rdm ? RdmConnectData.VERSION : 0)
                 .addressFormat(on.format())
                 .caps(caps)
                 .domainCaps(domainCaps)
                 .registrationModes(EnumSet.of(RegistrationMode.PROVIDER_KEY))
                 .orderings(ORDERINGS)
-                .maxMessageSize(Header.MAX_PAYLOAD)
-                .injectSize(INJECT_SIZE)
-                .transmitQueueSize(TRANSMIT_QUEUE_SIZE)
+                .maxMessageSize(Limits.MAX_PAYLOAD)
+                .injectSize(Limits.INJECT_SIZE)
+                .transmitQueueSize(Limits.TRANSMIT_QUEUE_SIZE)
                 .receiveQueueSize(65_536)
                 .spanLimit(4)
                 .remoteDataSize(Long.BYTES)
-                .connectionDataSize(rdm ? 0 : Greeting.MAX_DATA)
+                .connectionDataSize(rdm ? 0 : Handshake.MAX_DATA)
                 .build();
     }
 

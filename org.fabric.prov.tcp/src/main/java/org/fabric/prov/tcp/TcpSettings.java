@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.prov.tcp.stream.ReadCoalescer;
 import org.fabric.util.settings.ToolkitSettings;
 
 /**
@@ -13,7 +14,7 @@ import org.fabric.util.settings.ToolkitSettings;
  * @param lowPort the first port that a listener may pick
  * @param highPort the last such port, or 0 to let the kernel pick
  * @param peerTimeoutMillis how long the other host may be silent
- * @param readPauseNanos see {@link Moderator}
+ * @param readPauseNanos see {@link ReadCoalescer}
  */
 record TcpSettings(String interfaceName, int lowPort, int highPort, int peerTimeoutMillis, long readPauseNanos) {
     private static final int MAX_PORT = 65_535;

@@ -1,0 +1,131 @@
+package org.fabric.prov.tcp.stream;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.fabric.util.progress.Driver;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Drives the connections of a domain in each poll.
+ *
+ * <p>While all input comes from one connection, a poll reads that one's socket and does not ask epoll first, which saves
+ * a system call for each message. The engine still looks at the other sockets every few microseconds.
+ */
+public final class Poller implements Driver {
+    /** After this many reads in a row from one connection, it counts as the only busy one. */
+    private static final int STREAK = 32;
+
+    private static final long SHORT_SLEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    private final BooleanSupplier dispatcher;
+
+    /** The connections that wait for something which no event of their socket announces. */
+    private final List<Entry> scheduled = new ArrayList<>();
+
+    private @Nullable Entry lastHeard;
+    private int streak;
+    private long maxSleepNanos = FOREVER;
+
+    /** Some work has been scheduled that no poll has tried yet. */
+    private boolean newlyScheduled;
+
+    /** A connection, as the poller sees it. */
+    public interface Pollable {
+        /** Reads without knowing that there is input, and returns whether there was any. */
+        boolean pollInput();
+
+        /** Does what has waited for a poll or for room, and returns whether anything moved. */
+        boolean runDeferredWork();
+
+        boolean hasDeferredWork();
+    }
+
+    /** Takes what runs the handlers of all ready sockets, and says whether there were any. */
+    public Poller(BooleanSupplier dispatcher) {
+        this.dispatcher = dispatcher;
+    }
+
+    /** Returns a connection's handle on the poller. */
+    public Entry entry(Pollable connection) {
+        return new Entry(connection);
+    }
+
+    @Override
+    public int progress() {
+        int work = scheduled.isEmpty() ? 0 : runDeferredWork();
+        if (lastHeard == null) {
+            return work;
+        }
+        boolean moved = streak >= STREAK ? lastHeard.connection.pollInput() : dispatcher.getAsBoolean();
+        return moved ? work + 1 : work;
+    }
+
+    @Override
+    public long prepareToSleep() {
+        long nanos = newlyScheduled ? 0 : maxSleepNanos;
+        maxSleepNanos = FOREVER;
+        return nanos;
+    }
+
+    private int runDeferredWork() {
+        int work = 0;
+        int kept = 0;
+        // The work of one connection may schedule others.
+        for (int i = 0; i < scheduled.size(); i++) {
+            Entry entry = scheduled.get(i);
+            work += entry.connection.runDeferredWork() ? 1 : 0;
+            entry.listed = entry.connection.hasDeferredWork();
+            if (entry.listed) {
+                scheduled.set(kept++, entry);
+            }
+        }
+        while (scheduled.size() > kept) {
+            scheduled.remove(scheduled.size() - 1);
+        }
+        newlyScheduled = false;
+        return work;
+    }
+
+    /** One connection's handle on the poller. */
+    public final class Entry {
+        private final Pollable connection;
+        private boolean listed;
+
+        private Entry(Pollable connection) {
+            this.connection = connection;
+        }
+
+        /** Has every poll from the next on run the connection's deferred work, until it has none. */
+        public void schedule() {
+            newlyScheduled = true;
+            if (!listed) {
+                listed = true;
+                scheduled.add(this);
+            }
+        }
+
+        /** Notes that the connection has had input. */
+        public void heard() {
+            if (!equals(lastHeard)) {
+                lastHeard = this;
+                streak = 0;
+            } else if (streak < STREAK) {
+                streak++;
+            }
+        }
+
+        /** Keeps the next sleep short, for what no event announces, such as that a socket's last bytes have left. */
+        public void shortenSleep() {
+            maxSleepNanos = SHORT_SLEEP_NANOS;
+        }
+
+        /** Notes that the connection has closed. */
+        public void cancel() {
+            if (equals(lastHeard)) {
+                lastHeard = null;
+            }
+        }
+    }
+}
