@@ -87,7 +87,7 @@ class AdmissionIT {
     void uninvitedCallerWaitsNoLongerThanTheDeadline() throws Exception {
         Mock caller = tcp.call(tcp.open("FI_CONNECT_TIMEOUT_MS", 100));
         caller.write(plainRequest(caller.port));
-        assertThat(caller.readGreeting()[1]).isEqualTo((byte) Wire.REJECTION);
+        assertThat(caller.readHandshake()[1]).isEqualTo((byte) Wire.REJECTION);
     }
 
     @Test
@@ -96,7 +96,7 @@ class AdmissionIT {
         Mock caller = tcp.call(server);
         Peer peer = caller.peer();
         caller.write(plainRequest(caller.port));
-        assertThat(caller.readGreeting()[1]).isEqualTo((byte) Wire.REJECTION);
+        assertThat(caller.readHandshake()[1]).isEqualTo((byte) Wire.REJECTION);
         assertThat(peer.hasFailed()).isFalse();
     }
 
@@ -108,7 +108,7 @@ class AdmissionIT {
         byte[] credentials = Wire.credentials(bare(server), caller.port);
         caller.write(
                 Wire.handshake(Wire.REQUEST, true, 7, Wire.concat(Wire.connectData(1, caller.port, 7), credentials)));
-        byte[] rejection = caller.readGreeting();
+        byte[] rejection = caller.readHandshake();
 
         Station client = tcp.open();
         Door door = tcp.keep(new Door(client, "127.0.0.1"));

@@ -99,7 +99,7 @@ class ConnectingIT {
         if (peerIsHigher) {
             ours.write(door.rejection());
         }
-        assertThat(theirs.readGreeting()[1]).isEqualTo((byte) (peerIsHigher ? Wire.ACCEPTANCE : Wire.REJECTION));
+        assertThat(theirs.readHandshake()[1]).isEqualTo((byte) (peerIsHigher ? Wire.ACCEPTANCE : Wire.REJECTION));
         if (!peerIsHigher) {
             ours.write(door.acceptance());
         }

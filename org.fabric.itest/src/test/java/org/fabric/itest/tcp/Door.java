@@ -45,7 +45,7 @@ final class Door implements AutoCloseable {
             return null;
         }
         Mock mock = new Mock(station, accepted[0]);
-        assertThat(mock.readGreeting()).startsWith(3, Wire.REQUEST, 0, 8 + Wire.CREDENTIALS);
+        assertThat(mock.readHandshake()).startsWith(3, Wire.REQUEST, 0, 8 + Wire.CREDENTIALS);
         return mock;
     }
 

@@ -41,7 +41,7 @@ final class Mock implements AutoCloseable {
     /** Asks to connect as the endpoint at a port, with the station's secret, and returns the type of the answer. */
     int request(boolean extended, int from, int token) throws InterruptedException {
         write(invitedRequest(extended, from, token));
-        return readGreeting()[1];
+        return readHandshake()[1];
     }
 
     byte[] invitedRequest(boolean extended, int from, int token) {
@@ -51,7 +51,7 @@ final class Mock implements AutoCloseable {
     }
 
     /** Reads a handshake with its data. */
-    byte[] readGreeting() throws InterruptedException {
+    byte[] readHandshake() throws InterruptedException {
         byte[] start = read(Wire.HANDSHAKE);
         return Wire.concat(start, read(ByteBuffer.wrap(start).getChar(2)));
     }

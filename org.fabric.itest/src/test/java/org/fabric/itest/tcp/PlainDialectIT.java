@@ -234,7 +234,7 @@ class PlainDialectIT {
         mock.expect(Wire.header(Wire.RESPONSE, 0, 0, HUGE));
 
         region.close();
-        receive.fails(ErrorCode.CONNECTION_ABORTED, "closed during a transfer");
+        receive.fails(ErrorCode.CONNECTION_ABORTED, "the region was closed");
     }
 
     @Test

@@ -40,7 +40,7 @@ class WrongCallerIT {
     void rxmIsRefusedByAnUnconnectedEndpoint() throws Exception {
         Mock caller = tcp.call(tcp.openPublic());
         caller.write(Wire.handshake(Wire.REQUEST, false, 0, Wire.concat(new byte[] {1, 1, 4, 3}, new byte[20])));
-        assertThat(caller.readGreeting()[1]).isEqualTo((byte) Wire.REJECTION);
+        assertThat(caller.readHandshake()[1]).isEqualTo((byte) Wire.REJECTION);
     }
 
     @Test

@@ -1,8 +1,5 @@
 package org.fabric.prov.tcp.connect;
 
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
@@ -13,6 +10,7 @@ import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.TcpSockets;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.progress.Engine;
+import org.fabric.util.transfer.IntrusiveList;
 import org.fabric.util.transfer.Violation;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,11 +30,9 @@ final class PendingHandshakes {
     private final Consumer<IncomingRequest> requests;
 
     /** The oldest comes first. */
-    private final Set<Caller> callers = new LinkedHashSet<>();
+    private final IntrusiveList<Caller> callers = new IntrusiveList<>();
 
-    /** No later than the deadline of the oldest caller. */
-    private long dueNanos;
-
+    private int count;
     private long dropped;
 
     /** Takes the listener's address for the log, and what gets each request that has arrived whole. */
@@ -48,14 +44,12 @@ final class PendingHandshakes {
 
     /** Takes over a socket that has just been accepted. */
     void add(int socket) {
-        if (callers.size() == MAX_PENDING) {
+        if (count == MAX_PENDING) {
             dropOldest("was the oldest of too many");
         }
         Caller caller = new Caller(socket, engine.clock().nanoTime() + engine.settings().connectNanos());
-        if (callers.isEmpty()) {
-            dueNanos = caller.deadlineNanos;
-        }
-        callers.add(caller);
+        callers.addLast(caller.node);
+        count++;
         try {
             engine.watch(socket, () -> read(caller));
         } catch (FabricException e) {
@@ -67,35 +61,35 @@ final class PendingHandshakes {
 
     /** Drops the oldest caller, and returns whether there was one. The reason completes a sentence about it. */
     boolean dropOldest(String reason) {
-        if (callers.isEmpty()) {
-            return false;
+        Caller oldest = callers.first();
+        if (oldest != null) {
+            drop(oldest, reason);
         }
-        drop(callers.iterator().next(), reason);
-        return true;
+        return oldest != null;
     }
 
-    /** Returns the time until {@link #tick} may have work. */
+    /** Returns the time until {@link #tick} has work. */
     long nanosLeft(long nanoTime) {
-        return callers.isEmpty() ? Driver.FOREVER : Math.max(0, dueNanos - nanoTime);
+        Caller oldest = callers.first();
+        return oldest == null ? Driver.FOREVER : Math.max(0, oldest.deadlineNanos - nanoTime);
     }
 
     /** Drops the callers whose time has run out. */
     void tick(long nanoTime) {
         while (nanosLeft(nanoTime) == 0) {
-            dueNanos = callers.iterator().next().deadlineNanos;
-            if (nanoTime - dueNanos >= 0) {
-                dropOldest("stayed silent");
-            }
+            dropOldest("stayed silent");
         }
     }
 
     void statistics(ObjLongConsumer<String> sink) {
-        sink.accept("tcp.strangers.waiting", callers.size());
+        sink.accept("tcp.strangers.waiting", count);
         sink.accept("tcp.strangers.dropped", dropped);
     }
 
     void close() {
-        List.copyOf(callers).forEach(caller -> Libc.close(release(caller)));
+        for (Caller caller = callers.first(); caller != null; caller = callers.first()) {
+            Libc.close(release(caller));
+        }
     }
 
     private void read(Caller caller) {
@@ -130,12 +124,14 @@ final class PendingHandshakes {
 
     /** Forgets a caller, and returns its socket. */
     private int release(Caller caller) {
-        callers.remove(caller);
+        caller.node.unlink();
+        count--;
         engine.unwatch(caller.socket);
         return caller.socket;
     }
 
     private static final class Caller {
+        final IntrusiveList.Node<Caller> node = new IntrusiveList.Node<>(this);
         final HandshakeReader reader = new HandshakeReader();
         final int socket;
         final long deadlineNanos;

@@ -357,8 +357,8 @@ public final class Connection implements Poller.Pollable {
         public void abort(Failure cause) {
             becomeBroken(new Failure(
                     ErrorCode.CONNECTION_ABORTED,
-                    "the connection to " + peer + " was aborted, which was the only way to tell that peer of a transfer"
-                            + " that has lost its memory: " + cause.message()));
+                    "the connection to " + peer + " was aborted, because a transfer has lost its memory and the peer"
+                            + " cannot be told in another way (" + cause.message() + ")"));
         }
 
         @Override

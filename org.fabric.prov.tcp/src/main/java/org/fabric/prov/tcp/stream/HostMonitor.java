@@ -1,10 +1,9 @@
 package org.fabric.prov.tcp.stream;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.progress.Timer;
+import org.fabric.util.transfer.IntrusiveList;
 
 /**
  * Notices hosts that have stopped acknowledging what is sent to them. A peer's kernel does the acknowledging, and not
@@ -24,8 +23,8 @@ public final class HostMonitor implements Timer {
     private final int timeoutMillis;
     private final long periodNanos;
 
-    /** The streams that have been written to since they were last seen with nothing in flight, in no order. */
-    private final List<Entry> watched = new ArrayList<>();
+    /** The streams that have been written to since they were last seen with nothing in flight. */
+    private final IntrusiveList<Entry> watched = new IntrusiveList<>();
 
     private long lastCheckNanos;
     private int earlyChecks;
@@ -55,16 +54,11 @@ public final class HostMonitor implements Timer {
         lastCheckNanos = nanoTime;
         earlyChecks = Math.max(0, earlyChecks - 1);
         int timedOut = 0;
-        for (int i = watched.size() - 1; i >= 0; i--) {
-            Entry entry = watched.get(i);
-            if (entry.stream.isAcknowledged()) {
-                entry.cancel();
-            } else if (entry.stream.unansweredMillis() >= timeoutMillis - timeoutMillis / CHECKS_PER_TIMEOUT) {
-                // The next check would come after the time-out.
-                entry.cancel();
-                entry.onTimeout.run();
-                timedOut++;
-            }
+        Entry entry = watched.first();
+        while (entry != null) {
+            Entry next = entry.node.next();
+            timedOut += entry.check() ? 1 : 0;
+            entry = next;
         }
         return timedOut;
     }
@@ -77,9 +71,7 @@ public final class HostMonitor implements Timer {
     public final class Entry {
         private final ByteStream stream;
         private final Runnable onTimeout;
-
-        /** Its place among the watched, or -1. */
-        private int index = -1;
+        private final IntrusiveList.Node<Entry> node = new IntrusiveList.Node<>(this);
 
         private Entry(ByteStream stream, Runnable onTimeout) {
             this.stream = stream;
@@ -89,31 +81,38 @@ public final class HostMonitor implements Timer {
         /** Watches the stream until all that has been written to it is acknowledged. */
         public void watch() {
             earlyChecks = EARLY_CHECKS;
-            if (index < 0) {
-                index = watched.size();
-                watched.add(this);
+            if (!node.isLinked()) {
+                watched.addLast(node);
             }
         }
 
         /** Returns false if all that has been written is known to be acknowledged. */
         public boolean isWatched() {
-            return index >= 0;
+            return node.isLinked();
         }
 
         /** Stops watching the stream. */
         public void cancel() {
-            if (index >= 0) {
-                Entry last = watched.get(watched.size() - 1);
-                last.index = index;
-                watched.set(index, last);
-                watched.remove(watched.size() - 1);
-                index = -1;
-            }
+            node.unlink();
         }
 
         /** Returns what to say of a peer that has timed out, here or by keep-alive. */
         public String describeTimeout() {
             return "has not answered for " + timeoutMillis + " ms (FI_TCP_PEER_TIMEOUT_MS)";
+        }
+
+        /** Returns whether the stream has timed out. It counts as such if the next check would come too late. */
+        private boolean check() {
+            if (stream.isAcknowledged()) {
+                cancel();
+                return false;
+            }
+            if (stream.unansweredMillis() < timeoutMillis - timeoutMillis / CHECKS_PER_TIMEOUT) {
+                return false;
+            }
+            cancel();
+            onTimeout.run();
+            return true;
         }
     }
 }

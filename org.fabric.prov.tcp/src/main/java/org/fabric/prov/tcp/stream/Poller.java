@@ -1,10 +1,9 @@
 package org.fabric.prov.tcp.stream;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.fabric.util.progress.Driver;
+import org.fabric.util.transfer.IntrusiveList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +21,7 @@ public final class Poller implements Driver {
     private final BooleanSupplier dispatcher;
 
     /** The connections that wait for something which no event of their socket announces. */
-    private final List<Entry> scheduled = new ArrayList<>();
+    private final IntrusiveList<Entry> scheduled = new IntrusiveList<>();
 
     private @Nullable Entry lastHeard;
     private int streak;
@@ -71,18 +70,15 @@ public final class Poller implements Driver {
 
     private int runDeferredWork() {
         int work = 0;
-        int kept = 0;
-        // The work of one connection may schedule others.
-        for (int i = 0; i < scheduled.size(); i++) {
-            Entry entry = scheduled.get(i);
+        Entry entry = scheduled.first();
+        while (entry != null) {
             work += entry.connection.runDeferredWork() ? 1 : 0;
-            entry.listed = entry.connection.hasDeferredWork();
-            if (entry.listed) {
-                scheduled.set(kept++, entry);
+            // The work of one connection may have scheduled others behind it.
+            Entry next = entry.node.next();
+            if (!entry.connection.hasDeferredWork()) {
+                entry.node.unlink();
             }
-        }
-        while (scheduled.size() > kept) {
-            scheduled.remove(scheduled.size() - 1);
+            entry = next;
         }
         newlyScheduled = false;
         return work;
@@ -91,7 +87,7 @@ public final class Poller implements Driver {
     /** One connection's handle on the poller. */
     public final class Entry {
         private final Pollable connection;
-        private boolean listed;
+        private final IntrusiveList.Node<Entry> node = new IntrusiveList.Node<>(this);
 
         private Entry(Pollable connection) {
             this.connection = connection;
@@ -100,9 +96,8 @@ public final class Poller implements Driver {
         /** Has every poll from the next on run the connection's deferred work, until it has none. */
         public void schedule() {
             newlyScheduled = true;
-            if (!listed) {
-                listed = true;
-                scheduled.add(this);
+            if (!node.isLinked()) {
+                scheduled.addLast(node);
             }
         }
 
