@@ -181,7 +181,8 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         }
         PeerEntry entry = newEntry(address);
         byAddress.put(address, entry);
-        listeners.forEach(listener -> listener.inserted(entry));
+        // A listener may look at its descriptors, and a caller that it finds there may add another listener.
+        List.copyOf(listeners).forEach(listener -> listener.inserted(entry));
         return entry;
     }
 
