@@ -65,7 +65,12 @@ final class TcpDevice implements Device {
     @Override
     public Transport openTransport(TransportHost host) {
         return new RdmTransport(
-                host, requireNonNull(streams), connections(host), this::dial, on.address(), listening.open(host.info()));
+                host,
+                requireNonNull(streams),
+                connections(host),
+                this::dial,
+                on.address(),
+                listening.open(host.info()));
     }
 
     @Override

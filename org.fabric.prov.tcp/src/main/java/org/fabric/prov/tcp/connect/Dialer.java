@@ -136,7 +136,9 @@ public final class Dialer {
         Handshake handshake;
         try {
             handshake = answer.read(socket);
-            if (handshake != null && handshake.type() != Handshake.ACCEPTANCE && handshake.type() != Handshake.REJECTION) {
+            if (handshake != null
+                    && handshake.type() != Handshake.ACCEPTANCE
+                    && handshake.type() != Handshake.REJECTION) {
                 throw new Violation("a handshake of type %d as its answer", handshake.type());
             }
         } catch (Violation e) {

@@ -47,7 +47,8 @@ final class PendingHandshakes {
         if (count == MAX_PENDING) {
             dropOldest("was the oldest of too many");
         }
-        Caller caller = new Caller(socket, engine.clock().nanoTime() + engine.settings().connectNanos());
+        Caller caller =
+                new Caller(socket, engine.clock().nanoTime() + engine.settings().connectNanos());
         callers.addLast(caller.node);
         count++;
         try {

@@ -89,7 +89,8 @@ public final class Connection implements Poller.Pollable {
         polling = domain.poller.entry(this);
         liveness = domain.hostMonitor.entry(stream, () -> broke(Errno.ETIMEDOUT));
         Events events = new Events();
-        sender = new Sender(dialect, requests, new StreamWriter(stream, domain.staging, events), statistics, events::abort);
+        sender = new Sender(
+                dialect, requests, new StreamWriter(stream, domain.staging, events), statistics, events::abort);
         receiver = new Receiver(stream, dialect, host, peer, sender, domain.staging, spool, statistics, events);
         requests.frames().onAbandon(this::abandon);
     }

@@ -37,7 +37,12 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     private long transmitsEnd;
 
     /** Takes, last, what ends the connection when a transfer has lost its memory and the peer cannot be told. */
-    Sender(Dialect dialect, RequestQueue requests, StreamWriter output, Statistics statistics, Consumer<Failure> abort) {
+    Sender(
+            Dialect dialect,
+            RequestQueue requests,
+            StreamWriter output,
+            Statistics statistics,
+            Consumer<Failure> abort) {
         this.dialect = dialect;
         this.requests = requests;
         this.output = output;

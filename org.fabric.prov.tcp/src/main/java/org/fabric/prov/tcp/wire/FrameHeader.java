@@ -106,7 +106,8 @@ public final class FrameHeader {
     /** Writes an {@link Opcode#ATOMIC} whose operands have this length. */
     public static int putAtomic(ByteBuffer to, int at, int flags, long address, long length, long key, Atomic atomic) {
         int next = putRange(to, at + MIN_SIZE, address, length, key);
-        to.putInt(next, atomic.operationCode()).putInt(next + Integer.BYTES, atomic.type().code());
+        to.putInt(next, atomic.operationCode())
+                .putInt(next + Integer.BYTES, atomic.type().code());
         long payloadLength = atomic.compares() ? 2 * length : length;
         return putBase(to, at, Opcode.ATOMIC, flags, ONE_RANGE, next + Long.BYTES - at, payloadLength);
     }

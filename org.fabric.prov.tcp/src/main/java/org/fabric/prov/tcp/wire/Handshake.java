@@ -2,7 +2,6 @@ package org.fabric.prov.tcp.wire;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import org.fabric.util.transfer.Violation;
 
 /**
@@ -93,7 +92,8 @@ public final class Handshake {
         if (type != REJECTION && bytes.getLong(ONE) != 1) {
             throw new Violation("a handshake that is not little-endian");
         }
-        byte[] data = Arrays.copyOfRange(bytes.array(), HEADER_SIZE, bytes.position());
+        byte[] data = new byte[bytes.position() - HEADER_SIZE];
+        bytes.get(HEADER_SIZE, data);
         return new Handshake(type, bytes.getLong(EXTENSION) == EXTENDED, bytes.getLong(TOKEN), data);
     }
 

@@ -60,7 +60,8 @@ final class Side {
         stream = provider.stream;
         fabric = provider.openFabric(
                 info,
-                Settings.overriding(Map.of("FI_LINGER_MS", "0", "FI_UNEXPECTED_LIMIT", String.valueOf(unexpectedLimit))));
+                Settings.overriding(
+                        Map.of("FI_LINGER_MS", "0", "FI_UNEXPECTED_LIMIT", String.valueOf(unexpectedLimit))));
         domain = fabric.openDomain(info);
         queue = domain.openCompletionQueue(1 << 14);
         AddressVector peers = domain.openAddressVector();
@@ -83,7 +84,9 @@ final class Side {
     }
 
     static void assertText(Buffer buffer, int number, int length) {
-        assertThat(mismatch(buffer, number, length)).as("the first wrong byte of text %d", number).isNegative();
+        assertThat(mismatch(buffer, number, length))
+                .as("the first wrong byte of text %d", number)
+                .isNegative();
     }
 
     /** Returns the memory of a text, which is on the heap for odd numbers. */
@@ -129,7 +132,8 @@ final class Side {
 
     Transfer write(Span span, RemoteRegion region) {
         return start(
-                span.buffer(), context -> endpoint.write(peer, List.of(span), region, 0, TransmitFlags.NONE, 0, context));
+                span.buffer(),
+                context -> endpoint.write(peer, List.of(span), region, 0, TransmitFlags.NONE, 0, context));
     }
 
     Transfer read(Buffer buffer, RemoteRegion region) {

@@ -62,15 +62,19 @@ class TrafficTest {
             for (int i = 0; i < most && posted < messages.size(); i++) {
                 Message message = messages.get(posted++);
                 // If this message is withdrawn, the receive must have room for a later one.
-                int room = messages.stream().skip(posted - 1L).mapToInt(later -> later.length).max().orElseThrow();
+                int room = messages.stream()
+                        .skip(posted - 1L)
+                        .mapToInt(later -> later.length)
+                        .max()
+                        .orElseThrow();
                 message.receive = to.receive(to.allocate(room, random.nextBoolean()));
             }
         }
 
         boolean hasEnded() {
             return messages.stream()
-                    .allMatch(message ->
-                            message.receive.hasEnded() && (message.send == null || message.send.hasEnded()));
+                    .allMatch(
+                            message -> message.receive.hasEnded() && (message.send == null || message.send.hasEnded()));
         }
     }
 
@@ -112,7 +116,8 @@ class TrafficTest {
     void aCutEndsEverythingAndNothingIsLostInSilence(@ForAll Dialect dialect, @ForAll long seed) {
         try (Simulation net = new Simulation(dialect, seed, 30_000, ROOMY)) {
             List<Transfer> accesses = new ArrayList<>();
-            List<Flow> flows = play(net, 5 + net.random.nextInt(15), () -> accesses.add(access(net, new ArrayList<>())));
+            List<Flow> flows =
+                    play(net, 5 + net.random.nextInt(15), () -> accesses.add(access(net, new ArrayList<>())));
             net.a.stream.reset();
             net.b.stream.reset();
             net.settle(net.a, net.b);
