@@ -26,6 +26,10 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
     private final Map<Address, PeerEntry> byAddress = new HashMap<>();
     private final BitSet indices = new BitSet();
     private final Set<Listener> listeners = new LinkedHashSet<>();
+    private int size;
+
+    /** No index below this is free. */
+    private int firstFree;
 
     /** An endpoint that uses the vector. */
     public interface Listener {
@@ -133,6 +137,8 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
             entry.markRemoved();
             byAddress.remove(entry.address(), entry);
             indices.clear(entry.index());
+            firstFree = Math.min(firstFree, entry.index());
+            size--;
             listeners.forEach(listener -> listener.removed(entry));
             engine.wakeWaiters();
         } finally {
@@ -145,7 +151,7 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
         engine.lock();
         try {
             checkOpen();
-            return indices.cardinality();
+            return size;
         } finally {
             engine.unlock();
         }
@@ -187,8 +193,10 @@ public final class ToolkitAddressVector extends Resource implements AddressVecto
     }
 
     private PeerEntry newEntry(Address address) {
-        PeerEntry entry = new PeerEntry(this, address, indices.nextClearBit(0));
+        PeerEntry entry = new PeerEntry(this, address, indices.nextClearBit(firstFree));
         indices.set(entry.index());
+        firstFree = entry.index() + 1;
+        size++;
         return entry;
     }
 }

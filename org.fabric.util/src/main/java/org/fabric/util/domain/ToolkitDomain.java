@@ -37,11 +37,12 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.Span;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Applicant;
-import org.fabric.util.endpoint.Bindings;
-import org.fabric.util.endpoint.ToolkitDgramEndpoint;
-import org.fabric.util.endpoint.ToolkitMsgEndpoint;
-import org.fabric.util.endpoint.ToolkitPassiveEndpoint;
-import org.fabric.util.endpoint.ToolkitRdmEndpoint;
+import org.fabric.util.endpoint.front.ToolkitDgramEndpoint;
+import org.fabric.util.endpoint.front.ToolkitMsgEndpoint;
+import org.fabric.util.endpoint.front.ToolkitPassiveEndpoint;
+import org.fabric.util.endpoint.front.ToolkitRdmEndpoint;
+import org.fabric.util.endpoint.operation.Bindings;
+import org.fabric.util.endpoint.operation.OperationIndex;
 import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
@@ -58,6 +59,7 @@ final class ToolkitDomain extends Resource implements Domain {
     private final Device device;
     private final Consumer<ToolkitDomain> onRelease;
     private final BufferGate gate;
+    private final OperationIndex index = new OperationIndex();
     private final Regions regions;
 
     ToolkitDomain(Engine engine, Info info, Device device, Consumer<ToolkitDomain> onRelease) {
@@ -66,7 +68,8 @@ final class ToolkitDomain extends Resource implements Domain {
         this.device = device;
         this.onRelease = onRelease;
         gate = new BufferGate(engine);
-        regions = new Regions(engine, gate, device);
+        regions = new Regions(engine, gate, device, index);
+        gate.add(index);
     }
 
     void openDevice() {
@@ -249,6 +252,7 @@ final class ToolkitDomain extends Resource implements Domain {
         return new Bindings(
                 wanted,
                 gate,
+                index,
                 regions,
                 sibling(peers, ToolkitAddressVector.class),
                 sibling(queue, ToolkitCompletionQueue.class),

@@ -18,6 +18,7 @@ import org.fabric.api.Settings;
 import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.endpoint.front.EndpointHost;
 import org.fabric.util.progress.Internal;
 import org.fabric.util.settings.ToolkitSettings;
 
@@ -57,7 +58,7 @@ public abstract class ToolkitProvider implements FabricProvider {
     /** Adds a transport of this provider to another provider's endpoint, for {@link #openPeer}. */
     @Internal
     protected final PeerTransport attach(PeerOwner owner, Function<TransportHost, Transport> factory) {
-        if (!(owner instanceof TransportHost host)) {
+        if (!(owner instanceof EndpointHost host)) {
             throw new FabricException(
                     ErrorCode.NOT_SUPPORTED,
                     "provider " + name() + " works only for endpoints that are built on org.fabric.util");

@@ -16,4 +16,15 @@ public interface Carrier {
     default long filled() {
         return -1;
     }
+
+    /**
+     * For a receive whose memory can be {@linkplain #filled exchanged}: stops its transfer, or lets it go on. Bytes that
+     * are under way may still arrive. The host asks for this when the message has lost its receive and there is no room
+     * to keep all of it.
+     *
+     * @return false if it cannot stop the transfer
+     */
+    default boolean holdBack(boolean held) {
+        return false;
+    }
 }

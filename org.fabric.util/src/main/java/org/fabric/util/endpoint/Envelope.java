@@ -2,11 +2,11 @@ package org.fabric.util.endpoint;
 
 /** What a message says about itself. A transport fills one in again for each message. */
 public final class Envelope {
-    boolean tagged;
-    long tag;
-    boolean hasData;
-    long data;
-    long length;
+    private boolean tagged;
+    private long tag;
+    private boolean hasData;
+    private long data;
+    private long length;
 
     /** Sets every field. The tag and the data count as 0 where the message has none. */
     public Envelope set(boolean isTagged, long newTag, boolean withData, long newData, long newLength) {
@@ -18,7 +18,28 @@ public final class Envelope {
         return this;
     }
 
-    void set(Envelope other) {
-        set(other.tagged, other.tag, other.hasData, other.data, other.length);
+    /** Becomes a copy of another. */
+    public Envelope set(Envelope other) {
+        return set(other.tagged, other.tag, other.hasData, other.data, other.length);
+    }
+
+    public boolean isTagged() {
+        return tagged;
+    }
+
+    public long tag() {
+        return tag;
+    }
+
+    public boolean hasData() {
+        return hasData;
+    }
+
+    public long data() {
+        return data;
+    }
+
+    public long length() {
+        return length;
     }
 }

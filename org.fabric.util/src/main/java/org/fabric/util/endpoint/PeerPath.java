@@ -2,10 +2,12 @@ package org.fabric.util.endpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.fabric.api.Address;
 import org.fabric.api.PeerTransport;
 import org.fabric.util.lifecycle.Resource;
+import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -15,13 +17,15 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class PeerPath extends Resource implements PeerTransport {
-    private final TransportHost host;
+    private final BiConsumer<Transport, Failure> detach;
     private final Consumer<PeerPath> onRelease;
     private @Nullable Transport transport;
 
-    PeerPath(TransportHost host, Transport transport, Consumer<PeerPath> onRelease) {
-        super(host.engine(), "peer path");
-        this.host = host;
+    /** Takes what removes the transport from its endpoint and closes it, and who is told afterwards. */
+    public PeerPath(
+            Engine engine, Transport transport, BiConsumer<Transport, Failure> detach, Consumer<PeerPath> onRelease) {
+        super(engine, "peer path");
+        this.detach = detach;
         this.transport = transport;
         this.onRelease = onRelease;
     }
@@ -38,7 +42,7 @@ public final class PeerPath extends Resource implements PeerTransport {
 
     /** Returns the route to a source by this path, or null if the path does not lead there. The lock must be held. */
     public @Nullable Route route(Source source) {
-        return transport != null && !source.leftPeerPath && transport.reaches(source.address())
+        return transport != null && !source.hasLeftPeerPath() && transport.reaches(source.address())
                 ? transport.route(source)
                 : null;
     }
@@ -47,7 +51,7 @@ public final class PeerPath extends Resource implements PeerTransport {
     protected void release(String reason) {
         Transport ending = requireNonNull(transport);
         transport = null;
-        host.detach(ending, Failure.canceled(reason));
+        detach.accept(ending, Failure.canceled(reason));
         onRelease.accept(this);
     }
 }

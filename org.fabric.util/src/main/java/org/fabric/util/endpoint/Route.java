@@ -2,6 +2,7 @@ package org.fabric.util.endpoint;
 
 import org.fabric.api.FabricException;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.progress.Internal;
 
 /**
  * A transport's path to one {@link Source}. When it refuses, it calls {@link TransportHost#eased()} once it may not.
@@ -18,6 +19,17 @@ public interface Route {
 
     /** Takes a message that has no operation, copying it before it returns, or returns false to refuse. */
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length);
+
+    /**
+     * Takes a send as {@link #inject} does, if that alone completes it. This spares the send an {@link Operation}.
+     *
+     * @return false, having done nothing, to get it through {@link #post}
+     */
+    @Internal
+    default boolean sendEager(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        return false;
+    }
 
     /** Takes a send, write, read or atomic, which it must end through its host, or returns false to refuse. */
     boolean post(Operation operation);

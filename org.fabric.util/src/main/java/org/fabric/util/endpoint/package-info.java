@@ -1,7 +1,13 @@
 /**
- * The endpoints that providers share. They check calls, match, count and complete; a provider adds only a
- * {@link org.fabric.util.endpoint.Transport}, which reports back to its {@link org.fabric.util.endpoint.TransportHost}.
- * Everything here runs under the domain's lock. For providers' use.
+ * What a provider meets of an endpoint. It writes a {@link org.fabric.util.endpoint.Transport} and its
+ * {@link org.fabric.util.endpoint.Route}s, and reports back to a {@link org.fabric.util.endpoint.TransportHost}, which
+ * checks calls, matches, counts and completes. Everything here runs under the domain's lock.
+ *
+ * <p>The sub-packages implement the toolkit's side, and are not exported. Each imports only those on its right:
+ *
+ * <pre>
+ *   front ──▶ handover ──▶ transmit, receive, rma ──▶ operation ──▶ source
+ * </pre>
  */
 @Export
 @Version("1.0.0")

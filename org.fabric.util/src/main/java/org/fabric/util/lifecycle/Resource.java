@@ -108,7 +108,7 @@ public abstract class Resource implements AutoCloseable {
         return Collections.unmodifiableSet(dependents);
     }
 
-    protected final boolean isReleased() {
+    public final boolean isReleased() {
         return released;
     }
 

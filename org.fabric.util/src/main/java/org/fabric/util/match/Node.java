@@ -2,26 +2,28 @@ package org.fabric.util.match;
 
 import org.jspecify.annotations.Nullable;
 
-/** A place in one {@link Line}. It carries all that a {@link LineTable} needs, so a lookup touches no other object. */
-abstract class Node {
-    /** In the first of a line, the last. */
+/** An element of one {@link IntrusiveList}. It carries its key in a {@link MatchTable}, so a lookup touches nothing else. */
+public abstract class Node {
+    /** In the first node of a list, the last. */
     @Nullable
     Node previous;
 
     @Nullable
     Node next;
 
-    /** In the first of a line in a table, the first of the bucket's next line. */
+    /** In the first node of a table's list, the first node of the next list in the same bucket. */
     @Nullable
     Node chain;
 
     @Nullable
-    Object keySource;
+    Object keyObject;
 
     long keyTag;
     int hash;
 
-    final boolean hasKey(@Nullable Object source, long tag) {
-        return keyTag == tag && keySource == source;
+    protected Node() {}
+
+    final boolean hasKey(@Nullable Object object, long tag) {
+        return keyTag == tag && keyObject == object;
     }
 }

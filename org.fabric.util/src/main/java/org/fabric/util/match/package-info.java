@@ -1,4 +1,4 @@
-/** Matching of messages to receives by tag and source. Internal: providers reach it through their endpoint's host. */
+/** The hash tables in which messages and receives find each other by tag and source. Internal. */
 @Export(attribute = "x-internal:=true")
 @Version("1.0.0")
 @NullMarked

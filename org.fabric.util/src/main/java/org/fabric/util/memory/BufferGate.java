@@ -15,6 +15,7 @@ public final class BufferGate {
 
     private final Engine engine;
     private final Set<Listener> listeners = new LinkedHashSet<>();
+    private final Set<Inspector> inspectors = new LinkedHashSet<>();
     private final Engine.Guard inspection = this::inspect;
     private volatile boolean open = true;
 
@@ -22,23 +23,25 @@ public final class BufferGate {
     private volatile boolean alerted;
 
     private boolean watchingFiles;
-    private long nextInspectionNanos = System.nanoTime();
+    private long nextInspectionNanos;
 
     /** A holder of admitted buffers. */
     public interface Listener {
         /** Stops using a buffer, for good, before it returns. The engine's lock is held. */
         void bufferClosed(HostBuffer buffer);
+    }
 
+    /** A holder of transfers whose memory can vanish. */
+    @Internal
+    public interface Inspector {
         /** Ends the transfers whose memory has vanished, and returns whether any that go on use a mapped file. */
-        @Internal
-        default boolean inspect() {
-            return false;
-        }
+        boolean inspect();
     }
 
     @Internal
     public BufferGate(Engine engine) {
         this.engine = engine;
+        nextInspectionNanos = engine.clock().nanoTime();
     }
 
     /**
@@ -80,6 +83,16 @@ public final class BufferGate {
         listeners.remove(listener);
     }
 
+    @Internal
+    public void addInspector(Inspector inspector) {
+        inspectors.add(inspector);
+    }
+
+    @Internal
+    public void removeInspector(Inspector inspector) {
+        inspectors.remove(inspector);
+    }
+
     /** Lets buffers forget this domain. */
     @Internal
     public void close() {
@@ -102,16 +115,16 @@ public final class BufferGate {
 
     /** It runs before the transports do, so that they send nothing from memory that has gone. */
     private void inspect(boolean betweenCalls) {
-        long start = watchingFiles ? System.nanoTime() : 0;
+        long start = watchingFiles ? engine.clock().nanoTime() : 0;
         if (alerted || (watchingFiles && start - nextInspectionNanos >= 0)) {
             alerted = false;
             boolean anyFile = false;
-            for (Listener listener : listeners) {
-                anyFile |= listener.inspect();
+            for (Inspector inspector : inspectors) {
+                anyFile |= inspector.inspect();
             }
             watchingFiles = anyFile || (watchingFiles && !betweenCalls);
             if (start != 0) {
-                long end = System.nanoTime();
+                long end = engine.clock().nanoTime();
                 nextInspectionNanos = end + Math.min(PAUSE_FACTOR * (end - start), LONGEST_PAUSE_NANOS);
             }
         }

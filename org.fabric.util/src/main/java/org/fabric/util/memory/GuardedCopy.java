@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 final class GuardedCopy {
     static final String ARENA_CLOSED = "the arena of its memory has been closed";
 
+    private static final String CONFINED =
+            "its memory is confined to a thread other than the one that polled; use a shared arena";
+
     private GuardedCopy() {}
 
     /** Copies in or out. Returns null, or why the bytes are not the right ones. */
@@ -41,9 +44,8 @@ final class GuardedCopy {
             if (!isWrongThread(e)) {
                 throw e;
             }
-            // Any thread may drive an operation, and the kernel knows nothing of confinement.
-            int errno = byKernel(buffer, offset, other, index, length, in);
-            return errno == 0 ? null : "its memory is confined to another thread: " + Errno.text(errno);
+            // Only its own thread can tell that it has not been freed. The kernel may read it anyway, but not write.
+            return in || byKernel(buffer, offset, other, index, length, false) != 0 ? CONFINED : null;
         }
     }
 

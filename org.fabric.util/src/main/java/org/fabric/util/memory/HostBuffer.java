@@ -103,7 +103,9 @@ public final class HostBuffer implements Buffer {
         return backing != null;
     }
 
-    boolean isFile() {
+    /** Returns whether it is in a mapped file, so that a plain copy could fault without an exception. */
+    @Internal
+    public boolean isFile() {
         return backing != null && backing.isFile();
     }
 

@@ -70,6 +70,11 @@ public final class Payload {
     /** Takes the first bytes of a single range away, and gives them to another payload. */
     public void splitOff(long bytes, Payload head) {
         head.set(requireNonNull(buffer), offset, bytes);
+        skip(bytes);
+    }
+
+    /** Gives up the first bytes of a single range. */
+    public void skip(long bytes) {
         offset += bytes;
         length -= bytes;
     }
@@ -95,9 +100,9 @@ public final class Payload {
         return offset;
     }
 
-    /** Returns the native address if this is one range off the heap, or else 0. */
+    /** Returns the native address if this is one range off the heap that is still there, or else 0. */
     public long address() {
-        return buffer == null || buffer.address() == 0 ? 0 : buffer.address() + offset;
+        return buffer == null || buffer.address() == 0 || !isAccessible() ? 0 : buffer.address() + offset;
     }
 
     /** Returns how many ranges it has. */
@@ -189,12 +194,12 @@ public final class Payload {
         return false;
     }
 
-    /** Returns whether this thread may touch it, which an atomic needs. */
+    /** Returns false for the memory of an arena that is closed, or confined to another thread. */
     @Internal
     public boolean isAccessible() {
         try {
-            if (buffer != null && buffer.canVanish()) {
-                buffer.window(offset).get(HostBuffer.index(offset));
+            if (buffer != null && buffer.canVanish() && !buffer.isFile()) {
+                buffer.window(0).get(0);
             }
             return true;
         } catch (RuntimeException e) {

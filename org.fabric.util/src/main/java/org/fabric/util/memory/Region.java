@@ -7,6 +7,7 @@ import org.fabric.api.MemoryRegion;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.util.lifecycle.Resource;
+import org.fabric.util.match.Node;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
@@ -14,11 +15,23 @@ import org.jspecify.annotations.Nullable;
 /** A registered range of a buffer. */
 @Internal
 public final class Region extends Resource implements MemoryRegion {
+    final Entry keyEntry = new Entry(this);
+    final Entry bufferEntry = new Entry(this);
+
     private final Regions table;
     private final Span memory;
     private final Set<Access> access;
     private final RemoteRegion remote;
     private @Nullable Registration registration;
+
+    /** A region's place in a table. */
+    static final class Entry extends Node {
+        final Region region;
+
+        Entry(Region region) {
+            this.region = region;
+        }
+    }
 
     Region(
             Engine engine,

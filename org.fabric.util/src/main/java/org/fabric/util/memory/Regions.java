@@ -1,10 +1,6 @@
 package org.fabric.util.memory;
 
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumSet;
-import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import org.fabric.api.Access;
 import org.fabric.api.Domain;
@@ -12,20 +8,20 @@ import org.fabric.api.FabricException;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.util.libc.Libc;
+import org.fabric.util.match.MatchTable;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The regions of a domain, by key. A look-up is a binary search, and allocates nothing. The engine's lock guards it.
- */
+/** The regions of a domain, hashed by key and by buffer. A look-up allocates nothing. The engine's lock guards it. */
 @Internal
 public final class Regions {
     private final Engine engine;
     private final BufferGate gate;
     private final Registration.Factory device;
-    private final List<Region> byKey = new ArrayList<>();
-    private final Set<Listener> listeners = new LinkedHashSet<>();
+    private final Listener listener;
+    private final MatchTable<Region.Entry> byKey = new MatchTable<>();
+    private final MatchTable<Region.Entry> byBuffer = new MatchTable<>();
 
     /** A server of peers' accesses. */
     public interface Listener {
@@ -33,7 +29,8 @@ public final class Regions {
         void regionClosed(Region region);
     }
 
-    public Regions(Engine engine, BufferGate gate, Registration.Factory device) {
+    public Regions(Engine engine, BufferGate gate, Registration.Factory device, Listener listener) {
+        this.listener = listener;
         this.device = device;
         this.engine = engine;
         this.gate = gate;
@@ -56,7 +53,8 @@ public final class Regions {
                 ? new RemoteRegion(0, unusedKey(), memory.length())
                 : new RemoteRegion(registration.base(), registration.key(), memory.length());
         Region region = new Region(engine, this, memory, access, remote, registration);
-        byKey.add(-indexOf(remote.key()) - 1, region);
+        byKey.append(region.keyEntry, null, remote.key());
+        byBuffer.append(region.bufferEntry, buffer, 0);
         return region;
     }
 
@@ -64,50 +62,24 @@ public final class Regions {
         long key;
         do {
             key = Libc.random();
-        } while (indexOf(key) >= 0);
+        } while (find(key) != null);
         return key;
     }
 
     public @Nullable Region find(long key) {
-        int index = indexOf(key);
-        return index < 0 ? null : byKey.get(index);
-    }
-
-    public void addListener(Listener listener) {
-        listeners.add(listener);
-    }
-
-    public void removeListener(Listener listener) {
-        listeners.remove(listener);
+        Region.Entry entry = byKey.first(null, key);
+        return entry == null ? null : entry.region;
     }
 
     void remove(Region region) {
-        byKey.remove(indexOf(region.remote().key()));
-        listeners.forEach(listener -> listener.regionClosed(region));
+        byKey.remove(region.keyEntry);
+        byBuffer.remove(region.bufferEntry);
+        listener.regionClosed(region);
     }
 
     private void bufferClosed(HostBuffer buffer) {
-        byKey.stream()
-                .filter(region -> buffer.equals(region.memory().buffer()))
-                .toList()
-                .forEach(region -> region.close("its buffer was closed"));
-    }
-
-    /** Answers as {@link Collections#binarySearch} does, which would box the key. */
-    private int indexOf(long key) {
-        int low = 0;
-        int high = byKey.size();
-        while (low < high) {
-            int middle = (low + high) >>> 1;
-            long found = byKey.get(middle).remote().key();
-            if (found == key) {
-                return middle;
-            } else if (found < key) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
+        for (Region.Entry entry = byBuffer.first(buffer, 0); entry != null; entry = byBuffer.first(buffer, 0)) {
+            entry.region.close("its buffer was closed");
         }
-        return -low - 1;
     }
 }

@@ -2,9 +2,9 @@ package org.fabric.util.progress;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.fabric.api.Threading;
@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * The one lock, progress loop and wait of a domain. Everything opened from the domain is guarded by the lock, and all
  * methods but {@link #lock()} need it held. Application code never runs under it.
  *
- * <p>One waiter at a time, the leader, sleeps on the descriptors; others park until it wakes. A thread that changes
- * anything that a waiter may care about calls {@link #wakeWaiters()}, and the waiters then look for themselves.
+ * <p>A thread that changes anything that a waiter may care about calls {@link #wakeWaiters()}, and the waiters then
+ * look for themselves.
  */
 public final class Engine extends DomainLock {
     /** A descriptor has something to read. */
@@ -36,8 +36,9 @@ public final class Engine extends DomainLock {
     private static final long STALE_NANOS = 100_000_000;
 
     private final Descriptors descriptors = new Descriptors();
-    private final List<Thread> followers = new ArrayList<>();
+    private final Sleepers sleepers = new Sleepers(this, descriptors);
     private final List<Timer> timers = new ArrayList<>();
+    private final SpinPolicy spin;
     private final ToolkitSettings settings;
     private final Clock clock;
     private @Nullable Guard guard;
@@ -45,12 +46,15 @@ public final class Engine extends DomainLock {
 
     private boolean lastPassWorked;
     private boolean workedSinceCheck;
+    private boolean workedSinceIdle;
     private boolean onlyPolled;
     private long lastCheckNanos;
     private long lastWorkNanos;
 
-    private boolean leaderAsleep;
-    private boolean wakeNeeded;
+    /** The sends since the last poll or check that have called {@link #catchUpOnce}, counted up to 2. */
+    private int eagerSends;
+
+    private boolean late;
     private boolean closed;
 
     /** A check that runs each time before the drivers do. */
@@ -66,6 +70,7 @@ public final class Engine extends DomainLock {
         super(threading == Threading.DOMAIN ? 16 : 1024);
         this.settings = settings;
         this.clock = clock;
+        spin = new SpinPolicy(settings.spinNanos());
         lastCheckNanos = clock.nanoTime();
         lastWorkNanos = lastCheckNanos;
     }
@@ -80,7 +85,8 @@ public final class Engine extends DomainLock {
     }
 
     public void add(Driver driver) {
-        drivers = Stream.concat(Stream.of(drivers), Stream.of(driver)).toArray(Driver[]::new);
+        drivers = Arrays.copyOf(drivers, drivers.length + 1);
+        drivers[drivers.length - 1] = driver;
         wakeWaiters();
     }
 
@@ -136,12 +142,14 @@ public final class Engine extends DomainLock {
     public void progress() {
         boolean wasQuiet = !lastPassWorked;
         // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        if (note(pass()) && wasQuiet) {
+        if (note(pass()) && wasQuiet && eagerSends < 2) {
+            eagerSends = 0;
             return;
         }
         if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
             checkDescriptors();
         }
+        eagerSends = 0;
     }
 
     /**
@@ -150,7 +158,7 @@ public final class Engine extends DomainLock {
      */
     @Internal
     public void lookAgain() {
-        if (!onlyPolled) {
+        if (!onlyPolled || spin.isCoreShared()) {
             onlyPolled = true;
             return;
         }
@@ -178,6 +186,7 @@ public final class Engine extends DomainLock {
         lastPassWorked = work > 0;
         if (lastPassWorked) {
             workedSinceCheck = true;
+            workedSinceIdle = true;
             wakeWaiters();
         }
         return lastPassWorked;
@@ -191,6 +200,29 @@ public final class Engine extends DomainLock {
         }
     }
 
+    /**
+     * Catches up for the first eager send after a poll. The clock would double the cost of the others, so they go
+     * unchecked until the next poll; see {@link #mayHaveSentLate}.
+     */
+    @Internal
+    public void catchUpOnce() {
+        if (eagerSends == 0) {
+            catchUp();
+            eagerSends = 1;
+        } else {
+            eagerSends = 2;
+        }
+    }
+
+    /**
+     * For the handler of a descriptor: returns whether unchecked eager sends may have been made long after its peer
+     * died. Their completions say nothing of that, so the transport must report those that were not read.
+     */
+    @Internal
+    public boolean mayHaveSentLate() {
+        return late;
+    }
+
     /** Handles the ready descriptors now, so that arrivals and deaths up to this moment are known. */
     public void checkDescriptors() {
         if (closed) {
@@ -199,7 +231,7 @@ public final class Engine extends DomainLock {
         if (guard != null) {
             guard.check(false);
         }
-        boolean handled = descriptors.dispatch();
+        boolean handled = dispatchNotingLateSends();
         long now = clock.nanoTime();
         for (Driver driver : drivers) {
             handled |= driver.tick(now) > 0;
@@ -209,10 +241,8 @@ public final class Engine extends DomainLock {
         }
         if (handled) {
             lastPassWorked = true;
+            workedSinceIdle = true;
             wakeWaiters();
-        }
-        if (handled || workedSinceCheck) {
-            lastWorkNanos = now;
         }
         workedSinceCheck = false;
         lastCheckNanos = now;
@@ -234,15 +264,15 @@ public final class Engine extends DomainLock {
         if (closed || waited >= timeoutNanos) {
             return false;
         }
-        if (workedSinceCheck) {
+        if (workedSinceIdle) {
+            workedSinceIdle = false;
             lastWorkNanos = now;
         }
-        if (lastPassWorked || Math.min(waited, now - lastWorkNanos) < settings.spinNanos()) {
-            giveWay();
-        } else if (leaderAsleep) {
-            follow(timeoutNanos - waited);
-        } else {
-            lead(timeoutNanos - waited);
+        long quietSince = lastWorkNanos - startNanos > 0 ? lastWorkNanos : startNanos;
+        switch (lastPassWorked ? SpinPolicy.Step.SPIN : spin.next(quietSince, now)) {
+            case SPIN -> giveWay();
+            case YIELD -> yieldCore(now);
+            case SLEEP -> sleep(timeoutNanos - waited);
         }
         return true;
     }
@@ -250,22 +280,14 @@ public final class Engine extends DomainLock {
     /** Makes every sleeping waiter look again. It costs next to nothing if there is none. */
     public void wakeWaiters() {
         onlyPolled = false;
-        if (wakeNeeded) {
-            wakeNeeded = false;
-            descriptors.wake();
-        }
+        sleepers.wake();
     }
 
     /** Frees the descriptors once no waiter sleeps on them. The lock must be held just once. */
     @Internal
     public void close() {
         closed = true;
-        while (leaderAsleep) {
-            wakeWaiters();
-            unlock();
-            LockSupport.parkNanos(10_000);
-            lock();
-        }
+        sleepers.wakeAndAwaitLeader();
         descriptors.close();
     }
 
@@ -275,7 +297,40 @@ public final class Engine extends DomainLock {
         return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     }
 
-    private void lead(long maxNanos) {
+    private boolean dispatchNotingLateSends() {
+        late = eagerSends == 2 && clock.nanoTime() - lastCheckNanos >= STALE_NANOS;
+        eagerSends = 0;
+        try {
+            return descriptors.dispatch();
+        } finally {
+            late = false;
+        }
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // The peer may need this very core, and nothing depends on the hint.
+    private void yieldCore(long nanoTime) {
+        unlock();
+        Thread.yield();
+        lock();
+        spin.yielded(nanoTime, clock.nanoTime());
+    }
+
+    private void sleep(long maxNanos) {
+        if (sleepers.hasLeader()) {
+            sleepers.follow(maxNanos);
+            return;
+        }
+        long nanos = prepareToSleep(maxNanos);
+        if (nanos > 0) {
+            sleepers.lead(nanos);
+        } else {
+            workedSinceIdle = true;
+        }
+        checkDescriptors();
+    }
+
+    /** Returns how long a sleep may last. */
+    private long prepareToSleep(long maxNanos) {
         long nanos = maxNanos;
         for (int i = 0; i < drivers.length && nanos > 0; i++) {
             nanos = Math.min(nanos, drivers[i].prepareToSleep());
@@ -284,32 +339,6 @@ public final class Engine extends DomainLock {
         for (int i = 0; i < timers.size(); i++) {
             nanos = Math.min(nanos, timers.get(i).nanosLeft(now));
         }
-        if (nanos <= 0) {
-            workedSinceCheck = true;
-            checkDescriptors();
-            return;
-        }
-        leaderAsleep = true;
-        wakeNeeded = true;
-        unlock();
-        try {
-            descriptors.sleep(nanos);
-        } finally {
-            lock();
-            leaderAsleep = false;
-            wakeNeeded = false;
-            for (int i = 0; i < followers.size(); i++) {
-                LockSupport.unpark(followers.get(i));
-            }
-        }
-        checkDescriptors();
-    }
-
-    private void follow(long maxNanos) {
-        followers.add(Thread.currentThread());
-        unlock();
-        LockSupport.parkNanos(this, maxNanos);
-        lock();
-        followers.remove(Thread.currentThread());
+        return nanos;
     }
 }

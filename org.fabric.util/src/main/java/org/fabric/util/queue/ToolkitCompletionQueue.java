@@ -10,14 +10,12 @@ import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 
-/** A linked completion queue. It can always take an entry; its capacity only tells producers when to hold back. */
+/** A completion queue. It can always take a completion; its capacity only tells producers when to hold back. */
 public final class ToolkitCompletionQueue extends Resource implements CompletionQueue {
     private static final long NOT_REFUSED = -1;
 
     private final int capacity;
-    private @Nullable QueueEntry head;
-    private @Nullable QueueEntry tail;
-    private int size;
+    private final CompletionRing ring = new CompletionRing();
     private boolean refused;
     private boolean signaled;
 
@@ -40,27 +38,21 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
 
     /** Returns whether producers must hold back. The engine's lock must be held. */
     public boolean isFull() {
-        return size >= capacity;
+        return ring.size() >= capacity;
     }
 
     /** Returns whether a new operation may start. If not, waits end once there is room. The lock must be held. */
     public boolean admits() {
-        if (size < capacity) {
+        if (ring.size() < capacity) {
             return true;
         }
         refused = true;
         return false;
     }
 
-    /** Appends a completion. The engine's lock must be held. */
-    public void add(QueueEntry entry) {
-        if (tail == null) {
-            head = entry;
-        } else {
-            tail.nextInQueue = entry;
-        }
-        tail = entry;
-        size++;
+    /** Appends a completion, for the caller to fill. The engine's lock must be held. */
+    public CompletionSlot append() {
+        return ring.append();
     }
 
     /** Notes that this thread was refused, so that its next wait ends once that has eased. The lock must be held. */
@@ -90,39 +82,41 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
         if (limit < 0) {
             throw FabricException.invalid("cannot poll for %d completions", limit);
         }
-        QueueEntry first;
+        CompletionSlot first;
+        int ready;
         engine.lock();
         try {
             advance();
-            first = limit > 0 ? take() : null;
+            ready = Math.min(ring.size(), limit);
+            if (ready == 0) {
+                return 0;
+            }
+            first = take();
         } finally {
             engine.unlock();
         }
-        return first == null ? 0 : handOver(first, handler, limit);
+        return handOver(first, handler, ready);
     }
 
     @Override
     public int await(CompletionHandler handler, Duration timeout) throws InterruptedException {
         requireNonNull(handler);
-        long timeoutNanos = Engine.nanos(timeout);
-        long start = engine.clock().nanoTime();
-        QueueEntry first;
+        requireNonNull(timeout);
+        CompletionSlot first;
+        int ready;
         engine.lock();
         try {
-            long[] refusal = easingsAtRefusal == null ? null : easingsAtRefusal.get();
-            long known = refusal == null || refusal[0] == NOT_REFUSED ? easings : refusal[0];
-            do {
-                advance();
-                first = take();
-            } while (first == null && easings == known && !signaled && engine.idle(start, timeoutNanos));
-            signaled &= first != null;
-            if (refusal != null && easings != known) {
-                refusal[0] = NOT_REFUSED;
+            waitForCompletion(timeout);
+            ready = Math.min(ring.size(), capacity);
+            if (ready == 0) {
+                signaled = false;
+                return 0;
             }
+            first = take();
         } finally {
             engine.unlock();
         }
-        return first == null ? 0 : handOver(first, handler, capacity);
+        return handOver(first, handler, ready);
     }
 
     @Override
@@ -139,61 +133,75 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
 
     @Override
     protected void release(String reason) {
-        // The entries stay, to be drained.
+        // The completions stay, to be drained.
     }
 
     private void advance() {
         if (!isReleased()) {
             engine.progress();
-            if (head == null) {
+            if (ring.size() == 0) {
                 engine.lookAgain();
             }
-        } else if (head == null) {
+        } else if (ring.size() == 0) {
             throw closedException();
         }
     }
 
-    /** Takes entries one at a time, so that the handler runs without the lock and an exception loses none. */
-    private int handOver(QueueEntry first, CompletionHandler handler, int limit) {
-        int count = 0;
-        QueueEntry entry = first;
-        while (entry != null) {
-            boolean more = false;
-            try {
-                handler.onCompletion(entry);
-                more = ++count < limit;
-            } finally {
-                entry = exchange(entry, more);
+    /** Also returns on a signal, when the time has run out, or when back-pressure has eased. */
+    private void waitForCompletion(Duration timeout) throws InterruptedException {
+        long[] refusal = easingsAtRefusal == null ? null : easingsAtRefusal.get();
+        long known = refusal == null || refusal[0] == NOT_REFUSED ? easings : refusal[0];
+        advance();
+        if (mustWait(known)) {
+            long timeoutNanos = Engine.nanos(timeout);
+            long start = engine.clock().nanoTime();
+            while (mustWait(known) && engine.idle(start, timeoutNanos)) {
+                advance();
             }
         }
+        if (refusal != null && easings != known) {
+            refusal[0] = NOT_REFUSED;
+        }
+    }
+
+    private boolean mustWait(long knownEasings) {
+        return ring.size() == 0 && easings == knownEasings && !signaled;
+    }
+
+    /**
+     * Takes completions one at a time. A batch would be lost to a handler that throws, and kept from other pollers by
+     * one that blocks or polls.
+     */
+    private int handOver(CompletionSlot first, CompletionHandler handler, int limit) {
+        int count = 0;
+        CompletionSlot slot = first;
+        do {
+            try {
+                handler.onCompletion(slot);
+            } finally {
+                slot.endRead();
+            }
+            slot = ++count < limit ? takeNext() : null;
+        } while (slot != null);
         return count;
     }
 
-    private @Nullable QueueEntry exchange(QueueEntry read, boolean more) {
+    private @Nullable CompletionSlot takeNext() {
         engine.lock();
         try {
-            read.recycle();
-            return more ? take() : null;
+            return ring.size() == 0 ? null : take();
         } finally {
             engine.unlock();
         }
     }
 
-    private @Nullable QueueEntry take() {
-        QueueEntry entry = head;
-        if (entry != null) {
-            head = entry.nextInQueue;
-            entry.nextInQueue = null;
-            if (head == null) {
-                tail = null;
-            }
-            if (size-- == capacity) {
-                // What a full queue held back can move again.
-                easings += refused ? 1 : 0;
-                refused = false;
-                engine.wakeWaiters();
-            }
+    private CompletionSlot take() {
+        if (ring.size() == capacity) {
+            // What a full queue held back can move again.
+            easings += refused ? 1 : 0;
+            refused = false;
+            engine.wakeWaiters();
         }
-        return entry;
+        return ring.take();
     }
 }

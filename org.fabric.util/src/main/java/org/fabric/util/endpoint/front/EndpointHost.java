@@ -1,0 +1,307 @@
+package org.fabric.util.endpoint.front;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.fabric.api.Address;
+import org.fabric.api.Counter;
+import org.fabric.api.Endpoint;
+import org.fabric.api.Info;
+import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.endpoint.Admission;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.PeerPath;
+import org.fabric.util.endpoint.Rendezvous;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.endpoint.handover.Resumptions;
+import org.fabric.util.endpoint.handover.SourceHandover;
+import org.fabric.util.endpoint.operation.Bindings;
+import org.fabric.util.endpoint.operation.PendingOperation;
+import org.fabric.util.endpoint.operation.Reporter;
+import org.fabric.util.endpoint.receive.Inbox;
+import org.fabric.util.endpoint.receive.Receiver;
+import org.fabric.util.endpoint.rma.RmaTarget;
+import org.fabric.util.endpoint.source.Paths;
+import org.fabric.util.endpoint.source.SourceState;
+import org.fabric.util.endpoint.source.Sources;
+import org.fabric.util.endpoint.transmit.PendingTransmits;
+import org.fabric.util.endpoint.transmit.Transmitter;
+import org.fabric.util.lifecycle.Resource;
+import org.fabric.util.memory.Atomic;
+import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.HostBuffers;
+import org.fabric.util.progress.Engine;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link TransportHost}. It puts an endpoint's parts together, and passes each call on. */
+public final class EndpointHost extends TransportHost {
+    final Paths paths;
+    final PendingTransmits transmits;
+    final Transmitter transmitter;
+    final Receiver receiver;
+
+    private final Resource endpoint;
+    private final Engine engine;
+    private final Bindings bindings;
+    private final Reporter reporter;
+    private final Sources sources;
+    private final Inbox inbox;
+    private final RmaTarget target;
+    private final Resumptions resumptions;
+    private final BufferGate.Inspector inspector = this::inspect;
+    private volatile @Nullable Address address;
+
+    <E extends Resource & Endpoint> EndpointHost(E endpoint, Engine engine, Bindings bindings) {
+        this.endpoint = endpoint;
+        this.engine = engine;
+        this.bindings = bindings;
+        reporter = new Reporter(endpoint, bindings);
+        paths = new Paths(engine);
+        sources = new Sources(engine, bindings.vector(), paths, this::peerRemoved);
+        transmits = new PendingTransmits(reporter, bindings);
+        transmitter = new Transmitter(engine, transmits, reporter, sources, bindings);
+        inbox = new Inbox(engine, reporter, sources, bindings);
+        receiver = new Receiver(inbox, reporter, sources, bindings);
+        resumptions = new Resumptions(inbox);
+        target = new RmaTarget(reporter, bindings);
+    }
+
+    @Override
+    public Info info() {
+        return bindings.info();
+    }
+
+    @Override
+    public Address address() {
+        return requireNonNull(address);
+    }
+
+    @Override
+    public ToolkitAddressVector vector() {
+        return bindings.vector();
+    }
+
+    @Override
+    public Engine engine() {
+        return engine;
+    }
+
+    @Override
+    public Source source(Address from, long incarnation) {
+        return sources.from(from, incarnation);
+    }
+
+    @Override
+    public Source source(Address from) {
+        return sources.from(from, 0);
+    }
+
+    @Override
+    public boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last) {
+        SourceState sender = (SourceState) source;
+        return sender.hasTickets()
+                ? resumptions.deliver(sender, envelope, bytes, index, last)
+                : inbox.deliver(sender, envelope, bytes, index, last);
+    }
+
+    @Override
+    public boolean announce(Source source, Envelope envelope, Rendezvous rendezvous) {
+        return announce((SourceState) source, envelope, rendezvous, false);
+    }
+
+    @Override
+    public void forceAnnounce(Source source, Envelope envelope, Rendezvous rendezvous) {
+        announce((SourceState) source, envelope, rendezvous, true);
+    }
+
+    @Override
+    public boolean canOverdraw() {
+        return inbox.canOverdraw();
+    }
+
+    @Override
+    public boolean canOverdrawForAnswer() {
+        return inbox.canOverdrawForAnswer();
+    }
+
+    @Override
+    public boolean wouldTake(Source source, Envelope envelope) {
+        return inbox.wouldTake((SourceState) source, envelope);
+    }
+
+    @Override
+    public boolean isAtLimit() {
+        return inbox.isAtLimit();
+    }
+
+    @Override
+    public long overdraft() {
+        return inbox.overdraft();
+    }
+
+    @Override
+    public void withdraw(Rendezvous rendezvous, Failure why) {
+        inbox.withdraw(rendezvous, why);
+    }
+
+    @Override
+    public boolean isQueueFull() {
+        return bindings.receiveQueue().isFull();
+    }
+
+    @Override
+    public Admission admitRead(long key, long remoteAddress, long length) {
+        return target.read(key, remoteAddress, length);
+    }
+
+    @Override
+    public Admission admitWrite(Source source, long key, long remoteAddress, Envelope envelope) {
+        return target.write((SourceState) source, key, remoteAddress, envelope);
+    }
+
+    @Override
+    public boolean counts(Counter.Event event) {
+        return bindings.counters().containsKey(event);
+    }
+
+    @Override
+    public void reportWrite(@Nullable Source source, Envelope envelope) {
+        target.written((SourceState) source, envelope);
+    }
+
+    @Override
+    public Admission admitAtomic(long key, long remoteAddress, long length, Atomic atomic, boolean fetches) {
+        return target.atomic(key, remoteAddress, length, atomic, fetches);
+    }
+
+    @Override
+    public void complete(Operation operation) {
+        ((PendingOperation) operation).complete();
+    }
+
+    @Override
+    public void fail(Operation operation, Failure why) {
+        ((PendingOperation) operation).fail(why);
+    }
+
+    @Override
+    public void fail(Source source, Failure why) {
+        SourceState failed = (SourceState) source;
+        // The owner's transport may have seen the death before the peer path was handed over.
+        resumptions.fail(failed, why);
+        if (!failed.hasFailed()) {
+            SourceState predecessor = sources.restorePredecessor(failed);
+            if (predecessor != null) {
+                inbox.redirect(failed, predecessor);
+            }
+            inbox.failReceivesFrom(failed, why);
+            sources.fail(failed, why);
+            eased();
+        }
+    }
+
+    @Override
+    public Handover handOver(Source source) {
+        return new SourceHandover(
+                (SourceState) source,
+                sources,
+                transmits,
+                resumptions,
+                reporter.backPressure(),
+                why -> fail(source, why));
+    }
+
+    @Override
+    public void fault(@Nullable Source source, Failure what) {
+        reporter.fault(source == null ? null : ((SourceState) source).peer(), what);
+        engine.wakeWaiters();
+    }
+
+    @Override
+    public void closeEndpoint(String reason) {
+        endpoint.close(reason);
+    }
+
+    @Override
+    public void eased() {
+        reporter.backPressure().ease();
+        engine.wakeWaiters();
+    }
+
+    /**
+     * Adds a peer provider's transport to this endpoint. The lock must be held.
+     *
+     * @param onRelease is told, under the lock, when the path has closed
+     */
+    public PeerPath attach(Function<TransportHost, Transport> factory, Consumer<PeerPath> onRelease) {
+        endpoint.checkOpen();
+        Transport transport = factory.apply(this);
+        paths.add(transport);
+        PeerPath path = new PeerPath(engine, transport, this::detach, onRelease);
+        path.dependOn(endpoint);
+        return path;
+    }
+
+    void open(Transport own) {
+        address = own.address();
+        paths.add(own);
+        bindings.vector().addListener(sources);
+        engine.addTimer(inbox.timer());
+        bindings.gate().addInspector(inspector);
+    }
+
+    void close(Failure why) {
+        bindings.vector().removeListener(sources);
+        engine.removeTimer(inbox.timer());
+        bindings.gate().removeInspector(inspector);
+        paths.closeAll(why);
+        sources.dropRoutes();
+        transmits.failAll(why);
+        target.failAll(why);
+        receiver.close();
+        inbox.close(why);
+    }
+
+    Map<String, Long> statistics() {
+        Map<String, Long> numbers = new TreeMap<>();
+        reporter.statistics(numbers::put);
+        inbox.statistics(numbers::put);
+        paths.statistics(numbers::put);
+        numbers.put("pending.transmits", (long) transmits.count());
+        numbers.put("process.buffer.bytes", HostBuffers.allocatedBytes());
+        return Collections.unmodifiableMap(numbers);
+    }
+
+    private boolean announce(SourceState source, Envelope envelope, Rendezvous rendezvous, boolean force) {
+        return source.hasTickets()
+                ? resumptions.announce(source, envelope, rendezvous, force)
+                : inbox.announce(source, envelope, rendezvous, force);
+    }
+
+    private void detach(Transport transport, Failure why) {
+        if (!endpoint.isReleased()) {
+            transport.handOver();
+        }
+        paths.close(transport, why);
+    }
+
+    private void peerRemoved(SourceState source) {
+        inbox.failReceivesFrom(source, Failure.canceled("the peer " + source + " was removed"));
+    }
+
+    private boolean inspect() {
+        boolean anyFile = transmits.inspect();
+        anyFile |= inbox.inspect();
+        return target.inspect() || anyFile;
+    }
+}

@@ -1,0 +1,71 @@
+package org.fabric.util.endpoint.receive;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import org.fabric.api.Peer;
+import org.fabric.util.endpoint.source.SourceState;
+import org.fabric.util.match.Tags;
+import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** A plain receive in a {@link ReceiveRing}: one range of memory that is in no mapped file, for one message. */
+final class ReceiveSlot {
+    @Nullable
+    HostBuffer buffer;
+
+    @Nullable
+    Object context;
+
+    // These two are left behind when the slot is freed, and stored only when they change.
+    @Nullable
+    SourceState source;
+
+    @Nullable
+    Peer peer;
+
+    long offset;
+    long length;
+    long tag;
+    long ignore;
+    boolean tagged;
+    boolean reported;
+
+    @SuppressWarnings("ReferenceEquality")
+    void setPattern(@Nullable Peer named, @Nullable SourceState from, boolean isTagged, long newTag, long mask) {
+        if (source != from || peer != named) {
+            source = from;
+            peer = named;
+        }
+        tagged = isTagged;
+        tag = newTag;
+        ignore = mask;
+    }
+
+    void setMemory(HostBuffer memory, long start, long size) {
+        buffer = memory;
+        offset = start;
+        length = size;
+    }
+
+    boolean accepts(SourceState sender, boolean isTagged, long messageTag) {
+        return tagged == isTagged && Tags.accepts(source, tag, ignore, sender, messageTag);
+    }
+
+    /** Copies a message in, or returns false if the memory is an arena's that is closed or another thread's. */
+    boolean fill(ByteBuffer bytes, int index, int count) {
+        try {
+            requireNonNull(buffer).copyFrom(offset, bytes, index, count);
+            return true;
+        } catch (RuntimeException e) {
+            // As an operation it meets the same error, and reports it.
+            return false;
+        }
+    }
+
+    /** Lets go of what the application may want to have collected. */
+    void clear() {
+        buffer = null;
+        context = null;
+    }
+}

@@ -1,0 +1,57 @@
+package org.fabric.util.endpoint.source;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.ObjLongConsumer;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.progress.Engine;
+
+/** The transports of one endpoint: its provider's own, and those that peer providers add. */
+public final class Paths {
+    private final Engine engine;
+    private final List<Transport> transports = new ArrayList<>();
+
+    public Paths(Engine engine) {
+        this.engine = engine;
+    }
+
+    public void add(Transport transport) {
+        transports.add(transport);
+        engine.add(transport);
+    }
+
+    public void close(Transport transport, Failure why) {
+        if (transports.remove(transport)) {
+            engine.remove(transport);
+            transport.close(why);
+        }
+    }
+
+    public void closeAll(Failure why) {
+        List.copyOf(transports).forEach(transport -> close(transport, why));
+    }
+
+    /** The endpoint's own transport chooses every route, those of its peer paths too. */
+    Route route(Source source) {
+        return transports.get(0).route(source);
+    }
+
+    boolean reusesAddresses() {
+        return transports.get(0).reusesAddresses();
+    }
+
+    public long drained() {
+        return transports.stream().mapToLong(Transport::drained).sum();
+    }
+
+    public boolean isFlushed() {
+        return transports.stream().allMatch(Transport::isFlushed);
+    }
+
+    public void statistics(ObjLongConsumer<String> sink) {
+        transports.forEach(transport -> transport.statistics(sink));
+    }
+}

@@ -1,0 +1,173 @@
+package org.fabric.util.endpoint.source;
+
+import org.fabric.api.Address;
+import org.fabric.api.Peer;
+import org.fabric.util.address.PeerEntry;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link Source}: its ties to a peer and a route, and what is pending for it. */
+public final class SourceState extends Source {
+    /** How many tickets a source has. */
+    private static final int TICKETS = 1 << 16;
+
+    final Sources owner;
+    private final Address address;
+    long incarnation;
+    boolean inContact;
+
+    @Nullable
+    PeerEntry peer;
+
+    @Nullable
+    Failure failure;
+
+    @Nullable
+    Route route;
+
+    /** A dead endpoint that has left messages. The peer stands for that one, unless a successor answers. */
+    @Nullable
+    SourceState predecessor;
+
+    private int pendingTransmits;
+    private int waiters;
+    private int waitingMessages;
+    private long waitingBytes;
+
+    // For a source that is reached by a peer path.
+    private boolean hasTickets;
+    private boolean leftPeerPath;
+    private long firstTicket;
+    private long smallArrivals;
+
+    SourceState(Sources owner, Address address) {
+        this.owner = owner;
+        this.address = address.withoutSecret();
+    }
+
+    @Override
+    public Address address() {
+        return address;
+    }
+
+    @Override
+    public long incarnation() {
+        return incarnation;
+    }
+
+    @Override
+    public void identify(long found) {
+        incarnation = found;
+        if (predecessor != null && predecessor.incarnation != found) {
+            answered();
+        }
+        if (peer != null) {
+            peer.identify(found);
+        }
+    }
+
+    @Override
+    public void answered() {
+        predecessor = null;
+    }
+
+    /** Returns null unless the application has inserted it. */
+    public @Nullable Peer peer() {
+        return peer;
+    }
+
+    /** Returns its route once that has made contact, and until the source fails. */
+    public @Nullable Route route() {
+        return route;
+    }
+
+    public @Nullable Failure failure() {
+        return failure;
+    }
+
+    @Override
+    public boolean hasFailed() {
+        return failure != null;
+    }
+
+    public int pendingTransmits() {
+        return pendingTransmits;
+    }
+
+    public void countTransmits(int change) {
+        pendingTransmits += change;
+    }
+
+    @Override
+    public boolean isAwaited() {
+        return waiters > 0;
+    }
+
+    public void addWaiter() {
+        if (waiters++ == 0 && route != null) {
+            route.awaited();
+        }
+    }
+
+    public void removeWaiter() {
+        waiters--;
+    }
+
+    @Override
+    public int waitingMessages() {
+        return waitingMessages;
+    }
+
+    @Override
+    public long waitingBytes() {
+        return waitingBytes;
+    }
+
+    /** Counts unexpected messages of this size, or with a negative number stops counting them. */
+    public void countWaiting(int messages, int bytesEach) {
+        waitingMessages += messages;
+        waitingBytes += (long) messages * bytesEach;
+    }
+
+    @Override
+    public void reserveTickets(long first) {
+        hasTickets = true;
+        firstTicket = first;
+    }
+
+    /** Returns whether it has ever sent by a peer path. */
+    public boolean hasTickets() {
+        return hasTickets;
+    }
+
+    public boolean isTicket(long tag) {
+        return hasTickets && Long.compareUnsigned(tag - firstTicket, TICKETS) < 0;
+    }
+
+    /** Returns how many of its small messages have been taken, by any path, since it has had tickets. */
+    public long smallArrivals() {
+        return smallArrivals;
+    }
+
+    public void countSmallArrival() {
+        smallArrivals++;
+    }
+
+    @Override
+    public boolean hasLeftPeerPath() {
+        return leftPeerPath;
+    }
+
+    /** Drops its route, so that the next contact is by the owner's transport. */
+    public void leavePeerPath() {
+        route = null;
+        leftPeerPath = true;
+    }
+
+    @Override
+    public String toString() {
+        return address.toString();
+    }
+}
