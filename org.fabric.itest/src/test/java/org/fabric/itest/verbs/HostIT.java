@@ -18,7 +18,7 @@ class HostIT {
     @Test
     void constantsAndOffsetsAreThoseOfTheHeaders() throws Exception {
         Layout layout = new Layout("librdmacm-dev", Set.of(), "infiniband/verbs.h", "rdma/rdma_cma.h");
-        layout.declaredIn("org.fabric.prov.verbs.device.Cma");
+        layout.declaredIn("org.fabric.prov.verbs.rdmacore.Cma");
         layout.holds("offsetof(struct rdma_cm_event, param.conn) - offsetof(struct rdma_cm_event, param)", "==", 0);
         layout.holds("sizeof(struct ibv_async_event)", "<=", Native.STRUCT_ROOM);
 

@@ -29,7 +29,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Connected and unconnected endpoints on a device that refuses, fails, or tells its keys. */
 class ReliableUnderShim {
@@ -88,12 +87,21 @@ class ReliableUnderShim {
         next.succeeds();
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void keyOfALongMessageOpensOnlyThatMessageWhileItIsSent(boolean windows) throws Exception {
-        if (!windows) {
-            SHIM.shim_hide_windows();
-        }
+    @Test
+    void longMessageIsOpenedToNobodyWhereTheDeviceHasNoWindows() throws Exception {
+        SHIM.shim_hide_windows();
+        Station sender = roce.open(EndpointType.RDM);
+        Station receiver = sender.sibling();
+        long lastOffered = SHIM.shim_offered_key();
+
+        pass(sender, introduce(sender, receiver), receiver, LARGE);
+
+        assertThat(SHIM.shim_offered_key()).isEqualTo(lastOffered);
+        assertThat(count(receiver, "received.pulled")).isEqualTo(1);
+    }
+
+    @Test
+    void keyOfALongMessageOpensOnlyThatMessageWhileItIsSent() throws Exception {
         Station sender = roce.open(EndpointType.RDM);
         Station receiver = sender.sibling();
         Peer forth = introduce(sender, receiver);
@@ -120,7 +128,7 @@ class ReliableUnderShim {
             noise.check(copy, 0);
             read(receiver, back, copy, known, 0).fails(ErrorCode.KEY_REJECTED, "key");
         }
-        assertThat(count(sender, "sent.windowed")).isEqualTo(windows ? 2 : 0);
+        assertThat(count(sender, "sent.windowed")).isEqualTo(2);
     }
 
     @Test

@@ -15,9 +15,11 @@ import org.fabric.api.Offers;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
 import org.fabric.prov.verbs.device.Port;
+import org.fabric.prov.verbs.rdmacore.NativeAdapter;
 import org.fabric.util.domain.Device;
 import org.fabric.util.domain.ToolkitProvider;
 import org.fabric.util.inet.SocketAddresses;
+import org.fabric.util.progress.Clock;
 import org.osgi.service.component.annotations.Component;
 import org.osgi.service.component.annotations.Deactivate;
 
@@ -33,7 +35,7 @@ import org.osgi.service.component.annotations.Deactivate;
 public final class VerbsProvider extends ToolkitProvider {
     static final int RANKING = 300;
 
-    private final Inventory inventory = new Inventory();
+    private final PortCache portCache = new PortCache();
 
     /** For Declarative Services and {@link ServiceLoader}. */
     public VerbsProvider() {}
@@ -57,7 +59,7 @@ public final class VerbsProvider extends ToolkitProvider {
     public Offers offers(Hints hints, Settings settings) {
         VerbsSettings values = VerbsSettings.from(settings);
         try {
-            return new VerbsOffers(values).resolve(values.choose(inventory.recent()), hints);
+            return new VerbsOffers(values).resolve(values.choose(portCache.recent(Clock.SYSTEM.nanoTime())), hints);
         } catch (FabricException e) {
             return Offers.none(e.getMessage());
         }
@@ -71,11 +73,15 @@ public final class VerbsProvider extends ToolkitProvider {
             // A wildcard does not override the setting that keeps verbs to some interfaces.
             boolean wildcard =
                     wanted.source().filter(SocketAddresses::isWildcard).isPresent();
-            for (Port known : inventory.known()) {
+            for (Port known : portCache.known(Clock.SYSTEM.nanoTime())) {
                 Port port = wildcard ? values.withNamedInterfaces(known) : known;
                 Optional<Info> offer = offers.behind(wanted, port);
                 if (offer.isPresent()) {
-                    return new VerbsDomain(offer.get(), port, values);
+                    return new VerbsDomain(
+                            offer.get(),
+                            values,
+                            Clock.SYSTEM,
+                            (engine, gate) -> new NativeAdapter(port, values.device(), engine, gate));
                 }
             }
             throw new FabricException(

@@ -8,14 +8,15 @@ import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
-import org.fabric.prov.verbs.device.Adapter;
-import org.fabric.prov.verbs.device.Arrival;
+import org.fabric.prov.verbs.device.DatagramAdapter;
+import org.fabric.prov.verbs.device.DatagramAdapter.DatagramQueuePair;
 import org.fabric.prov.verbs.device.DeviceError;
-import org.fabric.prov.verbs.device.DeviceMemory;
 import org.fabric.prov.verbs.device.DeviceWatcher;
 import org.fabric.prov.verbs.device.Port;
 import org.fabric.prov.verbs.device.QueuePair;
+import org.fabric.prov.verbs.device.RegisteredMemory;
 import org.fabric.prov.verbs.device.RemoteAccess;
+import org.fabric.prov.verbs.device.WorkCompletion;
 import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Envelope;
@@ -41,20 +42,20 @@ public final class DatagramTransport
     /** The room for a routing header at the start of every receive, which its length includes. */
     private static final int PREFIX = 40;
 
-    /** For the largest MTU that there is, as a port's may be raised. */
+    /** A chunk fits the largest MTU that there is, because a port's MTU may be raised. */
     private static final int CHUNK_BYTES = PREFIX + 4096;
 
     private static final Address ANYONE = Address.parse("verbs://unknown-sender");
 
     private final TransportHost host;
-    private final Adapter adapter;
+    private final DatagramAdapter adapter;
     private final Port.GidEntry gid;
     private final int localId;
-    private final Sender sender;
-    private final QueuePair pair;
+    private final DatagramSender sender;
+    private final DatagramQueuePair pair;
     private final Address address;
     private final Slab inbox;
-    private final DatagramOutbox<Sender.Destination> outbox;
+    private final DatagramOutbox<DatagramSender.Destination> outbox;
     private final Source anyone;
     private final Envelope envelope = new Envelope();
     private long sent;
@@ -67,7 +68,7 @@ public final class DatagramTransport
     private boolean broken;
 
     /** Takes the port as it is now, and the GID that the endpoint is to have. */
-    public DatagramTransport(TransportHost host, Adapter adapter, PortAttributes link, Port.GidEntry gid) {
+    public DatagramTransport(TransportHost host, DatagramAdapter adapter, PortAttributes link, Port.GidEntry gid) {
         Info info = host.info();
         if (info.source().isPresent()) {
             throw new FabricException(
@@ -79,7 +80,7 @@ public final class DatagramTransport
         this.adapter = adapter;
         this.gid = gid;
         localId = link.localId();
-        DeviceMemory memory = adapter.memory(RemoteAccess.NONE);
+        RegisteredMemory memory = adapter.protectionDomains().memory(RemoteAccess.NONE);
 
         anyone = host.source(ANYONE);
         Deque<Runnable> undo = new ArrayDeque<>();
@@ -93,7 +94,7 @@ public final class DatagramTransport
                     new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1), KEY, this);
             address = new DatagramAddress(gid.gid(), pair.number(), link.localId(), partition, link.serviceLevel())
                     .toAddress();
-            sender = new Sender(adapter, gid.index(), pair, outgoing);
+            sender = new DatagramSender(adapter, gid.index(), pair, outgoing);
             outbox = new DatagramOutbox<>(host, outgoing, sender);
         } catch (FabricException e) {
             undo.forEach(Runnable::run);
@@ -135,7 +136,7 @@ public final class DatagramTransport
         outbox.remove(peer);
     }
 
-    /** The adapter makes the progress. */
+    /** The adapter polls the queue pair. */
     @Override
     public int progress() {
         return 0;
@@ -179,10 +180,10 @@ public final class DatagramTransport
     }
 
     @Override
-    public void received(int chunk, Arrival arrival) {
-        envelope.set(false, 0, false, 0, arrival.length() - PREFIX);
+    public void received(int chunk, WorkCompletion completion) {
+        envelope.set(false, 0, false, 0, completion.length() - PREFIX);
         received++;
-        if (arrival.length() < PREFIX
+        if (completion.length() < PREFIX
                 || !host.deliver(anyone, envelope, inbox.bytes(), inbox.index(chunk) + PREFIX, false)) {
             dropped++;
         }

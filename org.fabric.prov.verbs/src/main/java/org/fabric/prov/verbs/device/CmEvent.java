@@ -1,32 +1,49 @@
 package org.fabric.prov.verbs.device;
 
-import java.nio.ByteBuffer;
-import org.fabric.prov.verbs.device.Cma.RdmaCmEvent;
-import org.fabric.prov.verbs.device.Cma.RdmaConnParam;
-import org.fabric.util.libc.Pages;
+/** Something that has happened to a {@link CmId}. */
+public final class CmEvent {
+    /** The status of a rejection by a host where nobody listens, as the InfiniBand specification numbers it. */
+    public static final int NOBODY_LISTENS = 8;
+    /** The status of a rejection by the listening process. */
+    public static final int REJECTED_BY_APPLICATION = 28;
 
-/** A copy of an {@code rdma_cm_event}. The original is acknowledged at once, as it blocks the destruction of its id. */
-final class CmEvent {
-    final int kind;
-    final int status;
-    final long id;
+    private final Kind kind;
+    private final int status;
+    private final byte[] privateData;
 
-    /** For a request, the id that listens; otherwise 0. */
-    final long listener;
+    /** The events of rdma_cm that need an answer, and one for the rest. */
+    public enum Kind {
+        ADDRESS_RESOLVED,
+        ADDRESS_ERROR,
+        ROUTE_RESOLVED,
+        ROUTE_ERROR,
+        /** The peer has accepted this end's request. */
+        ACCEPTED,
+        /** The peer has confirmed this end's acceptance. */
+        ESTABLISHED,
+        REJECTED,
+        UNREACHABLE,
+        DISCONNECTED,
+        DEVICE_REMOVED,
+        OTHER
+    }
 
-    final byte[] frame;
+    public CmEvent(Kind kind, int status, byte[] privateData) {
+        this.kind = kind;
+        this.status = status;
+        this.privateData = privateData;
+    }
 
-    CmEvent(long pointer) {
-        ByteBuffer event = Pages.view(pointer, RdmaCmEvent.SIZE);
-        kind = event.getInt(RdmaCmEvent.EVENT);
-        status = event.getInt(RdmaCmEvent.STATUS);
-        id = event.getLong(RdmaCmEvent.ID);
-        listener = event.getLong(RdmaCmEvent.LISTEN_ID);
-        long data = event.getLong(RdmaCmEvent.PARAM + RdmaConnParam.PRIVATE_DATA);
-        int length = Byte.toUnsignedInt(event.get(RdmaCmEvent.PARAM + RdmaConnParam.PRIVATE_DATA_LEN));
-        frame = new byte[data == 0 ? 0 : length];
-        if (frame.length > 0) {
-            Pages.view(data, length).get(0, frame);
-        }
+    public Kind kind() {
+        return kind;
+    }
+
+    /** Returns the reason for a rejection, or for another failure a negated error number. */
+    public int status() {
+        return status;
+    }
+
+    public byte[] privateData() {
+        return privateData;
     }
 }

@@ -39,7 +39,7 @@ public record DeviceSettings(int inlineBytes, int notReadyTimer, int ackTimeout,
     public static final List<Setting<?>> DECLARED =
             List.of(INLINE_SIZE, MIN_RNR_TIMER, ACK_TIMEOUT, CacheLimits.MAX_COUNT, CacheLimits.MAX_SIZE);
 
-    boolean insistsOnInline() {
+    public boolean insistsOnInline() {
         return inlineBytes >= 0;
     }
 

@@ -39,7 +39,7 @@ public record RemoteAccess(boolean reads, boolean writes, boolean atomics) {
     }
 
     /** Returns the access flags of its queue pairs. */
-    int pairFlags() {
+    public int pairFlags() {
         return (pairsServeReads() ? Abi.IBV_ACCESS_REMOTE_READ : 0)
                 | (writes || !reads ? Abi.IBV_ACCESS_REMOTE_WRITE : 0)
                 | (atomics ? Abi.IBV_ACCESS_REMOTE_ATOMIC : 0);

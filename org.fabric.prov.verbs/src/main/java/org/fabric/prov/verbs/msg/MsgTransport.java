@@ -8,12 +8,12 @@ import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.prov.verbs.connect.Connection;
 import org.fabric.prov.verbs.device.Adapter;
-import org.fabric.prov.verbs.device.Arrival;
-import org.fabric.prov.verbs.device.Connection;
 import org.fabric.prov.verbs.device.DeviceError;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.RemoteAccess;
+import org.fabric.prov.verbs.device.WorkCompletion;
 import org.fabric.prov.verbs.rxm.wire.Refusal;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
@@ -28,7 +28,7 @@ import org.fabric.util.verbs.RegistrationCache;
 import org.fabric.util.verbs.WorkStatus;
 import org.jspecify.annotations.Nullable;
 
-/** The transport of a connected endpoint, and its one route. The {@link Adapter} makes its progress. */
+/** The transport of a connected endpoint, and its one route. The {@link Adapter} polls for it. */
 public final class MsgTransport implements Transport, Route, Connection.Listener {
     /** Up to this many bytes are copied, which costs less than finding their registration. */
     public static final int COPY_LIMIT = 1024;
@@ -41,30 +41,33 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     private final WorkQueue transmits;
     private final WorkQueue receives;
     private final Requester requester;
-    private final Vigil vigil;
+    private final KeepAliveTimer keepAlive;
     private final Envelope envelope = new Envelope();
     private final RegistrationCache registrations;
     private @Nullable Failure closing;
-    private boolean established;
     private long sent;
     private long received;
     private long probes;
 
-    /** Dials or answers. */
+    /** Prepares the connection, by dialling or by answering a request. */
     public interface Opener {
         Connection open(QueuePair.Shape shape, RemoteAccess access, Connection.Listener listener);
     }
 
-    /** {@code starter} connects or accepts. */
+    /** The starter connects or accepts, once the endpoint is ready for the outcome. */
     public MsgTransport(
-            ConnectionHost events, Staging staging, long probeNanos, Opener opener, Consumer<Connection> starter) {
+            ConnectionHost events,
+            BounceBuffers bounceBuffers,
+            long probeNanos,
+            Opener opener,
+            Consumer<Connection> starter) {
         this.events = events;
         this.starter = starter;
         host = events.host();
-        transmits = new WorkQueue(id -> new Work(id, staging, this::abandoned));
-        receives = new WorkQueue(id -> new Work(id, staging, this::abandoned));
-        vigil = new Vigil(probeNanos);
-        registrations = staging.lender.cache();
+        transmits = new WorkQueue(id -> new WorkRequest(id, bounceBuffers, this::abandoned));
+        receives = new WorkQueue(id -> new WorkRequest(id, bounceBuffers, this::abandoned));
+        keepAlive = new KeepAliveTimer(probeNanos);
+        registrations = bounceBuffers.lender.cache();
         Info info = host.info();
         connection = opener.open(
                 new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()),
@@ -107,7 +110,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         if (!canTransmit()) {
             return false;
         }
-        Work work = transmits.next(Work.Kind.INJECT, length);
+        WorkRequest work = transmits.next(WorkRequest.Kind.INJECT, length);
         try {
             requester.inject(work, hasData, data, buffer, offset);
         } catch (FabricException e) {
@@ -121,13 +124,13 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         if (!canTransmit()) {
             return false;
         }
-        Work.Kind kind = switch (operation.kind()) {
-            case SEND -> Work.Kind.SEND;
-            case WRITE -> Work.Kind.WRITE;
-            case READ -> Work.Kind.READ;
-            default -> Work.Kind.ATOMIC;
+        WorkRequest.Kind kind = switch (operation.kind()) {
+            case SEND -> WorkRequest.Kind.SEND;
+            case WRITE -> WorkRequest.Kind.WRITE;
+            case READ -> WorkRequest.Kind.READ;
+            default -> WorkRequest.Kind.ATOMIC;
         };
-        Work work = transmits.next(kind, operation.length());
+        WorkRequest work = transmits.next(kind, operation.length());
         try {
             requester.post(work, operation);
         } catch (FabricException e) {
@@ -143,13 +146,13 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
 
     @Override
     public long prepareToSleep() {
-        return isOnlyWaiting() ? vigil.remaining(System.nanoTime()) : FOREVER;
+        return isOnlyWaiting() ? keepAlive.nanosLeft(host.engine().clock().nanoTime()) : FOREVER;
     }
 
     @Override
     public int tick(long nanoTime) {
-        if (isOnlyWaiting() && vigil.remaining(nanoTime) == 0) {
-            Work work = transmits.next(Work.Kind.PROBE, 0);
+        if (isOnlyWaiting() && keepAlive.nanosLeft(nanoTime) == 0) {
+            WorkRequest work = transmits.next(WorkRequest.Kind.PROBE, 0);
             try {
                 requester.probe(work);
 
@@ -169,7 +172,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     /** One request may take longer than a close waits, so the packets of the pending ones count too. */
     @Override
     public long drained() {
-        return sent + (established && !transmits.isEmpty() ? pair.packetsSent() : 0);
+        return sent + (transmits.isEmpty() ? 0 : pair.packetsSent());
     }
 
     @Override
@@ -192,15 +195,14 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
 
     @Override
     public void established(byte[] data) {
-        established = true;
         events.established(data);
     }
 
     @Override
     public void transmitted(int id) {
-        Work work = transmits.takeOldest();
+        WorkRequest work = transmits.takeOldest();
         Operation operation = work.operation;
-        if (operation != null && work.kind == Work.Kind.READ) {
+        if (operation != null && work.kind == WorkRequest.Kind.READ) {
             work.deliver(operation.payload(), work.length);
         } else if (operation != null && operation.fetches()) {
             work.deliver(operation.result(), work.length);
@@ -210,27 +212,32 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
             host.complete(operation);
         }
         sent++;
-        vigil.heard();
+        keepAlive.heard();
         host.eased();
     }
 
     @Override
-    public void received(int id, Arrival arrival) {
-        Work work = receives.takeOldest();
+    public void received(int id, WorkCompletion completion) {
+        WorkRequest work = receives.takeOldest();
         Operation receive = requireNonNull(work.operation);
-        envelope.set(false, 0, arrival.hasImmediate(), Integer.toUnsignedLong(arrival.immediate()), arrival.length());
-        if (!arrival.isWrite()) {
-            work.deliver(receive.payload(), (int) arrival.length());
+        envelope.set(
+                false,
+                0,
+                completion.hasImmediate(),
+                Integer.toUnsignedLong(completion.immediate()),
+                completion.length());
+        if (!completion.isWrite()) {
+            work.deliver(receive.payload(), (int) completion.length());
         }
         work.release();
-        events.arrived(receive, envelope, arrival.isWrite());
+        events.arrived(receive, envelope, completion.isWrite());
         received++;
-        vigil.heard();
+        keepAlive.heard();
     }
 
     @Override
     public Failure failed(int id, boolean receive, DeviceError error) {
-        Work work = (receive ? receives : transmits).take(id);
+        WorkRequest work = (receive ? receives : transmits).take(id);
         if (closing != null && error.status() == WorkStatus.LOCAL_PROTECTION) {
             // A buffer that is closed loses its keys a moment before the pair stops.
             fail(work, closing);
@@ -264,18 +271,18 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     }
 
     private boolean canTransmit() {
-        return established && pair.sendRoom() > 0 && !connection.isEnding();
+        return connection.isEstablished() && pair.sendRoom() > 0;
     }
 
-    /** A pending transmit is a probe already. */
+    /** Returns whether only a probe can find a lost host. A pending transmit would find it too. */
     private boolean isOnlyWaiting() {
         return !receives.isEmpty() && transmits.isEmpty() && canTransmit();
     }
 
     /** No message is longer than the entry's limit, so the device need not be given more. */
     private void receive(Operation receive) {
-        Work work = receives.next(
-                Work.Kind.RECEIVE,
+        WorkRequest work = receives.next(
+                WorkRequest.Kind.RECEIVE,
                 Math.min(receive.payload().length(), host.info().maxMessageSize()));
         try {
             work.sink(pair, receive.payload());
@@ -290,10 +297,11 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
     }
 
     /**
-     * The device cannot give one request back, so where it holds the memory, or a message would be lost, all must go.
+     * Gives up an operation whose buffer was closed. The device cannot give one request back. So the whole connection ends
+     * if the device uses that buffer, or if a message would otherwise be lost.
      */
-    private void abandoned(Work work, Failure why) {
-        if (work.isPinned() || work.kind == Work.Kind.RECEIVE) {
+    private void abandoned(WorkRequest work, Failure why) {
+        if (work.isPinned() || work.kind == WorkRequest.Kind.RECEIVE) {
             ended(new Failure(
                     why.code(),
                     why.message() + " under " + work.describe(connection.remote()) + ", which ends the connection"));
@@ -303,7 +311,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         }
     }
 
-    private Failure unposted(Work work, FabricException e) {
+    private Failure unposted(WorkRequest work, FabricException e) {
         work.release();
         return new Failure(e.code(), work.describe(connection.remote()) + " failed: " + e.getMessage());
     }
@@ -314,11 +322,11 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         }
     }
 
-    private void fail(Work work, Failure why) {
+    private void fail(WorkRequest work, Failure why) {
         Operation operation = work.release();
         if (operation != null) {
             host.fail(operation, why);
-        } else if (work.kind == Work.Kind.INJECT) {
+        } else if (work.kind == WorkRequest.Kind.INJECT) {
             host.fault(events.source(), why);
         }
     }

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.prov.verbs.device.Connection;
+import org.fabric.prov.verbs.connect.Connection;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.libc.Pages;
@@ -20,7 +20,7 @@ final class Requester {
     private final QueuePair pair;
     private final WorkQueue queue;
 
-    /** For bytes that go inline, and for the operands of atomics. */
+    /** Holds the bytes that go inline, and the operands of atomics. */
     private final ByteBuffer scratch;
 
     private final long scratchAddress;
@@ -35,7 +35,7 @@ final class Requester {
     }
 
     /** Posts a request, or throws a {@link FabricException} and leaves the connection as it was. */
-    void post(Work work, Operation operation) {
+    void post(WorkRequest work, Operation operation) {
         long address = operation.remoteAddress();
         switch (work.kind) {
             case SEND -> {
@@ -57,25 +57,25 @@ final class Requester {
     }
 
     /** Posts a message that has no operation, on the same terms. */
-    void inject(Work work, boolean hasData, long data, HostBuffer buffer, long offset) {
+    void inject(WorkRequest work, boolean hasData, long data, HostBuffer buffer, long offset) {
         if (work.length <= pair.inlineBytes()) {
             buffer.copyTo(offset, scratch, 0, work.length);
             pair.inline(scratchAddress, work.length);
         } else {
-            Staging.Block block = work.stage(pair);
+            BounceBuffers.Block block = work.stage(pair);
             buffer.copyTo(offset, block.bytes, block.index, work.length);
         }
         send(work, hasData, data);
         queue.posted();
     }
 
-    /** Accesses nothing, which the peer's process never sees. */
-    void probe(Work work) {
+    /** Posts an access of no bytes, which the peer's process never sees. */
+    void probe(WorkRequest work) {
         connection.probe(work.id);
         queue.posted();
     }
 
-    private void send(Work work, boolean hasData, long data) {
+    private void send(WorkRequest work, boolean hasData, long data) {
 
         if (hasData) {
             pair.send(work.id, (int) data);
@@ -84,7 +84,7 @@ final class Requester {
         }
     }
 
-    private void write(Work work, Operation operation, long address, int key) {
+    private void write(WorkRequest work, Operation operation, long address, int key) {
         gather(work, operation);
 
         if (operation.hasData()) {
@@ -94,7 +94,7 @@ final class Requester {
         }
     }
 
-    private void atomic(Work work, Operation operation, long address, int key) {
+    private void atomic(WorkRequest work, Operation operation, long address, int key) {
         if (address % Long.BYTES != 0) {
             throw FabricException.invalid("its target, 0x%x, is not aligned to %d bytes", address, Long.BYTES);
         }
@@ -114,21 +114,21 @@ final class Requester {
         operation.sourceCopied();
     }
 
-    /** A device would keep such a request for ever, or stop the pair. */
+    /** A read that the peer does not serve would stay pending for ever, or stop the pair. */
     private void checkReadsAreServed() {
-        if (!connection.canRead()) {
+        if (!connection.path().canRead()) {
             throw new FabricException(
                     ErrorCode.ACCESS_DENIED, "the peer's endpoint serves no reads; it lacks FI_REMOTE_READ");
         }
     }
 
-    private void gather(Work work, Operation operation) {
+    private void gather(WorkRequest work, Operation operation) {
         Payload memory = operation.payload();
         if (work.length <= pair.inlineBytes() && work.length <= MsgTransport.COPY_LIMIT) {
             memory.copyTo(0, scratch, 0, work.length);
             pair.inline(scratchAddress, work.length);
         } else if (!work.pin(pair, memory, RegistrationCache.Use.SOURCE)) {
-            Staging.Block block = work.stage(pair);
+            BounceBuffers.Block block = work.stage(pair);
             memory.copyTo(0, block.bytes, block.index, work.length);
         }
         if (!work.isPinned()) {

@@ -3,7 +3,8 @@ package org.fabric.prov.verbs.rxm;
 import java.util.List;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
-import org.fabric.prov.verbs.rxm.wire.Greeting;
+import org.fabric.prov.verbs.rxm.message.ReassemblyBuffers;
+import org.fabric.prov.verbs.rxm.wire.Handshake;
 import org.fabric.prov.verbs.rxm.wire.Packet;
 
 /**
@@ -20,15 +21,15 @@ public record RxmSettings(int sendDepth, int receiveDepth, long segmentedBytes) 
     private static final Setting<Integer> RECEIVE_DEPTH = Setting.integer(
                     "FI_OFI_RXM_MSG_RX_SIZE",
                     32,
-                    Greeting.MIN_RECEIVES,
+                    Handshake.MIN_RECEIVES,
                     4096,
                     "Receives of 16 KiB that are kept posted for each peer.")
             .lenient();
     private static final Setting<Long> SEGMENTED = Setting.size(
                     "FI_OFI_RXM_SAR_LIMIT",
-                    Assembly.USUAL_BYTES,
+                    ReassemblyBuffers.USUAL_BYTES,
                     Packet.MAX_BODY,
-                    Assembly.MAX_COLLECTED_BYTES,
+                    ReassemblyBuffers.MAX_BYTES,
                     "Bytes up to which a message is sent in segments. A longer one is read by its receiver.")
             .lenient();
 

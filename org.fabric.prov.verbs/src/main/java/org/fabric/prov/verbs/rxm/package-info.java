@@ -1,10 +1,15 @@
 /**
- * Reliable unconnected endpoints, made of connections in the way of libfabric's ofi_rxm.
+ * Reliable unconnected endpoints, made of connections in the way of libfabric's ofi_rxm. An endpoint has one <i>link</i>
+ * for each peer. {@link org.fabric.prov.verbs.rxm.RxmTransport} puts the parts together, and each package below uses only
+ * those that follow it:
  *
- * <p>An {@link org.fabric.prov.verbs.rxm.RxmTransport} has one {@code RxmLink} for each peer. A link's {@code Outbox}
- * sends, and its {@code Intake} receives; each exchange that outlasts a call is a {@code Transfer}. An error stops a
- * whole queue pair, so between two of our endpoints RDMA has a {@code Lane} of its own, and what the device refuses
- * there is tried again in packets.
+ * <pre>
+ * link            connects to a peer, watches it, and hands its packets to the protocols
+ * message, rma    the protocols: eager, segmented and rendezvous messages; reads, writes and atomics
+ * transfer        what the protocols share: a transfer's id, its place in a queue, streams of packets, and RDMA
+ * queue           a link's send and receive queues, its credits, and its queue pair for RDMA
+ * wire, stats     the layouts of packets and private data; the counters
+ * </pre>
  */
 @NullMarked
 package org.fabric.prov.verbs.rxm;

@@ -33,7 +33,7 @@ public enum PacketType {
     DATA(69, false),
     /** Ends a transfer in error. */
     ABORT(70, false),
-    /** Names a queue pair for RDMA. */
+    /** Names its sender's RDMA queue pair, which is called the lane on the wire and in the statistics. */
     LANE(71, false),
     /** How many bytes of a long message its receiver has read. */
     PROGRESS(72, false);

@@ -26,8 +26,8 @@ public enum Refusal {
     }
 
     public byte[] toBytes() {
-        return ByteBuffer.allocate(Greeting.REJECT_SIZE + listener.length())
-                .put(Greeting.rejection(false))
+        return ByteBuffer.allocate(Handshake.REJECT_SIZE + listener.length())
+                .put(Handshake.rejection(false))
                 .put(listener.getBytes(StandardCharsets.US_ASCII))
                 .array();
     }

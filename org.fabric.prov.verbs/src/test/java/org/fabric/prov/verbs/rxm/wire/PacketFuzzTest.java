@@ -7,7 +7,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
-import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.prov.verbs.rxm.wire.Handshake.Feature;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.transfer.Ranges;
 import org.fabric.util.transfer.Violation;
@@ -45,15 +45,15 @@ class PacketFuzzTest {
 
     @Test
     void mutatedGreetingIsRefusedOrCanBeRepeated() {
-        byte[] good = new Greeting(random.nextLong(), 1, 32, EnumSet.allOf(Feature.class)).toRequest();
+        byte[] good = new Handshake(random.nextLong(), 1, 32, EnumSet.allOf(Feature.class)).toRequest();
         int violations = 0;
         for (int round = 0; round < 20_000; round++) {
             byte[] data = mutate(good);
             try {
-                byte[] accept = Greeting.ofAccept(data).toAccept();
-                assertThat(Greeting.ofAccept(accept).toAccept()).isEqualTo(accept);
-                byte[] request = Greeting.ofRequest(data).toRequest();
-                assertThat(Greeting.ofRequest(request).toRequest()).isEqualTo(request);
+                byte[] accept = Handshake.ofAccept(data).toAccept();
+                assertThat(Handshake.ofAccept(accept).toAccept()).isEqualTo(accept);
+                byte[] request = Handshake.ofRequest(data).toRequest();
+                assertThat(Handshake.ofRequest(request).toRequest()).isEqualTo(request);
             } catch (Violation expected) {
                 violations++;
             }

@@ -8,7 +8,7 @@ import java.util.EnumSet;
 import java.util.HexFormat;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Datatype;
-import org.fabric.prov.verbs.rxm.wire.Greeting.Feature;
+import org.fabric.prov.verbs.rxm.wire.Handshake.Feature;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.transfer.Violation;
 import org.junit.jupiter.api.Test;
@@ -78,22 +78,22 @@ class PacketTest {
 
     @Test
     void requestOfLibfabricHasNoExtension() {
-        Greeting greeting = Greeting.ofRequest(hex(REQUEST_OF_C));
+        Handshake handshake = Handshake.ofRequest(hex(REQUEST_OF_C));
 
-        assertThat(greeting.port()).isEqualTo(12_345);
-        assertThat(greeting.token()).isEqualTo(1234);
-        assertThat(greeting.connection()).isEqualTo(7);
-        assertThat(Feature.values()).filteredOn(greeting::has).containsExactly(Feature.CREDITS);
-        assertThat(greeting.toRequest()).isEqualTo(hex(REQUEST_OF_C));
+        assertThat(handshake.port()).isEqualTo(12_345);
+        assertThat(handshake.token()).isEqualTo(1234);
+        assertThat(handshake.connection()).isEqualTo(7);
+        assertThat(Feature.values()).filteredOn(handshake::has).containsExactly(Feature.CREDITS);
+        assertThat(handshake.toRequest()).isEqualTo(hex(REQUEST_OF_C));
     }
 
     @Test
     void extensionChangesOnlyPadding() {
-        Greeting greeting = new Greeting(1234L << 32 | 7, 12_345, 128, EnumSet.allOf(Feature.class));
+        Handshake handshake = new Handshake(1234L << 32 | 7, 12_345, 128, EnumSet.allOf(Feature.class));
 
-        assertThat(greeting.toRequest()).isEqualTo(hex(REQUEST_OF_C.replace("01 00", "01 b7")));
-        assertThat(greeting.toAccept()).isEqualTo(hex("07000000 d2040000 80000000 01 b7 0000"));
-        assertThat(Feature.values()).allMatch(Greeting.ofAccept(greeting.toAccept())::has);
+        assertThat(handshake.toRequest()).isEqualTo(hex(REQUEST_OF_C.replace("01 00", "01 b7")));
+        assertThat(handshake.toAccept()).isEqualTo(hex("07000000 d2040000 80000000 01 b7 0000"));
+        assertThat(Feature.values()).allMatch(Handshake.ofAccept(handshake.toAccept())::has);
     }
 
     @Test
@@ -105,7 +105,7 @@ class PacketTest {
     }
 
     private static void assertRefused(String request, String reason) {
-        assertThatThrownBy(() -> Greeting.ofRequest(hex(request)))
+        assertThatThrownBy(() -> Handshake.ofRequest(hex(request)))
                 .isInstanceOf(Violation.class)
                 .hasMessageContaining(reason);
     }

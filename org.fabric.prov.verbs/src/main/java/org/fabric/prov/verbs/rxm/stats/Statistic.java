@@ -1,0 +1,28 @@
+package org.fabric.prov.verbs.rxm.stats;
+
+/** What an endpoint counts. {@code SENT_EAGER} is reported as {@code rxm.sent.eager}. */
+public enum Statistic {
+    SENT_EAGER,
+    SENT_SEGMENTED,
+    SENT_RENDEZVOUS,
+    SENT_WINDOWED,
+    RECEIVED_EAGER,
+    RECEIVED_SEGMENTED,
+    RECEIVED_RENDEZVOUS,
+    RECEIVED_PULLED,
+    RECEIVED_ORPHANED,
+    READ_DEVICE,
+    READ_EMULATED,
+    WRITE_DEVICE,
+    WRITE_EMULATED,
+    ATOMICS,
+    SERVED_ATOMICS,
+    SERVED_DENIALS,
+    CONNECTIONS_DIALED,
+    CONNECTIONS_ACCEPTED,
+    CONNECTIONS_REFUSED,
+    LANES_LOST,
+    REGISTRATION_FALLBACKS,
+    PROBES,
+    PEERS_FAILED
+}
