@@ -21,7 +21,7 @@ import org.fabric.api.RegistrationMode;
 import org.fabric.prov.verbs.connect.PrivateData;
 import org.fabric.prov.verbs.datagram.DatagramAddress;
 import org.fabric.prov.verbs.device.Port;
-import org.fabric.prov.verbs.msg.MsgTransport;
+import org.fabric.prov.verbs.msg.BounceBuffers;
 import org.fabric.prov.verbs.rxm.RxmTransport;
 import org.fabric.util.inet.Interface;
 import org.fabric.util.inet.Placement;
@@ -160,7 +160,7 @@ final class VerbsOffers {
                 .modes(EnumSet.of(Mode.RX_CQ_DATA))
                 .orderings(ORDERINGS)
                 .maxMessageSize(port.maxBytes())
-                .injectSize(MsgTransport.COPY_LIMIT)
+                .injectSize(BounceBuffers.COPY_LIMIT)
                 .spanLimit(Math.min(Ranges.MAX_COUNT, port.maxRanges()))
                 .remoteDataSize(Integer.BYTES)
                 .connectionDataSize(PrivateData.MAX_BYTES)

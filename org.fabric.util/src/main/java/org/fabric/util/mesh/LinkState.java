@@ -3,19 +3,22 @@ package org.fabric.util.mesh;
 /**
  * The life of a {@link Link}. A link can end in any state.
  *
- * <pre>
- *                          rejected, or broken in a way that may pass
- *                    +-----------------------+-----------------------+
- *                    |                       |                       v
- *   IDLE --dial--&gt; DIALING --reached--&gt; REQUESTED                DEFERRED --pause is over--&gt; DIALING
- *     |              |                       |                       |
- *     |              +---- peer accepts -----+--&gt; ESTABLISHED        |
- *     |              |                       |         ^             |
- *     |              v                       v         | confirmed   v
- *     +-------------&gt;+-- this end accepts the peer's request: ACCEPTING --withdrawn--&gt; DIALING or ENDED
- * </pre>
+ * <pre>{@code
+ *            +--------------the pause is over--------------+
+ *            v                                             |
+ * IDLE --> DIALING --reached--> REQUESTED --rejected--> DEFERRED
+ *            ^                      |                      |
+ *            |                      +--the peer accepts----|-------> ESTABLISHED
+ *            |                      |                      |              ^
+ *            |                 this end accepts the peer's request        |
+ *            |                      |                      |              |
+ *            |                      v                      |              |
+ *            +----withdrawn---- ACCEPTING <----------------+              |
+ *                                   +---------the peer confirms-----------+
+ * }</pre>
  *
- * Only the second link of an endpoint that talks to itself goes straight from {@code IDLE} to {@code ACCEPTING}.
+ * Whatever can happen to a {@code REQUESTED} link can also happen while it is {@code DIALING}. The second link of an
+ * endpoint that talks to itself goes straight from {@code IDLE} to {@code ACCEPTING}.
  */
 enum LinkState {
     /** Nothing has needed a connection yet. */

@@ -43,17 +43,17 @@ public final class Connection implements AutoCloseable {
     /**
      * The life of a connection. Its owner can close it in any state.
      *
-     * <pre>
-     *   NEW --connect--&gt; DIALING ----peer accepts---+
-     *    |                  |                       v
-     *    +---accept---&gt; ACCEPTING --peer confirms--&gt; ESTABLISHED
-     *    |                  |                             |
-     *    +--- rejection, error or abort                   | disconnection, error or abort
-     *                       v                             v
-     *                   ABORTING --a message has come--&gt; DRAINING
-     *                       |                             |
-     *                       +---- at the next progress ---+--&gt; CLOSED
-     * </pre>
+     * <pre>{@code
+     * NEW --connect--> DIALING -----the peer accepts----+
+     *  |                  |                             v
+     *  +---accept----> ACCEPTING --the peer confirms--> ESTABLISHED
+     *                     |                             |
+     *       a rejection, an error or an abort     a disconnection, an error or an abort
+     *                     v                             v
+     *                  ABORTING --a message had come--> DRAINING
+     *                     |                             |
+     *                     +----at the next progress-----+--> CLOSED
+     * }</pre>
      */
     private enum State {
         NEW,

@@ -16,6 +16,9 @@ import org.fabric.util.verbs.Gid;
  * </pre>
  */
 public record DatagramAddress(Gid gid, int queuePair, int localId, int partitionKey, int serviceLevel) {
+    /** The key that a datagram must present. All of libfabric's datagram endpoints have this one. */
+    static final int Q_KEY = 0x11111111;
+
     private static final int SIZE = 32;
     private static final int QPN = 16;
     private static final int LID = 20;

@@ -19,7 +19,7 @@ final class DatagramSender implements DatagramOutbox.Wire<DatagramSender.Destina
     static final class Destination {
         private final DatagramAddress address;
 
-        /** The last is in use. Pending datagrams may still name the others, which are from earlier places of our GID. */
+        /** The last handle is in use. Pending datagrams may still name the others, which have earlier indices of our GID. */
         private final ArrayDeque<AddressHandle> handles = new ArrayDeque<>(1);
 
         private int gidIndex = -1;
@@ -58,7 +58,7 @@ final class DatagramSender implements DatagramOutbox.Wire<DatagramSender.Destina
         } else {
             pair.range(slab.address(chunk), length, slab.localKey());
         }
-        pair.to(to.handles.getLast(), to.address.queuePair(), DatagramTransport.KEY)
+        pair.to(to.handles.getLast(), to.address.queuePair(), DatagramAddress.Q_KEY)
                 .send(chunk);
     }
 

@@ -36,8 +36,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DatagramTransport
         implements Transport, QueuePair.Listener, DeviceWatcher, ToolkitAddressVector.Listener {
-    /** The Q_Key of all of libfabric's datagram endpoints. */
-    static final int KEY = 0x11111111;
 
     /** The room for a routing header at the start of every receive, which its length includes. */
     private static final int PREFIX = 40;
@@ -91,7 +89,9 @@ public final class DatagramTransport
             undo.push(outgoing::close);
             int partition = adapter.partitionKey();
             pair = adapter.openDatagram(
-                    new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1), KEY, this);
+                    new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), 1),
+                    DatagramAddress.Q_KEY,
+                    this);
             address = new DatagramAddress(gid.gid(), pair.number(), link.localId(), partition, link.serviceLevel())
                     .toAddress();
             sender = new DatagramSender(adapter, gid.index(), pair, outgoing);
@@ -128,7 +128,7 @@ public final class DatagramTransport
 
     @Override
     public void inserted(PeerEntry peer) {
-        // Its handle can wait for its first datagram.
+        // A peer's address handle is made when the first datagram is sent to it.
     }
 
     @Override
@@ -204,7 +204,7 @@ public final class DatagramTransport
         }
     }
 
-    /** The pair is of no more use. One fault says why, and the endpoint closes, so that no receive waits in vain. */
+    /** The queue pair is of no more use. One fault says why, and the endpoint closes, so that no receive waits in vain. */
     @Override
     public void broke(Failure why) {
         if (!broken) {

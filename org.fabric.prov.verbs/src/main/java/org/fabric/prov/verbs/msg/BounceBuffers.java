@@ -18,13 +18,16 @@ import org.slf4j.LoggerFactory;
  * be worth a registration. The connections of a protection domain share it. Its blocks come in powers of two.
  */
 public final class BounceBuffers {
+    /** Up to this many bytes are always copied, which costs less than finding their registration. */
+    public static final int COPY_LIMIT = 1024;
+
     private static final Logger LOG = LoggerFactory.getLogger(BounceBuffers.class);
     private static final int SMALLEST = 64;
 
-    /** Smaller blocks are cut from slabs of this size, and stay. Larger ones have a slab each, and may go. */
+    /** Smaller blocks are cut from slabs of this size, and are never freed. A larger block has a slab of its own. */
     private static final int SLAB_BYTES = 64 << 10;
 
-    /** Messages are often slices of one arena, which should not cost a registration each. */
+    /** A registration is widened to a multiple of this, so that neighbouring slices of one buffer share it. */
     private static final int PIN_STEP = 256 << 10;
 
     private static final long MAX_IDLE_BYTES = 32 << 20;
@@ -37,7 +40,7 @@ public final class BounceBuffers {
     private long idleBytes;
     private boolean warned;
 
-    /** Memory on loan. */
+    /** A piece of registered memory that a request can borrow. */
     static final class Block {
         final ByteBuffer bytes;
         final int index;

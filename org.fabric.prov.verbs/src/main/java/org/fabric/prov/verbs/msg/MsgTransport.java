@@ -30,9 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The transport of a connected endpoint, and its one route. The {@link Adapter} polls for it. */
 public final class MsgTransport implements Transport, Route, Connection.Listener {
-    /** Up to this many bytes are copied, which costs less than finding their registration. */
-    public static final int COPY_LIMIT = 1024;
-
     private final ConnectionHost events;
     private final TransportHost host;
     private final Connection connection;

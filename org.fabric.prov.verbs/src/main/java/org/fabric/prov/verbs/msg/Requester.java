@@ -124,7 +124,7 @@ final class Requester {
 
     private void gather(WorkRequest work, Operation operation) {
         Payload memory = operation.payload();
-        if (work.length <= pair.inlineBytes() && work.length <= MsgTransport.COPY_LIMIT) {
+        if (work.length <= pair.inlineBytes() && work.length <= BounceBuffers.COPY_LIMIT) {
             memory.copyTo(0, scratch, 0, work.length);
             pair.inline(scratchAddress, work.length);
         } else if (!work.pin(pair, memory, RegistrationCache.Use.SOURCE)) {

@@ -35,7 +35,7 @@ final class WorkQueue {
         return posted.isEmpty();
     }
 
-    /** Takes the oldest request out. It is valid until the {@link #next}. */
+    /** Takes the oldest request out. It stays valid until {@link #next} is called. */
     WorkRequest takeOldest() {
         WorkRequest work = posted.remove();
         spare.push(work);

@@ -54,13 +54,15 @@ public final class RxmLink extends Link implements LinkHandle, Connection.Listen
      * The life of a link, as far as its connection goes. The mesh decides when it dials or answers, and can end it in any
      * state.
      *
-     * <pre>
-     *   UNCONNECTED ---dial----&gt; DIALING -----the peer accepts-----&gt; ESTABLISHED ---&gt; ENDED
-     *     ^   ^  |                 |                                     ^
-     *     |   +--|-----------------+ rejected, or hung up                |
-     *     |      +-----answer--&gt; ANSWERING ---the peer confirms----------+
-     *     +------------------------+ withdrawn
-     * </pre>
+     * <pre>{@code
+     *      +----rejected, or hung up----+
+     *      v                            |
+     * UNCONNECTED -------dial------> DIALING -----the peer accepts---> ESTABLISHED --> ENDED
+     *      ^   |                                                            ^
+     *      |   +--------answer-----> ANSWERING ---the peer confirms---------+
+     *      |                            |
+     *      +----------withdrawn---------+
+     * }</pre>
      */
     private enum State {
         UNCONNECTED,

@@ -34,15 +34,16 @@ final class MessageSend extends Transfer {
     /**
      * The life of a send. It ends after each state at the right-hand edge.
      *
-     * <pre>
-     *   QUEUED --eager----------------------+--&gt; SENT
-     *     |                                 +--&gt; AWAITING_RECEIPT
-     *     +--segmented--&gt; SEGMENTING -------+--&gt; WITHDRAWING
-     *     |
-     *     +--rendezvous--&gt; BINDING --&gt; ANNOUNCING --&gt; ANNOUNCED --+--pull--&gt; STREAMING --+--done--&gt; INVALIDATING
-     *            |                        ^                       +----------------------+
-     *            +------no windows--------+
-     * </pre>
+     * <pre>{@code
+     * QUEUED --eager--------------------+--> SENT
+     *   |                               +--> AWAITING_RECEIPT
+     *   +--segmented---> SEGMENTING ----+
+     *   |                    +--its buffer closes--> WITHDRAWING
+     *   |
+     *   +--rendezvous--> BINDING --> ANNOUNCING --> ANNOUNCED --------done-------+--> INVALIDATING
+     *   |                                ^              |                        |
+     *   +--rendezvous without windows----+              +--pull--> STREAMING ----+
+     * }</pre>
      *
      * A rendezvous without windows ends when the receiver is done. One that loses its windows before it is announced is
      * {@code QUEUED} again.

@@ -61,14 +61,14 @@ final class RdmaQueuePair implements RdmaPath, QueuePair.Listener {
     /**
      * The life of the pair, over its generations.
      *
-     * <pre>
-     *   NONE --&gt; PROPOSED --peer names its pair--&gt; JOINED --peer has joined--&gt; READY
-     *             ^   |                              |                           |
-     *             |   +------------------------------+---------------------------+
-     *             |          | an error, a closed buffer, or                | the peer gives up
-     *             |          v the peer's next generation                   v
-     *             +------ STOPPING ----------the peer gives up------&gt; GIVING_UP --&gt; GIVEN_UP
-     * </pre>
+     * <pre>{@code
+     * NONE --> PROPOSED --the peer names its pair--> JOINED --the peer has joined--> READY
+     *  ^          |                                    |                               |
+     *  |          +----------+-------------------------+--------------+----------------+
+     *  |                     | an error, a closed buffer,             | the peer gives up
+     *  |                     v or the peer's next generation          v
+     *  +---drained------- STOPPING --------the peer gives up----> GIVING_UP --drained--> GIVEN_UP
+     * }</pre>
      *
      * A shortage at this end leads straight to {@code GIVEN_UP}, and so does the link's end.
      */

@@ -29,12 +29,15 @@ final class RmaRequest extends RdmaTransfer {
     /**
      * The life of an access. With libfabric it goes from {@code NEW} to {@code ON_DEVICE}, and ends there.
      *
-     * <pre>
-     *   NEW --one piece--&gt; ON_DEVICE &lt;------------inquiry granted------------+
-     *    |                    | remote data to report, or the pair is lost   |
-     *    |                    v                                              |
-     *    +--otherwise------&gt; ASKING ----------the request is sent--------&gt; ASKED --a write is pulled--&gt; STREAMING
-     * </pre>
+     * <pre>{@code
+     * NEW --the device can make it in one piece--> ON_DEVICE <--an inquiry is granted--+
+     *  |                                              |                                |
+     *  |           there is remote data to report, or the queue pair is lost           |
+     *  |                                              v                                |
+     *  +-----------------otherwise----------------> ASKING -----it has been sent----> ASKED
+     *                                                                                  |
+     *                                              STREAMING <---a write is pulled-----+
+     * }</pre>
      */
     private enum State {
         /** It has not chosen its way, because the peer's abilities may not be known yet. */

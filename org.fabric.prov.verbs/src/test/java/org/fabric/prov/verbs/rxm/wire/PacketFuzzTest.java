@@ -44,7 +44,7 @@ class PacketFuzzTest {
     }
 
     @Test
-    void mutatedGreetingIsRefusedOrCanBeRepeated() {
+    void mutatedHandshakeIsRefusedOrCanBeRepeated() {
         byte[] good = new Handshake(random.nextLong(), 1, 32, EnumSet.allOf(Feature.class)).toRequest();
         int violations = 0;
         for (int round = 0; round < 20_000; round++) {
