@@ -30,9 +30,11 @@ import org.osgi.annotation.versioning.ProviderType;
  *       ends, put the limit on a {@link CompletableFuture#copy() copy} of the future.
  * </ul>
  *
- * <p>A receive that has no stage is <i>abandoned</i> when its last caller stops waiting, because {@code get} timed out or
- * was interrupted. Its message then goes to whichever asks first: the same future, used again, or another receive that
- * accepts it and is new or waited for.
+ * <p>A receive is <i>abandoned</i> when its last caller stops waiting for it or for a stage of it, because {@code get}
+ * timed out or was interrupted, and no other stage wants its message. The stages of {@code thenAccept} and {@code thenRun}
+ * always do. The message then goes to whichever asks first: the same future, used again, or another receive that accepts
+ * it and is new or waited for. An abandoned receive lets go of its {@link Span}, unless a message has matched it, or it is
+ * one of several that were posted ahead for the same messages. A new receive may be given that memory in any case.
  *
  * <p><b>Back-pressure.</b> For each peer, 1,024 operations can be unfinished, with 64 MiB of copied arrays or an eighth
  * of the heap, whichever is less. So can 65,536 receives. A call beyond these limits waits for room, and fails with
@@ -104,10 +106,10 @@ public interface AsyncEndpoint extends AutoCloseable {
     /**
      * Closes the endpoint as {@link Endpoint#close()} does, and all that was opened with it. Transmits go on for as long
      * as their peers keep taking them. What is still unfinished then fails with {@link ErrorCode#CANCELED}. Every future
-     * has completed when this returns. In a stage, it neither waits for the futures nor throws.
+     * has completed when this returns. In a stage, the futures may complete later.
      *
-     * @throws FabricException once all is closed, if a send, write or atomic failed during the close, or within {@code
-     *     FI_LINGER_MS} before it without anybody looking at its future
+     * @throws FabricException once all is closed, if a send, write or atomic failed during the close, or failed earlier
+     *     without anybody looking at its future; and if a fault that tells of lost messages has not been asked for
      */
     @Override
     void close();

@@ -8,6 +8,7 @@ import org.fabric.core.async.progress.CompletionDispatcher;
 import org.fabric.core.async.progress.Progress;
 import org.fabric.core.async.progress.Request;
 import org.fabric.core.async.progress.RequestList;
+import org.fabric.core.async.transmit.DeliveryFailures;
 import org.jspecify.annotations.Nullable;
 
 /** Gives each error that belongs to no operation to one future of {@link org.fabric.api.AsyncEndpoint#nextFault()}. */
@@ -30,17 +31,22 @@ final class FaultQueue {
         FINISHED
     }
 
+    /** A fault that waits to be asked for, and the loss that it tells of, if any. */
+    private record Fault(FabricException error, DeliveryFailures.@Nullable Loss loss) {}
+
     private final Lock lock;
     private final CompletionDispatcher dispatcher;
     private final Progress progress;
-    private final ArrayDeque<FabricException> faults = new ArrayDeque<>();
+    private final DeliveryFailures failures;
+    private final ArrayDeque<Fault> faults = new ArrayDeque<>();
     private final RequestList<FaultRequest> listeners = new RequestList<>();
 
     /** Why no more faults will come, once that is so. */
     private @Nullable FabricException closure;
 
-    FaultQueue(Lock lock, CompletionDispatcher dispatcher, Progress progress) {
+    FaultQueue(Lock lock, CompletionDispatcher dispatcher, Progress progress, DeliveryFailures failures) {
         this.lock = lock;
+        this.failures = failures;
         this.dispatcher = dispatcher;
         this.progress = progress;
     }
@@ -51,17 +57,23 @@ final class FaultQueue {
         return request;
     }
 
-    /** Gives a fault to the oldest future that waits for one, or keeps it. Returns false if it had to keep it. */
-    boolean offer(FabricException fault) {
+    /**
+     * Gives a fault to the oldest future that waits for one, or keeps it.
+     *
+     * @param isLoss whether it tells of lost messages, which closing must report if nobody asks for the fault
+     */
+    void add(FabricException error, boolean isLoss) {
         lock.lock();
         try {
             FaultRequest listener = listeners.first();
             if (listener != null) {
-                end(listener, fault, null);
-            } else if (faults.size() < MAX_FAULTS) {
+                end(listener, error, null);
+                return;
+            }
+            Fault fault = new Fault(error, isLoss ? failures.add(error) : null);
+            if (faults.size() < MAX_FAULTS) {
                 faults.addLast(fault);
             }
-            return listener != null;
         } finally {
             lock.unlock();
         }
@@ -84,13 +96,24 @@ final class FaultQueue {
                 request.state = State.LISTENING;
                 return;
             }
-            FabricException fault = faults.pollFirst();
-            end(request, fault, fault == null ? closure : null);
+            if (faults.isEmpty()) {
+                end(request, null, closure);
+            } else {
+                end(request, takeOldest(), null);
+            }
         } finally {
             lock.unlock();
         }
         dispatcher.dispatchAhead(request);
         dispatcher.dispatchWithoutStages();
+    }
+
+    private FabricException takeOldest() {
+        Fault fault = faults.removeFirst();
+        if (fault.loss() != null) {
+            fault.loss().notice();
+        }
+        return fault.error();
     }
 
     /** Takes a request off the list, and returns false if it has finished already. */
@@ -141,14 +164,14 @@ final class FaultQueue {
         protected boolean onWaitGivenUp() {
             lock.lock();
             try {
-                if (isWatched() || leave(this, State.IDLE)) {
-                    return true;
+                if (!isWatched()) {
+                    leave(this, State.IDLE);
                 }
             } finally {
                 lock.unlock();
             }
             dispatcher.dispatchAhead(this);
-            return false;
+            return !isBeingPublished();
         }
     }
 }

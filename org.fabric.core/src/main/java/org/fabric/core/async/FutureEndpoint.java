@@ -62,13 +62,14 @@ public final class FutureEndpoint implements AsyncEndpoint {
     private static final TransmitFlags INJECT = TransmitFlags.of(TransmitFlag.INJECT);
 
     private final Lock lock = new ReentrantLock();
+    private final DeliveryFailures failures = new DeliveryFailures();
     private final EndpointStack stack;
     private final RdmEndpoint endpoint;
     private final long lingerNanos;
     private final ProgressThread thread;
+    private final CompletionDispatcher dispatcher;
     private final Scheduler scheduler;
     private final Progress progress;
-    private final DeliveryFailures failures;
     private final Transmitter transmitter;
     private final Receiver receiver;
     private final FaultQueue faults;
@@ -81,14 +82,13 @@ public final class FutureEndpoint implements AsyncEndpoint {
         this.lingerNanos = lingerNanos;
         endpoint = stack.endpoint();
         thread = new ProgressThread("fabric-progress " + endpoint.address().withoutSecret(), stack.queue());
-        CompletionDispatcher dispatcher = new CompletionDispatcher(lock, thread);
+        dispatcher = new CompletionDispatcher(lock, thread);
         scheduler = new Scheduler(lock, endpoint, stack.queue(), dispatcher, thread::resume, blockNanos);
         Poller poller = new Poller(stack.queue(), this::onCompletion, scheduler::retry);
         progress = new Progress(poller, dispatcher, thread, clock);
-        failures = new DeliveryFailures(clock, lingerNanos);
         transmitter = new Transmitter(lock, scheduler, progress, failures);
         receiver = new Receiver(lock, endpoint, stack.domain().buffers(), scheduler, dispatcher, progress);
-        faults = new FaultQueue(lock, dispatcher, progress);
+        faults = new FaultQueue(lock, dispatcher, progress, failures);
         int injectBytes = Math.min(endpoint.info().injectSize(), MAX_INJECT_BYTES);
         injectBuffer = stack.domain().buffers().wrap(new byte[injectBytes]);
     }
@@ -244,15 +244,20 @@ public final class FutureEndpoint implements AsyncEndpoint {
 
     @Override
     public void close() {
-        // A stage waits for no other future: two stages that closed each other's endpoints would hang.
         boolean inStage = Stages.isCallerInStage();
         failures.beginClose();
-        scheduler.linger(inStage ? 0 : lingerNanos);
-        stack.close();
-        if (!inStage) {
-            thread.awaitEnd();
-            failures.endClose();
+        if (inStage) {
+            dispatcher.freeProgressThread();
         }
+        scheduler.linger(lingerNanos);
+        stack.close();
+        if (inStage) {
+            // The futures may be waiting for this very stage to return.
+            thread.awaitOutcomes(dispatcher::freeProgressThread);
+        } else {
+            thread.awaitEnd();
+        }
+        failures.endClose();
     }
 
     @Override
@@ -271,9 +276,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
     private void onFault(Completion completion) {
         LOG.warn("{}: {}", endpoint, completion.errorMessage());
         FabricException fault = new FabricException(requireNonNull(completion.error()), completion.errorMessage());
-        if (!faults.offer(fault) && completion.peer() != null) {
-            failures.addFault(fault);
-        }
+        faults.add(fault, completion.peer() != null);
     }
 
     private void failAll(FabricException cause) {

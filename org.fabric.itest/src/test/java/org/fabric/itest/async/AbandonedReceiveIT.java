@@ -15,6 +15,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Buffer;
@@ -93,6 +94,65 @@ class AbandonedReceiveIT {
     }
 
     @Test
+    void aSmallReceiveThatWasAbandonedTruncatesNoLaterMessage() {
+        abandon(receiver.receive(TAG, 1));
+        deliver(1);
+        assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+    }
+
+    @Test
+    void aStageThatNobodyWaitsForLeavesTheMessageAndGetsTheNextIfItIsUsedAgain() {
+        List<Function<CompletableFuture<Message>, CompletableFuture<Message>>> chains = List.of(
+                receive -> receive.thenApply(message -> message),
+                receive -> receive.copy().whenComplete((message, e) -> {}).thenApplyAsync(message -> message),
+                receive -> finishedSend().thenCompose(sent -> receive));
+        for (var chain : chains) {
+            CompletableFuture<Message> stage = abandon(chain.apply(receiver.receive(TAG, ROOM)));
+            deliver(1);
+            assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+            deliver(2);
+            assertThat(number(stage)).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void aReceiveThatAComposingStageStartsTooLateLeavesTheMessage() {
+        Queue<Runnable> executor = new ConcurrentLinkedQueue<>();
+        CompletableFuture<Message> reply =
+                abandon(finishedSend().thenComposeAsync(sent -> receiver.receive(TAG, ROOM), executor::add));
+        executor.remove().run();
+        deliver(1);
+        assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+        deliver(2);
+        assertThat(number(reply)).isEqualTo(2);
+    }
+
+    @Test
+    void aStageThatIsCanceledOrTimesOutLeavesTheMessage() {
+        assertThat(receiver.receive(TAG, ROOM).thenAccept(message -> {}).cancel(false))
+                .isTrue();
+        CompletableFuture<byte[]> limited = receiver.receive(TAG, ROOM).thenApply(Message::bytes);
+        assertThat(limited.completeExceptionally(new TimeoutException())).isTrue();
+        deliver(1);
+        assertThat(number(receiver.receive(TAG, ROOM))).isOne();
+    }
+
+    @Test
+    void aStageThatConsumesTheMessageOrThatOthersDependOnStillGetsIt() {
+        CompletableFuture<Message> consumed = new CompletableFuture<>();
+        abandon(receiver.receive(TAG, ROOM).thenAccept(consumed::complete));
+        deliver(1);
+        assertThat(number(consumed)).isOne();
+
+        CompletableFuture<Message> shared = new CompletableFuture<>();
+        CompletableFuture<Message> receive = receiver.receive(TAG, ROOM);
+        receive.thenApply(shared::complete);
+        abandon(receive.thenApply(Message::bytes));
+        deliver(2);
+        assertThat(number(shared)).isEqualTo(2);
+    }
+
+    @Test
     void allOfFindsAFutureThatWasAbandoned() {
         CompletableFuture<Message> held = abandon(receiver.receive(TAG, ROOM));
         deliver(1);
@@ -130,15 +190,20 @@ class AbandonedReceiveIT {
     @Test
     void theCloseEndsThemAll() {
         CompletableFuture<Message> suspended = abandon(receiver.receive(TAG, ROOM));
-        CompletableFuture<Message> held = abandon(receiver.receive(TAG, ROOM));
+        CompletableFuture<Message> held = receiver.receive(TAG, ROOM);
+        CompletableFuture<Message> behind = receiver.receive(TAG, ROOM);
+        abandon(held);
         deliver(1);
         receiver.close();
+        assertThat(behind).isCompletedExceptionally();
         assertThat(suspended).isCompletedExceptionally();
         assertThat(number(held)).isOne();
     }
 
-    @Test
-    void aLoopThatGivesUpInARaceWithArrivalsGetsEveryMessageInOrder() throws InterruptedException, ExecutionException {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLoopThatGivesUpInARaceWithArrivalsGetsEveryMessageInOrder(boolean staged)
+            throws InterruptedException, ExecutionException {
         int count = 3000;
         CompletableFuture<Void> sending = CompletableFuture.runAsync(() -> {
             SplittableRandom random = new SplittableRandom(1);
@@ -155,7 +220,9 @@ class AbandonedReceiveIT {
         SplittableRandom random = new SplittableRandom(2);
         for (int next = 0; next < count; ) {
             try {
-                Message message = receiver.receive(TAG, ROOM).get(random.nextInt(100), MICROSECONDS);
+                CompletableFuture<Message> receive = receiver.receive(TAG, ROOM);
+                Message message =
+                        (staged ? receive.thenApply(same -> same) : receive).get(random.nextInt(100), MICROSECONDS);
                 assertThat(ByteBuffer.wrap(message.bytes()).getInt()).isEqualTo(next++);
             } catch (TimeoutException e) {
                 LockSupport.parkNanos(random.nextInt(2) * 30_000L);
@@ -221,7 +288,13 @@ class AbandonedReceiveIT {
         }
     }
 
-    private static CompletableFuture<Message> abandon(CompletableFuture<Message> receive) {
+    private CompletableFuture<Void> finishedSend() {
+        CompletableFuture<Void> send = sender.send(peer, TAG + 2, new byte[0]);
+        send.join();
+        return send;
+    }
+
+    private static <T> CompletableFuture<T> abandon(CompletableFuture<T> receive) {
         assertThatThrownBy(() -> receive.get(1, MILLISECONDS)).isInstanceOf(TimeoutException.class);
         return receive;
     }

@@ -25,7 +25,6 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
-import org.fabric.api.FabricException;
 import org.fabric.api.LateMessageException;
 import org.fabric.api.Message;
 import org.fabric.api.Peer;
@@ -154,17 +153,6 @@ class AsyncEndpointIT extends EndpointPair {
             stalled.queue().poll(Completion::throwIfFailed);
         }
         assertThat(arrival.join().content().length()).isEqualTo(large.size());
-    }
-
-    @Test
-    void theCloseSaysWhatItCouldNotDeliver() {
-        CompletableFuture<Void> send = near.send(toFar, TAG, bytes(LARGE));
-        assertThatThrownBy(near::close).isInstanceOf(FabricException.class).hasMessageContaining("1 of its transmits");
-        assertFails(send, ErrorCode.CANCELED);
-
-        assertFails(far.receive(toNear, TAG + 1, 0, 8), ErrorCode.PEER_GONE);
-        far.send(toNear, TAG, bytes(8));
-        assertThatThrownBy(far::close).hasMessageContaining("peer gone");
     }
 
     @Test

@@ -66,9 +66,9 @@ class FaultIT {
     }
 
     @Test
-    void aFaultCanStillBeAskedForAfterTheClose() {
+    void aFaultThatNobodyAskedForFailsTheCloseAndCanStillBeAskedFor() {
         String peer = provokeFault();
-        endpoint.close();
+        assertThatThrownBy(endpoint::close).hasMessageContainingAll("may not have arrived", peer);
         assertThat(endpoint.nextFault().join()).hasMessageContaining(peer);
     }
 

@@ -65,6 +65,18 @@ public final class CompletionDispatcher {
         publish(request);
     }
 
+    /** Makes sure that no stage is keeping the endpoint's thread from polling, without waiting for the watchdog. */
+    public void freeProgressThread() {
+        lock.lock();
+        try {
+            if (holder != null) {
+                progressThread.replace(holder);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Completes futures until none is left, unless another thread has the turn. Returns whether any had a stage. */
     boolean dispatchAll() {
         return dispatch(true);

@@ -4,12 +4,18 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Queue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +25,12 @@ import org.jspecify.annotations.Nullable;
  * @param <T> its result
  */
 public class EndpointFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+    /** How many stages a chain may have for giving up to pass along it. A loop of stages has no other bound. */
+    static final int MAX_CHAIN = 32;
+
+    /** How long a caller that gives up still waits for an outcome that is being handed to it. */
+    private static final long HAND_OVER_NANOS = 1_000_000_000;
+
     private static final long FOREVER = Long.MAX_VALUE;
     private static final VarHandle WAITERS;
 
@@ -33,6 +45,10 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
     protected final Progress progress;
 
     private volatile int waiters;
+    private volatile boolean runningStages;
+
+    /** Its stages that have been given up, if any have. They count only while somebody wants them again. */
+    private volatile @Nullable Queue<EndpointFuture<?>> givenUp;
 
     protected EndpointFuture(Progress progress) {
         this.progress = progress;
@@ -57,17 +73,59 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
     @Override
     public final <U extends @Nullable Object> CompletableFuture<U> newIncompleteFuture() {
         onInterest();
-        if (!isSettled()) {
-            progress.resume();
+        if (isSettled()) {
+            return new StageFuture<>(progress, null);
         }
-        return new EndpointFuture<>(progress);
+        progress.resume();
+        return new StageFuture<>(progress, this);
     }
 
-    /** The JDK calls this when {@code thenCompose} takes the outcome. */
     @Override
-    public final CompletableFuture<T> toCompletableFuture() {
-        onLook();
-        return this;
+    public final CompletableFuture<Void> thenAccept(Consumer<? super T> action) {
+        return StageFuture.consuming(super.thenAccept(action));
+    }
+
+    @Override
+    public final CompletableFuture<Void> thenAcceptAsync(Consumer<? super T> action) {
+        return StageFuture.consuming(super.thenAcceptAsync(action));
+    }
+
+    @Override
+    public final CompletableFuture<Void> thenAcceptAsync(Consumer<? super T> action, Executor executor) {
+        return StageFuture.consuming(super.thenAcceptAsync(action, executor));
+    }
+
+    @Override
+    public final CompletableFuture<Void> thenRun(Runnable action) {
+        return StageFuture.consuming(super.thenRun(action));
+    }
+
+    @Override
+    public final CompletableFuture<Void> thenRunAsync(Runnable action) {
+        return StageFuture.consuming(super.thenRunAsync(action));
+    }
+
+    @Override
+    public final CompletableFuture<Void> thenRunAsync(Runnable action, Executor executor) {
+        return StageFuture.consuming(super.thenRunAsync(action, executor));
+    }
+
+    @Override
+    public final <U extends @Nullable Object> CompletableFuture<U> thenCompose(
+            Function<? super T, ? extends CompletionStage<U>> function) {
+        return StageFuture.<T, U>composing(function, super::thenCompose);
+    }
+
+    @Override
+    public final <U extends @Nullable Object> CompletableFuture<U> thenComposeAsync(
+            Function<? super T, ? extends CompletionStage<U>> function) {
+        return StageFuture.<T, U>composing(function, super::thenComposeAsync);
+    }
+
+    @Override
+    public final <U extends @Nullable Object> CompletableFuture<U> thenComposeAsync(
+            Function<? super T, ? extends CompletionStage<U>> function, Executor executor) {
+        return StageFuture.<T, U>composing(function, spy -> super.thenComposeAsync(spy, executor));
     }
 
     @Override
@@ -129,23 +187,16 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
         return super.isCompletedExceptionally();
     }
 
-    /** Returns whether a thread waits for it, or a stage depends on it. */
+    /** Returns whether a thread waits for it, or it has a stage that has not been given up. */
     public final boolean isWatched() {
-        return waiters > 0 || getNumberOfDependents() > 0;
+        return isWatched(MAX_CHAIN);
     }
 
     /** Completes it on the library's behalf, with the value or the failure. Returns false if it was complete. */
     public final boolean settle(@Nullable T value, @Nullable Throwable failure) {
-        boolean entersStage = getNumberOfDependents() > 0 && !Stages.isCallerInStage();
-        if (entersStage) {
-            Stages.enter();
-        }
         try {
-            return failure == null ? super.complete(value) : super.completeExceptionally(failure);
+            return getNumberOfDependents() == 0 ? setOutcome(value, failure) : runStages(value, failure);
         } finally {
-            if (entersStage) {
-                Stages.leave();
-            }
             onSettled();
         }
     }
@@ -164,6 +215,19 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
     /** It has been completed, and its stages have run. This may be called more than once. */
     protected void onSettled() {}
 
+    final boolean isRunningStages() {
+        return runningStages;
+    }
+
+    final synchronized void addGivenUp(EndpointFuture<?> stage) {
+        Queue<EndpointFuture<?>> stages = givenUp;
+        if (stages == null) {
+            stages = new ConcurrentLinkedQueue<>();
+            givenUp = stages;
+        }
+        stages.add(stage);
+    }
+
     /** Blocks until it is complete, or the time has run out. */
     void block(long startNanos, long timeoutNanos) throws InterruptedException, TimeoutException {
         progress.expect(this);
@@ -171,6 +235,34 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
             super.get(timeoutNanos - (progress.nanoTime() - startNanos), TimeUnit.NANOSECONDS);
         } catch (ExecutionException | CancellationException e) {
             // The caller takes the outcome next.
+        }
+    }
+
+    private boolean isWatched(int depth) {
+        Queue<EndpointFuture<?>> stages = givenUp;
+        if (waiters > 0 || stages == null) {
+            return waiters > 0 || getNumberOfDependents() > 0;
+        }
+        return depth == 0
+                || getNumberOfDependents() > stages.size()
+                || stages.stream().anyMatch(stage -> !stage.isSettled() && stage.isWatched(depth - 1));
+    }
+
+    private boolean setOutcome(@Nullable T value, @Nullable Throwable failure) {
+        return failure == null ? super.complete(value) : super.completeExceptionally(failure);
+    }
+
+    private boolean runStages(@Nullable T value, @Nullable Throwable failure) {
+        boolean nested = Stages.isCallerInStage();
+        Stages.enter();
+        runningStages = true;
+        try {
+            return setOutcome(value, failure);
+        } finally {
+            runningStages = false;
+            if (!nested) {
+                Stages.leave();
+            }
         }
     }
 
@@ -198,17 +290,13 @@ public class EndpointFuture<T extends @Nullable Object> extends CompletableFutur
         return true;
     }
 
-    /** Returns false, once it is complete, if it was too late to give up. */
+    /** Returns false if it has completed after all. */
     private boolean giveUp() {
-        if (onWaitGivenUp() && !isSettled()) {
-            return true;
+        long start = progress.nanoTime();
+        while (!isSettled() && !onWaitGivenUp() && progress.nanoTime() - start < HAND_OVER_NANOS) {
+            LockSupport.parkNanos(20_000);
         }
-        try {
-            super.join();
-        } catch (CompletionException | CancellationException e) {
-            // The caller takes the outcome next.
-        }
-        return false;
+        return !isSettled();
     }
 
     /** Returns false if the time has run out. */

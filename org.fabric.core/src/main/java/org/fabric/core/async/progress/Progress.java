@@ -180,6 +180,7 @@ public final class Progress {
             }
             closeAndDrain(stack);
             failAll.accept(reasonForClosing());
+            thread.noteAllEnded();
             completeAll();
         } catch (OutOfMemoryError e) {
             breakDown(e);

@@ -4,6 +4,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -35,6 +37,7 @@ public final class ProgressThread {
 
     private final String name;
     private final CompletionQueue queue;
+    private final CountDownLatch allEnded = new CountDownLatch(1);
     private final CompletableFuture<Void> finished = new CompletableFuture<>();
     private final AtomicInteger running = new AtomicInteger();
 
@@ -60,6 +63,25 @@ public final class ProgressThread {
         }
         if (state == State.STANDING_BY) {
             LockSupport.unpark(current);
+        }
+    }
+
+    /** Waits until every request has ended, whether or not its future has completed, and runs a check now and then. */
+    public void awaitOutcomes(Runnable check) {
+        boolean interrupted = false;
+        boolean ended = false;
+        while (!ended) {
+            try {
+                ended = allEnded.await(10, TimeUnit.MILLISECONDS);
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+            if (!ended) {
+                check.run();
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
         }
     }
 
@@ -96,7 +118,12 @@ public final class ProgressThread {
         attached.remove(blocked);
     }
 
+    void noteAllEnded() {
+        allEnded.countDown();
+    }
+
     void finish() {
+        allEnded.countDown();
         finished.complete(null);
     }
 

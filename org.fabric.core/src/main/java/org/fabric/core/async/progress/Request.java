@@ -94,6 +94,11 @@ public abstract class Request<T extends @Nullable Object> extends EndpointFuture
         return ended;
     }
 
+    /** Returns whether it has ended, and its future has yet to complete or to run its stages. */
+    protected final boolean isBeingPublished() {
+        return ended && (!isSettled() || isRunningStages());
+    }
+
     /** Returns whether publishing its outcome would run the application's code. */
     protected boolean hasStages() {
         return getNumberOfDependents() > 0;

@@ -3,7 +3,7 @@ package org.fabric.core.async.receive;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Collections;
-import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -19,20 +19,23 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides who gets the message of an abandoned receive: one whose caller has stopped waiting, by a time-out of {@code get}
  * or an interrupt. That caller may come back to the same future, or start a new receive and forget the old one, and no
- * message may vanish either way. So an abandoned receive stays posted, and its message goes to whoever asks first.
+ * message may vanish either way. So the message goes to whoever asks first.
  *
- * <p>Each abandoned receive is in one of three sets. Using its future takes it out of them, and ends it if it is holding.
+ * <p>An abandoned receive is suspended: it is withdrawn, and posted again if its future is used. But it must stay posted
+ * if a message has matched it, or if it is one of several that were posted ahead, which must get their messages in order.
+ * Waiting for its future takes it out of these states, and ends it if it is holding.
  *
  * <pre>
  *   listening ──── a message comes ────▶ holding
  *     │    ▲                                │
  *     │    └─ its future is looked at ─┐    │ another receive takes the message
  *     │                                │    ▼
- *     └── a new receive overlaps it ──▶ suspended
+ *     └─ a new receive wants its ────▶ suspended
+ *        messages or its memory
  * </pre>
  *
  * A listening receive cannot be suspended while a message is on its way into it. The new receive then becomes its
- * <i>heir</i>: it is not posted until that message has come, and so keeps the messages in order.
+ * <i>heir</i>, and is not posted until that message has come. That keeps messages in order, and out of each other's memory.
  *
  * <p>All methods but {@link #any()} need the lock held.
  */
@@ -41,23 +44,18 @@ final class AbandonedReceives {
     private static final long SWEEP_NANOS = 20_000_000;
     private static final long SWEEP_NANOS_EACH = 5_000;
 
-    private static final Comparator<Receive> OLDEST_FIRST = Comparator.comparingLong(receive -> receive.sequence);
-
     private final Scheduler scheduler;
     private final Buffers buffers;
     private final LongConsumer sweepAfter;
 
-    /** Those that may yet take a message, by what they accept. */
-    private final PatternIndex<Receive> listening = new PatternIndex<>(OLDEST_FIRST);
+    /** The listening receives, and those that are not abandoned. */
+    private final PendingReceives pending;
 
     /** Those that have a message, by its sender and tag. */
-    private final PatternIndex<Receive> holding = new PatternIndex<>(OLDEST_FIRST);
+    private final PatternIndex<Receive> holding = new PatternIndex<>(Receive.OLDEST_FIRST);
 
     /** Those that have made way for another receive. They are forgotten along with their futures. */
     private final Set<Receive> suspended = Collections.newSetFromMap(new WeakHashMap<>());
-
-    /** The other unfinished receives. Indexing them costs time, so it begins only when the first message is held. */
-    private @Nullable PatternIndex<Receive> others;
 
     private volatile boolean any;
     private boolean sweepDue;
@@ -68,6 +66,7 @@ final class AbandonedReceives {
         this.scheduler = scheduler;
         this.buffers = buffers;
         this.sweepAfter = sweepAfter;
+        pending = new PendingReceives(scheduler::unfinished);
     }
 
     /** Returns whether there may be any, which spares the lock for an application that abandons none. */
@@ -92,11 +91,14 @@ final class AbandonedReceives {
 
     /** Notes that nobody waits for a receive, if that is so. */
     void add(Receive receive) {
-        boolean listens = receive.state() == State.QUEUED || receive.state() == State.POSTED || isHeir(receive);
-        if (listens && !receive.isWanted()) {
-            unindex(receive);
-            receive.abandonedAfter = lastSequence;
-            index(receive);
+        boolean listens = receive.state() == State.QUEUED || receive.state() == State.POSTED;
+        if (!(listens || isHeir(receive)) || receive.isWanted()) {
+            return;
+        }
+        any = true;
+        setAbandonedAfter(receive, lastSequence);
+        if (isHeir(receive) || !pending.isPostedAhead(receive)) {
+            suspend(receive);
         }
     }
 
@@ -115,7 +117,7 @@ final class AbandonedReceives {
         } else if (wanted && receive.state() != State.IDLE && receive.state() != State.ENDED) {
             reclaim(receive);
         }
-        any = !listening.isEmpty() || !holding.isEmpty() || !suspended.isEmpty();
+        any = !pending.abandoned().isEmpty() || !holding.isEmpty() || !suspended.isEmpty();
     }
 
     /** Ends a receive with the message that it has taken, or holds that for whoever asks first. */
@@ -124,12 +126,12 @@ final class AbandonedReceives {
             end(receive, message, null);
             return;
         }
-        unindex(receive);
+        pending.remove(receive);
         scheduler.detain(receive);
         receive.held = receive.target == null ? message : detach(message);
         holding.add(receive, TagPattern.of(message));
         scheduleSweep();
-        endInheritance(receive);
+        restartHeirs(receive);
         if (receive.held != null) {
             offer(receive, TagPattern.of(message));
         }
@@ -180,11 +182,11 @@ final class AbandonedReceives {
         }
         receive.sequence = ++lastSequence;
         scheduler.post(receive);
-        index(receive);
+        pending.add(receive);
     }
 
     private void restart(Receive receive) {
-        unindex(receive);
+        pending.remove(receive);
         scheduler.readmit(receive);
         try {
             post(receive);
@@ -194,47 +196,66 @@ final class AbandonedReceives {
     }
 
     /**
-     * Suspends the listening receives that would take a new receive's message. Returns whether it has then given the new
-     * one a held message, or has made it an heir, for which it must have been admitted.
+     * Suspends the listening receives that would take a new receive's message or fill its memory. Returns whether it has
+     * then given the new one a held message, or has made it an heir, for which it must have been admitted.
      */
     private boolean claim(Receive receive) {
-        Receive donor = null;
-        for (Receive other : listening.overlapping(receive.pattern)) {
-            boolean matched = !other.isWanted() && !suspend(other) && other.state() == State.POSTED;
-            if (matched && donor == null && other.partner == null && receive.pattern.covers(other.pattern)) {
-                donor = other;
-            }
-        }
-        Receive holder = holderFor(receive);
+        Receive filling = suspendAll(pending.abandonedInMemoryOf(receive), other -> true);
+        Receive donor = suspendAll(
+                pending.abandonedRivalsOf(receive),
+                other -> (other.heirs == null || other.heirs.isEmpty()) && receive.pattern.covers(other.pattern));
+        Receive holder = filling == null ? holderFor(receive) : null;
         if (holder != null && (donor == null || holder.sequence < donor.sequence)) {
             handOver(holder, receive);
             return true;
         }
-        if (donor == null || receive.state() != State.ADMITTED) {
+        Receive awaited = filling != null ? filling : donor;
+        if (awaited == null || receive.state() != State.ADMITTED) {
             return false;
         }
-        receive.sequence = ++lastSequence;
-        receive.partner = donor;
-        donor.partner = receive;
-        scheduler.detain(receive);
-        index(receive);
+        makeHeir(receive, awaited);
         return true;
+    }
+
+    /** Suspends those that nobody wants. Returns the first that a message has matched instead, and that passes a test. */
+    private @Nullable Receive suspendAll(List<Receive> receives, Predicate<Receive> test) {
+        Receive found = null;
+        for (Receive receive : receives) {
+            boolean matched = !receive.isWanted() && !suspend(receive) && receive.state() == State.POSTED;
+            if (matched && found == null && test.test(receive)) {
+                found = receive;
+            }
+        }
+        return found;
+    }
+
+    private void makeHeir(Receive heir, Receive donor) {
+        if (donor.heirs == null) {
+            donor.heirs = new LinkedHashSet<>();
+        }
+        donor.heirs.add(heir);
+        heir.donor = donor;
+        heir.sequence = ++lastSequence;
+        scheduler.detain(heir);
+        pending.add(heir);
     }
 
     /** A caller waits for an unfinished receive, which therefore has no message to spare and may take a held one. */
     private void reclaim(Receive receive) {
         if (receive.isAbandoned()) {
-            unindex(receive);
-            receive.abandonedAfter = Receive.NOT_ABANDONED;
-            index(receive);
+            setAbandonedAfter(receive, Receive.NOT_ABANDONED);
+            restartHeirs(receive);
         }
-        if (!isHeir(receive)) {
-            endInheritance(receive);
-            Receive holder = holderFor(receive);
-            if (holder != null && takeBack(receive)) {
-                handOver(holder, receive);
-            }
+        Receive holder = isHeir(receive) ? null : holderFor(receive);
+        if (holder != null && takeBack(receive)) {
+            handOver(holder, receive);
         }
+    }
+
+    private void setAbandonedAfter(Receive receive, long sequence) {
+        pending.remove(receive);
+        receive.abandonedAfter = sequence;
+        pending.add(receive);
     }
 
     /** Gives a message that has just been held to the oldest receive that may have it, and has matched no other. */
@@ -254,7 +275,7 @@ final class AbandonedReceives {
                 && (other.sequence > holder.abandonedAfter || other.isWanted())
                 && other.pattern.covers(message)
                 && !isHeir(other);
-        return others().first(message, entitled).orElse(null);
+        return pending.firstNotAbandoned(message, entitled).orElse(null);
     }
 
     private @Nullable Receive holderFor(Receive receive) {
@@ -276,7 +297,7 @@ final class AbandonedReceives {
     }
 
     private void suspendOne() {
-        for (Receive receive : listening.all()) {
+        for (Receive receive : pending.abandoned()) {
             if (suspend(receive)) {
                 return;
             }
@@ -310,53 +331,28 @@ final class AbandonedReceives {
     }
 
     private void forget(Receive receive) {
-        unindex(receive);
-        endInheritance(receive);
+        pending.remove(receive);
+        Receive donor = receive.donor;
+        if (donor != null && donor.heirs != null) {
+            donor.heirs.remove(receive);
+        }
+        receive.donor = null;
+        restartHeirs(receive);
     }
 
-    /** Parts a receive from its partner. An heir that is left behind begins afresh. */
-    private void endInheritance(Receive receive) {
-        Receive partner = receive.partner;
-        if (partner != null) {
-            boolean leavesHeir = isHeir(partner);
-            partner.partner = null;
-            receive.partner = null;
-            if (leavesHeir) {
-                restart(partner);
+    private void restartHeirs(Receive donor) {
+        Set<Receive> heirs = donor.heirs;
+        if (heirs != null) {
+            donor.heirs = null;
+            for (Receive heir : heirs) {
+                heir.donor = null;
+                restart(heir);
             }
         }
     }
 
     private static boolean isHeir(Receive receive) {
-        return receive.state() == State.DETAINED && receive.held == null;
-    }
-
-    private void index(Receive receive) {
-        if (receive.isAbandoned()) {
-            listening.add(receive, receive.pattern);
-            any = true;
-        } else if (others != null) {
-            others.add(receive, receive.pattern);
-        }
-    }
-
-    private void unindex(Receive receive) {
-        listening.remove(receive);
-        if (others != null) {
-            others.remove(receive);
-        }
-    }
-
-    private PatternIndex<Receive> others() {
-        if (others == null) {
-            others = new PatternIndex<>(OLDEST_FIRST);
-            for (Object operation : scheduler.unfinished()) {
-                if (operation instanceof Receive receive && !receive.isAbandoned()) {
-                    others.add(receive, receive.pattern);
-                }
-            }
-        }
-        return others;
+        return receive.donor != null;
     }
 
     /** Copies a message, because the caller that gave up may go on to reuse or close its memory. */

@@ -2,8 +2,11 @@ package org.fabric.core.async.receive;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Comparator;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -20,13 +23,14 @@ import org.jspecify.annotations.Nullable;
 /** A receive. Once a message has matched it, giving up cannot end it; see also {@link AbandonedReceives}. */
 final class Receive extends Operation<Message> {
     static final long NOT_ABANDONED = -1;
+    static final Comparator<Receive> OLDEST_FIRST = Comparator.comparingLong(receive -> receive.sequence);
 
     final TagPattern pattern;
 
     /** The application's memory, or null if the endpoint allocates an array of the message's size. */
     final @Nullable Span target;
 
-    // The next five fields are those of AbandonedReceives, and the lock guards them.
+    // The next six fields are those of AbandonedReceives, and the lock guards them.
 
     /** Its place in the order in which receives began. */
     long sequence;
@@ -34,9 +38,13 @@ final class Receive extends Operation<Message> {
     /** While it is abandoned, the sequence number of the last receive that began before that. */
     long abandonedAfter = NOT_ABANDONED;
 
-    /** The receive that inherits from this one, or that this one inherits from. */
+    /** The abandoned receive whose heir it is, if any. */
     @Nullable
-    Receive partner;
+    Receive donor;
+
+    /** Its own heirs, oldest first, if it has had any. */
+    @Nullable
+    Set<Receive> heirs;
 
     /** The message that it holds while it is abandoned, in memory that the application cannot reuse. */
     @Nullable
@@ -103,18 +111,20 @@ final class Receive extends Operation<Message> {
         if (error != null && error != ErrorCode.TRUNCATED) {
             return null;
         }
+        Buffer allocated = completion.allocated();
         return new ReceivedMessage(
                 completion.peer(),
                 completion.tag(),
-                target == null
-                        ? requireNonNull(completion.allocated()).span()
-                        : target.buffer().span(target.offset(), completion.length()),
+                allocated != null
+                        ? allocated.span()
+                        : requireNonNull(target).buffer().span(target.offset(), completion.length()),
                 error == null ? null : new FabricException(error, completion.errorMessage()));
     }
 
     @Override
     protected boolean start() {
-        if (target == null) {
+        // An abandoned receive is posted again when its future is looked at, but its memory may be in use by then.
+        if (target == null || (isAbandoned() && maxLength <= Integer.MAX_VALUE)) {
             return endpoint.receiveTagged(pattern.source(), pattern.tag(), pattern.ignore(), (int) maxLength, this);
         }
         return endpoint.receiveTagged(
@@ -159,7 +169,8 @@ final class Receive extends Operation<Message> {
 
     @Override
     protected boolean onWaitGivenUp() {
-        return receiver.abandon(this) || hasStages();
+        receiver.abandon(this);
+        return !isBeingPublished();
     }
 
     /** The message may be one that another receive took, and so may not fit, or lie in other memory. */
@@ -230,7 +241,8 @@ final class Receive extends Operation<Message> {
 
         @Override
         protected boolean onWaitGivenUp() {
-            return Receive.this.onWaitGivenUp();
+            receiver.abandon(Receive.this);
+            return !hasEnded() || isSettled();
         }
 
         /** If the application has completed it, the message is for another receive. */

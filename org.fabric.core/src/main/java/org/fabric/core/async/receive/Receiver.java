@@ -102,18 +102,15 @@ public final class Receiver {
         return withdrawn;
     }
 
-    /** Notes that a caller has stopped waiting for a receive. Returns false if the receive has ended. */
-    boolean abandon(Receive receive) {
-        boolean ended;
+    /** Notes that a caller has stopped waiting for a receive, or completes its future if it has ended. */
+    void abandon(Receive receive) {
         lock.lock();
         try {
             abandoned.add(receive);
-            ended = receive.hasEnded();
         } finally {
             lock.unlock();
         }
-        dispatcher.dispatchAhead(receive);
-        return !ended;
+        dispatch(receive);
     }
 
     /**

@@ -1,83 +1,72 @@
 package org.fabric.core.async.transmit;
 
-import java.util.ArrayDeque;
-import java.util.function.BooleanSupplier;
-import java.util.function.LongSupplier;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The failed transmits that closing must report: those that fail during the close, and those that failed just before it
- * without the application noticing. A send that has failed at once is as lost as one that fails a moment later.
+ * Counts the losses that closing must report: those that the application has not noticed by then, and all that happen
+ * during the close. It keeps only a few of their causes, so its memory is bounded however long the endpoint lives.
  */
 public final class DeliveryFailures {
-    private static final int MAX_RECENT = 1024;
+    private static final int MAX_EXAMPLES = 16;
 
-    private final LongSupplier clock;
-    private final long lingerNanos;
-    private final ArrayDeque<Failure> recent = new ArrayDeque<>();
+    private final Set<Loss> examples = new LinkedHashSet<>();
+    private @Nullable RuntimeException latest;
+    private long count;
     private boolean closing;
-    private int lost;
-    private @Nullable RuntimeException firstLoss;
 
-    private record Failure(RuntimeException cause, BooleanSupplier noticed, long nanos) {}
+    /** Something that was sent and may not have arrived. */
+    public final class Loss {
+        private final RuntimeException cause;
+        private boolean noticed;
 
-    /** Takes a clock in nanoseconds, and how long before the close a failure still counts. */
-    public DeliveryFailures(LongSupplier clock, long lingerNanos) {
-        this.clock = clock;
-        this.lingerNanos = lingerNanos;
-    }
+        private Loss(RuntimeException cause) {
+            this.cause = cause;
+        }
 
-    /** Notes a fault that tells of lost messages. Outside a close, the application learns of it as of any fault. */
-    public synchronized void addFault(FabricException fault) {
-        if (closing) {
-            count(fault);
+        /** Says that the application has learnt of it. */
+        public void notice() {
+            synchronized (DeliveryFailures.this) {
+                if (!noticed && !closing) {
+                    noticed = true;
+                    examples.remove(this);
+                    count--;
+                }
+            }
         }
     }
 
+    public synchronized Loss add(RuntimeException cause) {
+        Loss loss = new Loss(cause);
+        if (examples.size() < MAX_EXAMPLES) {
+            examples.add(loss);
+        } else {
+            latest = cause;
+        }
+        count++;
+        return loss;
+    }
+
     public synchronized void beginClose() {
-        long now = clock.getAsLong();
-        recent.stream().filter(failure -> counts(failure, now)).forEach(failure -> count(failure.cause()));
-        recent.clear();
         closing = true;
     }
 
     /** Throws, once, if something may not have arrived. */
     public synchronized void endClose() {
-        RuntimeException cause = firstLoss;
-        int count = lost;
-        firstLoss = null;
-        lost = 0;
-        if (cause != null) {
+        long lost = count;
+        RuntimeException cause =
+                examples.isEmpty() ? latest : examples.iterator().next().cause;
+        count = 0;
+        examples.clear();
+        if (lost > 0 && cause != null) {
             throw new FabricException(
                     cause instanceof FabricException known ? known.code() : ErrorCode.CANCELED,
-                    "the endpoint is closed, but " + count + " of its transmits may not have arrived: "
+                    "the endpoint is closed, but " + lost + " of its transmits may not have arrived: "
                             + cause.getMessage(),
                     cause);
-        }
-    }
-
-    /** Notes a failed transmit, and how to ask later whether the application has noticed that. */
-    synchronized void add(RuntimeException cause, BooleanSupplier noticed) {
-        if (closing) {
-            count(cause);
-            return;
-        }
-        long now = clock.getAsLong();
-        while (!recent.isEmpty() && (recent.size() == MAX_RECENT || !counts(recent.getFirst(), now))) {
-            recent.removeFirst();
-        }
-        recent.addLast(new Failure(cause, noticed, now));
-    }
-
-    private boolean counts(Failure failure, long nowNanos) {
-        return nowNanos - failure.nanos() < lingerNanos && !failure.noticed().getAsBoolean();
-    }
-
-    private void count(RuntimeException cause) {
-        if (lost++ == 0) {
-            firstLoss = cause;
         }
     }
 }

@@ -2,6 +2,7 @@ package org.fabric.core.async.transmit;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.concurrent.CompletableFuture;
 import org.fabric.api.Completion;
 import org.fabric.api.Peer;
 import org.fabric.core.async.progress.Progress;
@@ -15,14 +16,18 @@ import org.jspecify.annotations.Nullable;
  */
 final class Transmit<T extends @Nullable Object> extends Operation<T> {
     /** Whether it carries something to the peer, so that its failure is a loss. A read does not. */
-    final boolean delivers;
+    private final boolean delivers;
 
     /** What it does. It is null before the transmit has room and after it has ended, as it may hold a large array. */
     @Nullable
     Work<T> work;
 
     private final Transmitter transmitter;
+
+    /** Whether the application knows that its future has failed, or has given it up. */
     private volatile boolean noticed;
+
+    private volatile DeliveryFailures.@Nullable Loss loss;
 
     Transmit(Progress progress, Transmitter transmitter, Peer peer, long copiedBytes, boolean delivers) {
         super(progress, requireNonNull(peer), copiedBytes);
@@ -32,15 +37,27 @@ final class Transmit<T extends @Nullable Object> extends Operation<T> {
 
     @Override
     public boolean complete(@Nullable T substitute) {
-        withdraw();
-        return settle(substitute, null);
+        transmitter.withdraw(this, null);
+        boolean completed = settle(substitute, null);
+        if (completed) {
+            notice();
+        }
+        return completed;
     }
 
+    /** This is mostly a time limit, which may pass with nobody looking. */
     @Override
     public boolean completeExceptionally(Throwable reason) {
-        requireNonNull(reason);
-        withdraw();
+        transmitter.withdraw(this, requireNonNull(reason));
+        noticeIfWatched();
         return settle(null, reason);
+    }
+
+    /** The JDK calls this when {@code thenCompose} takes the outcome. */
+    @Override
+    public CompletableFuture<T> toCompletableFuture() {
+        onLook();
+        return this;
     }
 
     @Override
@@ -48,9 +65,14 @@ final class Transmit<T extends @Nullable Object> extends Operation<T> {
         transmitter.onCompletion(this, completion);
     }
 
-    /** Returns whether the application has waited for its outcome, or has looked at it. */
-    boolean isNoticed() {
-        return noticed;
+    /** Counts it as lost, until the application notices that its future has failed. */
+    void countAsLost(DeliveryFailures failures, RuntimeException cause) {
+        if (delivers && !noticed) {
+            loss = failures.add(cause);
+            if (noticed) {
+                notice();
+            }
+        }
     }
 
     @Override
@@ -60,7 +82,7 @@ final class Transmit<T extends @Nullable Object> extends Operation<T> {
 
     @Override
     protected boolean withdraw() {
-        return transmitter.withdraw(this);
+        return transmitter.withdraw(this, null);
     }
 
     @Override
@@ -70,21 +92,35 @@ final class Transmit<T extends @Nullable Object> extends Operation<T> {
 
     @Override
     protected void onInterest() {
-        noticed = true;
+        onLook();
     }
 
     @Override
     protected void onLook() {
         if (isFailed()) {
-            noticed = true;
+            notice();
         }
     }
 
     @Override
     protected void publish(@Nullable T result, @Nullable RuntimeException error) {
-        if (error != null && isWatched()) {
-            noticed = true;
+        if (error != null) {
+            noticeIfWatched();
         }
         settle(result, error);
+    }
+
+    private void noticeIfWatched() {
+        if (!isSettled() && isWatched()) {
+            notice();
+        }
+    }
+
+    private void notice() {
+        noticed = true;
+        DeliveryFailures.Loss counted = loss;
+        if (counted != null) {
+            counted.notice();
+        }
     }
 }

@@ -79,12 +79,16 @@ public final class Transmitter {
         }
     }
 
-    boolean withdraw(Transmit<?> transmit) {
+    /** Takes a transmit back unless it is posted. With a reason, it then counts as lost. */
+    boolean withdraw(Transmit<?> transmit, @Nullable Throwable reason) {
         lock.lock();
         try {
             boolean withdrawn = scheduler.withdraw(transmit);
             if (withdrawn) {
                 transmit.work = null;
+            }
+            if (withdrawn && reason != null) {
+                noteFailure(transmit, new FabricException(ErrorCode.CANCELED, "given up before it began: " + reason));
             }
             return withdrawn;
         } finally {
@@ -127,9 +131,9 @@ public final class Transmitter {
 
     private void noteFailure(Transmit<?> transmit, RuntimeException failure) {
         transmit.work = null;
-        // A call on a closed endpoint has accepted nothing, and a future that was given up has had its say.
-        if (transmit.delivers && !transmit.isSettled() && !(failure instanceof ClosedException)) {
-            failures.add(failure, transmit::isNoticed);
+        // A call on a closed endpoint has accepted nothing.
+        if (!(failure instanceof ClosedException)) {
+            transmit.countAsLost(failures, failure);
         }
     }
 
