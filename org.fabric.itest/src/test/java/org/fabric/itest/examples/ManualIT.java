@@ -1,7 +1,9 @@
 package org.fabric.itest.examples;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.fabric.api.Address;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
@@ -11,6 +13,8 @@ import org.slf4j.LoggerFactory;
 
 /** The manual's lines of code that belong to no example program. */
 class ManualIT {
+    private static final long TAG = 1;
+
     private final Logger log = LoggerFactory.getLogger(ManualIT.class);
 
     @Test
@@ -23,6 +27,25 @@ class ManualIT {
                 .build();
 
         assertThat(client.destinationService()).isEqualTo(server.sourceService());
+    }
+
+    @Test
+    void aClientGreetsAServerOverTcp() {
+        Hints loopback = Hints.builder().provider("tcp").sourceNode("127.0.0.1").build();
+        try (AsyncEndpoint listening = FabricRegistry.load().openAsyncEndpoint(loopback)) {
+            String address = listening.address().toString();
+
+            Address server = Address.parse(address); // the text of the server's address()
+            Hints hints = Hints.builder().provider("tcp").destination(server).build();
+            try (AsyncEndpoint endpoint = FabricRegistry.load().openAsyncEndpoint(hints)) {
+                endpoint.send(endpoint.peers().insert(server), TAG, "Hello".getBytes(UTF_8))
+                        .join();
+            }
+
+            assertThat(listening.receive(TAG, 16).join().bytes())
+                    .asString(UTF_8)
+                    .isEqualTo("Hello");
+        }
     }
 
     @Test
