@@ -162,14 +162,9 @@ class VanishingMemoryIT {
     void aConfinedArenaWorksWhicheverThreadPolls(Entry entry) throws Exception {
         assumeTrue(Runtime.version().feature() >= 22, "arenas need JDK 22");
         open(entry);
-        Class<?> arenas = Class.forName("java.lang.foreign.Arena");
         Buffer confined;
-        try (AutoCloseable arena =
-                (AutoCloseable) arenas.getMethod("ofConfined").invoke(null)) {
-            Object segment = arenas.getMethod("allocate", long.class).invoke(arena, SIZE);
-            ByteBuffer bytes = (ByteBuffer) Class.forName("java.lang.foreign.MemorySegment")
-                    .getMethod("asByteBuffer")
-                    .invoke(segment);
+        try (AutoCloseable arena = confinedArena()) {
+            ByteBuffer bytes = allocate(arena);
             confined = near.domain.buffers().wrap(bytes.put(0, Messages.bytes(0, SIZE)));
             Operation send = near.start(near.sending(toFar, 0, confined.span(), TransmitFlags.NONE));
             Operation receive = far.receive(null, 0, SIZE);
@@ -184,6 +179,41 @@ class VanishingMemoryIT {
                 .isInstanceOf(FabricException.class)
                 .hasMessageContaining("arena");
         assertStillWorks();
+    }
+
+    /** Another thread cannot tell whether the arena has been closed, so it must not let the kernel write there either. */
+    @ForEachEntry(on = RDM)
+    void aReceiveIntoAnotherThreadsArenaFailsAloneAndWritesNothing(Entry entry) throws Exception {
+        assumeTrue(Runtime.version().feature() >= 22, "arenas need JDK 22");
+        open(entry);
+        try (AutoCloseable arena = confinedArena()) {
+            ByteBuffer bytes = allocate(arena);
+            Operation receive = far.receive(null, 0, far.domain.buffers().wrap(bytes));
+            Task.run("another thread", () -> {
+                        near.send(toFar, 0, SIZE);
+                        end(receive);
+                    })
+                    .join();
+            receive.fails(ErrorCode.INVALID_ARGUMENT, "confined");
+            assertThat(bytes.mismatch(ByteBuffer.allocate(SIZE)))
+                    .as("the first byte that was written")
+                    .isNegative();
+        }
+        assertStillWorks();
+    }
+
+    private static AutoCloseable confinedArena() throws ReflectiveOperationException {
+        return (AutoCloseable)
+                Class.forName("java.lang.foreign.Arena").getMethod("ofConfined").invoke(null);
+    }
+
+    private static ByteBuffer allocate(AutoCloseable arena) throws ReflectiveOperationException {
+        Object segment = Class.forName("java.lang.foreign.Arena")
+                .getMethod("allocate", long.class)
+                .invoke(arena, SIZE);
+        return (ByteBuffer) Class.forName("java.lang.foreign.MemorySegment")
+                .getMethod("asByteBuffer")
+                .invoke(segment);
     }
 
     private void open(Entry entry) {

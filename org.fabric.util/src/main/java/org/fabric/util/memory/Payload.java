@@ -102,7 +102,13 @@ public final class Payload {
 
     /** Returns the native address if this is one range off the heap that is still there, or else 0. */
     public long address() {
-        return buffer == null || buffer.address() == 0 || !isAccessible() ? 0 : buffer.address() + offset;
+        return buffer == null ? 0 : address(0);
+    }
+
+    /** Returns the native address of one range if that is off the heap and still there, or else 0. */
+    public long address(int range) {
+        HostBuffer memory = buffer(range);
+        return memory.address() == 0 || !isAccessible(memory) ? 0 : memory.address() + offset(range);
     }
 
     /** Returns how many ranges it has. */
@@ -197,9 +203,13 @@ public final class Payload {
     /** Returns false for the memory of an arena that is closed, or confined to another thread. */
     @Internal
     public boolean isAccessible() {
+        return buffer == null || isAccessible(buffer);
+    }
+
+    private static boolean isAccessible(HostBuffer memory) {
         try {
-            if (buffer != null && buffer.canVanish() && !buffer.isFile()) {
-                buffer.window(0).get(0);
+            if (memory.canVanish() && !memory.isFile()) {
+                memory.window(0).get(0);
             }
             return true;
         } catch (RuntimeException e) {

@@ -11,7 +11,7 @@ final class DirectRange {
     private long length;
 
     /**
-     * Becomes the contiguous bytes of a payload from a position on, up to a limit, if they are off the heap and are
+     * Becomes the contiguous bytes of a payload from a position on, up to a limit, if the kernel may touch them and they are
      * enough. Otherwise it becomes empty, and returns false.
      */
     boolean find(Payload payload, long position, long limit) {
@@ -19,8 +19,8 @@ final class DirectRange {
         for (int range = 0; limit >= MIN_LENGTH && range < payload.rangeCount(); range++) {
             long left = Math.min(limit, payload.length(range) - skip);
             if (left > 0) {
-                long base = payload.buffer(range).address();
-                address = base + payload.offset(range) + skip;
+                long base = payload.address(range);
+                address = base + skip;
                 length = base != 0 && left >= MIN_LENGTH ? left : 0;
                 return length > 0;
             }
