@@ -15,6 +15,7 @@ import org.fabric.api.TransmitFlags;
 import org.fabric.itest.faults.Messages;
 import org.fabric.itest.faults.Operation;
 import org.fabric.itest.faults.Station;
+import org.fabric.itest.faults.Task;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -136,6 +137,26 @@ class FlowIT {
         assertThat(calls() - before)
                 .as("system calls for the injects that had waited")
                 .isLessThan(10);
+    }
+
+    /** The receiver is past its limit, and takes far less than a window of credit within the sender's time to linger. */
+    @Test
+    void closeWaitsForAReceiverAtItsLimitThatTakesMessagesSlowly() throws Exception {
+        Station closing = tcp.open("FI_LINGER_MS", 500);
+        Peer target = Tcp.peerOf(closing, receiver);
+        for (int number = 0; number < 400; number++) {
+            closing.send(target, number, 2000);
+        }
+        Task<Void> close = Task.run("closer", closing::close);
+
+        for (int number = 0; number < 400; number++) {
+            assertThat(close.isDone() && number < 30)
+                    .as("whether the close has given up")
+                    .isFalse();
+            receiver.runFor(Duration.ofMillis(number < 30 ? 50 : 0));
+            receiver.receive(null, number, 2000).delivers(number, 2000);
+        }
+        close.join();
     }
 
     @Test

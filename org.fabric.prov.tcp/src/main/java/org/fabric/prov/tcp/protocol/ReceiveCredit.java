@@ -1,9 +1,11 @@
 package org.fabric.prov.tcp.protocol;
 
+import java.util.concurrent.TimeUnit;
 import org.fabric.prov.tcp.wire.Dialect;
 import org.fabric.prov.tcp.wire.Limits;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.transfer.Violation;
 
 /**
@@ -15,7 +17,11 @@ final class ReceiveCredit {
     /** Credit for messages that need no acknowledgement is collected until it is worth a frame of its own. */
     private static final int RETURN_THRESHOLD = Limits.CREDIT_WINDOW / 4;
 
+    /** A sender that is held back gets less than that too, this often, and so sees that its messages are being taken. */
+    private static final long TRICKLE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
     private final TransportHost host;
+    private final Clock clock;
     private final Source peer;
     private final ReplyQueue replies;
     private final boolean enabled;
@@ -26,11 +32,18 @@ final class ReceiveCredit {
     /** Credit for messages that were taken beyond the endpoint's limit. */
     private int withheld;
 
+    /** What {@link #waitingCost()} was when it was last read. */
+    private long lastWaitingCost;
+
+    private long lastTrickleNanos;
+
     ReceiveCredit(TransportHost host, Source peer, Dialect dialect, ReplyQueue replies) {
         this.host = host;
         this.peer = peer;
         this.replies = replies;
         enabled = dialect.isExtended();
+        clock = host.engine().clock();
+        lastTrickleNanos = clock.nanoTime();
     }
 
     /** Accounts for a message that has been taken with so many bytes, within the endpoint's limit or beyond it. */
@@ -44,6 +57,7 @@ final class ReceiveCredit {
         }
         if (beyondLimit) {
             withheld += cost;
+            lastWaitingCost = waitingCost();
         } else {
             owe(cost);
         }
@@ -53,14 +67,23 @@ final class ReceiveCredit {
         return withheld > 0;
     }
 
-    /** Withholds no more than this peer still has waiting. Otherwise another peer's flood would stop this one for good. */
+    /**
+     * Releases credit for the messages of this peer that the application has received. It releases half of what they
+     * have freed, so that the endpoint works its way back within its limit. It never withholds more than the peer still
+     * has waiting, or another peer's flood would stop this one for good.
+     */
     void releaseWithheld() {
-        long waiting =
-                host.isAtLimit() ? (long) Limits.CREDIT_PER_MESSAGE * peer.waitingMessages() + peer.waitingBytes() : 0;
-        if (withheld > waiting) {
-            int freed = withheld - (int) waiting;
-            withheld -= freed;
-            owe(freed);
+        if (withheld == 0) {
+            return;
+        }
+        long waiting = waitingCost();
+        long earned = Math.max((lastWaitingCost - waiting) / 2, withheld - waiting);
+        int released = host.isAtLimit() ? (int) Math.min(earned, withheld) : withheld;
+        lastWaitingCost = waiting;
+        if (released > 0) {
+            withheld -= released;
+            owe(released);
+            trickle();
         }
     }
 
@@ -69,6 +92,19 @@ final class ReceiveCredit {
         if (owed > 0) {
             replies.returnCredit(owed);
             owed = 0;
+        }
+    }
+
+    /** Returns the memory that the peer's waiting messages take, in units of credit. */
+    private long waitingCost() {
+        return (long) Limits.CREDIT_PER_MESSAGE * peer.waitingMessages() + peer.waitingBytes();
+    }
+
+    private void trickle() {
+        long now = clock.nanoTime();
+        if (now - lastTrickleNanos >= TRICKLE_NANOS) {
+            lastTrickleNanos = now;
+            returnOwed();
         }
     }
 

@@ -8,6 +8,7 @@ import org.fabric.util.transfer.Violation;
 final class SendCredit {
     private final boolean enabled;
     private int available = Limits.CREDIT_WINDOW;
+    private long granted;
 
     SendCredit(Dialect dialect) {
         enabled = dialect.isExtended();
@@ -40,5 +41,11 @@ final class SendCredit {
             throw new Violation("%d bytes of credit, where it owed %d", bytes, owed);
         }
         available += bytes;
+        granted += bytes;
+    }
+
+    /** Returns all the credit that the peer has ever returned. It grows as the peer takes messages. */
+    long granted() {
+        return granted;
     }
 }

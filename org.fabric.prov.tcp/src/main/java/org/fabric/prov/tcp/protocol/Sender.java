@@ -174,7 +174,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     long drained() {
         Frame begun = writer.current();
         long end = begun != null && begun.opcode.isTransmit() ? output.offset() : transmitsEnd;
-        return output.acknowledgedUpTo(end) + frames.succeededTransmits();
+        return output.acknowledgedUpTo(end) + frames.succeededTransmits() + credit.granted();
     }
 
     /** Writes nothing more, because the stream has broken or is being given up. */

@@ -2,6 +2,7 @@ package org.fabric.prov.tcp.protocol;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.time.Duration;
 import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
@@ -37,6 +38,29 @@ class FlowControlTest {
             receive.assertGot(number, 8);
         }
         assertThat(a.inject(0, 8)).isTrue();
+    }
+
+    /** The length is the worst case: the receiver holds each message in a buffer of twice the size. */
+    @Test
+    void aSlowReceiverAtItsLimitKeepsItsSenderMovingAndWorksItsWayBack() {
+        use(new Simulation(Dialect.EXTENDED, 1, 4 << 20, 1 << 20));
+        int length = 2049;
+        for (int number = 0; number < 1000; number++) {
+            a.send(number, length);
+        }
+        net.settle(a, b);
+        long waiting = b.statistic("unexpected.messages");
+
+        for (int round = 0; round < 20; round++) {
+            long pending = a.statistic("pending.transmits");
+            for (int i = 0; i < 3; i++) {
+                b.receive(length);
+                net.pass(Duration.ofMillis(40), b);
+            }
+            net.settle(a, b);
+            assertThat(a.statistic("pending.transmits")).isLessThan(pending);
+        }
+        assertThat(b.statistic("unexpected.messages")).isLessThan(waiting);
     }
 
     @Test
