@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
@@ -69,19 +70,23 @@ class BoundsIT {
         });
     }
 
+    /** Together they try to leave more than may wait on this heap, which would stop the device for all. */
     @Test
-    void sendersThatComeAndGoAreHeldBackAndLoseNothing() throws Exception {
+    void sendersThatComeAndGoAreHeldBackAndStopNobody() throws Exception {
+        network.set("FI_LINGER_MS", 0);
         play(team -> {
             Station receiver = team.open();
-            int sent = 0;
-            for (int senders = 0, refused = 0; senders < 40 && refused < 2; senders++) {
-                int succeeded = sendAndClose(receiver, sent);
-                sent += succeeded;
-                refused += succeeded == 0 ? 1 : 0;
-                assertThat(heap(receiver)).isLessThan(BOUND);
+            Station healthy = team.keep(receiver.sibling());
+            List<Long> succeeded = new ArrayList<>();
+            for (int sender = 1; sender <= 16; sender++) {
+                succeeded.addAll(sendAndClose(receiver, 1000 * sender));
             }
-            assertThat(sent * 8000L).isGreaterThan(4 * MIB);
-            for (int number = 0; number < sent; number++) {
+
+            Efa.introduce(healthy, receiver);
+
+            assertThat(heap(receiver)).isLessThan(BOUND);
+            assertThat(succeeded).isNotEmpty();
+            for (long number : succeeded) {
                 receiver.receive(null, number, 8000).delivers(number, 8000);
             }
         });
@@ -162,22 +167,22 @@ class BoundsIT {
         Parent.receive();
     }
 
-    /** Sends numbered messages until one is not taken, or there are 100, and returns how many were. */
-    private static int sendAndClose(Station receiver, int first) throws InterruptedException {
+    /** Sends 100 numbered messages for a moment, and returns the numbers of those that succeeded. */
+    private static List<Long> sendAndClose(Station receiver, long first) throws InterruptedException {
         try (Station sender = Efa.open()) {
             Peer peer = sender.peers.insert(receiver.endpoint.address());
-            for (int count = 0; count < 100; count++) {
-                Operation send = sender.send(peer, first + count, 8000);
-                receiver.runUntil("a verdict", () -> {
-                    sender.poll();
-                    return send.hasEnded() || Efa.count(sender, "efa.retries") > 0;
-                });
-                if (!send.hasEnded()) {
-                    return count;
-                }
-                send.succeeds();
+            List<Operation> sends = new ArrayList<>();
+            while (sends.size() < 100) {
+                sends.add(sender.send(peer, first + sends.size(), 8000));
             }
-            return 100;
+            for (int turn = 0; turn < 50; turn++) {
+                receiver.runFor(Duration.ofMillis(1));
+                sender.runFor(Duration.ofMillis(1));
+            }
+            return LongStream.range(0, sends.size())
+                    .filter(index -> sends.get((int) index).hasEnded() && sends.get((int) index).error == null)
+                    .mapToObj(index -> first + index)
+                    .toList();
         }
     }
 

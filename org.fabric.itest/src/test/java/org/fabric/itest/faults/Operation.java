@@ -10,7 +10,7 @@ import org.fabric.api.Peer;
 /** An operation that a {@link Station} has started, and then a copy of its completion. */
 public final class Operation {
     public Completion.Kind kind;
-    ErrorCode error;
+    public ErrorCode error;
     public String message = "";
     public Peer peer;
     public long data;

@@ -97,7 +97,7 @@ final class EfaDevice implements Device {
         });
         return offer.endpointType() == EndpointType.DGRAM
                 ? new DatagramTransport(host, adapter())
-                : new RdmTransport(host, adapter(), settings, localPaths);
+                : RdmTransport.open(host, adapter(), settings, localPaths);
     }
 
     @Override

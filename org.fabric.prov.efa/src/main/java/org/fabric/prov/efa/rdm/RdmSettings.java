@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.prov.efa.protocol.Thresholds;
 
 /**
  * The settings of reliable endpoints, as they stood when a fabric was opened.
@@ -29,7 +30,7 @@ public record RdmSettings(int sendPackets, int receivePackets, long longReadByte
     private static final Setting<Long> LONG_READ = Setting.size(
                     "FI_EFA_INTER_MIN_READ_MESSAGE_SIZE",
                     1 << 20,
-                    Initiator.MAX_MEDIUM_BYTES + 1,
+                    Thresholds.MAX_MEDIUM_BYTES + 1,
                     Long.MAX_VALUE,
                     "Bytes from which the receiver of a message reads it by RDMA, where both devices can.")
             .lenient();

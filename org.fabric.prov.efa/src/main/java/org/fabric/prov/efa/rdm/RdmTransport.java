@@ -1,10 +1,28 @@
 package org.fabric.prov.efa.rdm;
 
-import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
 import org.fabric.api.FabricException;
 import org.fabric.prov.efa.device.Adapter;
+import org.fabric.prov.efa.device.EfaQueuePair;
+import org.fabric.prov.efa.device.ErrorExplainer;
+import org.fabric.prov.efa.heap.HeapBudget;
+import org.fabric.prov.efa.link.Link;
+import org.fabric.prov.efa.link.LinkTable;
+import org.fabric.prov.efa.link.PeerLiveness;
+import org.fabric.prov.efa.peer.Destinations;
+import org.fabric.prov.efa.peer.Features;
+import org.fabric.prov.efa.protocol.Session;
+import org.fabric.prov.efa.protocol.Thresholds;
+import org.fabric.prov.efa.receive.Backpressure;
+import org.fabric.prov.efa.receive.ReceiveQueue;
+import org.fabric.prov.efa.send.PeerSender;
+import org.fabric.prov.efa.send.SendQueue;
+import org.fabric.prov.efa.send.SendScheduler;
+import org.fabric.prov.efa.send.SendSlots;
+import org.fabric.prov.efa.stats.Statistic;
+import org.fabric.prov.efa.stats.Statistics;
+import org.fabric.prov.efa.transfer.TransferPools;
 import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
@@ -12,65 +30,95 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.peer.LocalPath;
+import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.LivenessMonitor;
 import org.fabric.util.verbs.Pins;
+import org.fabric.util.verbs.RegistrationCache;
+import org.fabric.util.verbs.Slab;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** efa's part of one reliable endpoint: a front over its parts, which reach each other through it. */
+/** efa's part of one reliable endpoint. It puts the parts together and drives them; none of them refers back to it. */
 public final class RdmTransport implements Transport {
-    private static final long MAX_ROUND_NANOS = 200_000_000;
-    private static final int MIN_ROUNDS = 4;
-
-    /**
-     * The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet.
-     */
+    /** The most bytes of an inject, and of the operands of an atomic. Twice as many, and their headers, fit a packet. */
     public static final int MAX_SHORT_BYTES = 4096;
+
+    /** The deepest send queue of any device so far. See {@link SendSlots}. */
+    private static final int SEND_DEPTH = 4096;
 
     private static final Logger LOG = LoggerFactory.getLogger(RdmTransport.class);
 
-    final TransportHost host;
-    final Adapter adapter;
-    final RdmSettings settings;
-    final Pools pools = new Pools();
-    final Parcels parcels = new Parcels();
-    final Links links = new Links(this);
-    final Scheduler scheduler = new Scheduler(this);
-    final Initiator initiator = new Initiator(this);
-    final Recipient recipient = new Recipient(this);
-    final Responder responder = new Responder(this);
-    final HeapBudget budget;
-    final Pins.Lender lender;
-    final LivenessMonitor monitor;
-    final long maxSilentRounds;
-    final Channel channel;
-    final Abilities abilities;
-
-    /** Counts the signs that peers are taking what this endpoint has accepted. */
-    long drained;
-
+    private final TransportHost host;
+    private final Clock clock;
+    private final RegistrationCache registrations;
     private final LocalPath localPath;
-    private final long[] counts = new long[Statistic.values().length];
+    private final Statistics statistics = new Statistics();
+    private final HeapBudget heap;
+    private final EfaQueuePair queuePair;
+    private final ReceiveQueue receives;
+    private final SendSlots slots;
+    private final SendQueue sends;
+    private final SendScheduler scheduler;
+    private final Backpressure backpressure;
+    private final LivenessMonitor monitor;
+    private final LinkTable links;
+    private final CompletionPoller poller;
 
-    /** Opens a queue pair. */
-    public RdmTransport(TransportHost host, Adapter adapter, RdmSettings settings, LocalPath.Opener localPaths) {
+    /** Opens a queue pair and its packet buffers. */
+    public static RdmTransport open(
+            TransportHost host, Adapter adapter, RdmSettings settings, LocalPath.Opener localPaths) {
+        EfaQueuePair queuePair =
+                adapter.openReliable(Math.max(settings.sendPackets(), SEND_DEPTH), settings.receivePackets());
+        Slab buffers = null;
+        SendSlots slots;
+        try {
+            buffers = adapter.openPool(queuePair.receiveDepth(), adapter.info().packetBytes());
+            int usual = Math.min(settings.sendPackets(), queuePair.sendDepth());
+            slots = new SendSlots(
+                    adapter, usual, queuePair.sendDepth(), host.engine().clock().nanoTime());
+        } catch (RuntimeException e) {
+            queuePair.close();
+            if (buffers != null) {
+                buffers.close();
+            }
+            throw e;
+        }
+        return new RdmTransport(host, adapter, settings, localPaths, queuePair, buffers, slots);
+    }
+
+    private RdmTransport(
+            TransportHost host,
+            Adapter adapter,
+            RdmSettings settings,
+            LocalPath.Opener localPaths,
+            EfaQueuePair queuePair,
+            Slab receiveBuffers,
+            SendSlots slots) {
         this.host = host;
-        this.adapter = adapter;
-        this.settings = settings;
+        this.queuePair = queuePair;
+        this.slots = slots;
+        clock = host.engine().clock();
+        registrations = adapter.registrations();
         localPath = new LocalPath(
                 localPaths, address -> adapter.isLocal(RawAddress.of(address).gid()));
-        budget = new HeapBudget(links, host.engine().settings().unexpectedLimit());
-        lender = new Pins.Lender(adapter.registrations(), this::registrationRefused);
-        long roundNanos = Math.min(MAX_ROUND_NANOS, settings.deadlineNanos() / MIN_ROUNDS);
-        monitor = new LivenessMonitor(host.engine().clock(), roundNanos);
-        maxSilentRounds = (settings.deadlineNanos() + roundNanos - 1) / roundNanos;
-        channel = new Channel(this);
-        abilities = new Abilities(host, adapter, channel.address());
+        heap = new HeapBudget(
+                host.engine().settings().unexpectedLimit(), Runtime.getRuntime().maxMemory());
+        receives = new ReceiveQueue(queuePair, receiveBuffers);
+        sends = new SendQueue(queuePair, slots, statistics);
+        scheduler = new SendScheduler(slots, clock);
+        backpressure = new Backpressure(host, heap, this::pressureChanged);
+        PeerLiveness.Factory liveness =
+                new PeerLiveness.Factory(clock, settings.deadlineNanos(), adapter, queuePair.address());
+        monitor = liveness.monitor();
+        ErrorExplainer errors = new ErrorExplainer(adapter, queuePair.address());
+        Link.Factory linkFactory = linkFactory(adapter, settings, liveness);
+        links = new LinkTable(host, linkFactory, new Destinations(adapter), errors, settings.deadlineNanos());
+        poller = new CompletionPoller(host, queuePair, sends, receives, links, backpressure, errors, statistics);
     }
 
     @Override
     public Address address() {
-        return channel.address().toAddress();
+        return queuePair.address().toAddress();
     }
 
     @Override
@@ -96,14 +144,14 @@ public final class RdmTransport implements Transport {
         if (local != null) {
             return local;
         }
-        count(Statistic.ROUTES_DEVICE);
+        statistics.count(Statistic.ROUTES_DEVICE);
         return links.to(source, address);
     }
 
     @Override
     public int progress() {
-        // A look at the device costs as much as a message through shm. A quiet one is left to tick().
-        return scheduler.retryBlocked() + (localPath.isUsed() && channel.isQuiet() ? 0 : poll());
+        // A look at the device costs as much as a message through shm, so a quiet device is left to tick().
+        return retryWaiting() + (localPath.isUsed() && poller.isQuiet() ? 0 : poll());
     }
 
     @Override
@@ -111,71 +159,92 @@ public final class RdmTransport implements Transport {
         // Answers that are waiting count before any deadline does.
         int work = poll();
         links.sweep(nanoTime);
-        channel.slots.trim(nanoTime);
+        slots.trim(nanoTime);
+        backpressure.tick(nanoTime);
         int timed = scheduler.tick(nanoTime) + monitor.tick(nanoTime);
         if (timed > 0) {
-            scheduler.pumpStarved();
+            scheduler.resumeAwaitingRoom();
         }
         return work + timed;
     }
 
     @Override
     public long prepareToSleep() {
-        long nanos = channel.arm();
-        if (scheduler.retryBlocked() + poll() > 0) {
+        long nanos = queuePair.arm();
+        if (retryWaiting() + poll() > 0) {
             return 0;
         }
-        long now = System.nanoTime();
-        return Math.min(nanos, Math.min(scheduler.nanosLeft(now), monitor.nanosLeft(now)));
+        long now = clock.nanoTime();
+        return Math.min(
+                Math.min(nanos, backpressure.nanosLeft(now)),
+                Math.min(scheduler.nanosLeft(now), monitor.nanosLeft(now)));
     }
 
     @Override
     public boolean isFlushed() {
-        return links.all().stream().allMatch(Link::isFlushed);
+        return links.isFlushed();
     }
 
     @Override
     public long drained() {
-        return drained;
+        return statistics.drained();
     }
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
-        int next = 0;
-        for (Statistic statistic : Statistic.values()) {
-            sink.accept(statistic.label(), counts[next++]);
-        }
-        sink.accept("efa.peers", links.all().size());
-        sink.accept("efa.held.bytes", parcels.usedBytes());
-        localPath.statistics((name, value) -> sink.accept("efa." + name, value));
-        adapter.registrations().statistics((name, value) -> sink.accept("efa." + name, value));
+        ObjLongConsumer<String> prefixed = (name, value) -> sink.accept("efa." + name, value);
+        statistics.report(prefixed);
+        prefixed.accept("peers", links.size());
+        prefixed.accept("held.bytes", heap.usedBytes());
+        localPath.statistics(prefixed);
+        registrations.statistics(prefixed);
     }
 
     @Override
     public void close(Failure why) {
         host.vector().removeListener(links);
-        // The device lets go of the application's memory before the operations end.
-        channel.close();
-        List.copyOf(links.all()).forEach(link -> link.close(why));
+        // The device must let go of the application's memory before the operations end.
+        queuePair.close();
+        sends.stop(why);
+        receives.close();
+        slots.close();
+        links.close(why);
     }
 
-    /** Adds one, and returns the total. */
-    @SuppressWarnings("EnumOrdinal") // An EnumMap would box the counts.
-    long count(Statistic statistic) {
-        return ++counts[statistic.ordinal()];
+    private Link.Factory linkFactory(Adapter adapter, RdmSettings settings, PeerLiveness.Factory liveness) {
+        Pins.Lender lender = new Pins.Lender(registrations, this::registrationRefused);
+        Session.Factory sessions = new Session.Factory(
+                host,
+                new Features(host, adapter, queuePair.address()),
+                new Thresholds(adapter.info().packetBytes(), settings.longReadBytes()),
+                new TransferPools(host, statistics, heap, lender, adapter.info()),
+                heap,
+                backpressure,
+                scheduler,
+                statistics);
+        PeerSender.Factory senders = new PeerSender.Factory(sends, slots, scheduler, heap, statistics);
+        return new Link.Factory(host, heap, senders, sessions, liveness, statistics);
     }
 
-    private void registrationRefused(FabricException refusal) {
-        if (count(Statistic.REGISTRATION_FALLBACKS) == 1) {
-            LOG.warn("transfers are copied where their memory cannot be registered: {}", refusal.getMessage());
-        }
+    private int retryWaiting() {
+        return scheduler.progress() + backpressure.retry();
     }
 
     private int poll() {
-        int work = channel.poll();
+        int work = poller.poll();
         if (work > 0) {
-            scheduler.pumpStarved();
+            scheduler.resumeAwaitingRoom();
         }
         return work;
+    }
+
+    private void pressureChanged() {
+        links.pressureChanged();
+    }
+
+    private void registrationRefused(FabricException refusal) {
+        if (statistics.count(Statistic.REGISTRATION_FALLBACKS) == 1) {
+            LOG.warn("transfers are copied where their memory cannot be registered: {}", refusal.getMessage());
+        }
     }
 }

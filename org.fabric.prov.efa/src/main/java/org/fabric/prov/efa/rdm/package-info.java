@@ -1,11 +1,27 @@
 /**
- * Reliable endpoints on an EFA device, which delivers each packet once but in any order.
+ * Reliable endpoints on an EFA device, which delivers each packet once but in any order. They speak version 4 of
+ * libfabric's EFA RDM protocol.
  *
- * <p>{@code RdmTransport} keeps a {@code Link} for each peer. Operations go from their link to the {@code Initiator},
- * which picks a protocol, and leave through the link's {@code Outbox}. Packets come from the {@code Channel} to the
- * {@code Dispatcher}. A request goes on through the link's {@code Backlog}, which restores the order, to the
- * {@code Recipient} if it is a message or else to the {@code Responder}. Every other packet names a {@code Transfer},
- * whose subclasses are the sides of the protocols.
+ * <p>{@link org.fabric.prov.efa.rdm.RdmTransport} puts an endpoint together from these packages. Each uses only those
+ * below it, and calls those above it through a listener.
+ *
+ * <pre>
+ *  rdm             the transport that the toolkit sees, and the polling of the device
+ *  link            the life of the link to each peer
+ *  protocol        which subprotocol an operation takes, and what a peer's request does
+ *  transfer        the state machines of the subprotocols
+ *  send, receive   the send queue and its fair use; receive buffers and the order of requests
+ *  peer            what is known of each peer
+ *  device          queue pairs and address handles
+ *  wire            the layouts of packets
+ *  heap, stats     packets that wait on the heap; counters
+ * </pre>
+ *
+ * An operation goes from its peer's {@code Link} to the {@code Session}, whose {@code Initiator} starts a
+ * {@code Transfer}, and that sends its packets through the {@code PeerSender}. A packet comes from the
+ * {@code CompletionPoller} to its sender's {@code Link} and on to the {@code Session}. If it is a request, it passes the
+ * {@code ReorderBuffer} on its way to the {@code MessageReceiver} or the {@code Responder}. Every other packet names the
+ * {@code Transfer} that it is for.
  */
 @NullMarked
 package org.fabric.prov.efa.rdm;

@@ -45,7 +45,9 @@ public record Handshake(Set<Feature> features, int connectionId, long hostId, in
         UNSOLICITED_WRITES(0, 8),
         EXTENSION(EXTENSION_WORD, 0),
         /** Its regions may not be read by the device, although {@link #RDMA_READ} holds for messages. */
-        NO_REGION_READS(EXTENSION_WORD, 1);
+        NO_REGION_READS(EXTENSION_WORD, 1),
+        /** It has no room for unexpected messages now, so eager and medium ones must ask for receipts. */
+        CONFIRM_MESSAGES(EXTENSION_WORD, 2);
 
         private final int word;
         private final long mask;
@@ -90,13 +92,13 @@ public record Handshake(Set<Feature> features, int connectionId, long hostId, in
     /** Reads the {@code length} bytes after the base header. */
     static Handshake read(ByteBuffer bytes, int index, int length, int flags) {
         int words = length < Integer.BYTES ? -1 : Bytes.getInt(bytes, index) - WORD_COUNT_BIAS;
-        int options = Integer.bitCount(flags & (Packet.HAS_CONNECTION_ID | HOST_ID | DEVICE_ID));
+        int options = Integer.bitCount(flags & (PacketType.HAS_CONNECTION_ID | HOST_ID | DEVICE_ID));
         if (words < 0 || Integer.BYTES + ((long) words + options) * Long.BYTES > length) {
             throw new Violation("a handshake that is shorter than it says");
         }
         int first = index + Integer.BYTES;
         int connectionAt = first + words * Long.BYTES;
-        int hostAt = connectionAt + ((flags & Packet.HAS_CONNECTION_ID) != 0 ? Long.BYTES : 0);
+        int hostAt = connectionAt + ((flags & PacketType.HAS_CONNECTION_ID) != 0 ? Long.BYTES : 0);
         int deviceAt = hostAt + ((flags & HOST_ID) != 0 ? Long.BYTES : 0);
         return new Handshake(
                 features(bytes, first, words),

@@ -34,7 +34,7 @@ public final class Packet {
     /** The most bytes of headers before the payload of a packet that this provider sends. */
     public static final int MAX_HEADER_SIZE = 96;
 
-    static final int HAS_CONNECTION_ID = 1 << 15;
+    private static final int HAS_CONNECTION_ID = PacketType.HAS_CONNECTION_ID;
     private static final int HAS_ADDRESS = 1;
     private static final int HAS_DATA = 1 << 1;
     private static final int MESSAGE = 1 << 2;

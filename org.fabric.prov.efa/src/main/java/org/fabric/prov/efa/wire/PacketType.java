@@ -30,9 +30,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The types of packet. Each line is the layout of a fixed header: its code, and its fields in order, with no gaps.
  *
- * <p>The names are the protocol's. A request is for a message (RTM), a write (RTW), a read (RTR) or an atomic (RTA),
- * and a DC request is answered by a {@link #RECEIPT} once it has been delivered. Each type of message has a tagged
- * twin, whose code is one more.
+ * <p>The names are the protocol's. A request is for a message (RTM), a write (RTW), a read (RTR) or an atomic (RTA). A
+ * DC (delivery complete) request is answered by a {@link #RECEIPT} once it has been delivered. CTS is "clear to send",
+ * and EOR is "end of read". Each type of message has a tagged twin, whose code is one more.
  */
 @SuppressWarnings("ImmutableEnumChecker") // Nothing writes to the array or the set.
 public enum PacketType {
@@ -46,7 +46,7 @@ public enum PacketType {
     RECEIPT(10, SEND_ID, MESSAGE_ID, CONNECTION_ID),
     READ_NACK(11, SEND_ID, RECEIVE_ID, CONNECTION_ID),
 
-    /** Extension: lets a sender make more requests. */
+    /** Extension: lets a sender make more requests. A payload is odd while its messages must ask for receipts. */
     CREDIT(48, CONNECTION_ID, CONSUMED),
     /** Extension: ends a transfer in error. */
     ABORT(49, CONNECTION_ID, YOUR_ID, MY_ID, REASON),
@@ -77,6 +77,9 @@ public enum PacketType {
     FETCH_RTA(75, MESSAGE_ID, TARGET_COUNT, DATATYPE, OPERATION, RECEIVE_ID),
     COMPARE_RTA(76, MESSAGE_ID, TARGET_COUNT, DATATYPE, OPERATION, RECEIVE_ID),
     DC_WRITE_RTA(141, MESSAGE_ID, TARGET_COUNT, DATATYPE, OPERATION, SEND_ID);
+
+    /** The one flag of the base header that means the same in every type. */
+    static final int HAS_CONNECTION_ID = 1 << 15;
 
     private static final int FIRST_EXTENSION = 48;
     private static final int FIRST_REQUEST = 64;
@@ -125,6 +128,11 @@ public enum PacketType {
 
     public boolean isMessage() {
         return isOrdered() && !has(OPERATION);
+    }
+
+    /** Returns whether its receiver is asked to read the bytes by RDMA. */
+    public boolean isForReading() {
+        return has(SOURCE_COUNT);
     }
 
     public boolean wantsReceipt() {
