@@ -30,10 +30,13 @@ public final class Progress {
     /** How long a caller polls before it parks. It cannot be woken meanwhile, and by then a hand-over costs little. */
     private static final long CALLER_POLL_NANOS = 1_000_000;
 
-    // Naps lengthen while callers keep polling, as each takes time from them. A stage shortens them again, because the
-    // stages of allOf and anyOf are added unseen, and so have to wait for a nap to end.
-    private static final long SHORTEST_NAP_NANOS = 30_000;
-    private static final long LONGEST_NAP_NANOS = 500_000;
+    /** Each nap takes some microseconds from the callers, and after their last poll two naps can pass. */
+    private static final long NAP_NANOS = 500_000;
+
+    // The stages of allOf and anyOf are added unseen, and would have to wait for a nap to end. So for a while after any
+    // stage, the thread polls whenever it can, and naps only briefly when it cannot.
+    private static final long AFTER_STAGE_NANOS = 2_000_000;
+    private static final long BRIEF_NAP_NANOS = 20_000;
 
     // The heap that closing may need, and how often to look for it.
     private static final int CLOSING_BYTES = 1 << 20;
@@ -124,18 +127,18 @@ public final class Progress {
 
     private void serve() {
         try {
-            long nap = SHORTEST_NAP_NANOS;
+            long lastStageNanos = nanoTime() - AFTER_STAGE_NANOS;
             while (isServing()) {
                 if (dispatcher.dispatchAll()) {
-                    nap = SHORTEST_NAP_NANOS;
+                    lastStageNanos = nanoTime();
                 }
                 if (!thread.isCurrent()) {
                     return;
                 }
                 Thread.interrupted(); // A stage may have set the flag, which would end every wait.
-                if (areCallersPolling() || !thread.poll(this::pollOnce)) {
-                    thread.standBy(nap, this::isThreadNeeded);
-                    nap = Math.min(2 * nap, LONGEST_NAP_NANOS);
+                boolean afterStage = nanoTime() - lastStageNanos < AFTER_STAGE_NANOS;
+                if ((areCallersPolling() && !afterStage) || !thread.poll(this::pollOnce)) {
+                    thread.standBy(afterStage ? BRIEF_NAP_NANOS : NAP_NANOS, this::isThreadNeeded);
                 }
             }
         } catch (RuntimeException | Error e) {
@@ -204,7 +207,7 @@ public final class Progress {
             while (!poller.isDrained()) {
                 Thread.interrupted();
                 if (!poller.tryPoll(FOREVER)) {
-                    LockSupport.parkNanos(SHORTEST_NAP_NANOS);
+                    LockSupport.parkNanos(BRIEF_NAP_NANOS);
                 }
             }
         } catch (OutOfMemoryError e) {
@@ -217,7 +220,7 @@ public final class Progress {
     private void completeAll() {
         dispatcher.dispatchAll();
         while (thread.isCurrent() && !dispatcher.isIdle()) {
-            LockSupport.parkNanos(LONGEST_NAP_NANOS);
+            LockSupport.parkNanos(NAP_NANOS);
             dispatcher.dispatchAll();
         }
     }
