@@ -2,6 +2,7 @@ package org.fabric.prov.tcp.protocol;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -33,6 +34,9 @@ public final class Connection implements Poller.Pollable {
 
     /** Enough reads to empty any socket's buffer. */
     private static final int READS_TO_THE_END = 4096;
+
+    /** How soon to look again at what the kernel does not announce, such as that the last bytes have left. */
+    private static final long RECHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private final ByteStream stream;
     private final Dialect dialect;
@@ -123,7 +127,7 @@ public final class Connection implements Poller.Pollable {
         if (state == ConnectionState.OPEN
                 && liveness.isWatched()
                 && (stream.hasUnsentBytes() || sender.hasInjectsAtRisk())) {
-            polling.shortenSleep();
+            polling.limitSleep(RECHECK_NANOS);
             return false;
         }
         return true;
@@ -188,6 +192,7 @@ public final class Connection implements Poller.Pollable {
         }
         boolean moved = receiver.isStalled() && read(READS_PER_TURN, false);
         receiver.releaseCredit();
+        polling.limitSleep(receiver.probeIfHoldingBack());
         return flush() || moved || isBroken();
     }
 
@@ -346,7 +351,7 @@ public final class Connection implements Poller.Pollable {
 
         @Override
         public void awaitsRest() {
-            polling.shortenSleep();
+            polling.limitSleep(RECHECK_NANOS);
         }
 
         @Override

@@ -35,6 +35,9 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
     private long length;
     private boolean needsAck;
 
+    /** The endpoint has no room for the rest of the payload. See {@link #holdBack}. */
+    private boolean held;
+
     /** Null until it is matched, and if nobody wants the bytes. */
     private @Nullable Operation receive;
 
@@ -63,6 +66,9 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
 
         /** Hears that the last byte has arrived. */
         void arrived(boolean needsAck);
+
+        /** Hears that one more of its messages is held back, or one fewer. */
+        void countHeld(int change);
 
         /** Takes back an object whose message has ended. */
         void recycle(LongReceive message);
@@ -95,6 +101,10 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
         return state == State.MATCHED;
     }
 
+    boolean isHeld() {
+        return held;
+    }
+
     long length() {
         return length;
     }
@@ -114,13 +124,13 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
 
     @Override
     public @Nullable Payload memory() {
-        return receive == null ? null : receive.payload();
+        return receive == null || mustWait() ? null : receive.payload();
     }
 
     @Override
     public int keep(ByteBuffer bytes, int index, int count) {
         if (state == State.MATCHED) {
-            return count;
+            return mustWait() ? 0 : count;
         }
         boolean force = overdraft.allowsSpooling();
         return force || spool.couldHold(length) ? spool.append(spooled, bytes, index, count, force) : 0;
@@ -152,8 +162,18 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
 
     @Override
     public long filled() {
-        Payload memory = memory();
-        return memory == null ? -1 : Math.min(memory.length(), payloads.filled(this));
+        return receive == null ? -1 : Math.min(receive.payload().length(), payloads.filled(this));
+    }
+
+    /** A payload that has been asked for cannot be paused at its sender, so it is left in the stream. */
+    @Override
+    public boolean holdBack(boolean hold) {
+        if (held != hold) {
+            held = hold;
+            owner.countHeld(hold ? 1 : -1);
+            host.engine().wakeWaiters();
+        }
+        return true;
     }
 
     /** Ends the message, as its bytes will never come. */
@@ -161,6 +181,10 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
         host.withdraw(this, why);
         spool.drain(spooled, null);
         abandon(why);
+    }
+
+    private boolean mustWait() {
+        return held && !overdraft.allowsHeldPayload();
     }
 
     private void match() {
@@ -184,6 +208,7 @@ final class LongReceive extends Rendezvous implements PayloadSink, Carrier {
     }
 
     private @Nullable Operation releaseReceive() {
+        holdBack(false);
         Operation operation = receive;
         receive = null;
         return operation;

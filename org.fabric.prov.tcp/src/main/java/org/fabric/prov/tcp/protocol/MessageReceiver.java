@@ -33,6 +33,9 @@ final class MessageReceiver implements LongReceive.Owner {
     /** How many payloads have been asked for and have not begun. */
     private int requested;
 
+    /** How many payloads are held back, whether or not they have begun. */
+    private int held;
+
     /** Takes, last, what sends a CTS when a receive is posted outside any poll. */
     MessageReceiver(
             TransportHost host,
@@ -105,7 +108,12 @@ final class MessageReceiver implements LongReceive.Owner {
 
     /** Returns whether a receive waits for bytes that the peer has been asked for. */
     boolean awaitsData() {
-        return requested > 0;
+        return requested > held - (isHoldingBack() ? 1 : 0);
+    }
+
+    /** Returns whether the payload that is arriving is held back. */
+    boolean isHoldingBack() {
+        return arriving != null && arriving.isHeld();
     }
 
     /** Withdraws the messages whose bytes are still with the peer. */
@@ -134,6 +142,11 @@ final class MessageReceiver implements LongReceive.Owner {
     public void arrived(boolean needsAck) {
         arriving = null;
         confirm(needsAck);
+    }
+
+    @Override
+    public void countHeld(int change) {
+        held += change;
     }
 
     @Override

@@ -46,6 +46,11 @@ final class OverdraftPolicy {
                                 || (dialect.isExtended() && host.canOverdrawForAnswer())));
     }
 
+    /** Returns whether a payload that is held back must go on all the same, since what is awaited may be behind it. */
+    boolean allowsHeldPayload() {
+        return demand.isAwaited() || demand.mustTakeAll();
+    }
+
     /** Returns whether the bytes of a long message may be spooled beyond the spool's limit. */
     boolean allowsSpooling() {
         return demand.mustTakeAll();

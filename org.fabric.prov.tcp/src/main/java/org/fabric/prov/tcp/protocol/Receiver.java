@@ -1,5 +1,6 @@
 package org.fabric.prov.tcp.protocol;
 
+import java.util.concurrent.TimeUnit;
 import org.fabric.prov.tcp.stream.ByteStream;
 import org.fabric.prov.tcp.stream.FrameReader;
 import org.fabric.prov.tcp.stream.PayloadReader;
@@ -8,9 +9,14 @@ import org.fabric.prov.tcp.wire.Dialect;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.progress.Clock;
+import org.fabric.util.progress.Driver;
 
 /** The receiving half of a connection: the frame reader, and the parts that act on what it reads. */
 final class Receiver {
+    private static final long PROBE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    private final Clock clock;
     private final PayloadReader payloads;
     private final ReceiveCredit credit;
     private final MessageReceiver messages;
@@ -18,6 +24,7 @@ final class Receiver {
     private final FrameReader reader;
     private final ReplyQueue replies;
     private final OutstandingRequests outstanding;
+    private long lastProbeNanos;
 
     /** The connection, as its receiving half sees it. */
     interface Listener extends FrameReader.Listener, OverdraftPolicy.Demand {
@@ -38,6 +45,8 @@ final class Receiver {
             Spool spool,
             Statistics statistics,
             Listener listener) {
+        clock = host.engine().clock();
+        lastProbeNanos = clock.nanoTime();
         replies = sender.replies();
         outstanding = sender.outstanding();
         payloads = new PayloadReader(dialect);
@@ -74,6 +83,24 @@ final class Receiver {
     /** Queues the withheld credit for which there is room by now. */
     void releaseCredit() {
         credit.releaseWithheld();
+    }
+
+    /**
+     * Probes the peer now and then while one of its payloads is held back. If the peer has died, the end of its stream
+     * waits behind that payload, and would not arrive.
+     *
+     * @return the time within which to call this again, or {@link Driver#FOREVER}
+     */
+    long probeIfHoldingBack() {
+        if (!messages.isHoldingBack()) {
+            return Driver.FOREVER;
+        }
+        long now = clock.nanoTime();
+        if (now - lastProbeNanos >= PROBE_NANOS) {
+            lastProbeNanos = now;
+            replies.probe();
+        }
+        return lastProbeNanos + PROBE_NANOS - now;
     }
 
     /** Returns whether a receive waits for bytes that the peer has been asked for. */

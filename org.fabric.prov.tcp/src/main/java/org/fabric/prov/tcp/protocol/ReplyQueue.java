@@ -94,6 +94,13 @@ final class ReplyQueue {
         }
     }
 
+    /** Queues a frame that asks nothing of the peer, if the dialect has one. A closed socket answers it with a reset. */
+    void probe() {
+        if (dialect.isExtended()) {
+            lastAck();
+        }
+    }
+
     /** Returns the ACK that ends the stream. It tells the peer that any inject which it does not count is lost. */
     Frame finalAck() {
         Frame ack = frames.take(Opcode.ACK);

@@ -1,6 +1,5 @@
 package org.fabric.prov.tcp.stream;
 
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.transfer.IntrusiveList;
@@ -15,8 +14,6 @@ import org.jspecify.annotations.Nullable;
 public final class Poller implements Driver {
     /** After this many reads in a row from one connection, it counts as the only busy one. */
     private static final int STREAK = 32;
-
-    private static final long SHORT_SLEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private final BooleanSupplier dispatcher;
 
@@ -111,9 +108,9 @@ public final class Poller implements Driver {
             }
         }
 
-        /** Keeps the next sleep short, for what no event announces, such as that a socket's last bytes have left. */
-        public void shortenSleep() {
-            maxSleepNanos = SHORT_SLEEP_NANOS;
+        /** Limits the next sleep, for something that no event will announce. */
+        public void limitSleep(long nanos) {
+            maxSleepNanos = Math.min(maxSleepNanos, nanos);
         }
 
         /** Notes that the connection has closed. */
