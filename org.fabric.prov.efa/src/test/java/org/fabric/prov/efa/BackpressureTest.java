@@ -144,6 +144,41 @@ class BackpressureTest {
         stuck.forEach(send -> cluster.await(send).succeeded());
     }
 
+    /** Only the first message that loses its receive is kept whole. The others must stop where they are. */
+    @Test
+    void pausedSendersOfLongMessagesGiveTheirReceivesUpAndAreHeldBack() {
+        cluster.settings.put("FI_EFA_INTER_MIN_READ_MESSAGE_SIZE", "1g");
+        cluster.settings.put("FI_UNEXPECTED_LIMIT", "4m");
+        Node server = cluster.open();
+        byte[] large = cluster.bytes(3 * MIB);
+        List<Node> clients = Stream.generate(cluster::open).limit(3).toList();
+        List<Outcome> receives = new ArrayList<>();
+        List<Outcome> sends = new ArrayList<>();
+        for (Node client : clients) {
+            cluster.exchange(client, server);
+            receives.add(server.receive(1, large.length));
+            sends.add(client.send(server, 1, large));
+            client.paused = true;
+        }
+        cluster.runFor(Duration.ofMillis(10));
+
+        for (Outcome receive : receives) {
+            healthy.send(server, 1, bytes);
+            cluster.await(receive).delivered(bytes);
+        }
+
+        clients.forEach(client -> client.paused = false);
+        cluster.runFor(Duration.ofSeconds(1));
+        assertThat(sends).extracting(Outcome::hasEnded).containsExactly(true, false, false);
+        cluster.wire.setSilent(clients.get(2).host(), true);
+        cluster.runUntil("the death of a sender that is held back", () -> server.count("efa.peers.failed") == 1);
+        for (int i = 0; i < 2; i++) {
+            cluster.await(server.receive(1, large.length)).delivered(large);
+            cluster.await(sends.get(i)).succeeded();
+        }
+        assertThat(server.count("reclaimed.bytes")).isZero();
+    }
+
     private Node openWithLimit() {
         cluster.settings.put("FI_UNEXPECTED_LIMIT", "1m");
         return cluster.open();

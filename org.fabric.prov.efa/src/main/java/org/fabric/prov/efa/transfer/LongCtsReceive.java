@@ -31,6 +31,9 @@ public final class LongCtsReceive extends Transfer {
     private boolean owesReceipt;
     private boolean awaitsResend;
 
+    /** Whether the host has no room for more of the message, so that no further window is granted. */
+    private boolean held;
+
     /** The bytes that the sender has. */
     private long length;
 
@@ -133,6 +136,13 @@ public final class LongCtsReceive extends Transfer {
     }
 
     @Override
+    public boolean holdBack(boolean isHeld) {
+        held = isHeld;
+        grantIfDue();
+        return true;
+    }
+
+    @Override
     public void abandon(Failure why) {
         if (role == Role.WRITE && peer().isExtended()) {
             abortPeer(Denial.UNKNOWN_KEY);
@@ -142,6 +152,7 @@ public final class LongCtsReceive extends Transfer {
             owesReceipt &= role != Role.WRITE;
             table().changeKind(this, Kind.RECEIVE);
             memory.end(why);
+            holdBack(false);
         }
     }
 
@@ -157,6 +168,7 @@ public final class LongCtsReceive extends Transfer {
         messageId = 0;
         owesReceipt = false;
         awaitsResend = false;
+        held = false;
         length = total;
         wanted = total;
         windowStart = 0;
@@ -187,7 +199,13 @@ public final class LongCtsReceive extends Transfer {
         }
         if (received == wanted) {
             finish();
-        } else if (received == granted) {
+        } else {
+            grantIfDue();
+        }
+    }
+
+    private void grantIfDue() {
+        if (received == granted && !held && !awaitsResend) {
             long window = nextWindow();
             windowStart = granted;
             granted += window;
