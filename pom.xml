@@ -27,6 +27,7 @@
     <module>examples/plain</module>
     <module>examples/component</module>
     <module>examples/provider</module>
+    <module>org.fabric.stress</module>
     <module>org.fabric.itest</module>
   </modules>
 
@@ -432,6 +433,8 @@
             <configuration>
               <configLocation>${maven.multiModuleProjectDirectory}/cnf/checkstyle.xml</configLocation>
               <includeTestSourceDirectory>true</includeTestSourceDirectory>
+              <!-- Not what annotation processors generate. -->
+              <testSourceDirectories>${project.build.testSourceDirectory}</testSourceDirectories>
             </configuration>
             <executions>
               <execution>

@@ -1,8 +1,6 @@
 package org.fabric.prov.shm;
 
-import java.lang.invoke.VarHandle;
 import java.util.Arrays;
-import org.fabric.util.libc.Membarrier;
 
 /** The channels that are polled. Quiet ones are parked, so that a poll costs the same however many peers there are. */
 final class ActiveChannels {
@@ -85,10 +83,7 @@ final class ActiveChannels {
                 fenceOthers |= channel.doorbell.park();
             }
         }
-        if (fenceOthers) {
-            Membarrier.fenceProcesses();
-        }
-        VarHandle.fullFence();
+        Doorbell.fence(fenceOthers);
         int work = 0;
         for (int i = 0; i < candidates; i++) {
             Channel channel = channels[i];

@@ -91,7 +91,12 @@ final class Doorbell {
     void seal() {
         boolean wasStreaming = declared == STREAMING;
         declare(SEALED);
-        if (wasStreaming) {
+        fence(wasStreaming);
+    }
+
+    /** Comes between a {@link #park()} and the last look at the rings. One call serves any number of doorbells. */
+    static void fence(boolean otherProcessesToo) {
+        if (otherProcessesToo) {
             Membarrier.fenceProcesses();
         }
         VarHandle.fullFence();
