@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 
 #undef ibv_reg_mr	/* verbs.h hides the exported function behind a macro */
 
@@ -182,6 +183,23 @@ bool mr_remote(struct ibv_pd *pd, uint32_t rkey, uint64_t address,
 	       uint64_t length, unsigned access, uint8_t **memory)
 {
 	return translate(pd, rkey ^ RKEY_BIT, address, length, access, memory);
+}
+
+/*
+ * Copies an RDMA's bytes, or returns false if a page is missing.  A real device
+ * keeps its pinned pages when a mapped file is truncated.  This one cannot pin,
+ * so it has the kernel copy, which gives an error in place of SIGBUS.
+ */
+bool mr_copy(void *to, const void *from, size_t length)
+{
+	struct iovec target = { to, length }, source = { (void *)from, length };
+	ssize_t copied = process_vm_readv(getpid(), &target, 1, &source, 1, 0);
+
+	if (copied >= 0 || errno == EFAULT)
+		return copied == (ssize_t)length;
+	/* A seccomp filter may forbid the call. */
+	memcpy(to, from, length);
+	return true;
 }
 
 const union ibv_gid *ah_gid(struct ibv_pd *pd, uint16_t number)

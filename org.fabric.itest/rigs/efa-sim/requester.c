@@ -205,8 +205,8 @@ static enum status send_segment(struct requester *self, struct line *line, struc
 	request->total = wr->length;
 	request->offset = wr->done;
 	request->length = segment_length(wr);
-	if (wr->op == OP_WRITE)
-		memcpy(request->data, memory + wr->done, request->length);
+	if (wr->op == OP_WRITE && !mr_copy(request->data, memory + wr->done, request->length))
+		return ST_INVALID_LKEY;
 	memcpy(line->head, request->data, sizeof line->head);
 
 	pthread_mutex_unlock(&device_lock);
@@ -230,9 +230,9 @@ static enum status take_reply(struct requester *self, struct line *line, struct 
 
 	if (wr->op == OP_READ) {
 		/* The region may have been deregistered meanwhile. */
-		if (!mr_local(self->qp->ibv.pd, &wr->sge[0], IBV_ACCESS_LOCAL_WRITE, &memory))
+		if (!mr_local(self->qp->ibv.pd, &wr->sge[0], IBV_ACCESS_LOCAL_WRITE, &memory) ||
+		    !mr_copy(memory + wr->done, self->reply.data, segment_length(wr)))
 			return ST_INVALID_LKEY;
-		memcpy(memory + wr->done, self->reply.data, segment_length(wr));
 	}
 	wr->done += segment_length(wr);
 	return ST_OK;

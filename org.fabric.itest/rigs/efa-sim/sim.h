@@ -279,6 +279,7 @@ bool mr_local(struct ibv_pd *pd, const struct ibv_sge *sge, unsigned access,
 	      uint8_t **memory);
 bool mr_remote(struct ibv_pd *pd, uint32_t rkey, uint64_t address,
 	       uint64_t length, unsigned access, uint8_t **memory);
+bool mr_copy(void *to, const void *from, size_t length);
 const union ibv_gid *ah_gid(struct ibv_pd *pd, uint16_t number);
 uint16_t ah_number(struct ibv_pd *pd, const union ibv_gid *gid);
 uint16_t ah_reported_number(struct ibv_pd *pd, const union ibv_gid *gid);
