@@ -64,7 +64,15 @@ class StalledSenderIT {
             serveWithoutSpare();
         }
 
+        Operation death = server.receive(server.peers.insert(stalled.endpoint.address()), 2 * HEALTHY, 10);
         stalled.close();
+        death.findsThePeerGone();
+        if (receives.stream().allMatch(receive -> receive.hasEnded() && receive.error == null)) {
+            // The last poll of the close was enough to send everything, so a message that still waits must be whole.
+            while (statistic("unexpected.messages") > 0) {
+                server.receive(null, Station.ANY, LARGE).delivers(RECEIVES - 1, LARGE - (RECEIVES - 1));
+            }
+        }
         server.runUntil("the end of the dead client's messages", () -> statistic("unexpected.messages") == 0);
         assertThat(statistic("reclaimed.bytes")).isZero();
     }
