@@ -165,7 +165,6 @@ final class MessageReceiver implements LongReceive.Owner {
     private void confirm(boolean needsAck) {
         if (needsAck) {
             replies.acknowledge();
-            credit.returnOwed();
         } else {
             replies.countInject();
         }

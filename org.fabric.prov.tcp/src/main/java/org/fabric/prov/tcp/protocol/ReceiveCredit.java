@@ -14,10 +14,7 @@ import org.fabric.util.transfer.Violation;
  * waiting messages reach their limit, and acknowledgements, responses and a hang-up never queue behind a flood.
  */
 final class ReceiveCredit {
-    /** Credit for messages that need no acknowledgement is collected until it is worth a frame of its own. */
-    private static final int RETURN_THRESHOLD = Limits.CREDIT_WINDOW / 4;
-
-    /** A sender that is held back gets less than that too, this often, and so sees that its messages are being taken. */
+    /** A sender that is held back gets what is due this often, however little, and so sees that its messages are being taken. */
     private static final long TRICKLE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final TransportHost host;
@@ -25,9 +22,6 @@ final class ReceiveCredit {
     private final Source peer;
     private final ReplyQueue replies;
     private final boolean enabled;
-
-    /** Credit that the next ACK can return. */
-    private int owed;
 
     /** Credit for messages that were taken beyond the endpoint's limit. */
     private int withheld;
@@ -52,14 +46,14 @@ final class ReceiveCredit {
             return;
         }
         int cost = Limits.CREDIT_PER_MESSAGE + (int) eagerLength;
-        if (owed + withheld + cost > Limits.CREDIT_WINDOW) {
+        if (replies.owedCredit() + withheld + cost > Limits.CREDIT_WINDOW) {
             throw new Violation("more messages than it had credit for");
         }
         if (beyondLimit) {
             withheld += cost;
             lastWaitingCost = waitingCost();
         } else {
-            owe(cost);
+            replies.oweCredit(cost);
         }
     }
 
@@ -82,16 +76,8 @@ final class ReceiveCredit {
         lastWaitingCost = waiting;
         if (released > 0) {
             withheld -= released;
-            owe(released);
+            replies.oweCredit(released);
             trickle();
-        }
-    }
-
-    /** Queues all that is owed, however little, because an ACK leaves anyway. */
-    void returnOwed() {
-        if (owed > 0) {
-            replies.returnCredit(owed);
-            owed = 0;
         }
     }
 
@@ -104,14 +90,7 @@ final class ReceiveCredit {
         long now = clock.nanoTime();
         if (now - lastTrickleNanos >= TRICKLE_NANOS) {
             lastTrickleNanos = now;
-            returnOwed();
-        }
-    }
-
-    private void owe(int credit) {
-        owed += credit;
-        if (owed >= RETURN_THRESHOLD) {
-            returnOwed();
+            replies.returnCredit();
         }
     }
 }

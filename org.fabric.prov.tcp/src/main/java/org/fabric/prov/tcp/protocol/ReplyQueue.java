@@ -21,11 +21,20 @@ final class ReplyQueue {
     /** The same holds for this many bytes that atomics have fetched. One of ours asks for half as many. */
     static final int MAX_FETCHED_BYTES = 256 * 1024;
 
+    /** Credit is collected until it is worth a system call of its own. */
+    private static final int CREDIT_WORTH_A_CALL = Limits.CREDIT_WINDOW / 4;
+
+    /** Less is worth an ACK that travels with a request. A conversation then never needs that system call. */
+    private static final int CREDIT_WORTH_A_FRAME = Limits.CREDIT_WINDOW / 16;
+
     private final FrameLedger frames;
     private final Dialect dialect;
     private final ArrayDeque<Frame> queue = new ArrayDeque<>();
     private long fetchedBytes;
     private boolean limited = true;
+
+    /** Credit that is due to the peer, and is in no ACK yet. */
+    private int owedCredit;
 
     // What each ACK tells the peer about its injected messages.
     private int injectsTaken;
@@ -57,13 +66,37 @@ final class ReplyQueue {
     void acknowledge() {
         if (dialect.isExtended()) {
             lastAck().acknowledgements++;
+            returnCredit();
         } else {
             add(frames.take(Opcode.PLAIN_ACK));
         }
     }
 
-    void returnCredit(int bytes) {
-        lastAck().credit += bytes;
+    int owedCredit() {
+        return owedCredit;
+    }
+
+    /** Adds to the credit that is due to the peer. */
+    void oweCredit(int bytes) {
+        owedCredit += bytes;
+        if (owedCredit >= CREDIT_WORTH_A_CALL) {
+            returnCredit();
+        }
+    }
+
+    /** Hears that a request is about to be written, with which credit can travel. */
+    void beforeRequest() {
+        if (owedCredit >= CREDIT_WORTH_A_FRAME) {
+            returnCredit();
+        }
+    }
+
+    /** Queues all the credit that is due, however little. */
+    void returnCredit() {
+        if (owedCredit > 0) {
+            lastAck().credit += owedCredit;
+            owedCredit = 0;
+        }
     }
 
     /** Asks for the bytes of an announced message. */

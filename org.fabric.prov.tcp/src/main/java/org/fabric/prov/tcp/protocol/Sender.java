@@ -74,7 +74,8 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
 
     /** Sends an injected message at once if nothing is before it, and otherwise queues it. See {@link Route#inject}. */
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        if (!requests.isEmpty() || !writer.isReady() || !credit.tryPay(length)) {
+        replies.beforeRequest();
+        if (!requests.isEmpty() || !replies.isEmpty() || !writer.isReady() || !credit.tryPay(length)) {
             boolean queued = requests.inject(tagged, tag, hasData, data, buffer, offset, length);
             writer.flush();
             return queued;
@@ -91,6 +92,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     boolean post(Operation operation) {
         batchedBytes += FrameHeader.MAX_SIZE + operation.length();
         boolean waits = (operation.hasMore() && batchedBytes < Limits.MAX_EAGER) || followsAnRts(operation);
+        replies.beforeRequest();
         requests.post(operation);
         return waits;
     }

@@ -64,6 +64,20 @@ class FlowControlTest {
     }
 
     @Test
+    void inAConversationCreditTravelsWithTheMessages() {
+        use(new Simulation(Dialect.EXTENDED, 1, 1 << 20, 64 << 20));
+        for (int number = 0; number < 600; number++) {
+            Side from = number % 2 == 0 ? a : b;
+            Transfer receive = net.other(from).receive(4096);
+            assertThat(from.inject(number, 4096)).isTrue();
+            net.finish(receive);
+            receive.assertGot(number, 4096);
+        }
+        assertThat(a.statistic("tcp.send.calls") + b.statistic("tcp.send.calls"))
+                .isEqualTo(600);
+    }
+
+    @Test
     void repliesPassRequestsThatWaitForCredit() {
         flood();
         Buffer memory = a.allocate(100_000, true);
