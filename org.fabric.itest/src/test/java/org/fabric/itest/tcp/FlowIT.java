@@ -57,6 +57,16 @@ class FlowIT {
     }
 
     @Test
+    void burstThatTheKernelMergesArrivesWithoutItsSenderPolling() throws Exception {
+        for (int number = 1; number <= 50; number++) {
+            sender.send(peer, number, 8);
+        }
+        for (int number = 1; number <= 50; number++) {
+            receiver.receive(back, Station.ANY, 8).delivers(number, 8);
+        }
+    }
+
+    @Test
     void atomicLeavesWithinItsCall() throws Exception {
         long before = calls();
         RemoteRegion region = new RemoteRegion(0, 1, 8);

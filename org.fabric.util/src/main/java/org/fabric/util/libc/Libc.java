@@ -164,6 +164,8 @@ public final class Libc {
 
         int setsockopt(int socket, int level, int name, int[] value, int length);
 
+        int setsockopt(int socket, int level, int name, long value, int length);
+
         int getsockopt(int socket, int level, int name, long value, long length);
 
         int connect(int socket, byte[] address, int length);

@@ -32,8 +32,9 @@ public final class TcpSockets {
     private static final int LONGEST_RTO_SECONDS = 120;
     private static final int LISTEN_ATTEMPTS = 8;
     private static final int IOVEC = UnixSockets.MSGHDR_SIZE;
+    private static final int OPTION = IOVEC + 32;
 
-    private final NativeBlock block = new NativeBlock(IOVEC + 32);
+    private final NativeBlock block = new NativeBlock(OPTION + Integer.BYTES);
 
     public TcpSockets() {
         block.bytes.putLong(UnixSockets.MSGHDR_IOV, block.address + IOVEC).putLong(UnixSockets.MSGHDR_IOVLEN, 2);
@@ -175,6 +176,12 @@ public final class TcpSockets {
         block.bytes.putLong(IOVEC, first).putLong(IOVEC + 8, firstLength);
         block.bytes.putLong(IOVEC + 16, second).putLong(IOVEC + 24, secondLength);
         return Errno.orNegated(Libc.C.sendmsg(socket, block.address, UnixSockets.MSG_NOSIGNAL));
+    }
+
+    /** Switches Nagle's algorithm on or off, without allocating. Switching it off sends what it has held back. */
+    public void useNagle(int socket, boolean on) {
+        block.bytes.putInt(OPTION, on ? 0 : 1);
+        Libc.C.setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, block.address + OPTION, Integer.BYTES);
     }
 
     /** The family is the first byte of an address. Reuse lets a successor listen while old connections wind down. */

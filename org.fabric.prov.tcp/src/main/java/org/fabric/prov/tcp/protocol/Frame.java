@@ -54,6 +54,9 @@ final class Frame implements OutboundFrame {
     /** Whether it is an injected message, which has no operation. */
     boolean injected;
 
+    /** See {@link #isPipelined()}. */
+    boolean pipelined;
+
     private boolean inline;
     private ByteBuffer copy = NO_BYTES;
     private @Nullable Owner owner;
@@ -80,6 +83,7 @@ final class Frame implements OutboundFrame {
         acknowledgements = 0;
         credit = 0;
         injected = false;
+        pipelined = false;
         inline = false;
         return this;
     }
@@ -145,6 +149,11 @@ final class Frame implements OutboundFrame {
     @Override
     public Payload payload() {
         return requireNonNull(operation).payload();
+    }
+
+    @Override
+    public boolean isPipelined() {
+        return pipelined;
     }
 
     @Override

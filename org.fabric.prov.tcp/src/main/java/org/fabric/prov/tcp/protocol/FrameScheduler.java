@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * wait, as for credit, holds up those behind it, which keeps their order.
  */
 final class FrameScheduler {
+    /** A message behind this many unacknowledged frames may wait for others to share its segment. A shorter burst never does. */
+    static final int PIPELINE_DEPTH = 8;
+
     private final Dialect dialect;
     private final RequestQueue requests;
     private final ReplyQueue replies;
@@ -89,6 +92,10 @@ final class FrameScheduler {
 
     private boolean prepareMessage(Frame message) {
         if (!dialect.usesRendezvous(message.opcode.isTagged(), message.length)) {
+            // libfabric may not acknowledge a message until it has a receive for it.
+            message.pipelined = dialect.isExtended()
+                    && message.has(FrameHeader.NEEDS_ACK)
+                    && outstanding.unacknowledged() >= PIPELINE_DEPTH;
             return credit.tryPay(message.length);
         }
         if (outstanding.rendezvousCount() == dialect.maxRendezvous() || !credit.tryPay(0)) {

@@ -54,6 +54,10 @@ final class OutstandingRequests implements PayloadSink {
         return true;
     }
 
+    int unacknowledged() {
+        return awaitingAck.size();
+    }
+
     boolean hasReads() {
         return reads > 0;
     }

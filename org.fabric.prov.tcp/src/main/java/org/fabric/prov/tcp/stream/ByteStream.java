@@ -19,6 +19,9 @@ public interface ByteStream {
     /** Writes two ranges with one call, and returns how many bytes it has written or the error. */
     long write(long first, long firstLength, long second, long secondLength);
 
+    /** Lets the kernel hold a short segment back while another is unacknowledged, or sends what it holds and forbids that. */
+    void useNagle(boolean on);
+
     /** Returns how many bytes have arrived and have not been read. */
     int unreadBytes();
 

@@ -51,6 +51,9 @@ public final class FrameWriter<F extends OutboundFrame> {
     /** The kernel could not read the current payload, so the rest goes through copies that can name the cause. */
     private boolean copyOnly;
 
+    /** Every frame that has been gathered for the next write is pipelined. */
+    private boolean pipelined;
+
     private enum State {
         /** Everything has been handed to the stream. */
         READY,
@@ -118,7 +121,7 @@ public final class FrameWriter<F extends OutboundFrame> {
         FrameHeader.putSequence(buffer, 0, sequence++);
         memory.copyTo(offset, buffer, size, length);
         output.stage(size + length);
-        settle(send());
+        settle(send(false));
     }
 
     /** Sends what its source has, if it is ready. Returns whether there was anything. */
@@ -138,7 +141,7 @@ public final class FrameWriter<F extends OutboundFrame> {
         }
         output.stage(frame.putHeader(output.buffer(), 0));
         FrameHeader.putSequence(output.buffer(), 0, sequence++);
-        return send();
+        return send(false);
     }
 
     /** Writes nothing more. */
@@ -201,7 +204,7 @@ public final class FrameWriter<F extends OutboundFrame> {
         boolean tookAll = state != State.STOPPED && output.sendQueued();
         while (tookAll && state != State.STOPPED && gather()) {
             // A writer that has used up its turn waits for room like one that has none, and so is resumed.
-            tookAll = !output.hasQueuedBytes() && send() && ++calls < CALLS_PER_TURN;
+            tookAll = !output.hasQueuedBytes() && send(pipelined && endsWithFrame()) && ++calls < CALLS_PER_TURN;
         }
         settle(tookAll);
         return calls > 0 || !tookAll;
@@ -216,6 +219,7 @@ public final class FrameWriter<F extends OutboundFrame> {
     /** Stages frames until the buffer is full or a direct range must follow. Returns whether there is anything to send. */
     private boolean gather() {
         int capacity = output.isShortOfMemory() ? FRUGAL_CAPACITY : StagingBuffers.CAPACITY;
+        pipelined = current == null || current.isPipelined();
         while (direct.isEmpty() && capacity - output.staged() >= FRAME_ROOM && !isInterrupted()) {
             if (current != null) {
                 proceed(current, capacity);
@@ -243,6 +247,7 @@ public final class FrameWriter<F extends OutboundFrame> {
         position = 0;
         chunkEnd = chunkSize;
         copyOnly = false;
+        pipelined &= frame.isPipelined();
         ByteBuffer inline = frame.inlinePayload();
         int count = inline != null ? stageInline(inline) : stagePiece(frame, capacity);
         Failure damage = frame.damage();
@@ -311,6 +316,11 @@ public final class FrameWriter<F extends OutboundFrame> {
         return count;
     }
 
+    /** Returns whether what has been gathered ends with the last byte of a frame. */
+    private boolean endsWithFrame() {
+        return current == null || position + direct.length() == current.payloadLength();
+    }
+
     private long leftInChunk(F frame) {
         return Math.min(frame.payloadLength(), chunkEnd) - position;
     }
@@ -324,9 +334,9 @@ public final class FrameWriter<F extends OutboundFrame> {
     }
 
     /** Sends what is staged and the direct range, and returns whether the stream has taken it all. */
-    private boolean send() {
+    private boolean send(boolean mayMerge) {
         long wanted = direct.length();
-        long count = output.send(direct);
+        long count = output.send(direct, mayMerge);
         direct.clear();
         if (count > 0) {
             advance(requireNonNull(current), count);

@@ -21,6 +21,9 @@ public interface OutboundFrame extends Carrier {
     /** Returns the operation's memory, for a payload that is not inline. */
     Payload payload();
 
+    /** Returns whether the peer answers it as soon as it has read it, and many frames before it still wait for that. */
+    boolean isPipelined();
+
     /** Returns the failure of the operation if its memory has vanished, as a truncated file does, and otherwise null. */
     @Nullable
     Failure damage();

@@ -71,6 +71,11 @@ public final class SocketStreams {
         }
 
         @Override
+        public void useNagle(boolean on) {
+            sockets.useNagle(socket, on);
+        }
+
+        @Override
         public int unreadBytes() {
             return TcpSockets.unread(socket);
         }

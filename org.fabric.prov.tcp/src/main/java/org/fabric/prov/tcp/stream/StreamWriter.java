@@ -11,6 +11,7 @@ public final class StreamWriter {
     private final ByteStream stream;
     private final StagingBuffers staging;
     private final ByteQueue unsent;
+    private final NaglePolicy nagle;
     private final Listener listener;
 
     /** The bytes in the staging buffer, which are none between two calls of the frame writer. */
@@ -37,6 +38,7 @@ public final class StreamWriter {
         this.staging = staging;
         this.listener = listener;
         unsent = staging.newQueue();
+        nagle = new NaglePolicy(stream);
     }
 
     /** Returns the offset in the stream at which the next byte will be. */
@@ -88,13 +90,18 @@ public final class StreamWriter {
     /**
      * Sends the staged bytes and then a range, which may be empty. Nothing may be queued.
      *
+     * @param pipelined see {@link NaglePolicy#beforeWrite}
      * @return how many bytes of the range the stream has taken, or -1 if the kernel could not read the range
      */
-    long send(DirectRange range) {
+    long send(DirectRange range, boolean pipelined) {
+        nagle.beforeWrite(pipelined);
         long result = range.isEmpty()
                 ? stream.write(staging.outputAddress, staged)
                 : stream.write(staging.outputAddress, staged, range.address(), range.length());
         long count = record(result);
+        if (count < staged + range.length()) {
+            nagle.fellShort();
+        }
         long ofRange = Math.max(0, count - staged);
         keepFrom((int) (count - ofRange));
         return result == -Errno.EFAULT ? -1 : ofRange;
@@ -104,6 +111,7 @@ public final class StreamWriter {
     boolean sendQueued() {
         while (!unsent.isEmpty()) {
             int length = Math.min(unsent.size(), StagingBuffers.CAPACITY);
+            nagle.beforeWrite(false);
             unsent.peek(staging.output, length);
             int count = (int) record(stream.write(staging.outputAddress, length));
             unsent.remove(count);

@@ -20,6 +20,7 @@ public final class MemoryStream implements ByteStream {
     private int watched;
     private IntConsumer handler;
     private Runnable beforeLongCall;
+    private boolean nagle;
     private boolean unplugged;
     private long unpluggedNanos;
 
@@ -137,6 +138,16 @@ public final class MemoryStream implements ByteStream {
         }
         long tail = write(second, secondLength);
         return tail >= 0 ? head + tail : head > 0 ? head : tail;
+    }
+
+    @Override
+    public void useNagle(boolean on) {
+        nagle = on;
+    }
+
+    /** Returns whether a kernel could now hold the last write back. */
+    public boolean usesNagle() {
+        return nagle;
     }
 
     @Override
