@@ -23,6 +23,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The bounds on memory that follow the JVM's own, and that hold when senders come and go. */
 class ShmLimitsIT {
     private static final int MIB = 1 << 20;
+    private static final int SENDERS = 100;
+    private static final int LEFT_BY_EACH = 500;
 
     private static volatile Object[] hog;
 
@@ -54,25 +56,32 @@ class ShmLimitsIT {
     }
 
     @Test
-    void whatManySendersLeaveAtOnceTakesNoMoreThanTheirRingsAndCanBeReceivedInAnyOrder() throws Exception {
-        int count = 500;
+    void whatSendersLeaveWhileTheReceiverIsBusyStaysInTheirRingsUntilItFits() throws Exception {
         Entry entry = Entry.shm().with("FI_UNEXPECTED_LIMIT", "0");
         Station receiver = stage.open(entry);
-        List<Address> addresses = new ArrayList<>();
-        for (int i = 0; i < 100; i++) {
-            try (Station sender = entry.open()) {
-                Peer peer = sender.peers.insert(receiver.endpoint.address());
-                addresses.add(sender.endpoint.address());
-                for (int number = 0; number < count; number++) {
-                    assertThat(sender.inject(peer, number, 32)).isTrue();
-                }
+        leaveMessages(entry, receiver);
+
+        for (int i = 0; i < SENDERS * LEFT_BY_EACH; i++) {
+            receiver.receive(null, Station.ANY, 32).succeeds();
+            if (i % 1000 == 0) {
+                assertThat(receiver.endpoint.statistics().get("unexpected.bytes"))
+                        .isLessThan(17L * MIB);
             }
         }
-        receiver.runUntil(
-                "the messages", () -> receiver.endpoint.statistics().get("unexpected.messages") == 100 * count);
+        assertThat(receiver.endpoint.statistics())
+                .containsEntry("unexpected.bytes", 0L)
+                .containsEntry("shm.channels", 0L);
+    }
 
-        assertThat(receiver.endpoint.statistics().get("unexpected.bytes")).isLessThan(19L * MIB);
+    @Test
+    void whatSendersHaveLeftCanBeReceivedInAnyOrderOnceTheyAreInserted() throws Exception {
+        int count = LEFT_BY_EACH;
+        Entry entry = Entry.shm().with("FI_UNEXPECTED_LIMIT", "0");
+        Station receiver = stage.open(entry);
+        List<Address> addresses = leaveMessages(entry, receiver);
+
         List<Peer> senders = addresses.stream().map(receiver.peers::insert).toList();
+        assertThat(receiver.endpoint.statistics().get("unexpected.bytes")).isLessThan(19L * MIB);
         Peer last = senders.get(senders.size() - 1);
         receiver.receive(last, count - 1, 32).delivers(count - 1, 32);
         for (Peer sender : senders) {
@@ -168,6 +177,23 @@ class ShmLimitsIT {
             endpoint.close();
             assertThat(pending).isCompletedExceptionally();
         });
+    }
+
+    /** Has senders come and go before the receiver polls, and returns their addresses once it has. */
+    private static List<Address> leaveMessages(Entry entry, Station receiver) throws InterruptedException {
+        List<Address> addresses = new ArrayList<>();
+        for (int i = 0; i < SENDERS; i++) {
+            try (Station sender = entry.open()) {
+                Peer peer = sender.peers.insert(receiver.endpoint.address());
+                addresses.add(sender.endpoint.address());
+                for (int number = 0; number < LEFT_BY_EACH; number++) {
+                    assertThat(sender.inject(peer, number, 32)).isTrue();
+                }
+            }
+        }
+        receiver.runUntil("the messages", () -> receiver.endpoint.statistics().get("unexpected.messages") > 0);
+        receiver.runFor(Duration.ofMillis(50));
+        return addresses;
     }
 
     private static void fillHeap() {

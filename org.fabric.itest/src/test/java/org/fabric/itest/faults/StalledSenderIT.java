@@ -77,6 +77,43 @@ class StalledSenderIT {
         assertThat(statistic("reclaimed.bytes")).isZero();
     }
 
+    @ForEachEntry(on = RDM)
+    void messagesThatCannotBeKeptAreHeldBackAndStarveNobody(Entry entry) throws Exception {
+        server = stage.open(entry.with("FI_UNEXPECTED_LIMIT", LARGE));
+        List<Station> paused = new ArrayList<>();
+        for (int i = 0; i < 4; i++) {
+            Station client = stage.open(entry);
+            Buffer text = Messages.text(client.domain.buffers(), false);
+            Peer peer = client.peers.insert(server.endpoint.address());
+            client.start(client.sending(peer, i, text.span(Messages.offset(i), LARGE), TransmitFlags.NONE));
+            paused.add(client);
+            server.runUntil(
+                    "an announcement", () -> client.poll() >= 0 && statistic("unexpected.messages") == paused.size());
+        }
+        healthy = stage.open(entry);
+        receives.add(server.receive(null, Station.ANY, LARGE));
+        healthy.send(healthy.peers.insert(server.endpoint.address()), HEALTHY, 10);
+        while (receives.stream().noneMatch(receive -> receive.hasEnded() && receive.tag == HEALTHY)) {
+            serveWithoutSpare();
+        }
+
+        paused.forEach(client -> server.chores.add(client::poll));
+        for (int i = 0; i < 100; i++) {
+            server.await(Duration.ofMillis(1));
+        }
+        assertThat(statistic("reclaimed.bytes")).isLessThan(2L * LARGE);
+        while (receives.size() <= paused.size()) {
+            Operation receive = server.receive(null, Station.ANY, LARGE);
+            receives.add(receive);
+            server.runUntil("a held message", receive::hasEnded);
+        }
+        assertThat(receives).extracting(receive -> receive.tag).containsExactlyInAnyOrder(0L, 1L, 2L, 3L, (long)
+                HEALTHY);
+        for (Operation receive : receives) {
+            receive.delivers(receive.tag, receive.tag == HEALTHY ? 10 : LARGE);
+        }
+    }
+
     private void stall(Entry entry, int messages) throws InterruptedException {
         server = stage.open(entry);
         stalled = stage.open(entry);

@@ -5,6 +5,9 @@ import org.fabric.api.Address;
 import org.fabric.api.AddressFormat;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.prov.shm.connect.NameDirectory;
+import org.fabric.prov.shm.protocol.ChannelOptions;
+import org.fabric.prov.shm.ring.Frame;
 import org.fabric.util.domain.Device;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
@@ -37,11 +40,15 @@ final class ShmDevice implements Device {
         if (address.format() != AddressFormat.STRING) {
             throw FabricException.invalid("%s is not an address of shm, such as %sserver", address, ShmOffer.SCHEME);
         }
-        return new ShmTransport(host, names, address, settings, false);
+        return new ShmTransport(host, names, address, options(false));
     }
 
     Transport openPeer(TransportHost owner) {
-        return new ShmTransport(owner, names, owner.address(), settings, true);
+        return new ShmTransport(owner, names, owner.address(), options(true));
+    }
+
+    private ChannelOptions options(boolean sealable) {
+        return new ChannelOptions(settings.directCopy(), sealable, settings.handoverNanos());
     }
 
     private static Address uniqueAddress() {

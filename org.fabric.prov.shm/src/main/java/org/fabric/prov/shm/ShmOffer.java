@@ -15,6 +15,7 @@ import org.fabric.api.Offers;
 import org.fabric.api.Ordering;
 import org.fabric.api.Protocol;
 import org.fabric.api.RegistrationMode;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.HostBuffers;
 

@@ -7,6 +7,7 @@ import java.util.concurrent.TimeUnit;
 import org.fabric.api.FabricException;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.fabric.prov.shm.connect.NameDirectory;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.settings.ToolkitSettings;
 
@@ -19,7 +20,7 @@ import org.fabric.util.settings.ToolkitSettings;
  */
 record ShmSettings(Path directory, boolean directCopy, long handoverNanos) {
     static final Setting<String> DIRECTORY = Setting.text(
-            "FI_SHM_DIR",
+            NameDirectory.SETTING,
             "/tmp/fabric-shm-%u",
             "Directory in which shm endpoints find each other; %u stands for the user id. It must be private to the user.");
     static final Setting<Boolean> DISABLE_CMA = Setting.bool(

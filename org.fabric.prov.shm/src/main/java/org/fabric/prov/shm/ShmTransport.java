@@ -5,47 +5,59 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.ObjLongConsumer;
 import org.fabric.api.Address;
+import org.fabric.api.FabricException;
+import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.connect.Dialer;
+import org.fabric.prov.shm.connect.Hello;
+import org.fabric.prov.shm.connect.Listener;
+import org.fabric.prov.shm.connect.NameDirectory;
+import org.fabric.prov.shm.protocol.ActiveChannels;
+import org.fabric.prov.shm.protocol.ChannelFactory;
+import org.fabric.prov.shm.protocol.ChannelOptions;
+import org.fabric.prov.shm.protocol.DrainingLinks;
+import org.fabric.prov.shm.protocol.Link;
+import org.fabric.prov.shm.ring.Statistic;
+import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.ProcessMemory;
 import org.fabric.util.libc.UnixSockets;
+import org.fabric.util.progress.Clock;
 
 /**
  * shm's part of one endpoint, its own or another provider's: a listener, and a link to each peer that it talks with.
  */
-final class ShmTransport implements Transport {
+final class ShmTransport implements Transport, Listener.Owner, Link.Owner {
     /** How soon to try again where the kernel gives no sign that a shortage has ended. */
     private static final long RETRY_NANOS = 10_000_000;
 
-    final TransportHost host;
-    final NameDirectory names;
-    final boolean directCopy;
-    final long handoverNanos;
-
-    /** Whether it works for another provider, whose own path can take its traffic over. */
-    final boolean isPeer;
-
-    final UnixSockets sockets = new UnixSockets();
-    final ProcessMemory processMemory = new ProcessMemory();
-    final Statistics statistics = new Statistics();
-    final ActiveChannels activeChannels = new ActiveChannels();
-    final Listener listener;
-
+    private final TransportHost host;
+    private final NameDirectory names;
     private final Address address;
+    private final Clock clock;
+    private final Listener listener;
+    private final Dialer dialer;
+    private final ChannelFactory channels;
+    private final ActiveChannels activeChannels;
+    private final DrainingLinks drainingLinks = new DrainingLinks();
+    private final Statistics statistics = new Statistics();
     private final Map<Source, Link> links = new LinkedHashMap<>();
     private boolean retryDue;
     private long retryAtNanos;
 
-    ShmTransport(TransportHost host, NameDirectory names, Address address, ShmSettings settings, boolean isPeer) {
-        this.isPeer = isPeer;
+    ShmTransport(TransportHost host, NameDirectory names, Address address, ChannelOptions options) {
         this.host = host;
         this.names = names;
         this.address = address;
-        directCopy = settings.directCopy();
-        handoverNanos = settings.handoverNanos();
-        listener = new Listener(this, names.claim(address));
+        clock = host.engine().clock();
+        activeChannels = new ActiveChannels(clock.nanoTime());
+        channels = new ChannelFactory(host, options, activeChannels, statistics);
+        UnixSockets sockets = new UnixSockets();
+        listener = new Listener(host.engine(), sockets, address, names.claim(address), this);
+        dialer = new Dialer(names, sockets, address, listener.incarnation());
+        host.vector().addListener(drainingLinks);
     }
 
     @Override
@@ -60,12 +72,12 @@ final class ShmTransport implements Transport {
 
     @Override
     public Link route(Source source) {
-        return links.computeIfAbsent(source, key -> new Link(this, key));
+        return links.computeIfAbsent(source, key -> new Link(host, key, dialer, channels, this));
     }
 
     @Override
     public int progress() {
-        return activeChannels.poll();
+        return activeChannels.poll() + drainingLinks.poll();
     }
 
     @Override
@@ -75,10 +87,10 @@ final class ShmTransport implements Transport {
 
     @Override
     public long prepareToSleep() {
-        if (activeChannels.parkAll() > 0) {
+        if (activeChannels.parkAll() + drainingLinks.pollAll() > 0) {
             return 0;
         }
-        return retryDue ? Math.max(0, retryAtNanos - System.nanoTime()) : FOREVER;
+        return retryDue ? Math.max(0, retryAtNanos - clock.nanoTime()) : FOREVER;
     }
 
     @Override
@@ -101,16 +113,13 @@ final class ShmTransport implements Transport {
 
     @Override
     public long drained() {
-        return links.values().stream()
-                .flatMap(Link::channels)
-                .mapToLong(Channel::drained)
-                .sum();
+        return links.values().stream().mapToLong(Link::drained).sum();
     }
 
     @Override
     public void statistics(ObjLongConsumer<String> sink) {
         Statistics total = statistics.copy();
-        links.values().stream().flatMap(Link::channels).forEach(channel -> channel.addTo(total));
+        links.values().forEach(link -> link.addTo(total));
         total.report(sink);
         sink.accept("shm.channels.active", activeChannels.size());
     }
@@ -128,27 +137,47 @@ final class ShmTransport implements Transport {
         // Peers must see this endpoint end before a successor can take its name.
         List.copyOf(links.values()).forEach(link -> link.shutDown(why));
         listener.close();
+        host.vector().removeListener(drainingLinks);
     }
 
-    /** Returns the link that takes the channel of a hello. */
-    Link linkFor(Hello hello) {
+    @Override
+    public void accept(Hello hello, Connection connection, ProcessMemory.Identity sender) {
         Link link = route(host.source(hello.sender(), hello.incarnation()));
-        if (!link.hasInbound()) {
-            return link;
+        if (link.hasInbound()) {
+            // It connects again only after it has given up the link, which this side has not noticed yet.
+            link.end(Failure.peerGone(hello.sender(), "has dropped its connection"));
+            link = route(host.source(hello.sender(), hello.incarnation()));
         }
-        // It connects again only after it has given up the link, which this side has not noticed yet.
-        link.end(Failure.peerGone(hello.sender(), "has dropped its connection"));
-        return route(host.source(hello.sender(), hello.incarnation()));
+        link.accept(connection, sender);
     }
 
-    void forget(Link link) {
-        links.remove(link.source);
+    @Override
+    public void fault(FabricException cause) {
+        host.fault(null, Failure.of(cause));
     }
 
-    void retrySoon() {
+    @Override
+    public void acceptPending() {
+        listener.acceptPending();
+    }
+
+    @Override
+    public void draining(Link link) {
+        drainingLinks.add(link);
+    }
+
+    @Override
+    public void closed(Link link, boolean handedOver) {
+        links.remove(link.source());
+        drainingLinks.remove(link);
+        statistics.add(Statistic.HANDOVERS, handedOver ? 1 : 0);
+    }
+
+    @Override
+    public void retrySoon() {
         if (!retryDue) {
             retryDue = true;
-            retryAtNanos = System.nanoTime() + RETRY_NANOS;
+            retryAtNanos = clock.nanoTime() + RETRY_NANOS;
             host.engine().wakeWaiters();
         }
     }

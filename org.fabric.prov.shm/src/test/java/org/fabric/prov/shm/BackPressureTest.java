@@ -80,6 +80,32 @@ class BackPressureTest {
     }
 
     @Test
+    void aSendLongAfterItsPeerHasGoneFailsOrIsFollowedByAFault() throws InterruptedException {
+        for (boolean inBurst : new boolean[] {false, true}) {
+            try (Station sender = Station.on(directory)) {
+                Buffer word = sender.direct(new byte[8]);
+                Peer peer;
+                try (Station mortal = Station.on(directory)) {
+                    sender.sendTo(mortal, 8);
+                    peer = sender.insert(mortal);
+                    if (inBurst) {
+                        assertThat(sender.endpoint.send(peer, word, 0, 8, "in time"))
+                                .isTrue();
+                        mortal.pollUntil(() -> mortal.statistic("unexpected.messages") == 1);
+                    }
+                }
+                Thread.sleep(110);
+                assertThat(sender.endpoint.send(peer, word, 0, 8, "late")).isTrue();
+                sender.poll();
+                assertThat(sender.ended)
+                        .filteredOn(ended -> ended.error() == ErrorCode.PEER_GONE)
+                        .extracting(Station.Ended::kind)
+                        .containsExactly(inBurst ? Completion.Kind.FAULT : Completion.Kind.SEND);
+            }
+        }
+    }
+
+    @Test
     void aMultiReceiveOverABacklogLargerThanThePoolTakesAllOfItInOrder() {
         int count = 40_000;
         try (Station sender = Station.on(directory);

@@ -20,6 +20,9 @@ import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Span;
 import org.fabric.api.TransmitFlags;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.UnixSockets;
 import org.fabric.util.memory.Bytes;
@@ -140,7 +143,7 @@ class FuzzTest {
                     .isTrue();
             byte[] noise = new byte[Segment.REQUESTS.end()];
             random.nextBytes(noise);
-            rogue.segment.memory.put(0, noise);
+            rogue.segment.memory().put(0, noise);
             rogue.ring();
             assertThat(victim.await("receive").error()).isEqualTo(ErrorCode.PROTOCOL_ERROR);
             victim.peers.remove(peer);
@@ -153,7 +156,7 @@ class FuzzTest {
             Peer peer = victim.peers.insert(rogue.address);
             assertThat(victim.endpoint.inject(peer, memory, 0, 8)).isTrue();
             rogue.accept();
-            Bytes.putLong(rogue.segment.memory, Segment.REQUESTS.consumedAt(), -5);
+            Bytes.putLong(rogue.segment.memory(), Segment.REQUESTS.consumedAt(), -5);
             victim.pollUntil(() -> victim.endpoint.inject(peer, memory, 0, 4096) && !victim.ended.isEmpty());
             assertThat(victim.ended.get(0).message()).contains("impossible ring position");
         }
@@ -183,7 +186,7 @@ class FuzzTest {
 
     /** Frames that are nearly right get further into the code than noise does. */
     private void writeFrames(Rogue rogue, Segment.Ring ring, int firstType, int lastType) {
-        ByteBuffer shared = rogue.segment.memory;
+        ByteBuffer shared = rogue.segment.memory();
         RingWriter writer = new RingWriter(shared, ring);
         for (int count = random.nextInt(6); count > 0; count--) {
             int payload = random.nextBoolean() ? 8 * random.nextInt(3) : random.nextInt(4000);

@@ -25,6 +25,7 @@ import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.Settings;
 import org.fabric.api.TransmitFlags;
+import org.fabric.prov.shm.ring.Frame;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -10,6 +10,9 @@ import org.fabric.api.Completion;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
+import org.fabric.prov.shm.connect.LockFile;
+import org.fabric.prov.shm.connect.Refusal;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.NativeFile;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -44,7 +47,7 @@ class HandshakeTest {
 
     @Test
     void aReceiverOfAnotherLayoutVersionFailsTheSendWithBothVersions() throws IOException {
-        Files.write(rogue.claim.card, new Card(99, 5).toBytes());
+        Files.write(rogue.claim.lockFile, new LockFile(99, 5).toBytes());
         assertThat(victim.endpoint.send(victim.peers.insert(rogue.address), victim.direct(new byte[1]), 0, 1, "send"))
                 .isTrue();
         Station.Ended send = victim.await("send");
@@ -64,7 +67,7 @@ class HandshakeTest {
     @Test
     void aHelloForAnEarlierOwnerOfTheNameIsRefused() {
         rogue.greet(victim, hello -> {
-            hello[Card.SIZE]++;
+            hello[LockFile.SIZE]++;
             return hello;
         });
         assertThat(rogue.awaitHangUp(victim)).contains("peer gone");

@@ -1,6 +1,7 @@
 package org.fabric.prov.shm;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -11,6 +12,7 @@ import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
+import org.fabric.prov.shm.ring.Frame;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -128,6 +130,34 @@ class LargeTransferTest {
             assertThat(sender.await("send", receiver).error()).isNull();
             assertThat(memory.get(LARGE - 1)).isZero();
             sender.sendTo(receiver, LARGE);
+        }
+    }
+
+    @Test
+    void heavyTrafficIsTriedThroughTheRingButNeverWaitsForItsSender() {
+        try (Station sender = Station.on(directory);
+                Station receiver = Station.on(directory)) {
+            sender.sendTo(receiver, LARGE);
+            assumeTrue(receiver.statistic("shm.received.direct") > 0, "the system forbids process_vm_readv");
+            byte[] bytes = Station.randomBytes(LARGE);
+            Buffer source = sender.direct(bytes);
+            Buffer target = receiver.direct(new byte[LARGE]);
+            Peer peer = sender.insert(receiver);
+            // The trial comes after 64 MiB. In it the sender streams all of a message, a part, or nothing.
+            for (int i = 0; i < 32; i++) {
+                Arrays.fill(bytes, (byte) i);
+                source.put(0, bytes);
+                assertThat(receiver.endpoint.receive(target, 0, LARGE, "in")).isTrue();
+                assertThat(sender.endpoint.send(peer, source, 0, LARGE, "out")).isTrue();
+                for (int turns = i % 3 == 0 ? 100 : i % 3 == 1 ? 2 : 0; turns > 0; turns--) {
+                    receiver.poll();
+                    sender.poll();
+                }
+                assertThat(receiver.await("in").error()).isNull();
+                assertThat(sender.await("out").error()).isNull();
+                assertThat(ByteBuffer.wrap(Station.contentOf(target))).isEqualTo(ByteBuffer.wrap(bytes));
+            }
+            assertThat(receiver.statistic("shm.received.streamed")).isPositive();
         }
     }
 

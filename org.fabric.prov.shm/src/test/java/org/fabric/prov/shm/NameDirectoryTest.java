@@ -14,6 +14,9 @@ import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.prov.shm.connect.LockFile;
+import org.fabric.prov.shm.connect.NameDirectory;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.Libc;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -30,7 +33,7 @@ class NameDirectoryTest {
         NameDirectory.Claim first = names.claim(NAME);
         names.sweep();
         assertThatThrownBy(() -> names.claim(NAME)).hasMessageContainingAll("../name", "in use");
-        assertThat(names.card(NAME)).isEqualTo(new Card(Segment.VERSION, first.incarnation()));
+        assertThat(names.lockFile(NAME)).isEqualTo(new LockFile(Segment.VERSION, first.incarnation()));
         first.close();
         assertThat(directory.resolve("names")).isEmptyDirectory();
         NameDirectory.Claim second = names.claim(NAME);
@@ -66,7 +69,7 @@ class NameDirectoryTest {
                 }
                 assertThat(owners.incrementAndGet()).isOne();
                 Thread.yield();
-                assertThat(names.card(NAME)).isEqualTo(new Card(Segment.VERSION, claim.incarnation()));
+                assertThat(names.lockFile(NAME)).isEqualTo(new LockFile(Segment.VERSION, claim.incarnation()));
                 claims.incrementAndGet();
                 owners.decrementAndGet();
                 claim.close();
@@ -84,12 +87,12 @@ class NameDirectoryTest {
     void anOwnerThatHasLostItsFilesLeavesItsSuccessorsAlone() throws IOException {
         NameDirectory names = new NameDirectory(directory.resolve("names"));
         NameDirectory.Claim first = names.claim(NAME);
-        first.guard.close();
+        first.releaseGuard();
         Files.move(directory.resolve("names"), directory.resolve("removed"));
         NameDirectory.Claim second = names.claim(NAME);
         assertThatThrownBy(first::listen).hasMessageContaining("another process holds");
         first.close();
-        assertThat(names.card(NAME)).isEqualTo(new Card(Segment.VERSION, second.incarnation()));
+        assertThat(names.lockFile(NAME)).isEqualTo(new LockFile(Segment.VERSION, second.incarnation()));
         second.close();
     }
 

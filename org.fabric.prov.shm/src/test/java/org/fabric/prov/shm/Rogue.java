@@ -6,6 +6,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.function.UnaryOperator;
 import org.fabric.api.Address;
+import org.fabric.prov.shm.connect.Hello;
+import org.fabric.prov.shm.connect.NameDirectory;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.UnixSockets;
@@ -43,10 +46,10 @@ final class Rogue implements AutoCloseable {
     }
 
     byte[] hello(Station victim) {
-        long target = names.card(victim.endpoint.address()).incarnation();
+        long target = names.lockFile(victim.endpoint.address()).incarnation();
         return (segment == null
                         ? new Hello(claim.incarnation(), target, 0, 0, address)
-                        : segment.introduce(address, claim.incarnation(), target))
+                        : Hello.introducing(segment, address, claim.incarnation(), target))
                 .toBytes();
     }
 

@@ -31,6 +31,14 @@ public final class ToolkitCounter extends Resource implements Counter {
         engine.wakeWaiters();
     }
 
+    /** Counts several operations that have succeeded. The engine's lock must be held. */
+    public void countSuccesses(int operations) {
+        if (!isReleased()) {
+            value += operations;
+            engine.wakeWaiters();
+        }
+    }
+
     @Override
     public long value() {
         return read(true);

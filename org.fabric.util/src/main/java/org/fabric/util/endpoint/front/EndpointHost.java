@@ -17,6 +17,7 @@ import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Rendezvous;
@@ -112,6 +113,14 @@ public final class EndpointHost extends TransportHost {
         return sender.hasTickets()
                 ? resumptions.deliver(sender, envelope, bytes, index, last)
                 : inbox.deliver(sender, envelope, bytes, index, last);
+    }
+
+    @Override
+    public int deliverInOrder(Source source, MessageBatch batch, int count, ByteBuffer bytes) {
+        SourceState sender = (SourceState) source;
+        return sender.hasTickets()
+                ? resumptions.deliverInOrder(sender, batch, count, bytes)
+                : inbox.deliverInOrder(sender, batch, count, bytes);
     }
 
     @Override

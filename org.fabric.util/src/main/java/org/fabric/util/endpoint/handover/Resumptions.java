@@ -12,6 +12,7 @@ import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.operation.PendingOperation;
@@ -41,6 +42,13 @@ public final class Resumptions {
                     || last;
         }
         return inbox.deliver(source, envelope, bytes, index, last) && arrived(source, envelope);
+    }
+
+    /** Stands before {@link Inbox#deliverInOrder} for such a source. Until the cut, nothing is resumed or salvaged. */
+    public int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
+        int taken = source.hasLeftPeerPath() ? 0 : inbox.deliverInOrder(source, batch, count, bytes);
+        source.countSmallArrivals(taken);
+        return taken;
     }
 
     /** Stands before {@link Inbox#announce} for such a source. */
@@ -97,7 +105,7 @@ public final class Resumptions {
     /** Counts a message that has been taken, for a {@link Salvage}. Returns true. */
     private boolean arrived(SourceState source, Envelope envelope) {
         if (envelope.length() <= Handover.MAX_SMALL) {
-            source.countSmallArrival();
+            source.countSmallArrivals(1);
             Salvage salvage = source.hasLeftPeerPath() ? salvages.get(source) : null;
             if (salvage != null && salvage.missing(source).isEmpty()) {
                 endSalvage(source);

@@ -54,8 +54,8 @@ public final class Reporter {
         bytesSent += bytes;
     }
 
-    public void countReceive(long bytes) {
-        messagesReceived++;
+    public void countReceives(int messages, long bytes) {
+        messagesReceived += messages;
         bytesReceived += bytes;
     }
 

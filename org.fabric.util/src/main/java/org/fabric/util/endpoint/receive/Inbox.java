@@ -5,6 +5,7 @@ import java.util.function.ObjLongConsumer;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.TransportHost;
@@ -51,6 +52,10 @@ public final class Inbox {
     public boolean deliver(SourceState source, Envelope envelope, ByteBuffer bytes, int at, boolean force) {
         return (revocable.isEmpty() && posted.deliverInOrder(source, envelope, bytes, at))
                 || deliverOtherwise(source, envelope, bytes, at, force);
+    }
+
+    public int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
+        return revocable.isEmpty() ? posted.deliverInOrder(source, batch, count, bytes) : 0;
     }
 
     public boolean announce(SourceState source, Envelope envelope, Rendezvous rendezvous, boolean force) {

@@ -7,7 +7,6 @@ import java.util.stream.Stream;
 import org.fabric.api.Completion;
 import org.fabric.api.Counter;
 import org.fabric.api.Peer;
-import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.operation.BackPressure;
 import org.fabric.util.endpoint.operation.Bindings;
@@ -81,24 +80,30 @@ final class PendingReceives {
         Receive receive = start(Receive.Origin.APPLICATION, slot.reported, slot.context);
         receive.setPattern(slot.peer, slot.source, slot.tagged, slot.tag, slot.ignore);
         receive.setMemory(requireNonNull(slot.buffer), slot.offset, slot.length);
-        slotEmptied(slot);
+        count--;
         return receive;
     }
 
-    /** Ends the receive in a slot, whose memory holds a message by now. The caller then frees the slot. */
-    void complete(ReceiveSlot slot, SourceState sender, Envelope message) {
+    /** Gives the receive in a slot its completion, now that its memory holds a message. */
+    void report(ReceiveSlot slot, SourceState sender, long tag, boolean hasData, long data, long length) {
         if (slot.reported) {
             queue.append()
                     .operation(Completion.Kind.RECEIVE, reporter.endpoint(), peerOf(sender, slot.peer), slot.context)
-                    .message(message.isTagged(), message.tag(), message.hasData(), message.data())
-                    .range(slot.offset, message.length());
+                    .message(slot.tagged, tag, hasData, data)
+                    .range(slot.offset, length);
         }
-        if (counter != null) {
-            counter.count(true);
+    }
+
+    /** Counts the ends of receives that have been {@linkplain #report reported}. */
+    void slotsCompleted(int receives, long bytes) {
+        count -= receives;
+        reporter.countReceives(receives, bytes);
+        if (receives > 0) {
+            if (counter != null) {
+                counter.countSuccesses(receives);
+            }
+            backPressure.onOperationEnded();
         }
-        reporter.countReceive(message.length());
-        slotEmptied(slot);
-        backPressure.onOperationEnded();
     }
 
     /** Returns the peer that a completion shows, given the one that its receive has named. */
@@ -145,12 +150,5 @@ final class PendingReceives {
         receive.sequence = nextSequence();
         count += origin == Receive.Origin.APPLICATION ? 1 : 0;
         return receive;
-    }
-
-    private void slotEmptied(ReceiveSlot slot) {
-        count--;
-        if (slot.source != null) {
-            slot.source.removeWaiter();
-        }
     }
 }

@@ -3,6 +3,7 @@ package org.fabric.util.endpoint.receive;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.operation.OperationIndex;
 import org.fabric.util.endpoint.operation.PendingOperation;
 import org.fabric.util.endpoint.source.SourceState;
@@ -55,16 +56,43 @@ final class PostedReceives implements OperationIndex.Deferred {
         if (ring.isEmpty()) {
             return false;
         }
-        ReceiveSlot slot = ring.first();
+        ReceiveSlot slot = ring.get(0);
         if (!slot.accepts(source, message.isTagged(), message.tag())
                 || message.length() > slot.length
                 || findInTable(source, message.isTagged(), message.tag()) != null
                 || !slot.fill(bytes, at, (int) message.length())) {
             return false;
         }
-        pending.complete(slot, source, message);
-        ring.removeFirst(slot);
+        pending.report(slot, source, message.tag(), message.hasData(), message.data(), message.length());
+        slot.clear();
+        ring.removeFirst(1);
+        pending.slotsCompleted(1, message.length());
         return true;
+    }
+
+    /** Does the same for one message of a batch after another, and returns how many it has completed. */
+    int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
+        boolean anyOlder = !tagged.isEmpty() || !untagged.isEmpty();
+        int limit = Math.min(count, ring.size());
+        int done = 0;
+        long total = 0;
+        for (; done < limit; done++) {
+            ReceiveSlot slot = ring.get(done);
+            long tag = batch.tag(done);
+            int length = batch.length(done);
+            if (!slot.accepts(source, batch.isTagged(done), tag)
+                    || length > slot.length
+                    || (anyOlder && findInTable(source, slot.tagged, tag) != null)
+                    || !slot.fill(bytes, batch.index(done), length)) {
+                break;
+            }
+            pending.report(slot, source, tag, false, 0, length);
+            slot.clear();
+            total += length;
+        }
+        ring.removeFirst(done);
+        pending.slotsCompleted(done, total);
+        return done;
     }
 
     /** Returns whether any receive accepts a message. */
@@ -113,7 +141,7 @@ final class PostedReceives implements OperationIndex.Deferred {
 
     /** Spills the receives ahead of the first that accepts a message, and returns whether there is one. */
     private boolean passOver(SourceState source, boolean isTagged, long tag) {
-        while (!ring.isEmpty() && !ring.first().accepts(source, isTagged, tag)) {
+        while (!ring.isEmpty() && !ring.get(0).accepts(source, isTagged, tag)) {
             spillFirst();
         }
         return !ring.isEmpty();
@@ -141,9 +169,10 @@ final class PostedReceives implements OperationIndex.Deferred {
     }
 
     private Receive takeFirst() {
-        ReceiveSlot slot = ring.first();
+        ReceiveSlot slot = ring.get(0);
         Receive receive = pending.materialize(slot);
-        ring.removeFirst(slot);
+        slot.clear();
+        ring.removeFirst(1);
         return receive;
     }
 

@@ -277,7 +277,7 @@ sealed class Receive extends PendingOperation permits MultiReceive {
             return;
         }
         if (failure == null && kind() == Kind.RECEIVE) {
-            reporter.countReceive(length);
+            reporter.countReceives(1, length);
         }
         MultiReceive buffer = parent;
         boolean last = buffer != null && buffer.partEnded(this);

@@ -19,16 +19,19 @@ final class ReceiveRing {
         return size == MAX_LENGTH;
     }
 
-    /** Returns the oldest. There must be one. */
-    ReceiveSlot first() {
-        return slots[head & (slots.length - 1)];
+    int size() {
+        return size;
     }
 
-    /** Frees the oldest, which the caller has got from {@link #first}. */
-    void removeFirst(ReceiveSlot first) {
-        first.clear();
-        head++;
-        size--;
+    /** Returns the receive at a position, counted from the oldest. */
+    ReceiveSlot get(int position) {
+        return slots[(head + position) & (slots.length - 1)];
+    }
+
+    /** Frees the oldest slots, which the caller has cleared. */
+    void removeFirst(int count) {
+        head += count;
+        size -= count;
     }
 
     /** Returns a new last slot, for the caller to fill. The ring must not be full. */

@@ -63,8 +63,11 @@ final class ReceiveSlot {
         }
     }
 
-    /** Lets go of what the application may want to have collected. */
+    /** Stops waiting for its source, and lets go of what the application may want to have collected. */
     void clear() {
+        if (source != null) {
+            source.removeWaiter();
+        }
         buffer = null;
         context = null;
     }

@@ -151,8 +151,8 @@ public final class SourceState extends Source {
         return smallArrivals;
     }
 
-    public void countSmallArrival() {
-        smallArrivals++;
+    public void countSmallArrivals(int count) {
+        smallArrivals += count;
     }
 
     @Override

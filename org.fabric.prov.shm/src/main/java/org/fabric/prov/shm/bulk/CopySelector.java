@@ -1,0 +1,79 @@
+package org.fabric.prov.shm.bulk;
+
+/**
+ * Chooses how one sender's messages of about one size are fetched, where both ways are open. One copy by the kernel is
+ * the faster between distant cores. Two copies through a ring are the faster between cores that share a cache, since
+ * they run at the same time. A scheduler or a hypervisor can change which holds, so both are measured as traffic flows.
+ *
+ * <p>It keeps to the way that was faster, and now and then gives the other a trial of {@value #SAMPLE_MIB} MiB.
+ */
+final class CopySelector {
+    private static final int SAMPLE_MIB = 16;
+    static final long SAMPLE_BYTES = (long) SAMPLE_MIB << 20;
+
+    /** A pair that exchanges less than this never pays for a trial, nor for the ring's memory. */
+    static final long BYTES_BEFORE_FIRST_TRIAL = 4 * SAMPLE_BYTES;
+
+    /** The next trial comes after this many times as long as the last one took, which bounds what trials cost. */
+    static final int PAUSE_FACTOR = 50;
+
+    /** The way in use is kept unless the other takes less than this share of its time. */
+    private static final double MARGIN = 0.95;
+
+    private boolean streamingIsFaster;
+    private boolean inTrial;
+    private long bytesToTrial = BYTES_BEFORE_FIRST_TRIAL;
+    private long nanosToTrial;
+
+    // The current sample.
+    private long bytes;
+    private long nanos;
+
+    /** That of the last sample of the way in use. */
+    private double nanosPerByte;
+
+    /** Returns whether the next message is to be streamed. */
+    boolean streams() {
+        return streamingIsFaster != inTrial;
+    }
+
+    /** Notes how long a message has taken. One that was started the other way, before a change, does not count. */
+    void record(boolean streamed, long length, long tookNanos) {
+        if (streamed != streams()) {
+            return;
+        }
+        bytes += length;
+        nanos += tookNanos;
+        if (bytes >= SAMPLE_BYTES) {
+            if (inTrial) {
+                endTrial();
+            } else {
+                endSample();
+            }
+            bytes = 0;
+            nanos = 0;
+        }
+    }
+
+    private void endSample() {
+        double latest = (double) nanos / bytes;
+        // A way that has become much slower need not wait for its rival's turn.
+        boolean slowedDown = nanosPerByte > 0 && latest > 2 * nanosPerByte;
+        nanosPerByte = latest;
+        bytesToTrial -= bytes;
+        nanosToTrial -= nanos;
+        inTrial = bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && streamingIsFaster));
+    }
+
+    private void endTrial() {
+        double latest = (double) nanos / bytes;
+        inTrial = false;
+        nanosToTrial = PAUSE_FACTOR * nanos;
+        if (latest < MARGIN * nanosPerByte) {
+            streamingIsFaster = !streamingIsFaster;
+            nanosPerByte = latest;
+            // One pause of either process can decide a trial, so a change is put to the test again soon.
+            nanosToTrial /= 8;
+        }
+    }
+}

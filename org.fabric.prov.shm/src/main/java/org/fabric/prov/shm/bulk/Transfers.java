@@ -1,0 +1,392 @@
+package org.fabric.prov.shm.bulk;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import org.fabric.prov.shm.ring.Doorbell;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.ReplyWriter;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Statistic;
+import org.fabric.prov.shm.ring.Statistics;
+import org.fabric.prov.shm.ring.Violation;
+import org.fabric.util.endpoint.Admission;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.progress.Clock;
+import org.jspecify.annotations.Nullable;
+
+/** Moves the large transfers of one inbound channel, a bounded piece at a time. */
+public final class Transfers {
+    private static final int BYTES_PER_POLL = 1 << 20;
+
+    /** A sender that sends no piece for this long is busy with something else. */
+    private static final long STALL_NANOS = 50_000;
+
+    private final TransportHost host;
+    private final Source source;
+    private final Segment segment;
+    private final Runnable activate;
+    private final Statistics statistics;
+    private final ReplyWriter replies;
+    private final ReplyWriter readReplies;
+    private final DirectCopy directCopy;
+    private final PieceReader pieces;
+    private final CopySelectors selectors = new CopySelectors();
+    private final Clock clock;
+
+    private final List<Transfer> all = new ArrayList<>();
+    private final ArrayDeque<Transfer> free = new ArrayDeque<>();
+
+    /** Those whose next step is ours. */
+    private final ArrayDeque<Transfer> ready = new ArrayDeque<>();
+
+    /** The write or read that later requests must not overtake. */
+    private @Nullable Transfer access;
+
+    /** How many are ready or streaming. */
+    private int started;
+
+    private long budget;
+
+    // The bytes that were copied directly, and those that were sent back for reads.
+    private long copied;
+    private long returned;
+
+    /** When a piece last came, or began to be awaited. */
+    private long lastPieceNanos;
+
+    /** Takes what has the channel polled again. */
+    public Transfers(
+            TransportHost host,
+            Source source,
+            Segment segment,
+            Doorbell doorbell,
+            ReplyWriter replies,
+            DirectCopy directCopy,
+            Statistics statistics,
+            Runnable activate) {
+        this.host = host;
+        this.source = source;
+        this.segment = segment;
+        this.replies = replies;
+        this.directCopy = directCopy;
+        this.statistics = statistics;
+        this.activate = activate;
+        readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
+        pieces = new PieceReader(segment, doorbell, new PieceListener());
+        clock = host.engine().clock();
+    }
+
+    public boolean isIdle() {
+        return started == 0;
+    }
+
+    public boolean blocksRequests() {
+        return access != null;
+    }
+
+    public long moved() {
+        return copied + returned + pieces.bytes();
+    }
+
+    /** Returns the record of an offer, with the fields of its frame. */
+    public Transfer take(int id, long senderAddress, int export, long epoch, long length) {
+        Violation.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
+        Transfer transfer = free.pollLast();
+        if (transfer == null) {
+            Violation.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
+            transfer = new Transfer(this, replies);
+            all.add(transfer);
+        }
+        transfer.stage = Transfer.Stage.ANNOUNCED;
+        transfer.id = id;
+        transfer.senderAddress = senderAddress;
+        transfer.export = export;
+        transfer.epoch = epoch;
+        transfer.announced = length;
+        transfer.status = Frame.OK;
+        transfer.replies = replies;
+        return transfer;
+    }
+
+    public Transfer takeRead(int id) {
+        Transfer transfer = take(id, 0, Export.NONE, 0, 0);
+        transfer.replies = readReplies;
+        return transfer;
+    }
+
+    public void release(Transfer transfer) {
+        transfer.stage = Transfer.Stage.FREE;
+        free.addLast(transfer);
+    }
+
+    public void startWrite(Transfer transfer, Admission admission) {
+        startAccess(transfer, admission, Transfer.Stage.COPYING);
+    }
+
+    public void startRead(Transfer transfer, Admission admission) {
+        startAccess(transfer, admission, Transfer.Stage.READING);
+    }
+
+    void begin(Transfer transfer, Operation operation, Transfer.Stage stage) {
+        transfer.operation = operation;
+        transfer.length = operation.length();
+        transfer.done = 0;
+        transfer.byChoice = false;
+        transfer.timed = !transfer.equals(access) && transfer.length > 0 && directCopy.isByKernel(transfer);
+        transfer.startNanos = transfer.timed ? clock.nanoTime() : 0;
+        operation.carriedBy(transfer);
+        schedule(transfer, stage);
+    }
+
+    void answer(Transfer transfer, int status) {
+        transfer.status = status;
+        schedule(transfer, Transfer.Stage.ANSWERING);
+    }
+
+    /** Pieces that are on their way are still taken, and dropped. */
+    void abandon(Transfer transfer, Failure why) {
+        if (transfer == access) {
+            transfer.status = Frame.status(Denial.UNKNOWN_KEY);
+        }
+        if (transfer.stage != Transfer.Stage.STREAMING) {
+            transfer.stage = Transfer.Stage.ANSWERING;
+        }
+        end(transfer, why);
+        activate.run();
+    }
+
+    /** Only a transfer that must be streamed waits for its sender, and so can have stalled. */
+    boolean holdBack(Transfer transfer, boolean hold) {
+        transfer.held = hold && transfer.stage == Transfer.Stage.STREAMING && !transfer.byChoice;
+        activate.run();
+        return transfer.held == hold;
+    }
+
+    public int advance() {
+        int work = pieces.read();
+        if (isStreamingByChoice()) {
+            work += watchSender(work > 0);
+        }
+        budget = BYTES_PER_POLL;
+        while (!ready.isEmpty() && budget > 0 && step(ready.getFirst())) {
+            work++;
+        }
+        return work;
+    }
+
+    /** Takes what a sender that has gone has left in the ring. */
+    public void drain() {
+        pieces.drain();
+        // What was sent behind a finished write still stands, and behind a read too, since that changes nothing.
+        if (access != null && access.stage == Transfer.Stage.ANSWERING) {
+            end(access, null);
+        } else if (access != null && access.stage == Transfer.Stage.READING) {
+            access = null;
+        }
+    }
+
+    /** Leaves the unfinished messages to be resumed. An unfinished access is dropped, and its initiator repeats it. */
+    public void suspend(Handover handover, long firstTicket) {
+        for (Transfer transfer : all) {
+            if (transfer != access && (transfer.stage == Transfer.Stage.ANNOUNCED || transfer.operation != null)) {
+                handover.suspend(firstTicket + transfer.id, transfer.announced, transfer, transfer.operation);
+                transfer.operation = null;
+            }
+        }
+    }
+
+    public void failAll(Failure why) {
+        for (Transfer transfer : all) {
+            host.withdraw(transfer, why);
+            end(transfer, why);
+        }
+    }
+
+    private void startAccess(Transfer transfer, Admission admission, Transfer.Stage stage) {
+        if (admission instanceof Denial denial) {
+            answer(transfer, Frame.status(denial));
+        } else {
+            access = transfer;
+            begin(transfer, (Operation) admission, stage);
+        }
+    }
+
+    private void schedule(Transfer transfer, Transfer.Stage stage) {
+        started += transfer.stage == Transfer.Stage.ANNOUNCED ? 1 : 0;
+        transfer.stage = stage;
+        ready.addLast(transfer);
+        activate.run();
+    }
+
+    /** Takes the next step of the oldest ready transfer, unless the reply ring is full. */
+    private boolean step(Transfer transfer) {
+        return switch (transfer.stage) {
+            case COPYING -> fetch(transfer, requireNonNull(transfer.operation));
+            case READING -> read(transfer, requireNonNull(transfer.operation));
+            case PULLING -> pull(transfer);
+            default -> answerFirst();
+        };
+    }
+
+    /** The two ways never overlap, or neither could be timed. */
+    private boolean fetch(Transfer transfer, Operation operation) {
+        if (transfer.timed && transfer.done == 0 && selectors.streams(transfer.length)) {
+            transfer.byChoice = true;
+            return pull(transfer);
+        }
+        transfer.byChoice = false;
+        if (isStreamingByChoice()) {
+            return false;
+        }
+        copy(transfer, operation);
+        return true;
+    }
+
+    private boolean pull(Transfer transfer) {
+        if (!replies.pull(transfer.id, transfer.length)) {
+            return false;
+        }
+        if (pieces.first() == null) {
+            lastPieceNanos = clock.nanoTime();
+        }
+        transfer.stage = Transfer.Stage.STREAMING;
+        pieces.add(ready.removeFirst());
+        return true;
+    }
+
+    private boolean isStreamingByChoice() {
+        Transfer first = pieces.first();
+        return first != null && first.byChoice;
+    }
+
+    /**
+     * A message that the kernel can copy must not come to depend on its sender's polling, so the rest of it is taken
+     * from a sender that has stalled. This counts as work until then, which keeps a waiter from sleeping.
+     */
+    private int watchSender(boolean gotPieces) {
+        long now = clock.nanoTime();
+        if (gotPieces) {
+            lastPieceNanos = now;
+        } else if (now - lastPieceNanos >= STALL_NANOS) {
+            takeOver(requireNonNull(pieces.first()));
+        }
+        return 1;
+    }
+
+    private void takeOver(Transfer transfer) {
+        int rest = (int) (transfer.length - transfer.done);
+        if (transfer.operation == null || directCopy.copy(transfer, transfer.operation.payload(), rest)) {
+            copied += rest;
+            statistics.add(Statistic.RECEIVED_DIRECT, transfer.operation == null ? 0 : 1);
+            answerStreamed(pieces.dropFirst());
+        } else {
+            transfer.byChoice = false;
+            transfer.timed = false;
+        }
+    }
+
+    /** Its sender waits for the reply, which therefore goes ahead of the other ready transfers. */
+    private void answerStreamed(Transfer transfer) {
+        finish(transfer);
+        ready.addFirst(transfer);
+        answerFirst();
+    }
+
+    private void copy(Transfer transfer, Operation operation) {
+        directCopy.copyTogether(ready, BYTES_PER_POLL);
+        int length = (int) Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
+        if (length > 0 && !directCopy.copy(transfer, operation.payload(), length)) {
+            transfer.done = 0;
+            transfer.timed = false;
+            transfer.stage = Transfer.Stage.PULLING;
+            return;
+        }
+        transfer.done += length;
+        copied += length;
+        if (transfer.done < transfer.length) {
+            segment.setCopied(copied);
+            budget = 0;
+            return;
+        }
+        statistics.add(Statistic.RECEIVED_DIRECT, transfer.length > 0 ? 1 : 0);
+        finish(transfer);
+        // The sender waits for this reply, so it goes out before the budget can end the poll.
+        answerFirst();
+        budget -= Math.min(transfer.length, BYTES_PER_POLL);
+    }
+
+    /** An access ends together with its reply, so that a sender which finds no reply can start it again. */
+    private boolean answerFirst() {
+        Transfer transfer = ready.getFirst();
+        if (!transfer.replies.done(transfer.id, transfer.status)) {
+            return false;
+        }
+        end(transfer, null);
+        release(ready.removeFirst());
+        started--;
+        return true;
+    }
+
+    private boolean read(Transfer transfer, Operation operation) {
+        int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_PIECE);
+        if (length > 0 && !readReplies.readPiece(transfer.id, operation.payload(), transfer.done, length)) {
+            return false;
+        }
+        transfer.done += length;
+        returned += length;
+        budget -= length;
+        if (operation.payload().hasFailed()) {
+            transfer.status = Frame.status(Denial.OUT_OF_RANGE);
+            finish(transfer);
+        } else if (transfer.done == transfer.length) {
+            finish(transfer);
+        }
+        return true;
+    }
+
+    private void finish(Transfer transfer) {
+        transfer.stage = Transfer.Stage.ANSWERING;
+        if (transfer.timed) {
+            selectors.record(transfer.byChoice, transfer.length, transfer.startNanos, clock.nanoTime());
+        }
+        if (transfer != access) {
+            end(transfer, null);
+        }
+    }
+
+    private void end(Transfer transfer, @Nullable Failure failure) {
+        Operation operation = transfer.operation;
+        transfer.operation = null;
+        transfer.held = false;
+        if (transfer == access) {
+            access = null;
+        }
+        if (operation != null && failure == null) {
+            host.complete(operation);
+        } else if (operation != null) {
+            host.fail(operation, requireNonNull(failure));
+        }
+    }
+
+    private final class PieceListener implements PieceReader.Listener {
+        @Override
+        public void streamed(Transfer transfer) {
+            statistics.add(Statistic.RECEIVED_STREAMED, 1);
+            answerStreamed(transfer);
+        }
+
+        @Override
+        public void aborted(Transfer transfer) {
+            end(transfer, Failure.canceled(source + " closed the buffer that it was sending from, or lost its memory"));
+            schedule(transfer, Transfer.Stage.ANSWERING);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+package org.fabric.prov.shm.protocol;
+
+import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.ring.Doorbell;
+import org.fabric.prov.shm.ring.Gate;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Statistic;
+import org.fabric.prov.shm.ring.Statistics;
+import org.fabric.prov.shm.ring.Violation;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.libc.NativeFile;
+import org.jspecify.annotations.Nullable;
+
+/** One end of a socket and its segment. Requests flow one way on it, and replies the other. */
+abstract sealed class Channel permits Inbound, Outbound {
+    /** The most frames that one poll takes from a ring, so that no peer can keep the others waiting. */
+    static final int BATCH = 64;
+
+    final TransportHost host;
+    final Source source;
+    final Connection connection;
+    final Segment segment;
+    final Doorbell doorbell;
+    final Gate gate;
+    final Owner owner;
+
+    // The state that ActiveChannels keeps.
+    boolean active;
+    boolean listed;
+    boolean workedSinceSweep;
+
+    private final ActiveChannels activeChannels;
+    private final Statistics statistics;
+    private final Connection.PacketHandler packetHandler = this::interpret;
+
+    /** Whether the other side may still act, so that the channel is polled. */
+    private boolean live = true;
+
+    /** The link that a channel belongs to. Each call may close the channel. */
+    interface Owner {
+        /** The other side has closed its socket, or has refused the connection. */
+        void hungUp(Failure why);
+
+        void cutOff(Violation violation);
+
+        /** The other side has sealed the channel. */
+        void handOver();
+    }
+
+    Channel(
+            TransportHost host,
+            Source source,
+            Connection connection,
+            boolean sender,
+            boolean sealable,
+            Owner owner,
+            ActiveChannels activeChannels,
+            Statistics statistics) {
+        this.host = host;
+        this.source = source;
+        this.connection = connection;
+        this.owner = owner;
+        this.activeChannels = activeChannels;
+        this.statistics = statistics;
+        segment = connection.segment();
+        gate = new Gate(segment, sealable);
+        doorbell = new Doorbell(segment.memory(), sender, this::wakeOtherSide);
+    }
+
+    /** Does a bounded amount of work, and returns how much. */
+    abstract int advance();
+
+    /** Returns whether anything is awaited from the other side. */
+    abstract boolean isListening();
+
+    /** Returns whether it has work that waits for this side, and so must be polled although no doorbell will ring. */
+    abstract boolean isHeldBack();
+
+    abstract boolean isFlushed();
+
+    /** See {@link Transport#drained()}. */
+    abstract long drained();
+
+    /** Fails every operation on the channel. */
+    abstract void failAll(Failure why);
+
+    abstract void addTo(Statistics statistics);
+
+    /** Acts on a packet other than a doorbell, and returns why it ends the link, if it does. */
+    @Nullable
+    Failure interpret(byte[] packet, @Nullable NativeFile file) {
+        return new Violation("a stray packet on the socket", packet.length).by(source);
+    }
+
+    /** Follows each round of packets. */
+    void socketRead() {}
+
+    /** Starts to watch the socket. If that throws, the caller still owns the connection. */
+    final void open() {
+        connection.watch(host.engine(), this::readSocket);
+        statistics.add(Statistic.CHANNELS, 1);
+    }
+
+    final int poll() {
+        int work;
+        try {
+            work = advance();
+        } catch (Violation violation) {
+            owner.cutOff(violation);
+            return 1;
+        }
+        // A hand-over closes the channel from within.
+        if (work > 0 && live) {
+            workedSinceSweep = true;
+            doorbell.served(work);
+        }
+        return work;
+    }
+
+    /** Has the channel polled again. */
+    final void activate() {
+        if (live) {
+            doorbell.unpark();
+            activeChannels.add(this);
+        }
+    }
+
+    /** Ends everything but the segment, from which messages can still be taken. */
+    final void disconnect(Failure why) {
+        if (live) {
+            failAll(why);
+            live = false;
+            active = false;
+            connection.closeSocket(host.engine());
+        }
+    }
+
+    final void close(Failure why) {
+        disconnect(why);
+        statistics.add(Statistic.CHANNELS, -1);
+        addTo(statistics);
+        connection.close(host.engine());
+    }
+
+    private void wakeOtherSide() {
+        statistics.add(Statistic.DOORBELLS, 1);
+        connection.ring();
+    }
+
+    private void readSocket() {
+        Failure end = connection.read(BATCH, source.address(), packetHandler);
+        if (end != null) {
+            owner.hungUp(end);
+        } else {
+            socketRead();
+            activate();
+        }
+    }
+}

@@ -1,0 +1,377 @@
+package org.fabric.prov.shm.protocol;
+
+import java.nio.ByteBuffer;
+import org.fabric.prov.shm.bulk.DirectCopy;
+import org.fabric.prov.shm.bulk.ImportedBuffers;
+import org.fabric.prov.shm.bulk.Transfer;
+import org.fabric.prov.shm.bulk.Transfers;
+import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.ReplyWriter;
+import org.fabric.prov.shm.ring.RingReader;
+import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Statistic;
+import org.fabric.prov.shm.ring.Statistics;
+import org.fabric.prov.shm.ring.Violation;
+import org.fabric.util.endpoint.Admission;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.MessageBatch;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.memory.Atomic;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receiving end of a channel. It serves requests strictly in turn. One that cannot be served yet stays in the ring,
+ * which holds back that sender and no other.
+ */
+final class Inbound extends Channel {
+    private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
+
+    private final ByteBuffer memory;
+    private final RingReader requests;
+    private final ReplyWriter replies;
+    private final Transfers transfers;
+    private final ImportedBuffers imported;
+    private final boolean importsBuffers;
+    private final MessageBatch messages = new MessageBatch();
+    private final Envelope envelope = new Envelope();
+
+    /**
+     * After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for
+     * that.
+     */
+    private int batch = BATCH;
+
+    private boolean heldBack;
+    private boolean lastChance;
+    private boolean senderGone;
+
+    /** Whether the sender takes no message for sent before it has been taken; see {@link Outbound}. */
+    private boolean confirming;
+
+    private long eager;
+    private long messageBytes;
+
+    Inbound(
+            TransportHost host,
+            Source source,
+            Connection connection,
+            ChannelOptions options,
+            Owner owner,
+            ActiveChannels activeChannels,
+            Statistics statistics,
+            DirectCopy directCopy,
+            ImportedBuffers imported) {
+        super(host, source, connection, false, options.sealable(), owner, activeChannels, statistics);
+        this.imported = imported;
+        importsBuffers = options.directCopy();
+        memory = segment.memory();
+        confirming = segment.isConfirming();
+        requests = new RingReader(memory, Segment.REQUESTS, doorbell);
+        replies = new ReplyWriter(segment, Segment.REPLIES, doorbell);
+        transfers = new Transfers(host, source, segment, doorbell, replies, directCopy, statistics, this::activate);
+    }
+
+    @Override
+    int advance() {
+        if (transfers.isIdle() && !requests.next()) {
+            if (batch > 1) {
+                batch = 1;
+                gate.report(requests.position());
+            }
+            return 0;
+        }
+        if (!gate.enter()) {
+            Violation.unless(gate.isSealed(), "a damaged gate", gate.position());
+            owner.handOver();
+            return 1;
+        }
+        int work = batch > 1 && !transfers.blocksRequests() ? serveSmallMessages() : 0;
+        work = work > 0 ? work : serveRequests(batch);
+        batch = BATCH;
+        work += transfers.isIdle() ? 0 : transfers.advance();
+        gate.leave(requests.position());
+        if (confirming) {
+            confirm(work);
+        }
+        return work;
+    }
+
+    /** Seals the channel. Its sender may have exited, so what is in the ring is taken first, whatever the limits. */
+    void handOver(Handover handover) {
+        if (gate.enterToSeal()) {
+            doorbell.seal();
+            lastChance = true;
+            serveRequests(WHOLE_RING);
+            gate.leaveSealed(requests.position());
+        }
+        salvage(handover);
+        transfers.suspend(handover, connection.cookie());
+    }
+
+    @Override
+    void addTo(Statistics statistics) {
+        statistics.add(Statistic.RECEIVED_EAGER, eager);
+        statistics.add(Statistic.BYTES_RECEIVED, messageBytes);
+    }
+
+    @Override
+    boolean isListening() {
+        return true;
+    }
+
+    @Override
+    boolean isHeldBack() {
+        return heldBack;
+    }
+
+    @Override
+    boolean isFlushed() {
+        return transfers.isIdle();
+    }
+
+    @Override
+    long drained() {
+        return transfers.moved();
+    }
+
+    @Override
+    void socketRead() {
+        imported.unmapRecalled(segment);
+    }
+
+    /**
+     * Takes what a sender that has gone had finished, and returns how many requests that was.
+     *
+     * @param force whether its messages are taken whatever the limits
+     */
+    int drain(boolean force) {
+        heldBack = false;
+        // What lies behind a cut is the sender's again.
+        if (gate.isSealed()) {
+            return 0;
+        }
+        if (!senderGone) {
+            senderGone = true;
+            transfers.drain();
+        }
+        lastChance = force && !confirming;
+        return serveRequests(WHOLE_RING);
+    }
+
+    /** Returns whether the last {@link #drain} has left a message for lack of room, which its sender took for sent. */
+    boolean hasMessagesLeft() {
+        return heldBack && !confirming && requests.type() == Frame.MESSAGE;
+    }
+
+    @Override
+    void failAll(Failure why) {
+        gate.report(requests.position());
+        transfers.failAll(why);
+        imported.unmapAll();
+    }
+
+    @Override
+    @Nullable
+    Failure interpret(byte[] packet, @Nullable NativeFile file) {
+        return imported.onPacket(packet, importsBuffers ? file : null, segment) ? null : super.interpret(packet, file);
+    }
+
+    private void confirm(int work) {
+        gate.report(requests.position());
+        confirming = host.overdraft() > 0;
+        if (!confirming) {
+            segment.setConfirming(false);
+        }
+        if (work > 0 || !confirming) {
+            doorbell.ring();
+        }
+    }
+
+    /** Copies the small messages behind the cut, which their sender may not live to send again. */
+    private void salvage(Handover handover) {
+        requests.stopReporting();
+        for (int left = WHOLE_RING; left > 0 && requests.next(); left--) {
+            if (requests.type() == Frame.MESSAGE) {
+                byte[] bytes = new byte[requests.length() - Frame.SHORT];
+                memory.get(requests.at() + Frame.SHORT, bytes);
+                handover.salvage(Frame.envelope(memory, requests.at(), requests.header()), bytes);
+            }
+            requests.consume();
+        }
+        handover.awaitSalvaged(eager);
+    }
+
+    /** The way of a stream of small messages whose receives are waiting. */
+    private int serveSmallMessages() {
+        int ready = requests.readSmallMessages(messages);
+        int taken = ready == 0 ? 0 : host.deliverInOrder(source, messages, ready, memory);
+        if (taken > 0) {
+            heldBack = false;
+            requests.consumeSmallMessages(taken);
+            eager += taken;
+            for (int i = 0; i < taken; i++) {
+                messageBytes += messages.length(i);
+            }
+        }
+        return taken;
+    }
+
+    private int serveRequests(int limit) {
+        int count = 0;
+        heldBack = false;
+        while (count < limit && !transfers.blocksRequests() && requests.next()) {
+            if (!(requests.type() == Frame.MESSAGE ? message() : serveLongFrame())) {
+                heldBack = true;
+                break;
+            }
+            requests.consume();
+            count++;
+        }
+        return count;
+    }
+
+    private boolean message() {
+        int length = requests.length() - Frame.SHORT;
+        if (length > Frame.MAX_EAGER) {
+            throw new Violation("an oversized message", length);
+        }
+        boolean wantsReply = requests.has(Frame.WANTS_REPLY);
+        if ((wantsReply && !canReply())
+                || !host.deliver(source, envelope(length), memory, requests.at() + Frame.SHORT, lastChance)) {
+            return false;
+        }
+        eager++;
+        messageBytes += length;
+        if (wantsReply) {
+            replies.done(id(), Frame.OK);
+        }
+        return true;
+    }
+
+    private boolean serveLongFrame() {
+        long length = requests.getLong(Frame.LENGTH);
+        Violation.unless(length >= 0 && requests.length() >= Frame.LONG, "an impossible length", length);
+        return switch (requests.type()) {
+            case Frame.MESSAGE_OFFER -> senderGone || messageOffer(length);
+            case Frame.WRITE -> write(length);
+            case Frame.WRITE_OFFER -> !senderGone && writeOffer(length);
+            case Frame.READ -> senderGone || read(length);
+            case Frame.ATOMIC -> atomic(length);
+            default -> throw new Violation("an unknown type of request", requests.type());
+        };
+    }
+
+    private boolean messageOffer(long length) {
+        Violation.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
+        Transfer transfer = offered(length);
+        if (host.announce(source, envelope(length), transfer)) {
+            messageBytes += length;
+            return true;
+        }
+        transfers.release(transfer);
+        return false;
+    }
+
+    private boolean write(long length) {
+        Violation.unless(length == requests.length() - Frame.LONG, "a write of the wrong length", length);
+        if (!canReply() || !canReport()) {
+            return false;
+        }
+        Admission admission = admitWrite(length);
+        if (admission instanceof Operation write) {
+            write.payload().copyFrom(0, memory, requests.at() + Frame.LONG, (int) length);
+            host.complete(write);
+        }
+        replies.done(id(), status(admission));
+        return true;
+    }
+
+    private boolean writeOffer(long length) {
+        if (!canReport()) {
+            return false;
+        }
+        transfers.startWrite(offered(length), admitWrite(length));
+        return true;
+    }
+
+    private boolean read(long length) {
+        transfers.startRead(
+                transfers.takeRead(id()),
+                host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
+        return true;
+    }
+
+    private boolean atomic(long length) {
+        Atomic atomic = Frame.atomic(requests.getInt(Frame.ATOMIC_OP));
+        boolean whole = length > 0
+                && length <= Frame.MAX_ATOMIC
+                && length % atomic.type().size() == 0;
+        Violation.unless(
+                whole && requests.length() == Frame.LONG + length * (atomic.compares() ? 2 : 1),
+                "an atomic of the wrong length",
+                length);
+        boolean fetches = requests.has(Frame.FETCHES);
+        int resultAt = replies.claimResult(fetches ? (int) length : 0);
+        if (resultAt == RingWriter.FULL && !senderGone) {
+            return false;
+        }
+        Admission admission = host.admitAtomic(
+                requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length, atomic, fetches);
+        int fetched = 0;
+        if (admission instanceof Operation target) {
+            fetched = fetches && !senderGone ? (int) length : 0;
+            atomic.apply(target.payload(), memory, requests.at() + Frame.LONG, fetched > 0 ? memory : null, resultAt);
+            host.complete(target);
+        }
+        replies.done(id(), status(admission), fetched);
+        return true;
+    }
+
+    private Admission admitWrite(long length) {
+        return host.admitWrite(
+                source, requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), envelope(length));
+    }
+
+    private Transfer offered(long length) {
+        return transfers.take(
+                id(),
+                requests.getLong(Frame.SENDER_ADDRESS),
+                requests.getInt(Frame.EXPORT),
+                requests.getLong(Frame.EPOCH),
+                length);
+    }
+
+    private Envelope envelope(long length) {
+        boolean hasData = requests.has(Frame.HAS_DATA);
+        return envelope.set(
+                requests.has(Frame.TAGGED),
+                requests.getLong(Frame.TAG),
+                hasData,
+                hasData ? requests.getLong(Frame.DATA) : 0,
+                length);
+    }
+
+    private int id() {
+        return requests.getInt(Frame.ID);
+    }
+
+    private boolean canReply() {
+        return senderGone || replies.hasRoom();
+    }
+
+    private boolean canReport() {
+        return senderGone || !requests.has(Frame.HAS_DATA) || !host.isQueueFull();
+    }
+
+    private static int status(Admission admission) {
+        return admission instanceof Denial denial ? Frame.status(denial) : Frame.OK;
+    }
+}

@@ -1,0 +1,360 @@
+package org.fabric.prov.shm.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.fabric.api.ErrorCode;
+import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.connect.Dialer;
+import org.fabric.prov.shm.connect.LockFile;
+import org.fabric.prov.shm.ring.Statistics;
+import org.fabric.prov.shm.ring.Violation;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
+import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.libc.ProcessMemory;
+import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Everything between this endpoint and one other: at most one channel each way. They live and end together. */
+public final class Link implements Route, Channel.Owner {
+    private static final Logger LOG = LoggerFactory.getLogger(Link.class);
+
+    private final TransportHost host;
+    private final Source source;
+    private final Dialer dialer;
+    private final ChannelFactory factory;
+    private final Owner owner;
+
+    private State state = State.OPEN;
+    private @Nullable Outbound outbound;
+    private @Nullable Inbound inbound;
+
+    /** Why a link that is draining has ended. */
+    private @Nullable Failure end;
+
+    /**
+     * A link's life.
+     *
+     * <pre>
+     *   OPEN ──── the peer ends or breaks the protocol, a hand-over, the endpoint closes ────▶ CLOSED
+     *     │                                                                                     ▲
+     *     └── a stranger ends, and its messages do not fit ──▶ DRAINING ── they are taken, ─────┘
+     *                                                                      or it is inserted
+     * </pre>
+     */
+    private enum State {
+        OPEN,
+        /** Only its inbound ring is left, whose messages wait there as a live sender's would. */
+        DRAINING,
+        CLOSED
+    }
+
+    /** The transport that a link belongs to. */
+    public interface Owner {
+        /** Takes the connections that have come, among which may be one of this link's peer. */
+        void acceptPending();
+
+        /** Eases back-pressure after a pause. */
+        void retrySoon();
+
+        /** Has {@link #drainMore} called until it closes. */
+        void draining(Link link);
+
+        void closed(Link link, boolean handedOver);
+    }
+
+    public Link(TransportHost host, Source source, Dialer dialer, ChannelFactory factory, Owner owner) {
+        this.host = host;
+        this.source = source;
+        this.dialer = dialer;
+        this.factory = factory;
+        this.owner = owner;
+    }
+
+    public Source source() {
+        return source;
+    }
+
+    @Override
+    public boolean connect() {
+        if (outbound != null) {
+            return true;
+        }
+        // In this order, the hello of any earlier owner of the address is known before the lock file is believed.
+        LockFile lockFile = dialer.lookUp(source.address());
+        owner.acceptPending();
+        finishDraining();
+        if (state == State.CLOSED) {
+            return true;
+        }
+        Dialer.Outcome outcome = dialer.dial(source, lockFile);
+        if (outcome instanceof Dialer.Connected connected) {
+            openOutbound(connected.connection());
+            source.identify(connected.incarnation());
+        } else if (outcome instanceof Dialer.Failed failed) {
+            end(failed.why());
+        } else {
+            owner.retrySoon();
+            return false;
+        }
+        return true;
+    }
+
+    // These three refuse after a violation; the next attempt then finds the peer failed, and reports that.
+
+    @Override
+    public boolean inject(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        Outbound channel = requireNonNull(outbound);
+        try {
+            return channel.inject(tagged, tag, hasData, data, buffer, offset, length) && accepted(channel);
+        } catch (Violation violation) {
+            return refuseAfter(violation);
+        }
+    }
+
+    @Override
+    public boolean sendEager(
+            boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        try {
+            return requireNonNull(outbound).sendEager(tagged, tag, hasData, data, buffer, offset, length);
+        } catch (Violation violation) {
+            return refuseAfter(violation);
+        }
+    }
+
+    @Override
+    public boolean post(Operation operation) {
+        Outbound channel = requireNonNull(outbound);
+        try {
+            return channel.post(operation) && accepted(channel);
+        } catch (Violation violation) {
+            return refuseAfter(violation);
+        }
+    }
+
+    public boolean hasInbound() {
+        return inbound != null;
+    }
+
+    /** Takes over a connection that the peer has made, unless it throws. */
+    public void accept(Connection connection, ProcessMemory.Identity sender) {
+        Inbound channel = factory.inbound(this, source, connection, sender);
+        channel.open();
+        channel.gate.accept();
+        channel.activate();
+        inbound = channel;
+        if (factory.areSealable()) {
+            source.reserveTickets(connection.cookie());
+        }
+    }
+
+    public boolean isFlushed() {
+        return state != State.OPEN || channels().allMatch(Channel::isFlushed);
+    }
+
+    /** See {@link Transport#drained()}. */
+    public long drained() {
+        return channels().mapToLong(Channel::drained).sum();
+    }
+
+    /** Adds the numbers that its channels keep themselves. */
+    public void addTo(Statistics statistics) {
+        channels().forEach(channel -> channel.addTo(statistics));
+    }
+
+    @Override
+    public void hungUp(Failure why) {
+        end(why, why.code() == ErrorCode.PEER_GONE);
+    }
+
+    /** Acts on the peer's being gone or replaced, and closes. */
+    public void end(Failure why) {
+        end(why, false);
+    }
+
+    @Override
+    public void cutOff(Violation violation) {
+        if (isOpenAfterAccepting()) {
+            fail(violation.by(source), false);
+        }
+    }
+
+    /** Seals both channels, and moves what is unfinished to the owner's own path. */
+    @Override
+    public void handOver() {
+        if (!isOpenAfterAccepting()) {
+            return;
+        }
+        Handover handover = host.handOver(source);
+        try {
+            // Inbound first, which never waits, so that two sides that seal at once do not wait for each other.
+            if (inbound != null) {
+                inbound.handOver(handover);
+            }
+            if (outbound != null) {
+                outbound.handOver(handover);
+            }
+        } catch (Violation violation) {
+            fail(violation.by(source), false);
+            return;
+        }
+        LOG.info("{} reaches {} without shm from now on", host.address(), source);
+        close(Failure.canceled("its path was handed over"), true);
+        handover.finish();
+    }
+
+    public boolean isDraining() {
+        return state == State.DRAINING;
+    }
+
+    /** Takes what now fits of the messages that a draining link has left. Returns more than 0 if anything changed. */
+    public int drainMore() {
+        int served = drainInbound(hasRoomToForce());
+        if (requireNonNull(inbound).hasMessagesLeft()) {
+            return served;
+        }
+        closeFailed(requireNonNull(end));
+        return served + 1;
+    }
+
+    /** If it is draining, takes all its messages whatever the limits, and closes. */
+    public void finishDraining() {
+        if (state == State.DRAINING) {
+            drainInbound(true);
+            closeFailed(requireNonNull(end));
+        }
+    }
+
+    /** Closes together with the endpoint. */
+    public void shutDown(Failure why) {
+        if (outbound != null) {
+            outbound.reportUnconfirmed();
+        }
+        close(why, false);
+    }
+
+    private void end(Failure why, boolean mayDrain) {
+        if (!isOpenAfterAccepting()) {
+            return;
+        }
+        boolean neverMet = inbound == null && (outbound == null || !outbound.gate.isAccepted());
+        if (factory.areSealable() && (neverMet || channels().anyMatch(channel -> channel.gate.isSealed()))) {
+            LOG.debug("{}: {}", host.address(), why.message());
+            handOver();
+        } else {
+            fail(why, mayDrain && isStranger());
+        }
+    }
+
+    /** The peer's messages may be in a connection that has not been accepted yet, and accepting can end the link. */
+    private boolean isOpenAfterAccepting() {
+        owner.acceptPending();
+        finishDraining();
+        return state == State.OPEN;
+    }
+
+    /** The application cannot tell whether a stranger has failed, and their number has no bound. */
+    private boolean isStranger() {
+        return outbound == null && !source.isAwaited() && host.vector().find(source.address()) == null;
+    }
+
+    /** Takes what the peer had finished, and then fails it. */
+    private void fail(Failure why, boolean mayDrain) {
+        if (why.code() == ErrorCode.PEER_GONE) {
+            LOG.debug("{}: {}", host.address(), why.message());
+        } else {
+            LOG.warn("{}: {}", host.address(), why.message());
+        }
+        drainInbound(!mayDrain || hasRoomToForce());
+        if (outbound != null) {
+            drainOutbound(outbound);
+            outbound.reportUnread(why);
+        }
+        if (mayDrain && inbound != null && inbound.hasMessagesLeft()) {
+            inbound.disconnect(why);
+            state = State.DRAINING;
+            end = why;
+            owner.draining(this);
+        } else {
+            closeFailed(why);
+        }
+    }
+
+    /** While any link drains the endpoint is thus overdrawn, which keeps new senders from leaving more. */
+    private boolean hasRoomToForce() {
+        return host.overdraft() == 0 || host.canOverdraw();
+    }
+
+    private int drainInbound(boolean force) {
+        try {
+            return inbound == null ? 0 : inbound.drain(force);
+        } catch (Violation violation) {
+            logDropped(violation);
+            return 0;
+        }
+    }
+
+    private void drainOutbound(Outbound channel) {
+        try {
+            channel.drain();
+        } catch (Violation violation) {
+            logDropped(violation);
+        }
+    }
+
+    private void logDropped(Violation violation) {
+        LOG.debug("{}: the rest from {} is dropped: {}", host.address(), source, violation.getMessage());
+    }
+
+    private void closeFailed(Failure why) {
+        close(why, false);
+        host.fail(source, why);
+    }
+
+    private void close(Failure why, boolean handedOver) {
+        state = State.CLOSED;
+        channels().forEach(channel -> channel.close(why));
+        outbound = null;
+        inbound = null;
+        owner.closed(this, handedOver);
+    }
+
+    private void openOutbound(Connection connection) {
+        try {
+            Outbound channel = factory.outbound(this, source, connection);
+            channel.open();
+            outbound = channel;
+        } finally {
+            if (outbound == null) {
+                connection.close(host.engine());
+            }
+        }
+    }
+
+    /** What went into a sealed ring must move on at once, since the application may take it for sent and never poll. */
+    private boolean accepted(Outbound channel) {
+        if (channel.sawSeal()) {
+            handOver();
+        }
+        return true;
+    }
+
+    private boolean refuseAfter(Violation violation) {
+        cutOff(violation);
+        owner.retrySoon();
+        return false;
+    }
+
+    private Stream<Channel> channels() {
+        return Stream.<@Nullable Channel>of(inbound, outbound).filter(Objects::nonNull);
+    }
+}

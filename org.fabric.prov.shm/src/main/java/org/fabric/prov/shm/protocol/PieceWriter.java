@@ -1,0 +1,66 @@
+package org.fabric.prov.shm.protocol;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.util.endpoint.Operation;
+
+/** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
+final class PieceWriter {
+    private final ByteBuffer memory;
+    private final RingWriter ring;
+    private final ArrayDeque<Request> pulled = new ArrayDeque<>();
+    private int pulls;
+
+    PieceWriter(Segment segment) {
+        memory = segment.memory();
+        ring = new RingWriter(memory, Segment.BULK);
+    }
+
+    long position() {
+        return ring.position();
+    }
+
+    void add(Request request) {
+        request.stage = Request.Stage.STREAMING;
+        request.pullNumber = pulls++;
+        pulled.addLast(request);
+    }
+
+    /** Stops streaming a request that the receiver has answered early, having copied the rest itself. */
+    void stop(Request request) {
+        pulled.remove(request);
+        request.stage = Request.Stage.SENT;
+    }
+
+    /** Writes at most so many pieces, and returns how many. */
+    int write(int limit) {
+        int count = 0;
+        while (count < limit && !pulled.isEmpty() && writePiece(pulled.getFirst())) {
+            count++;
+        }
+        return count;
+    }
+
+    private boolean writePiece(Request request) {
+        Operation operation = request.operation;
+        int length = operation == null ? 0 : (int) Math.min(request.length - request.done, Frame.MAX_PIECE);
+        int at = ring.claim(Frame.LONG + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        if (operation != null) {
+            operation.payload().copyTo(request.done, memory, at + Frame.LONG, length);
+        }
+        boolean gone = operation == null || operation.payload().hasFailed();
+        memory.putInt(at + Frame.PULL_NUMBER, request.pullNumber);
+        ring.publish(gone ? Frame.ABORT : Frame.PIECE, 0, Frame.LONG + length);
+        request.done += length;
+        if (gone || request.done == request.length) {
+            pulled.removeFirst().stage = Request.Stage.SENT;
+        }
+        return true;
+    }
+}

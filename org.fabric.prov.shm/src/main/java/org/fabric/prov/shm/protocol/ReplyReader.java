@@ -1,0 +1,110 @@
+package org.fabric.prov.shm.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import org.fabric.prov.shm.ring.Doorbell;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingReader;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Violation;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.TransportHost;
+
+/** Applies the replies in one ring to the requests that they answer. */
+final class ReplyReader {
+    private final TransportHost host;
+    private final ByteBuffer memory;
+    private final Segment.Ring layout;
+    private final RingReader replies;
+    private final Requests requests;
+    private final PieceWriter pieces;
+
+    ReplyReader(
+            TransportHost host,
+            Segment segment,
+            Doorbell doorbell,
+            Segment.Ring layout,
+            Requests requests,
+            PieceWriter pieces) {
+        this.layout = layout;
+        this.requests = requests;
+        this.pieces = pieces;
+        this.host = host;
+        memory = segment.memory();
+        replies = new RingReader(memory, layout, doorbell);
+    }
+
+    /** Reads all that the ring can hold. */
+    void drain() {
+        read(layout.capacity() / Frame.LINE);
+    }
+
+    long position() {
+        return replies.position();
+    }
+
+    int read(int limit) {
+        int count = 0;
+        for (; count < limit && replies.next(); count++) {
+            Request request = requests.get(replies.getInt(Frame.ID));
+            switch (replies.type()) {
+                case Frame.DONE -> done(request);
+                case Frame.PULL -> pull(request);
+                case Frame.READ_PIECE -> readPiece(request);
+                default -> throw new Violation("an unknown type of reply", replies.type());
+            }
+            replies.consume();
+        }
+        return count;
+    }
+
+    private void pull(Request request) {
+        long length = replies.getLong(Frame.LENGTH);
+        Violation.unless(
+                request.stage == Request.Stage.OFFERED && length > 0 && length <= request.length,
+                "a pull of bytes that are not on offer",
+                length);
+        request.length = length;
+        pieces.add(request);
+    }
+
+    private void readPiece(Request request) {
+        int length = replies.length() - Frame.SHORT;
+        boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
+        Violation.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
+        if (request.operation != null) {
+            request.operation.payload().copyFrom(request.done, memory, replies.at() + Frame.SHORT, length);
+        }
+        request.done += length;
+    }
+
+    private void done(Request request) {
+        if (request.stage == Request.Stage.STREAMING) {
+            pieces.stop(request);
+        }
+        Violation.unless(
+                request.stage == Request.Stage.SENT || request.stage == Request.Stage.OFFERED,
+                "a reply to no request",
+                request.id);
+        int status = replies.getInt(Frame.STATUS);
+        Denial denial = status == Frame.OK ? null : Frame.denial(status);
+        Operation operation = request.operation;
+        if (operation != null && denial == null) {
+            int fetched = replies.length() - Frame.SHORT;
+            Violation.unless(fetched == operation.result().length(), "a result of the wrong length", fetched);
+            Violation.unless(
+                    request.type != Frame.READ || request.done == request.length,
+                    "a read that is cut short",
+                    request.done);
+            operation.result().copyFrom(0, memory, replies.at() + Frame.SHORT, fetched);
+        }
+        requests.release(request);
+        if (operation != null && denial == null) {
+            host.complete(operation);
+        } else if (operation != null) {
+            host.fail(operation, requireNonNull(denial).failureOf(operation));
+        }
+    }
+}

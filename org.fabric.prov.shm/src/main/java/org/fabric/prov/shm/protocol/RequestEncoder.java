@@ -1,0 +1,154 @@
+package org.fabric.prov.shm.protocol;
+
+import java.nio.ByteBuffer;
+import org.fabric.prov.shm.bulk.BufferExporter;
+import org.fabric.prov.shm.bulk.Export;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Statistic;
+import org.fabric.prov.shm.ring.Statistics;
+import org.fabric.util.endpoint.Operation;
+import org.fabric.util.memory.HostBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Writes operations into the request ring. */
+final class RequestEncoder {
+    private final ByteBuffer memory;
+    private final RingWriter ring;
+
+    /** Null if the receiver may not copy from this process. */
+    private final @Nullable BufferExporter exporter;
+
+    private long eager;
+    private long offers;
+    private long offeredBytes;
+    private long messageBytes;
+
+    RequestEncoder(Segment segment, @Nullable BufferExporter exporter) {
+        memory = segment.memory();
+        ring = new RingWriter(memory, Segment.REQUESTS);
+        this.exporter = exporter;
+    }
+
+    static int typeOf(Operation operation) {
+        boolean eager = operation.length() <= Frame.MAX_EAGER;
+        return switch (operation.kind()) {
+            case SEND -> eager ? Frame.MESSAGE : Frame.MESSAGE_OFFER;
+            case WRITE -> eager ? Frame.WRITE : Frame.WRITE_OFFER;
+            case READ -> Frame.READ;
+            case ATOMIC -> Frame.ATOMIC;
+            default -> throw new IllegalArgumentException(operation + " is not a transmit");
+        };
+    }
+
+    boolean hasRoomForAny() {
+        return ring.hasRoom(Frame.LONG + Frame.MAX_EAGER);
+    }
+
+    boolean hasRoomFor(Operation operation) {
+        long carried = operation.length() <= Frame.MAX_EAGER
+                ? operation.length() + operation.compare().length()
+                : 0;
+        return ring.hasRoom(Frame.LONG + (int) carried);
+    }
+
+    long position() {
+        return ring.position();
+    }
+
+    /** See {@link RingWriter#refresh}. */
+    long refresh() {
+        return ring.refresh();
+    }
+
+    long offeredBytes() {
+        return offeredBytes;
+    }
+
+    void addTo(Statistics statistics) {
+        statistics.add(Statistic.SENT_EAGER, eager);
+        statistics.add(Statistic.SENT_RENDEZVOUS, offers);
+        statistics.add(Statistic.BYTES_SENT, messageBytes);
+    }
+
+    /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
+    boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        buffer.copyTo(offset, memory, at + Frame.SHORT, length);
+        publishMessage(at, flags(tagged, hasData), tag, data, length);
+        return true;
+    }
+
+    /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
+    boolean message(Operation send, int id) {
+        int length = (int) send.length();
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        send.payload().copyTo(0, memory, at + Frame.SHORT, length);
+        memory.putInt(at + Frame.ID, id);
+        publishMessage(
+                at,
+                flags(send.isTagged(), send.hasData()) | (id < 0 ? 0 : Frame.WANTS_REPLY),
+                send.tag(),
+                send.data(),
+                length);
+        return true;
+    }
+
+    /** Writes a request of any type but {@link Frame#MESSAGE}. */
+    boolean request(Operation operation, int type, int id, long epoch) {
+        boolean carries = type == Frame.WRITE || type == Frame.ATOMIC;
+        int carried = carries ? (int) operation.length() : 0;
+        int compared = (int) operation.compare().length();
+        int at = ring.claim(Frame.LONG + carried + compared);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        memory.putLong(at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
+        memory.putLong(at + Frame.DATA, operation.data());
+        memory.putInt(at + Frame.ID, id);
+        memory.putLong(at + Frame.LENGTH, operation.length());
+        memory.putLong(at + Frame.REGION_ADDRESS, operation.remoteAddress());
+        if (carries) {
+            operation.payload().copyTo(0, memory, at + Frame.LONG, carried);
+            operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
+        } else if (type != Frame.READ) {
+            memory.putLong(
+                    at + Frame.SENDER_ADDRESS,
+                    exporter == null ? 0 : operation.payload().address());
+            memory.putInt(at + Frame.EXPORT, exporter == null ? Export.NONE : exporter.exportOf(operation.payload()));
+            memory.putLong(at + Frame.EPOCH, epoch);
+            offers++;
+            offeredBytes += operation.length();
+            messageBytes += type == Frame.MESSAGE_OFFER ? operation.length() : 0;
+        }
+        if (type == Frame.ATOMIC) {
+            memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
+        }
+        ring.publish(
+                type,
+                flags(operation.isTagged(), operation.hasData()) | (operation.fetches() ? Frame.FETCHES : 0),
+                Frame.LONG + carried + compared);
+        return true;
+    }
+
+    private void publishMessage(int at, int flags, long tag, long data, int length) {
+        memory.putLong(at + Frame.TAG, tag);
+        if ((flags & Frame.HAS_DATA) != 0) {
+            memory.putLong(at + Frame.DATA, data);
+        }
+        ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
+        eager++;
+        messageBytes += length;
+    }
+
+    private static int flags(boolean tagged, boolean hasData) {
+        return (tagged ? Frame.TAGGED : 0) | (hasData ? Frame.HAS_DATA : 0);
+    }
+}

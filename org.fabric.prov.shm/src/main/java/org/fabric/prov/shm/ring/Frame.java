@@ -1,0 +1,155 @@
+package org.fabric.prov.shm.ring;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.fabric.util.endpoint.Denial;
+import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.Handover;
+import org.fabric.util.memory.Atomic;
+
+/**
+ * The layout of what the rings carry. A frame starts on a cache line, so a short one is published and fetched in one.
+ *
+ * <pre>
+ *  0  type (1)   flags (1)   length (2)   ready mark (4)      one word, written last
+ *  8  tag, or key
+ * 16  remote completion data
+ * 24  id, which the reply repeats, or number of a piece's pull (4)
+ * 28  status, or atomic operation and type, or export (4)
+ * 32  payload of a short frame, or:  length of the transfer
+ * 40                                 address in the region
+ * 48                                 address in the sender, or 0
+ * 56                                 offer epoch
+ * 64  payload of a long frame
+ * </pre>
+ */
+public final class Frame {
+    public static final int LINE = 64;
+
+    public static final int TAG = 8;
+    public static final int KEY = 8;
+    public static final int DATA = 16;
+    public static final int ID = 24;
+    public static final int PULL_NUMBER = 24;
+    public static final int STATUS = 28;
+    public static final int ATOMIC_OP = 28;
+    public static final int EXPORT = 28;
+    public static final int SHORT = 32;
+    public static final int LENGTH = 32;
+    public static final int REGION_ADDRESS = 40;
+    public static final int SENDER_ADDRESS = 48;
+    public static final int EPOCH = 56;
+    public static final int LONG = 64;
+
+    /** Fills the end of a ring where the next frame would not fit. */
+    public static final int PADDING = 1;
+
+    // Requests. Those that offer have their bytes fetched; the others carry them.
+    public static final int MESSAGE = 2;
+    public static final int MESSAGE_OFFER = 3;
+    public static final int WRITE = 4;
+    public static final int WRITE_OFFER = 5;
+    public static final int READ = 6;
+    public static final int ATOMIC = 7;
+
+    // Replies: the end of a request, a call for an offer's bytes, and a piece of a read.
+    public static final int DONE = 8;
+    public static final int PULL = 9;
+    public static final int READ_PIECE = 10;
+
+    // In the bulk ring: a piece of a pulled offer, or word that its memory has gone.
+    public static final int PIECE = 11;
+    public static final int ABORT = 12;
+
+    public static final int TAGGED = 1;
+    public static final int HAS_DATA = 1 << 1;
+    public static final int WANTS_REPLY = 1 << 2;
+    public static final int FETCHES = 1 << 3;
+
+    // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
+    public static final int MAX_EAGER = Handover.MAX_SMALL;
+    public static final int MAX_ATOMIC = MAX_EAGER / 2;
+
+    public static final int MAX_PIECE = 32 << 10;
+
+    /** How many requests of one channel can await their reply. */
+    public static final int MAX_IDS = 2048;
+
+    /** The status of success. Any other is a position in {@link #DENIALS}, from 1. */
+    public static final int OK = 0;
+
+    private static final List<Denial> DENIALS =
+            List.of(Denial.NO_CAPABILITY, Denial.UNKNOWN_KEY, Denial.OUT_OF_RANGE, Denial.NO_RIGHT, Denial.MISALIGNED);
+
+    private Frame() {}
+
+    /** Returns the ready mark for a position in a ring's stream. It is never 0, and differs from lap to lap. */
+    public static int mark(long position) {
+        return (int) (position >>> 6) | Integer.MIN_VALUE;
+    }
+
+    public static long header(long position, int type, int flags, int length) {
+        return (long) mark(position) << 32 | (long) length << 16 | flags << 8 | type;
+    }
+
+    public static int markOf(long header) {
+        return (int) (header >>> 32);
+    }
+
+    public static int lengthOf(long header) {
+        return (int) header >>> 16;
+    }
+
+    public static int flagsOf(long header) {
+        return (int) header >>> 8 & 0xff;
+    }
+
+    public static int typeOf(long header) {
+        return (int) header & 0xff;
+    }
+
+    /** Returns whether a header is that of a message in one line, with no remote data and no wish for a reply. */
+    public static boolean isSmallMessage(long header) {
+        return ((int) header & 0xffff & ~(TAGGED << 8)) == MESSAGE
+                && lengthOf(header) >= SHORT
+                && lengthOf(header) <= LINE;
+    }
+
+    /** Returns the bytes that a frame of this length takes in a ring. */
+    public static int span(int length) {
+        return (length + LINE - 1) & -LINE;
+    }
+
+    /** Returns what the {@link #MESSAGE} at an index says about itself. */
+    public static Envelope envelope(ByteBuffer memory, int at, long header) {
+        int flags = flagsOf(header);
+        return new Envelope()
+                .set(
+                        (flags & TAGGED) != 0,
+                        memory.getLong(at + TAG),
+                        (flags & HAS_DATA) != 0,
+                        memory.getLong(at + DATA),
+                        lengthOf(header) - SHORT);
+    }
+
+    public static int status(Denial denial) {
+        return DENIALS.indexOf(denial) + 1;
+    }
+
+    public static Denial denial(int status) {
+        Violation.unless(status >= 1 && status <= DENIALS.size(), "an unknown status", status);
+        return DENIALS.get(status - 1);
+    }
+
+    public static int atomicCode(Atomic atomic) {
+        return atomic.operationCode() << 16 | atomic.type().code();
+    }
+
+    public static Atomic atomic(int code) {
+        Atomic atomic = Atomic.of(code >>> 16, code & 0xffff);
+        if (atomic == null) {
+            throw new Violation("an unknown atomic operation", code);
+        }
+        return atomic;
+    }
+}

@@ -1,0 +1,67 @@
+package org.fabric.prov.shm.ring;
+
+import java.nio.ByteBuffer;
+import org.fabric.util.memory.Payload;
+
+/** Writes into a ring of replies. Each method returns false, and writes nothing, if the ring is full. */
+public final class ReplyWriter {
+    private final ByteBuffer memory;
+    private final RingWriter ring;
+    private final Doorbell doorbell;
+
+    public ReplyWriter(Segment segment, Segment.Ring layout, Doorbell doorbell) {
+        this.doorbell = doorbell;
+        memory = segment.memory();
+        ring = new RingWriter(memory, layout);
+    }
+
+    /**
+     * Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}.
+     */
+    public int claimResult(int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        return at == RingWriter.FULL ? at : at + Frame.SHORT;
+    }
+
+    public boolean hasRoom() {
+        return ring.hasRoom(Frame.LINE);
+    }
+
+    public boolean done(int id, int status) {
+        return done(id, status, 0);
+    }
+
+    public boolean done(int id, int status, int resultLength) {
+        int at = ring.claim(Frame.SHORT + resultLength);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        memory.putInt(at + Frame.STATUS, status);
+        return publish(at, Frame.DONE, id, Frame.SHORT + resultLength);
+    }
+
+    public boolean pull(int id, long length) {
+        int at = ring.claim(Frame.LONG);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        memory.putLong(at + Frame.LENGTH, length);
+        return publish(at, Frame.PULL, id, Frame.LONG);
+    }
+
+    public boolean readPiece(int id, Payload from, long position, int length) {
+        int at = ring.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return false;
+        }
+        from.copyTo(position, memory, at + Frame.SHORT, length);
+        return publish(at, Frame.READ_PIECE, id, Frame.SHORT + length);
+    }
+
+    private boolean publish(int at, int type, int id, int length) {
+        memory.putInt(at + Frame.ID, id);
+        ring.publish(type, 0, length);
+        doorbell.ring();
+        return true;
+    }
+}

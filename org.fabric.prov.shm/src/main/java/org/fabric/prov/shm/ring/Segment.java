@@ -1,0 +1,149 @@
+package org.fabric.prov.shm.ring;
+
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
+import org.fabric.util.libc.Libc;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
+import org.fabric.util.memory.Bytes;
+
+/**
+ * The shared memory of one channel. The sender creates it. Words that different sides write are 128 bytes apart, as
+ * processors fetch cache lines in pairs.
+ *
+ * <pre>
+ *       0  cookie                   sender     proves a process id to the receiver
+ *       8  offer epoch               sender     changes when it takes back memory that it has offered
+ *      16  confirming               both       set by the sender, cleared by the receiver; see protocol.Outbound
+ *     128  sender's attention       both       see Doorbell
+ *     256  receiver's attention     both
+ *     384  requests consumed        receiver
+ *     392  bytes copied directly    receiver   shows a closing sender that its offers are being taken
+ *     512  replies consumed         sender
+ *     640  bulk consumed            receiver
+ *     768  reads consumed           sender
+ *     896  gate                     both       see Gate
+ *   1 KiB  exports           256 B    both       for each slot, its export's number; see bulk.Export
+ *   4 KiB  request ring    32 KiB   sender     messages, offers, writes, reads and atomics, in order
+ *  36 KiB  reply ring      16 KiB   receiver   never held back, so that a stalled request blocks no answer
+ *  52 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
+ * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
+ * </pre>
+ *
+ * Only the first 36 KiB get their pages at once; a pair that exchanges small messages never touches the rest.
+ */
+public final class Segment {
+    /** The version of this layout, of the frames, and of the packets on the socket. */
+    public static final int VERSION = 2;
+
+    static final int SENDER_ATTENTION = 128;
+    static final int RECEIVER_ATTENTION = 256;
+    static final int GATE = 896;
+    public static final Ring REQUESTS = new Ring(4 << 10, 32 << 10, 384);
+    public static final Ring REPLIES = new Ring(REQUESTS.end(), 16 << 10, 512);
+    public static final Ring BULK = new Ring(REPLIES.end(), 256 << 10, 640);
+    public static final Ring READS = new Ring(BULK.end(), 256 << 10, 768);
+    public static final int SIZE = READS.end();
+
+    private static final int COOKIE = 0;
+    private static final int EPOCH = 8;
+    private static final int CONFIRMING = 16;
+    private static final int COPIED = 392;
+    private static final int EXPORTS = 1 << 10;
+
+    private final ByteBuffer memory;
+    private final long address;
+
+    /** Where a ring lies, and where its reader says how far it has come. The capacity is a power of two. */
+    public record Ring(int start, int capacity, int consumedAt) {
+        public int end() {
+            return start + capacity;
+        }
+
+        /** Returns where in the segment a position of its stream lies. */
+        public int at(long position) {
+            return start + ((int) position & (capacity - 1));
+        }
+    }
+
+    private Segment(NativeFile file) {
+        address = Pages.map(file, 0, SIZE);
+        memory = Pages.view(address, SIZE);
+    }
+
+    public static NativeFile createFile() {
+        return NativeFile.sealedMemory("fabric-shm", SIZE, REQUESTS.end());
+    }
+
+    /**
+     * Maps a file, which may be a stranger's.
+     *
+     * @throws FabricException if touching it could fault
+     */
+    public static Segment map(NativeFile file) {
+        if (!file.cannotShrink() || file.size() != SIZE) {
+            throw new FabricException(
+                    ErrorCode.PROTOCOL_ERROR, "its shared memory is not a sealed file of " + SIZE + " bytes");
+        }
+        return new Segment(file);
+    }
+
+    public ByteBuffer memory() {
+        return memory;
+    }
+
+    /** Writes a new cookie, and returns it. */
+    public long newCookie() {
+        long cookie = Libc.random();
+        memory.putLong(COOKIE, cookie);
+        return cookie;
+    }
+
+    /** Returns where this process has the cookie. */
+    public long cookieAddress() {
+        return address + COOKIE;
+    }
+
+    /** Returns the offer epoch, read after everything that came before. */
+    public long epoch() {
+        VarHandle.loadLoadFence();
+        return (long) Bytes.LONG.getAcquire(memory, EPOCH);
+    }
+
+    public void setEpoch(long epoch) {
+        Bytes.LONG.setVolatile(memory, EPOCH, epoch);
+        VarHandle.fullFence();
+    }
+
+    public boolean isConfirming() {
+        return (int) Bytes.INT.getAcquire(memory, CONFIRMING) != 0;
+    }
+
+    public void setConfirming(boolean confirming) {
+        Bytes.INT.setRelease(memory, CONFIRMING, confirming ? 1 : 0);
+    }
+
+    public long copied() {
+        return (long) Bytes.LONG.getOpaque(memory, COPIED);
+    }
+
+    public void setCopied(long bytes) {
+        Bytes.LONG.setOpaque(memory, COPIED, bytes);
+    }
+
+    public int export(int slot) {
+        return (int) Bytes.INT.getAcquire(memory, EXPORTS + Integer.BYTES * slot);
+    }
+
+    public void setExport(int slot, int state) {
+        Bytes.INT.setRelease(memory, EXPORTS + Integer.BYTES * slot, state);
+    }
+
+    public void unmap() {
+        // Should any code still use the view, it gets an exception and not a fault.
+        memory.limit(0);
+        Pages.unmap(address, SIZE);
+    }
+}

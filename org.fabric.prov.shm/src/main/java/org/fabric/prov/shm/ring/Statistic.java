@@ -1,0 +1,23 @@
+package org.fabric.prov.shm.ring;
+
+/** What shm counts for an endpoint. The manual says what each name means. */
+public enum Statistic {
+    SENT_EAGER("shm.sent.eager"),
+    SENT_RENDEZVOUS("shm.sent.rendezvous"),
+    RECEIVED_EAGER("shm.received.eager"),
+    RECEIVED_DIRECT("shm.received.direct"),
+    RECEIVED_MAPPED("shm.received.mapped"),
+    RECEIVED_STREAMED("shm.received.streamed"),
+    BYTES_SENT("shm.bytes.sent"),
+    BYTES_RECEIVED("shm.bytes.received"),
+    DIRECT_FALLBACKS("shm.direct.fallbacks"),
+    DOORBELLS("shm.doorbells"),
+    CHANNELS("shm.channels"),
+    HANDOVERS("shm.handovers");
+
+    final String label;
+
+    Statistic(String label) {
+        this.label = label;
+    }
+}

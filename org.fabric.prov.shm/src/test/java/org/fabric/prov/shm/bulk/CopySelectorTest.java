@@ -1,0 +1,45 @@
+package org.fabric.prov.shm.bulk;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+class CopySelectorTest {
+    private static final int MESSAGE = 1 << 20;
+
+    private final CopySelector selector = new CopySelector();
+
+    @Test
+    void lightTrafficIsNeverStreamed() {
+        int messages = (int) (CopySelector.BYTES_BEFORE_FIRST_TRIAL / MESSAGE);
+        assertThat(shareOfTimeStreaming(messages, 100, 1)).isZero();
+    }
+
+    @Test
+    void trialsOfTheSlowerWayTakeLittleOfTheTime() {
+        assertThat(shareOfTimeStreaming(50_000, 100, 300)).isBetween(0.005, 0.03);
+    }
+
+    @Test
+    void itFollowsAChangeInEitherDirection() {
+        for (int round = 0; round < 3; round++) {
+            shareOfTimeStreaming(3000, 100, 60);
+            assertThat(shareOfTimeStreaming(20_000, 100, 60)).isGreaterThan(0.97);
+            shareOfTimeStreaming(100, 100, 300);
+            assertThat(shareOfTimeStreaming(20_000, 100, 300)).isLessThan(0.04);
+        }
+    }
+
+    private double shareOfTimeStreaming(int messages, long kernelMicros, long streamMicros) {
+        long streaming = 0;
+        long total = 0;
+        for (int i = 0; i < messages; i++) {
+            boolean streams = selector.streams();
+            long nanos = 1000 * (streams ? streamMicros : kernelMicros);
+            selector.record(streams, MESSAGE, nanos);
+            streaming += streams ? nanos : 0;
+            total += nanos;
+        }
+        return (double) streaming / total;
+    }
+}
