@@ -46,6 +46,21 @@ class WildcardOnDevice {
     }
 
     @Test
+    void addressIsOfferedFromWhenItIsAddedUntilItIsRemoved() throws Exception {
+        Hints atSecond = verbs().sourceNode(SECOND).build();
+        assertThat(REGISTRY.find(atSecond)).isEmpty();
+
+        secondAddress("add");
+        try {
+            assertThat(REGISTRY.find(atSecond)).isNotEmpty();
+        } finally {
+            secondAddress("del");
+        }
+
+        assertThat(REGISTRY.find(atSecond)).isEmpty();
+    }
+
+    @Test
     void wildcardReachesNoInterfaceThatTheSettingLeavesOut() {
         Info info = REGISTRY.select(verbs().sourceNode("0.0.0.0").build());
         try (Fabric fabric = Roce.with(new Object[] {"FI_VERBS_IFACE", "ib"}, () -> REGISTRY.openFabric(info))) {

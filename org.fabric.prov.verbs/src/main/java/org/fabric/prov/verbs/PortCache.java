@@ -11,18 +11,22 @@ import org.fabric.util.memory.HostBuffers;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The ports of this host. Finding them opens every device, so the result is kept for a while. */
+/**
+ * The ports of this host. Finding them opens every device, so the result is kept for a while, unless the host's addresses
+ * change meanwhile.
+ */
 final class PortCache {
     private static final Logger LOG = LoggerFactory.getLogger(PortCache.class);
     private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private List<Port> ports = List.of();
+    private List<Interface> interfaces = List.of();
     private long foundNanos;
     private boolean warned;
 
     /** Returns at least one port, or throws {@link ErrorCode#NO_DEVICE} with the reason why there is none. */
     synchronized List<Port> recent(long nanoTime) {
-        if (nanoTime - foundNanos > FRESH_NANOS) {
+        if (!ports.isEmpty() && (nanoTime - foundNanos > FRESH_NANOS || interfacesHaveChanged())) {
             ports = List.of();
         }
         return known(nanoTime);
@@ -37,6 +41,15 @@ final class PortCache {
         return ports;
     }
 
+    private boolean interfacesHaveChanged() {
+        try {
+            return !Interface.all().equals(interfaces);
+        } catch (FabricException unknown) {
+            // A new search would fail in the same way, and lose the addresses that are known.
+            return false;
+        }
+    }
+
     private List<Port> discover() {
         List<Port> active;
         try {
@@ -46,7 +59,8 @@ final class PortCache {
         }
         HostBuffers.prepare();
         try {
-            return Ports.withInterfaces(active, Interface.all());
+            interfaces = Interface.all();
+            return Ports.withInterfaces(active, interfaces);
         } catch (FabricException e) {
             if (!warned) {
                 warned = true;
