@@ -3,6 +3,7 @@ package org.fabric.prov.verbs.rxm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -239,6 +240,42 @@ class MessageProtocolTest {
         assertThat(send.hasEnded()).isFalse();
         receiver.receive(null, 1000, receiver.blank(EAGER)).succeeds();
         send.succeeds();
+    }
+
+    /** The receiver has room to keep one of the two messages that lose their receives, and must stop the other. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void stalledSendersGiveWayAndWhatDoesNotFitIsHeldBack(boolean segmented) {
+        byte[] bytes = noise(1 << 20);
+        SimHost server = network.addHost("FI_UNEXPECTED_LIMIT", 3 << 19);
+        List<SimOperation> receives = new ArrayList<>();
+        List<SimOperation> sends = new ArrayList<>();
+        List<SimHost> stalled = new ArrayList<>();
+        for (int i = 0; i < 2; i++) {
+            SimHost client = network.addHost(
+                    "FI_OFI_RXM_SAR_LIMIT", segmented ? bytes.length : EAGER, "FI_OFI_RXM_MSG_TX_SIZE", 2);
+            client.connectTo(server);
+            receives.add(server.receive(null, 7, server.blank(bytes.length)));
+            sends.add(client.send(server, 7, client.heap(bytes)));
+            client.paused = true;
+            stalled.add(client);
+        }
+        network.runFor(Duration.ofSeconds(1));
+
+        for (SimOperation receive : receives) {
+            sender.send(server, 7, sender.blank(8));
+            assertThat(receive.succeeds().length()).isEqualTo(8);
+        }
+
+        stalled.forEach(client -> client.paused = false);
+        network.runFor(Duration.ofSeconds(1));
+        assertThat(sends).map(SimOperation::hasEnded).containsExactly(true, false);
+        for (SimOperation send : sends) {
+            Buffer copy = server.blank(bytes.length);
+            server.receive(null, 7, copy).succeeds();
+            send.succeeds();
+            assertThat(SimHost.content(copy)).isEqualTo(bytes);
+        }
     }
 
     @Test

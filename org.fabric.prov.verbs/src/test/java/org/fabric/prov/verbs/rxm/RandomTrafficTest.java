@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * messages, and whether the devices have memory windows. {@code -Dfabric.seeds=N} tries more seeds.
  */
 class RandomTrafficTest {
-    private static final int SEEDS = Integer.getInteger("fabric.seeds", 8);
+    private static final int SEEDS = Integer.getInteger("fabric.seeds", Boolean.getBoolean("fabric.soak") ? 500 : 8);
     private static final int OPERATIONS = 80;
 
     private SimNetwork network;
@@ -38,6 +38,7 @@ class RandomTrafficTest {
 
             assertOnlyFailures(workload, exchange -> false);
             assertThat(network.receiverNotReady).isZero();
+            assertThat(low.count("lanes.lost") + high.count("lanes.lost")).isZero();
             assertThat(low.adapter.boundWindows() + high.adapter.boundWindows()).isZero();
         });
     }

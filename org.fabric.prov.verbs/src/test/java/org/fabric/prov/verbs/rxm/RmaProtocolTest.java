@@ -97,6 +97,25 @@ class RmaProtocolTest {
     }
 
     @Test
+    void writeBehindAnUnfinishedReadHasNotBeenMadeAndSoIsRepeated() {
+        Buffer flag = target.direct(new byte[8]);
+        RemoteRegion region = target.expose(flag).remote();
+        initiator.connectTo(target);
+        initiator.adapter.acknowledgementsStall = true;
+        SimOperation read = initiator.read(target, initiator.blank(8), region);
+        SimOperation write = initiator.write(target, initiator.heap(noise(8)), region);
+        network.settle();
+        assertThat(flag.getLong(0)).isZero();
+
+        initiator.adapter.breakPair(false);
+        initiator.adapter.acknowledgementsStall = false;
+
+        read.succeeds();
+        write.succeeds();
+        assertThat(SimHost.content(flag)).isEqualTo(noise(8));
+    }
+
+    @Test
     void regionThatClosesUnderAStreamEndsTheReadWithItsKeyRejected() {
         MemoryRegion region = target.expose(target.direct(new byte[4 * SEVERAL_PIECES]));
         initiator.connectTo(target);

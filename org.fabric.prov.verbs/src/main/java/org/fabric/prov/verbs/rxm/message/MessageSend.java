@@ -151,6 +151,8 @@ final class MessageSend extends Transfer {
         } else if (type == PacketType.PULL && state == State.ANNOUNCED) {
             state = State.STREAMING;
             pulled(reply);
+        } else if (type == PacketType.PAUSE && state == State.STREAMING) {
+            pauseStream(reply.control() != 0);
         } else {
             super.received(reply);
         }
@@ -322,6 +324,14 @@ final class MessageSend extends Transfer {
         describe(packet).sources(windows.ranges()).control(channel().rdma().mark());
         channel().send(packet);
         return true;
+    }
+
+    /** A stream is paused by being in no queue. */
+    private void pauseStream(boolean paused) {
+        leaveQueue();
+        if (!paused && position < length) {
+            queueStream();
+        }
     }
 
     /** The application may refill its buffer once the send has ended, so the receiver's keys must be useless by then. */

@@ -29,6 +29,7 @@ final class RendezvousReceive extends RdmaTransfer {
     private final Pool<RendezvousReceive> pool;
     private final Rendezvous announcement = new Announcement();
     private boolean streaming;
+    private boolean paused;
     /** See {@link RdmaPath}. */
     private long mark;
     /** The bytes that the sender has been told are read. */
@@ -51,6 +52,7 @@ final class RendezvousReceive extends RdmaTransfer {
         length = request.length();
         peerId(request.id());
         streaming = false;
+        paused = false;
         mark = request.control();
         reported = 0;
         remote.set(request.ranges());
@@ -75,6 +77,16 @@ final class RendezvousReceive extends RdmaTransfer {
     @Override
     public long filled() {
         return streaming ? position : -1;
+    }
+
+    /** The stream stops at its sender, because packets that were held here would use up the credits for all replies. */
+    @Override
+    public boolean holdBack(boolean held) {
+        if (streaming && held != paused) {
+            paused = held;
+            channel().reply(PacketType.PAUSE, peerId(), held ? 1 : 0, 0);
+        }
+        return streaming;
     }
 
     /** The send succeeds, as it would have if the message had been copied before its receive failed. */

@@ -41,6 +41,7 @@ final class SegmentReassembler extends Rendezvous implements Carrier {
     private final DeliveryReceipts receipts;
     private final Envelope envelope = new Envelope();
     private boolean active;
+    private boolean heldBack;
     private long id;
     private long length;
     private long position;
@@ -77,6 +78,10 @@ final class SegmentReassembler extends Rendezvous implements Carrier {
             fail(WITHDRAWN);
             return true;
         }
+        // The rest of a message whose sender has gone is taken regardless, because its send may have succeeded.
+        if (heldBack && !link.hasEnded()) {
+            return false;
+        }
         int count = segment.payloadLength();
         if (!active
                 || segment.id() != id
@@ -100,6 +105,7 @@ final class SegmentReassembler extends Rendezvous implements Carrier {
 
     @Override
     public void abandon(Failure why) {
+        heldBack = false;
         if (receive != null) {
             host.fail(receive, why);
             receive = null;
@@ -109,6 +115,13 @@ final class SegmentReassembler extends Rendezvous implements Carrier {
     @Override
     public long filled() {
         return receive == null ? -1 : Math.min(position, receive.length());
+    }
+
+    /** The further segments wait in the receive queue, and so do the sender's later requests. */
+    @Override
+    public boolean holdBack(boolean held) {
+        heldBack = held;
+        return true;
     }
 
     @Override
@@ -179,5 +192,6 @@ final class SegmentReassembler extends Rendezvous implements Carrier {
         orphan = null;
         collected = null;
         active = false;
+        heldBack = false;
     }
 }

@@ -306,7 +306,7 @@ public final class Packet {
             case WRITE -> readRanges(1) && (payloadLength() == 0 || payloadLength() == ranges.totalLength());
             case READ, INQUIRY, WRITTEN -> readRanges(1);
             case PULL -> length() >= 0;
-            case DONE, CREDIT, DATA, ABORT, LANE, PROGRESS -> true;
+            case DONE, CREDIT, DATA, ABORT, LANE, PROGRESS, PAUSE -> true;
         };
     }
 

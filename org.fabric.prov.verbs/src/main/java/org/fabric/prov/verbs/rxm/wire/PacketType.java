@@ -36,7 +36,9 @@ public enum PacketType {
     /** Names its sender's RDMA queue pair, which is called the lane on the wire and in the statistics. */
     LANE(71, false),
     /** How many bytes of a long message its receiver has read. */
-    PROGRESS(72, false);
+    PROGRESS(72, false),
+    /** Asks the sender of a long message to pause its {@link #DATA} if the control word is 1, and to go on if it is 0. */
+    PAUSE(73, false);
 
     private static final int FIRST_OF_EXTENSION = 64;
     private static final @Nullable PacketType[] BY_CODE = new PacketType[256];
