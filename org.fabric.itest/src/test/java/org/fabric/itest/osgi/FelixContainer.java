@@ -13,6 +13,8 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URISyntaxException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -93,31 +95,48 @@ public abstract class FelixContainer {
         };
     }
 
-    /** Pax Exam puts a whole directory of test classes into its probe, but of a jar only the test itself. */
+    /**
+     * Returns a bundle with the classes that the probe lacks. Pax Exam puts a whole directory of test classes into its
+     * probe, but of a jar only the test itself, and never the support classes of the conformance module.
+     */
     private static Option packedTestClasses() throws IOException, URISyntaxException {
-        Path classes = Path.of(FelixContainer.class
-                .getProtectionDomain()
-                .getCodeSource()
-                .getLocation()
-                .toURI());
-        if (Files.isDirectory(classes)) {
-            return composite();
-        }
+        Path classes = locationOf(FelixContainer.class);
+        boolean packed = !Files.isDirectory(classes);
         Manifest manifest = new Manifest();
         Attributes headers = manifest.getMainAttributes();
         headers.put(Attributes.Name.MANIFEST_VERSION, "1.0");
-        headers.putValue(Constants.BUNDLE_CLASSPATH, "classes.jar");
+        headers.putValue(Constants.BUNDLE_CLASSPATH, packed ? ".,classes.jar" : ".");
         headers.putValue(Constants.BUNDLE_SYMBOLICNAME, "org.fabric.itest");
         headers.putValue(
-                Constants.EXPORT_PACKAGE, "org.fabric.itest.osgi,org.fabric.itest.faults,org.fabric.itest.support");
+                Constants.EXPORT_PACKAGE,
+                (packed ? "org.fabric.itest.osgi,org.fabric.itest.faults," : "") + "org.fabric.itest.support");
         headers.putValue(Constants.DYNAMICIMPORT_PACKAGE, "*");
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (JarOutputStream jar = new JarOutputStream(bytes, manifest)) {
             jar.setLevel(Deflater.NO_COMPRESSION);
-            jar.putNextEntry(new JarEntry("classes.jar"));
-            Files.copy(classes, jar);
+            if (packed) {
+                jar.putNextEntry(new JarEntry("classes.jar"));
+                Files.copy(classes, jar);
+            }
+            addSupportClasses(jar);
         }
         return streamBundle(new ByteArrayInputStream(bytes.toByteArray()));
+    }
+
+    private static void addSupportClasses(JarOutputStream jar) throws IOException, URISyntaxException {
+        String folder = "org/fabric/itest/support/";
+        Path module = locationOf(Rig.class);
+        try (FileSystem zip = Files.isDirectory(module) ? null : FileSystems.newFileSystem(module);
+                Stream<Path> files = Files.list(zip == null ? module.resolve(folder) : zip.getPath(folder))) {
+            for (Path file : files.toList()) {
+                jar.putNextEntry(new JarEntry(folder + file.getFileName()));
+                Files.copy(file, jar);
+            }
+        }
+    }
+
+    private static Path locationOf(Class<?> type) throws URISyntaxException {
+        return Path.of(type.getProtectionDomain().getCodeSource().getLocation().toURI());
     }
 
     protected Bundle installed(String symbolicName) {
