@@ -114,6 +114,29 @@ class StalledSenderIT {
         }
     }
 
+    @ForEachEntry(on = RDM)
+    void aSenderThatResumesGetsTheReceiveBackFromOneThatHasStalledSince(Entry entry) throws Exception {
+        server = stage.open(entry);
+        List<Station> clients = List.of(stage.open(entry), stage.open(entry));
+        for (Station client : clients) {
+            Buffer text = Messages.text(client.domain.buffers(), false);
+            Peer peer = client.peers.insert(server.endpoint.address());
+            int number = stalledSends.size();
+            stalledSends.add(client.start(
+                    client.sending(peer, number, text.span(Messages.offset(number), LARGE), TransmitFlags.NONE)));
+            server.runUntil("an announcement", () -> client.poll() >= 0 && statistic("unexpected.messages") > number);
+        }
+        Operation receive = server.receive(null, Station.ANY, LARGE);
+        // A device fetches the first message without its sender.
+        server.runUntil("the second sender's turn", () -> receive.hasEnded() || statistic("reclaimed.receives") > 0);
+        server.runFor(Duration.ofMillis(600));
+
+        Station first = clients.get(0);
+        first.chores.add(server::poll);
+        first.runUntil("the first send", stalledSends.get(0)::hasEnded);
+        receive.delivers(0, LARGE);
+    }
+
     private void stall(Entry entry, int messages) throws InterruptedException {
         server = stage.open(entry);
         stalled = stage.open(entry);

@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 
 /** Claims about rdma-core's headers, which a C compiler checks. */
 public final class Layout {
@@ -51,7 +51,7 @@ public final class Layout {
                 member(struct, member.getName().toLowerCase(Locale.ROOT), value(member));
             }
             if (struct.contains("_attr")) {
-                holds("sizeof(" + struct + ")", "<=", Native.STRUCT_ROOM);
+                holds("sizeof(" + struct + ")", "<=", RdmaCore.STRUCT_ROOM);
             }
         }
     }

@@ -10,7 +10,7 @@ import java.util.Set;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
 import org.fabric.itest.support.Layout;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 import org.junit.jupiter.api.Test;
 
 /** What can be checked of verbs without a device. */
@@ -20,7 +20,7 @@ class HostIT {
         Layout layout = new Layout("librdmacm-dev", Set.of(), "infiniband/verbs.h", "rdma/rdma_cma.h");
         layout.declaredIn("org.fabric.prov.verbs.rdmacore.Cma");
         layout.holds("offsetof(struct rdma_cm_event, param.conn) - offsetof(struct rdma_cm_event, param)", "==", 0);
-        layout.holds("sizeof(struct ibv_async_event)", "<=", Native.STRUCT_ROOM);
+        layout.holds("sizeof(struct ibv_async_event)", "<=", RdmaCore.STRUCT_ROOM);
 
         assertThat(layout.complaints()).isEmpty();
     }

@@ -2,7 +2,7 @@ package org.fabric.itest.verbs;
 
 import java.nio.file.Path;
 import org.fabric.itest.support.Guest;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 
 /** The controls of {@code rigs/roce/fault-shim.c}, which explains them. Public only because JNR-FFI implements it. */
 public interface Shim {
@@ -21,7 +21,7 @@ public interface Shim {
 
     /** Returns the shim of a JVM that has it preloaded. */
     static Shim load() {
-        return Native.load(Shim.class, library().toString(), "rigs/roce");
+        return RdmaCore.load(Shim.class, library().toString(), "rigs/roce");
     }
 
     void shim_reset();

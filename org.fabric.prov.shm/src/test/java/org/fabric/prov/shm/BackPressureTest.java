@@ -81,7 +81,8 @@ class BackPressureTest {
 
     @Test
     void aSendLongAfterItsPeerHasGoneFailsOrIsFollowedByAFault() throws InterruptedException {
-        for (boolean inBurst : new boolean[] {false, true}) {
+        for (int variant = 0; variant < 3; variant++) {
+            boolean inBurst = variant > 0;
             try (Station sender = Station.on(directory)) {
                 Buffer word = sender.direct(new byte[8]);
                 Peer peer;
@@ -96,6 +97,9 @@ class BackPressureTest {
                 }
                 Thread.sleep(110);
                 assertThat(sender.endpoint.send(peer, word, 0, 8, "late")).isTrue();
+                if (variant == 2) {
+                    sender.endpoint.close();
+                }
                 sender.poll();
                 assertThat(sender.ended)
                         .filteredOn(ended -> ended.error() == ErrorCode.PEER_GONE)

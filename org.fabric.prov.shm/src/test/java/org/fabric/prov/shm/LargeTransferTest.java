@@ -162,6 +162,28 @@ class LargeTransferTest {
     }
 
     @Test
+    void aMessageThatTheKernelCanCopyNeverWaitsBehindOneThatMustBeStreamed() {
+        try (Station sender = Station.on(directory);
+                Station receiver = Station.on(directory)) {
+            sender.sendTo(receiver, LARGE);
+            assumeTrue(receiver.statistic("shm.received.direct") > 0, "the system forbids process_vm_readv");
+            Peer peer = sender.insert(receiver);
+            Buffer onHeap = sender.domain.buffers().wrap(new byte[LARGE]);
+            Buffer source = sender.direct(new byte[LARGE]);
+            Buffer target = receiver.direct(new byte[LARGE]);
+            assertThat(receiver.endpoint.receive(receiver.direct(new byte[LARGE]), 0, LARGE, "heap"))
+                    .isTrue();
+            assertThat(sender.endpoint.send(peer, onHeap, 0, LARGE, "heap")).isTrue();
+            for (int i = 0; i < 32; i++) {
+                assertThat(receiver.endpoint.receive(target, 0, LARGE, i)).isTrue();
+                assertThat(sender.endpoint.send(peer, source, 0, LARGE, i)).isTrue();
+                assertThat(receiver.await(i).error()).isNull();
+            }
+            assertThat(receiver.await("heap", sender).error()).isNull();
+        }
+    }
+
+    @Test
     void quietChannelsAreParkedAndWakeAgain() {
         try (Station receiver = Station.on(directory)) {
             List<Station> senders =

@@ -14,9 +14,9 @@ import org.fabric.api.Offers;
 import org.fabric.api.Settings;
 import org.fabric.util.domain.Device;
 import org.fabric.util.domain.ToolkitProvider;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.peer.PeerPath;
 
 /**
  * The least of a provider that takes shm as its peer. Its own "device" carries operations between the endpoints of

@@ -12,7 +12,6 @@ import org.fabric.api.Completion;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
@@ -20,6 +19,7 @@ import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.peer.PeerPath;
 
 /**
  * The own transport of a {@link SmallOwner}: the target serves its peers' operations in place, in order. It is for

@@ -15,10 +15,10 @@ import org.fabric.api.Info;
 import org.fabric.api.PeerOwner;
 import org.fabric.api.PeerTransport;
 import org.fabric.api.Settings;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.endpoint.front.EndpointHost;
+import org.fabric.util.peer.PeerPath;
 import org.fabric.util.progress.Internal;
 import org.fabric.util.settings.ToolkitSettings;
 

@@ -50,7 +50,7 @@ public final class MatchTable<N extends Node> {
         if (object != null) {
             node.keyObject = object;
         }
-        if (IntrusiveList.append(first, node) == node) {
+        if (HeadlessList.append(first, node) == node) {
             link(node);
             if (++lists > buckets.length / SPREAD) {
                 resize(2 * buckets.length);
@@ -67,7 +67,7 @@ public final class MatchTable<N extends Node> {
             first = requireNonNull(first.chain);
         }
         node.keyObject = null;
-        Node rest = IntrusiveList.remove(first, node);
+        Node rest = HeadlessList.remove(first, node);
         if (first == node) {
             replace(bucket, before, node, rest);
         }

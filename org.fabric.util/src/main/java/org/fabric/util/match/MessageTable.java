@@ -41,7 +41,7 @@ public final class MessageTable<M extends MessageTable.Message> {
         Message message = item;
         message.sender = source;
         byTag.append(message, null, tag);
-        inOrder = IntrusiveList.append(inOrder, message.inOrder);
+        inOrder = HeadlessList.append(inOrder, message.inOrder);
         if (hashesSources) {
             bySource.append(message.bySource, source, tag);
         }
@@ -63,7 +63,7 @@ public final class MessageTable<M extends MessageTable.Message> {
         Message message = item;
         message.sender = null;
         byTag.remove(message);
-        inOrder = IntrusiveList.remove(requireNonNull(inOrder), message.inOrder);
+        inOrder = HeadlessList.remove(requireNonNull(inOrder), message.inOrder);
         if (hashesSources) {
             bySource.remove(message.bySource);
             hashesSources = inOrder != null;

@@ -2,7 +2,7 @@ package org.fabric.util.match;
 
 import org.jspecify.annotations.Nullable;
 
-/** An element of one {@link IntrusiveList}. It carries its key in a {@link MatchTable}, so a lookup touches nothing else. */
+/** An element of one {@link HeadlessList}. It carries its key in a {@link MatchTable}, so a lookup touches nothing else. */
 public abstract class Node {
     /** In the first node of a list, the last. */
     @Nullable

@@ -90,14 +90,14 @@ public final class ReceiveTable<R> {
             group.ignore = ignore;
             group.firstOrder = posted;
             groupsByMask.append(group, null, ignore);
-            maskedInOrder = IntrusiveList.append(maskedInOrder, group.inOrder);
+            maskedInOrder = HeadlessList.append(maskedInOrder, group.inOrder);
         }
         return group;
     }
 
     private void retire(Group<R> group) {
         groupsByMask.remove(group);
-        maskedInOrder = IntrusiveList.remove(requireNonNull(maskedInOrder), group.inOrder);
+        maskedInOrder = HeadlessList.remove(requireNonNull(maskedInOrder), group.inOrder);
         if (spareGroups.size() < MAX_SPARE_GROUPS) {
             spareGroups.addLast(group);
         }

@@ -6,6 +6,7 @@ import java.lang.invoke.VarHandle;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.fabric.api.Buffer;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HostBuffer implements Buffer {
     private static final int WINDOW_BITS = 30;
-    private static final long WINDOW = 1L << WINDOW_BITS;
+    static final long WINDOW = 1L << WINDOW_BITS;
     private static final BufferGate[] NO_USERS = {};
 
     private final ByteBuffer[] windows;
@@ -46,15 +47,35 @@ public final class HostBuffer implements Buffer {
     }
 
     HostBuffer(long size, WindowSource source, @Nullable SharedPages shared, @Nullable Backing backing, Runnable free) {
+        this(size, windowsOf(size, source), shared, backing, free);
+    }
+
+    /** Wraps an array of one window at most. A receive that allocates its memory does so for each message. */
+    HostBuffer(byte[] array) {
+        this(
+                array.length,
+                new ByteBuffer[] {ByteBuffer.wrap(array).order(ByteOrder.LITTLE_ENDIAN)},
+                null,
+                null,
+                () -> {});
+    }
+
+    private HostBuffer(
+            long size, ByteBuffer[] windows, @Nullable SharedPages shared, @Nullable Backing backing, Runnable free) {
         this.backing = backing;
         this.shared = shared;
         this.size = size;
         this.free = free;
-        windows = new ByteBuffer[(int) (size >>> WINDOW_BITS) + 1];
-        Arrays.setAll(windows, i -> source.window(i * WINDOW, (int) Math.min(WINDOW + Long.BYTES, size - i * WINDOW)));
+        this.windows = windows;
         first = windows[0];
         readOnly = first.isReadOnly();
         address = first.isDirect() ? Pages.addressOf(first) : 0;
+    }
+
+    private static ByteBuffer[] windowsOf(long size, WindowSource source) {
+        ByteBuffer[] windows = new ByteBuffer[(int) (size >>> WINDOW_BITS) + 1];
+        Arrays.setAll(windows, i -> source.window(i * WINDOW, (int) Math.min(WINDOW + Long.BYTES, size - i * WINDOW)));
+        return windows;
     }
 
     /** Returns the native address of the first byte, or 0 for heap memory. */
@@ -295,8 +316,10 @@ public final class HostBuffer implements Buffer {
 
     private synchronized void addUser(BufferGate user) {
         checkOpen();
-        users = Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
-                .toArray(BufferGate[]::new);
+        users = users.length == 0
+                ? new BufferGate[] {user}
+                : Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
+                        .toArray(BufferGate[]::new);
     }
 
     void checkRange(long offset, long length, boolean write) {

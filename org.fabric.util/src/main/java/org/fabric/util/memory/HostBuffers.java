@@ -49,6 +49,11 @@ public final class HostBuffers implements Buffers {
     }
 
     @Override
+    public Buffer wrap(byte[] bytes) {
+        return bytes.length < HostBuffer.WINDOW ? new HostBuffer(bytes) : wrap(ByteBuffer.wrap(bytes));
+    }
+
+    @Override
     public Buffer wrap(ByteBuffer bytes) {
         ByteBuffer range = bytes.slice();
         return new HostBuffer(

@@ -33,11 +33,11 @@ public final class SharedPages {
     private final NativeFile file;
     private final int slot;
     private final long serial;
-    private final Set<Lender> lenders = ConcurrentHashMap.newKeySet();
+    private final Set<Exporter> exporters = ConcurrentHashMap.newKeySet();
     private boolean sealed;
 
     /** One that has passed the file on. */
-    public interface Lender {
+    public interface Exporter {
         /** Has the other process unmap it, since its memory is not freed before then. Any thread may call it. */
         void recall(SharedPages pages);
     }
@@ -69,17 +69,17 @@ public final class SharedPages {
     }
 
     /** Prepares to pass the file on. Returns false if whoever gets it could not be kept from changing it. */
-    public synchronized boolean lendBy(Lender lender) {
+    public synchronized boolean exportBy(Exporter exporter) {
         sealed = sealed || file.sealAgainstWrites();
         if (sealed) {
-            lenders.add(lender);
+            exporters.add(exporter);
         }
         return sealed;
     }
 
-    /** Forgets a lender that has closed. */
-    public void forget(Lender lender) {
-        lenders.remove(lender);
+    /** Forgets a exporter that has closed. */
+    public void forget(Exporter exporter) {
+        exporters.remove(exporter);
     }
 
     /** Returns a number below {@link #SLOTS} that no other has now. */
@@ -93,8 +93,8 @@ public final class SharedPages {
     }
 
     void free() {
-        lenders.forEach(lender -> lender.recall(this));
-        lenders.clear();
+        exporters.forEach(exporter -> exporter.recall(this));
+        exporters.clear();
         file.close();
         synchronized (SharedPages.class) {
             TAKEN.clear(slot);

@@ -3,7 +3,6 @@ package org.fabric.util.peer;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import org.fabric.api.Address;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;

@@ -7,7 +7,6 @@ import org.fabric.api.FabricProvider;
 import org.fabric.api.Hints;
 import org.fabric.api.PeerTransport;
 import org.fabric.api.Settings;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.TransportHost;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;

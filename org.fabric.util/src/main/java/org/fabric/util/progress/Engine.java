@@ -51,9 +51,9 @@ public final class Engine extends DomainLock {
     private long lastCheckNanos;
     private long lastWorkNanos;
 
-    /** The sends since the last poll or check that have called {@link #catchUpOnce}, counted up to 2. */
-    private int eagerSends;
-
+    // For eager sends; see catchUpOnce.
+    private boolean caughtUp;
+    private boolean uncheckedSends;
     private boolean late;
     private boolean closed;
 
@@ -141,15 +141,15 @@ public final class Engine extends DomainLock {
     @Internal
     public void progress() {
         boolean wasQuiet = !lastPassWorked;
+        caughtUp = false;
         // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        if (note(pass()) && wasQuiet && eagerSends < 2) {
-            eagerSends = 0;
+        if (note(pass()) && wasQuiet && !uncheckedSends) {
             return;
         }
         if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
             checkDescriptors();
         }
-        eagerSends = 0;
+        uncheckedSends = false;
     }
 
     /**
@@ -201,17 +201,28 @@ public final class Engine extends DomainLock {
     }
 
     /**
-     * Catches up for the first eager send after a poll. The clock would double the cost of the others, so they go
-     * unchecked until the next poll; see {@link #mayHaveSentLate}.
+     * Catches up for the first eager send after a poll, and returns whether it did. The clock would double the cost of
+     * the others, so they go unchecked until the next poll; see {@link #mayHaveSentLate}.
      */
     @Internal
-    public void catchUpOnce() {
-        if (eagerSends == 0) {
-            catchUp();
-            eagerSends = 1;
-        } else {
-            eagerSends = 2;
+    public boolean catchUpOnce() {
+        if (caughtUp) {
+            return false;
         }
+        catchUp();
+        caughtUp = true;
+        return true;
+    }
+
+    @Internal
+    public void noteUncheckedSend() {
+        uncheckedSends = true;
+    }
+
+    /** Returns whether a poll is needed to learn if eager sends were made in time. */
+    @Internal
+    public boolean hasUncheckedSends() {
+        return uncheckedSends;
     }
 
     /**
@@ -298,8 +309,8 @@ public final class Engine extends DomainLock {
     }
 
     private boolean dispatchNotingLateSends() {
-        late = eagerSends == 2 && clock.nanoTime() - lastCheckNanos >= STALE_NANOS;
-        eagerSends = 0;
+        late = uncheckedSends && clock.nanoTime() - lastCheckNanos >= STALE_NANOS;
+        uncheckedSends = false;
         try {
             return descriptors.dispatch();
         } finally {

@@ -12,6 +12,7 @@ final class CompletionRing {
 
     private int head;
     private int size;
+    private boolean renewalDue;
 
     int size() {
         return size;
@@ -37,10 +38,24 @@ final class CompletionRing {
         CompletionSlot[] array = slots;
         CompletionSlot slot = array[head++ & (array.length - 1)];
         slot.beginRead();
-        if (--size == 0 && array.length > KEPT_LENGTH) {
-            slots = filled(new CompletionSlot[FIRST_LENGTH], 0);
+        if (--size == 0 && renewalDue) {
+            renew();
         }
         return slot;
+    }
+
+    /** Drops all slots, with whatever they still refer to, as soon as none is in the queue. */
+    void renewWhenEmpty() {
+        renewalDue = true;
+        if (size == 0) {
+            renew();
+        }
+    }
+
+    private void renew() {
+        slots = filled(new CompletionSlot[FIRST_LENGTH], 0);
+        spare = new CompletionSlot();
+        renewalDue = false;
     }
 
     private CompletionSlot replace(int index) {
@@ -57,6 +72,7 @@ final class CompletionRing {
         }
         slots = filled(larger, size);
         head = 0;
+        renewalDue |= larger.length > KEPT_LENGTH;
     }
 
     private static CompletionSlot[] filled(CompletionSlot[] array, int from) {

@@ -55,6 +55,11 @@ public final class ToolkitCompletionQueue extends Resource implements Completion
         return ring.append();
     }
 
+    /** Keeps slots that have been read from holding on to an endpoint that has closed. The lock must be held. */
+    public void forgetEndpoints() {
+        ring.renewWhenEmpty();
+    }
+
     /** Notes that this thread was refused, so that its next wait ends once that has eased. The lock must be held. */
     public void noteRefusal() {
         if (easingsAtRefusal == null) {

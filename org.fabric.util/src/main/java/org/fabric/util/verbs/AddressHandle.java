@@ -20,7 +20,7 @@ public final class AddressHandle implements AutoCloseable {
      * Creates the handle for a port that has a LID, as on InfiniBand. There a GID with no interface part is left out.
      */
     public AddressHandle(ProtectionDomain domain, int port, int gidIndex, Gid remote, int localId, int serviceLevel) {
-        ByteBuffer struct = Native.struct()
+        ByteBuffer struct = RdmaCore.struct()
                 .putChar(IbvAhAttr.DLID, (char) localId)
                 .put(IbvAhAttr.SL, (byte) serviceLevel)
                 .put(IbvAhAttr.IS_GLOBAL, (byte) (localId == 0 || remote.low() != 0 ? 1 : 0))
@@ -28,10 +28,10 @@ public final class AddressHandle implements AutoCloseable {
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.SGID_INDEX, (byte) gidIndex)
                 .put(IbvAhAttr.GRH + IbvGlobalRoute.HOP_LIMIT, HOP_LIMIT);
         remote.write(struct, IbvAhAttr.GRH + IbvGlobalRoute.DGID);
-        pointer = Native.with(struct, () -> Verbs.calls().ibv_create_ah(domain.pointer, struct));
+        pointer = RdmaCore.with(struct, () -> Verbs.calls().ibv_create_ah(domain.pointer, struct));
         if (pointer == 0) {
             throw domain.device.refusal(
-                    Native.errno(),
+                    RdmaCore.errno(),
                     "an address handle for " + remote,
                     domain.device.attributes().maxAddressHandles(),
                     "remove peers that are no longer needed");

@@ -9,7 +9,7 @@ import org.fabric.util.verbs.Abi.IbvContext;
 /** A device's asynchronous events: changes of its ports, and errors that belong to no request. */
 public final class AsyncEvents {
     private final VerbsDevice device;
-    private final ByteBuffer event = Native.struct();
+    private final ByteBuffer event = RdmaCore.struct();
     private final long eventAddress = Pages.addressOf(event);
     private final int descriptor;
 
@@ -21,7 +21,7 @@ public final class AsyncEvents {
 
     public AsyncEvents(VerbsDevice device) {
         this.device = device;
-        descriptor = Native.integer(device.context(), IbvContext.ASYNC_FD);
+        descriptor = RdmaCore.integer(device.context(), IbvContext.ASYNC_FD);
         Libc.makeNonBlocking(descriptor);
     }
 

@@ -11,7 +11,7 @@ public final class CompletionChannel implements AutoCloseable {
     final long pointer;
 
     private final Verbs.Calls calls = Verbs.calls();
-    private final ByteBuffer event = Native.struct();
+    private final ByteBuffer event = RdmaCore.struct();
     private final long eventAddress = Pages.addressOf(event);
     private final int descriptor;
     private boolean closed;
@@ -19,9 +19,9 @@ public final class CompletionChannel implements AutoCloseable {
     public CompletionChannel(VerbsDevice device) {
         pointer = calls.ibv_create_comp_channel(device.context());
         if (pointer == 0) {
-            throw Errno.exception(Native.errno(), "create a completion channel on " + device);
+            throw Errno.exception(RdmaCore.errno(), "create a completion channel on " + device);
         }
-        descriptor = Native.integer(pointer, IbvCompChannel.FD);
+        descriptor = RdmaCore.integer(pointer, IbvCompChannel.FD);
         Libc.makeNonBlocking(descriptor);
     }
 

@@ -19,13 +19,13 @@ public final class Pins {
      *
      * @param step a power of two, to which a range that grants peers nothing is widened within its buffer
      */
-    public record Lender(RegistrationCache cache, Consumer<FabricException> onRefusal, int step) {
+    public record Policy(RegistrationCache cache, Consumer<FabricException> onRefusal, int step) {
         /** Creates one that pins exactly what is asked for. */
-        public Lender(RegistrationCache cache, Consumer<FabricException> onRefusal) {
+        public Policy(RegistrationCache cache, Consumer<FabricException> onRefusal) {
             this(cache, onRefusal, 1);
         }
 
-        private Pin lend(HostBuffer buffer, long offset, long length, RegistrationCache.Use use) {
+        private Pin pin(HostBuffer buffer, long offset, long length, RegistrationCache.Use use) {
             if (step == 1 || use == RegistrationCache.Use.REMOTE_SOURCE) {
                 return cache.acquire(buffer, offset, length, use);
             }
@@ -36,7 +36,7 @@ public final class Pins {
     }
 
     /** Returns false, and holds nothing, if the device cannot be given this memory; the bytes are then copied. */
-    public boolean acquire(Lender lender, Payload memory, long length, RegistrationCache.Use use) {
+    public boolean acquire(Policy pinning, Payload memory, long length, RegistrationCache.Use use) {
         try {
             for (int i = 0; ranges.totalLength() < length; i++) {
                 HostBuffer buffer = memory.buffer(i);
@@ -46,14 +46,14 @@ public final class Pins {
                     return false;
                 }
                 if (part > 0) {
-                    Pin pin = lender.lend(buffer, memory.offset(i), part, use);
+                    Pin pin = pinning.pin(buffer, memory.offset(i), part, use);
                     pins[ranges.count()] = pin;
                     ranges.add(buffer.address() + memory.offset(i), part, Integer.toUnsignedLong(pin.remoteKey()));
                 }
             }
             return true;
         } catch (FabricException e) {
-            lender.onRefusal().accept(e);
+            pinning.onRefusal().accept(e);
             release();
             return false;
         }
@@ -63,13 +63,13 @@ public final class Pins {
      * Registers a message for its receiver to read, and answers as {@link #acquire} does. It must lie in one buffer:
      * closing a buffer withdraws its keys alone, and would leave the others of a canceled send readable.
      */
-    public boolean offer(Lender lender, Payload message) {
+    public boolean offer(Policy pinning, Payload message) {
         for (int i = 1; i < message.rangeCount(); i++) {
             if (!message.buffer(i).equals(message.buffer(0))) {
                 return false;
             }
         }
-        return acquire(lender, message, message.length(), RegistrationCache.Use.REMOTE_SOURCE);
+        return acquire(pinning, message, message.length(), RegistrationCache.Use.REMOTE_SOURCE);
     }
 
     /** Returns the ranges, under the keys that a peer would read them by. */

@@ -19,7 +19,7 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         pointer = Verbs.calls().ibv_alloc_pd(device.context());
         if (pointer == 0) {
             throw device.refusal(
-                    Native.errno(),
+                    RdmaCore.errno(),
                     "a protection domain",
                     device.attributes().maxProtectionDomains(),
                     "share one domain among a process's endpoints, or use another device");
@@ -45,7 +45,7 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
     public Keys renew(Keys closed, long address, long length, Set<DeviceAccess> access) {
         long registration = Verbs.calls().ibv_reg_mr(pointer, address, length, DeviceAccess.flags(access));
         if (registration == 0) {
-            int errno = Native.errno();
+            int errno = RdmaCore.errno();
             throw refusal(errno, length, device.name(), device.attributes(), Libc.lockedMemoryLimit());
         }
         pinnedBytes += length;
@@ -95,8 +95,8 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
         MemoryKeys open(long newRegistration, long newLength) {
             length = newLength;
             registration = newRegistration;
-            localKey = Native.integer(registration, IbvMr.LKEY);
-            remoteKey = Native.integer(registration, IbvMr.RKEY);
+            localKey = RdmaCore.integer(registration, IbvMr.LKEY);
+            remoteKey = RdmaCore.integer(registration, IbvMr.RKEY);
             return this;
         }
 

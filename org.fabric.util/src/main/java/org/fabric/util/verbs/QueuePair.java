@@ -1,6 +1,6 @@
 package org.fabric.util.verbs;
 
-import static org.fabric.util.verbs.Functions.call;
+import static org.fabric.util.verbs.FunctionPointers.call;
 
 import java.nio.ByteBuffer;
 import org.fabric.api.ClosedException;
@@ -38,7 +38,7 @@ public final class QueuePair implements AutoCloseable {
     private final long extended;
     private final long postReceive;
     private final ByteBuffer builder;
-    private final ByteBuffer scratch = Native.struct();
+    private final ByteBuffer scratch = RdmaCore.struct();
     private final long scratchAddress = Pages.addressOf(scratch);
     private final int number;
     private boolean closed;
@@ -46,7 +46,7 @@ public final class QueuePair implements AutoCloseable {
     /** The transport service. */
     public enum Type {
         DATAGRAM(Abi.IBV_QPT_UD),
-        /** One that the vendor's {@link Factory} names. */
+        /** One that the vendor's {@link QueueFactory} names. */
         VENDOR(Abi.IBV_QPT_DRIVER);
 
         private final int code;
@@ -67,7 +67,7 @@ public final class QueuePair implements AutoCloseable {
             long operations = Abi.IBV_QP_EX_WITH_SEND
                     | (reads ? Abi.IBV_QP_EX_WITH_RDMA_READ : 0)
                     | (writes ? Abi.IBV_QP_EX_WITH_RDMA_WRITE | Abi.IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM : 0);
-            return Native.struct()
+            return RdmaCore.struct()
                     .putLong(IbvQpInitAttrEx.SEND_CQ, completions.pointer())
                     .putLong(IbvQpInitAttrEx.RECV_CQ, completions.pointer())
                     .putInt(IbvQpInitAttrEx.CAP + IbvQpCap.MAX_SEND_WR, sendDepth)
@@ -83,15 +83,15 @@ public final class QueuePair implements AutoCloseable {
         }
     }
 
-    public QueuePair(ProtectionDomain domain, WorkCompletions completions, Shape shape, Factory factory) {
+    public QueuePair(ProtectionDomain domain, WorkCompletions completions, Shape shape, QueueFactory factory) {
         VerbsDevice device = domain.device;
         deviceName = device.name();
         pointer = factory.create(device.context(), shape.attributes(domain, completions));
         if (pointer == 0) {
             throw device.refusal(
-                    Native.errno(), "a queue pair", device.attributes().maxQueuePairs(), CURES);
+                    RdmaCore.errno(), "a queue pair", device.attributes().maxQueuePairs(), CURES);
         }
-        number = Native.integer(pointer, IbvQp.QP_NUM);
+        number = RdmaCore.integer(pointer, IbvQp.QP_NUM);
         extended = Verbs.calls().ibv_qp_to_qp_ex(pointer);
         builder = Pages.view(extended, IbvQpEx.WR_COMPLETE + Long.BYTES).putInt(IbvQpEx.WR_FLAGS, 0);
         postReceive = device.operation(IbvContextOps.POST_RECV);
@@ -114,7 +114,7 @@ public final class QueuePair implements AutoCloseable {
      * @param notReadyRetries how often to resend to a peer that has no receive posted, or {@link #DEFAULT_RETRIES}
      */
     public void activate(int port, int key, int notReadyRetries) {
-        ByteBuffer struct = Native.struct()
+        ByteBuffer struct = RdmaCore.struct()
                 .put(IbvQpAttr.PORT_NUM, (byte) port)
                 .putInt(IbvQpAttr.QKEY, key)
                 .put(IbvQpAttr.RNR_RETRY, (byte) Math.max(0, notReadyRetries));
@@ -222,8 +222,8 @@ public final class QueuePair implements AutoCloseable {
 
     private void move(ByteBuffer struct, int state, int mask) {
         struct.putInt(IbvQpAttr.QP_STATE, state);
-        int errno =
-                (int) Native.with(struct, () -> Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask));
+        int errno = (int) RdmaCore.with(
+                struct, () -> Verbs.calls().ibv_modify_qp(pointer, struct, Abi.IBV_QP_STATE | mask));
         check(errno, "change the state");
     }
 

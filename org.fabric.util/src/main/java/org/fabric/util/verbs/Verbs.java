@@ -24,7 +24,7 @@ public final class Verbs {
         Calls loaded = calls;
         if (loaded == null) {
             checkKernel();
-            loaded = Native.load(Calls.class, SONAME, "rdma-core (libibverbs1 on Debian)");
+            loaded = RdmaCore.load(Calls.class, SONAME, "rdma-core (libibverbs1 on Debian)");
             calls = loaded;
         }
         return loaded;

@@ -23,7 +23,7 @@ public final class VerbsDevice implements AutoCloseable {
     private VerbsDevice(String name, long context) {
         this.name = name;
         this.context = context;
-        ByteBuffer struct = Native.struct();
+        ByteBuffer struct = RdmaCore.struct();
         int errno = Verbs.calls().ibv_query_device(context, struct);
         if (errno != 0) {
             Verbs.freed(Verbs.calls().ibv_close_device(context), name);
@@ -50,7 +50,7 @@ public final class VerbsDevice implements AutoCloseable {
             }
             long context = Verbs.calls().ibv_open_device(device);
             if (context == 0) {
-                throw Errno.exception(Native.errno(), "open " + name + " (through /dev/infiniband)");
+                throw Errno.exception(RdmaCore.errno(), "open " + name + " (through /dev/infiniband)");
             }
             return new VerbsDevice(name, context);
         });
@@ -71,7 +71,7 @@ public final class VerbsDevice implements AutoCloseable {
 
     /** Queries a port. Their numbers start at 1. */
     public PortAttributes port(int port) {
-        ByteBuffer struct = Native.struct();
+        ByteBuffer struct = RdmaCore.struct();
         int errno = Verbs.calls().ibv_query_port(context, port, struct);
         if (errno != 0) {
             throw Errno.exception(errno, "query port " + port + " of " + name);
@@ -80,20 +80,20 @@ public final class VerbsDevice implements AutoCloseable {
     }
 
     public Gid gid(int port, int index) {
-        ByteBuffer struct = Native.struct();
+        ByteBuffer struct = RdmaCore.struct();
         if (Verbs.calls().ibv_query_gid(context, port, index, struct) != 0) {
-            throw Errno.exception(Native.errno(), "read GID " + index + " of port " + port + " of " + name);
+            throw Errno.exception(RdmaCore.errno(), "read GID " + index + " of port " + port + " of " + name);
         }
         return Gid.read(struct, 0);
     }
 
     /** Returns the standard way to create a {@link WorkCompletions}. */
-    public Factory completionQueues() {
+    public QueueFactory completionQueues() {
         return extension(VerbsContext.CREATE_CQ_EX, "extended completion queues");
     }
 
     /** Returns the standard way to create a {@link QueuePair}. */
-    public Factory queuePairs() {
+    public QueueFactory queuePairs() {
         return extension(VerbsContext.CREATE_QP_EX, "extended queue pairs");
     }
 
@@ -112,7 +112,7 @@ public final class VerbsDevice implements AutoCloseable {
 
     /** Returns a function from the context's table of operations. */
     public long operation(int offset) {
-        return Native.pointer(context, IbvContext.OPS + offset);
+        return RdmaCore.pointer(context, IbvContext.OPS + offset);
     }
 
     /** Explains a failure to create one of the objects of which the device has a fixed number. */
@@ -127,14 +127,14 @@ public final class VerbsDevice implements AutoCloseable {
                         + ", which all processes of this host share; " + cures);
     }
 
-    private Factory extension(int offset, String what) {
-        boolean present = Native.pointer(context, IbvContext.ABI_COMPAT) == EXTENDED_ABI
-                && Native.pointer(context, VerbsContext.SZ) >= IbvContext.ABI_COMPAT + Long.BYTES - offset;
-        long function = present ? Native.pointer(context, offset) : 0;
+    private QueueFactory extension(int offset, String what) {
+        boolean present = RdmaCore.pointer(context, IbvContext.ABI_COMPAT) == EXTENDED_ABI
+                && RdmaCore.pointer(context, VerbsContext.SZ) >= IbvContext.ABI_COMPAT + Long.BYTES - offset;
+        long function = present ? RdmaCore.pointer(context, offset) : 0;
         if (function == 0) {
             throw new FabricException(ErrorCode.NOT_SUPPORTED, "the driver of " + name + " has no " + what);
         }
-        return (owner, struct) -> Functions.create(function, owner, struct);
+        return (owner, struct) -> FunctionPointers.create(function, owner, struct);
     }
 
     /** The pointers are valid only until the list is freed. */
@@ -143,13 +143,13 @@ public final class VerbsDevice implements AutoCloseable {
         int[] count = {0};
         long list = calls.ibv_get_device_list(count);
         if (list == 0) {
-            int errno = Native.errno();
+            int errno = RdmaCore.errno();
             throw new FabricException(ErrorCode.NO_DEVICE, "cannot list the RDMA devices: " + Errno.text(errno));
         }
         try {
             Map<String, Long> devices = new LinkedHashMap<>();
             for (int i = 0; i < count[0]; i++) {
-                long device = Native.pointer(list, i * Long.BYTES);
+                long device = RdmaCore.pointer(list, i * Long.BYTES);
                 devices.put(calls.ibv_get_device_name(device), device);
             }
             return action.apply(devices);

@@ -1,6 +1,6 @@
 package org.fabric.util.verbs;
 
-import static org.fabric.util.verbs.Functions.call;
+import static org.fabric.util.verbs.FunctionPointers.call;
 
 import java.nio.ByteBuffer;
 import org.fabric.util.libc.Errno;
@@ -21,20 +21,20 @@ public final class WorkCompletions implements AutoCloseable {
     private final long pointer;
     private final long notify;
     private final ByteBuffer queue;
-    private final ByteBuffer pollAttributes = Native.struct();
+    private final ByteBuffer pollAttributes = RdmaCore.struct();
     private final long pollAttributesAddress = Pages.addressOf(pollAttributes);
     private boolean closed;
 
     /** Creates a queue of at least {@code entries}, which can be armed only if it has a channel. */
-    public WorkCompletions(VerbsDevice device, int entries, @Nullable CompletionChannel channel, Factory factory) {
-        ByteBuffer struct = Native.struct()
+    public WorkCompletions(VerbsDevice device, int entries, @Nullable CompletionChannel channel, QueueFactory factory) {
+        ByteBuffer struct = RdmaCore.struct()
                 .putInt(IbvCqInitAttrEx.CQE, entries)
                 .putLong(IbvCqInitAttrEx.CHANNEL, channel == null ? 0 : channel.pointer)
                 .putLong(IbvCqInitAttrEx.WC_FLAGS, FIELDS);
         pointer = factory.create(device.context(), struct);
         if (pointer == 0) {
             throw device.refusal(
-                    Native.errno(), "a completion queue", device.attributes().maxCompletionQueues(), QueuePair.CURES);
+                    RdmaCore.errno(), "a completion queue", device.attributes().maxCompletionQueues(), QueuePair.CURES);
         }
         queue = Pages.view(pointer, IbvCqEx.READ_SLID + Long.BYTES);
         notify = device.operation(IbvContextOps.REQ_NOTIFY_CQ);

@@ -16,8 +16,8 @@ import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.CacheLimits;
 import org.fabric.util.verbs.DeviceAttributes;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.PortAttributes;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +53,7 @@ public final class Adapters {
         List<String> reasons = new ArrayList<>();
         for (String name : VerbsDevice.names()) {
             if (library == null) {
-                library = Native.load(Efadv.Calls.class, "libefa.so.1", "rdma-core 43 or later (ibverbs-providers)");
+                library = RdmaCore.load(Efadv.Calls.class, "libefa.so.1", "rdma-core 43 or later (ibverbs-providers)");
             }
             try (VerbsDevice device = VerbsDevice.open(name)) {
                 adapters.add(describe(library, device));
@@ -71,7 +71,7 @@ public final class Adapters {
     }
 
     private static AdapterInfo describe(Efadv.Calls library, VerbsDevice device) {
-        ByteBuffer own = Native.struct();
+        ByteBuffer own = RdmaCore.struct();
         int errno = library.efadv_query_device(device.context(), own, EfadvDeviceAttr.SIZE);
         if (errno != 0) {
             throw errno == Errno.EOPNOTSUPP

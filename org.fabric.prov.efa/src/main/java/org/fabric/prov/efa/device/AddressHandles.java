@@ -13,8 +13,8 @@ import org.fabric.prov.efa.wire.RawAddress;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.RdmaCore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,7 +45,7 @@ final class AddressHandles {
         private Shared(Gid gid) {
             this.gid = gid;
             handle = create(gid);
-            ByteBuffer struct = Native.struct();
+            ByteBuffer struct = RdmaCore.struct();
             int errno = library.efadv_query_ah(handle.pointer(), struct, EfadvAhAttr.SIZE);
             if (errno != 0) {
                 handle.close();

@@ -10,10 +10,10 @@ import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Driver;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.CompletionChannel;
-import org.fabric.util.verbs.Factory;
-import org.fabric.util.verbs.Functions;
+import org.fabric.util.verbs.FunctionPointers;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.QueueFactory;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.VerbsDevice;
 import org.fabric.util.verbs.WorkCompletions;
 import org.fabric.util.verbs.WorkStatus;
@@ -80,17 +80,17 @@ final class CompletionReader {
         this.handles = handles;
         this.capacity = capacity;
         Arrays.setAll(batch, i -> new Entry());
-        ByteBuffer own = Native.struct()
+        ByteBuffer own = RdmaCore.struct()
                 .putLong(
                         EfadvCqInitAttr.WC_FLAGS,
                         (withGid ? Efadv.EFADV_WC_EX_WITH_SGID : 0)
                                 | (unsolicited ? Efadv.EFADV_WC_EX_WITH_IS_UNSOLICITED : 0));
-        Factory factory = (context, standard) ->
-                Native.with(own, () -> library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE));
+        QueueFactory factory = (context, standard) ->
+                RdmaCore.with(own, () -> library.efadv_create_cq(context, standard, own, EfadvCqInitAttr.SIZE));
         queue = create(device, factory);
         extension = library.efadv_cq_from_ibv_cq_ex(queue.pointer());
-        readGid = withGid ? Native.pointer(extension, EfadvCq.WC_READ_SGID) : 0;
-        isUnsolicited = unsolicited ? Native.pointer(extension, EfadvCq.WC_IS_UNSOLICITED) : 0;
+        readGid = withGid ? RdmaCore.pointer(extension, EfadvCq.WC_READ_SGID) : 0;
+        isUnsolicited = unsolicited ? RdmaCore.pointer(extension, EfadvCq.WC_IS_UNSOLICITED) : 0;
     }
 
     /** Fills the start of the batch, and returns how many entries that has. */
@@ -140,7 +140,7 @@ final class CompletionReader {
         closeChannel();
     }
 
-    private WorkCompletions create(VerbsDevice device, Factory factory) {
+    private WorkCompletions create(VerbsDevice device, QueueFactory factory) {
         CompletionChannel events = new CompletionChannel(device);
         channel = events;
         try {
@@ -175,7 +175,7 @@ final class CompletionReader {
             return;
         }
         // An entry that used no receive has the id 0. The result is a C bool, which defines only one byte.
-        if (id == 0 && isUnsolicited != 0 && (byte) Functions.call(isUnsolicited, extension) != 0) {
+        if (id == 0 && isUnsolicited != 0 && (byte) FunctionPointers.call(isUnsolicited, extension) != 0) {
             entry.id = EfaQueuePair.NO_RECEIVE;
         }
         if (entry.error == null) {
@@ -187,7 +187,7 @@ final class CompletionReader {
             entry.hasGid = entry.sourceHandle == UNKNOWN_HANDLE
                     && !entry.write
                     && readGid != 0
-                    && Functions.call(readGid, extension, gidsAddress + (long) index * Gid.SIZE) == 0;
+                    && FunctionPointers.call(readGid, extension, gidsAddress + (long) index * Gid.SIZE) == 0;
         }
     }
 }

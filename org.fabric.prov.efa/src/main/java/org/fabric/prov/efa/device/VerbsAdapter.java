@@ -10,11 +10,11 @@ import org.fabric.util.libc.Libc;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.verbs.CacheLimits;
 import org.fabric.util.verbs.DeviceAccess;
-import org.fabric.util.verbs.Factory;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.QueueFactory;
 import org.fabric.util.verbs.QueuePair;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.RegistrationCache;
 import org.fabric.util.verbs.Slab;
 import org.fabric.util.verbs.VerbsDevice;
@@ -106,7 +106,7 @@ final class VerbsAdapter implements Adapter {
 
     @Override
     public EfaQueuePair openReliable(int sendDepth, int receiveDepth) {
-        ByteBuffer own = Native.struct()
+        ByteBuffer own = RdmaCore.struct()
                 .putInt(EfadvQpInitAttr.DRIVER_QP_TYPE, Efadv.EFADV_QP_DRIVER_TYPE_SRD)
                 .putChar(EfadvQpInitAttr.FLAGS, (char)
                         (info.unsolicitedWrites() ? Efadv.EFADV_QP_FLAGS_UNSOLICITED_WRITE_RECV : 0));
@@ -114,7 +114,7 @@ final class VerbsAdapter implements Adapter {
         int key = Math.max(1, (int) Libc.random() & Integer.MAX_VALUE);
         return open(
                 shape(QueuePair.Type.VENDOR, sendDepth, receiveDepth),
-                (context, standard) -> Native.with(
+                (context, standard) -> RdmaCore.with(
                         own, () -> library.efadv_create_qp_ex(context, standard, own, EfadvQpInitAttr.SIZE)),
                 key,
                 info.retriesNotReady() ? NOT_READY_RETRIES : QueuePair.DEFAULT_RETRIES);
@@ -152,7 +152,7 @@ final class VerbsAdapter implements Adapter {
                 reliable && info.writes());
     }
 
-    private EfaQueuePair open(QueuePair.Shape shape, Factory factory, int key, int notReadyRetries) {
+    private EfaQueuePair open(QueuePair.Shape shape, QueueFactory factory, int key, int notReadyRetries) {
         CompletionReader completions = openCompletions(shape);
         QueuePair created = null;
         try {

@@ -212,12 +212,12 @@ public final class RdmTransport implements Transport {
     }
 
     private Link.Factory linkFactory(Adapter adapter, RdmSettings settings, PeerLiveness.Factory liveness) {
-        Pins.Lender lender = new Pins.Lender(registrations, this::registrationRefused);
+        Pins.Policy pinning = new Pins.Policy(registrations, this::registrationRefused);
         Session.Factory sessions = new Session.Factory(
                 host,
                 new Features(host, adapter, queuePair.address()),
                 new Thresholds(adapter.info().packetBytes(), settings.longReadBytes()),
-                new TransferPools(host, statistics, heap, lender, adapter.info()),
+                new TransferPools(host, statistics, heap, pinning, adapter.info()),
                 heap,
                 backpressure,
                 scheduler,

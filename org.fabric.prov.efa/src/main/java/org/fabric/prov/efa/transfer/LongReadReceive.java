@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The receiving half of long-read. {@link LongReadSend} shows the packets. */
 final class LongReadReceive extends RdmaTransfer {
-    LongReadReceive(TransportHost host, Statistics statistics, Pins.Lender lender, AdapterInfo device) {
-        super(host, statistics, lender, device);
+    LongReadReceive(TransportHost host, Statistics statistics, Pins.Policy pinning, AdapterInfo device) {
+        super(host, statistics, pinning, device);
     }
 
     /**

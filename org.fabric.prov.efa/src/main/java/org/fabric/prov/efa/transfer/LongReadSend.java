@@ -22,20 +22,20 @@ import org.fabric.util.verbs.Pins;
  * </pre>
  */
 public final class LongReadSend extends Transfer {
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final Supplier<LongCtsSend> longCtsSends;
     private final Pins pins = new Pins();
     private int messageId;
 
-    LongReadSend(TransportHost host, Statistics statistics, Pins.Lender lender, Supplier<LongCtsSend> longCtsSends) {
+    LongReadSend(TransportHost host, Statistics statistics, Pins.Policy pinning, Supplier<LongCtsSend> longCtsSends) {
         super(host, statistics);
-        this.lender = lender;
+        this.pinning = pinning;
         this.longCtsSends = longCtsSends;
     }
 
     /** Sends the request, or returns false if the memory cannot be registered for the peer to read. */
     public boolean start(TransferTable table, Operation send, int newMessageId) {
-        if (!pins.offer(lender, send.payload())) {
+        if (!pins.offer(pinning, send.payload())) {
             recycle();
             return false;
         }

@@ -25,8 +25,8 @@ public final class RdmaAccess extends RdmaTransfer {
     private boolean inquiring;
     private @Nullable Failure refusal;
 
-    RdmaAccess(TransportHost host, Statistics statistics, Pins.Lender lender, AdapterInfo device) {
-        super(host, statistics, lender, device);
+    RdmaAccess(TransportHost host, Statistics statistics, Pins.Policy pinning, AdapterInfo device) {
+        super(host, statistics, pinning, device);
     }
 
     /** Starts it, or returns false if its memory cannot be registered. */

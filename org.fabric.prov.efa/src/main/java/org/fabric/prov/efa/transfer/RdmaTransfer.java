@@ -27,7 +27,7 @@ abstract class RdmaTransfer extends Transfer {
 
     final Ranges remote = new Ranges();
 
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final int packetBytes;
     private final long maxPiece;
     private final Pins pins = new Pins();
@@ -38,9 +38,9 @@ abstract class RdmaTransfer extends Transfer {
     private @Nullable Failure failure;
     private @Nullable DeviceError error;
 
-    RdmaTransfer(TransportHost host, Statistics statistics, Pins.Lender lender, AdapterInfo device) {
+    RdmaTransfer(TransportHost host, Statistics statistics, Pins.Policy pinning, AdapterInfo device) {
         super(host, statistics);
-        this.lender = lender;
+        this.pinning = pinning;
         packetBytes = device.packetBytes();
         maxPiece = Math.min(MAX_PIECE, device.maxRdmaBytes());
     }
@@ -56,7 +56,7 @@ abstract class RdmaTransfer extends Transfer {
         writes = operation.kind() == Completion.Kind.WRITE;
         length = operation.length();
         RegistrationCache.Use use = writes ? RegistrationCache.Use.SOURCE : RegistrationCache.Use.SINK;
-        if (length > packetBytes && !pins.acquire(lender, operation.payload(), length, use)) {
+        if (length > packetBytes && !pins.acquire(pinning, operation.payload(), length, use)) {
             recycle();
             return false;
         }

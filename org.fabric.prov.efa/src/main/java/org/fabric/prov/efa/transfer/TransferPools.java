@@ -21,19 +21,19 @@ public final class TransferPools {
     private final Supplier<RdmaAccess> rdmaAccesses;
 
     public TransferPools(
-            TransportHost host, Statistics statistics, HeapBudget heap, Pins.Lender lender, AdapterInfo device) {
+            TransportHost host, Statistics statistics, HeapBudget heap, Pins.Policy pinning, AdapterInfo device) {
         int packetBytes = device.packetBytes();
         eagerOrMediumSends = pooled(() -> new EagerOrMediumSend(host, statistics));
         eagerWrites = pooled(() -> new EagerWrite(host, statistics));
         atomicRequests = pooled(() -> new AtomicRequest(host, statistics));
         longCtsSends = pooled(() -> new LongCtsSend(host, statistics, heap, packetBytes));
         longCtsReceives = pooled(() -> new LongCtsReceive(host, statistics, packetBytes));
-        longReadSends = pooled(() -> new LongReadSend(host, statistics, lender, longCtsSends));
+        longReadSends = pooled(() -> new LongReadSend(host, statistics, pinning, longCtsSends));
         Supplier<LongReadReceive> longReadReceives =
-                pooled(() -> new LongReadReceive(host, statistics, lender, device));
+                pooled(() -> new LongReadReceive(host, statistics, pinning, device));
         unmatchedMessages =
                 pooled(() -> new UnmatchedMessage(host, statistics, heap, longCtsReceives, longReadReceives));
-        rdmaAccesses = pooled(() -> new RdmaAccess(host, statistics, lender, device));
+        rdmaAccesses = pooled(() -> new RdmaAccess(host, statistics, pinning, device));
     }
 
     public EagerOrMediumSend eagerOrMediumSend() {

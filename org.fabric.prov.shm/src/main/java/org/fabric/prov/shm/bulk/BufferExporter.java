@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A buffer may close on any thread, so the monitor guards the exports and the use of the channel for recalling them.
  */
-public final class BufferExporter implements SharedPages.Lender {
+public final class BufferExporter implements SharedPages.Exporter {
     private final Connection connection;
     private final Segment segment;
 
@@ -68,7 +68,7 @@ public final class BufferExporter implements SharedPages.Lender {
     /** A slot's last export must have come back, or a receiver that is paused could pin closed buffers without end. */
     private synchronized int export(HostBuffer buffer, SharedPages pages) {
         int slot = pages.slot();
-        if (segment.export(slot) != Export.NONE || !pages.lendBy(this)) {
+        if (segment.export(slot) != Export.NONE || !pages.exportBy(this)) {
             return Export.NONE;
         }
         Export export = new Export(Export.number(count, slot), buffer.address());

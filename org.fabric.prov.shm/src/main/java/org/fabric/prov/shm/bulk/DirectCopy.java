@@ -67,9 +67,9 @@ public final class DirectCopy {
     /**
      * Copies whole transfers from the front of a queue with one system call, whose fixed cost is that of some 30 KiB.
      * They stay in the queue, with nothing left to copy. If anything is amiss, none counts as copied, and
-     * {@link #copy} deals with each.
+     * {@link #copy} deals with each. Returns the bytes that it has copied.
      */
-    void copyTogether(ArrayDeque<Transfer> queue, long maxBytes) {
+    long copyTogether(ArrayDeque<Transfer> queue, long maxBytes) {
         long epoch = segment.epoch();
         int count = 0;
         long room = maxBytes;
@@ -85,6 +85,7 @@ public final class DirectCopy {
             transfer.done = copied ? transfer.length : 0;
             queue.addFirst(transfer);
         }
+        return copied ? maxBytes - room : 0;
     }
 
     private boolean canJoin(Transfer transfer, long epoch, long room) {

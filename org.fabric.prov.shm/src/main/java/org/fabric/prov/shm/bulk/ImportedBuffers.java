@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.Semaphore;
 import org.fabric.api.FabricException;
 import org.fabric.prov.shm.ring.Segment;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.Payload;
@@ -61,7 +61,7 @@ public final class ImportedBuffers {
             return false;
         }
         long offset = transfer.senderAddress - mapped.export().address();
-        Violation.unless(
+        Violations.unless(
                 offset >= 0 && transfer.length <= mapped.view().capacity() - offset,
                 "an offer outside the buffer that it exported",
                 offset);

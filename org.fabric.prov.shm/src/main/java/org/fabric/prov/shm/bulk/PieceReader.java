@@ -6,7 +6,7 @@ import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +54,11 @@ final class PieceReader {
         return pulled.peekFirst();
     }
 
+    /** Returns whether every pulled transfer is {@link Transfer#byChoice}. Such ones never follow others. */
+    boolean areAllByChoice() {
+        return pulled.isEmpty() || (pulled.getFirst().byChoice && pulled.getLast().byChoice);
+    }
+
     /** Follows the pull of a transfer. */
     void add(Transfer transfer) {
         pulled.addLast(transfer);
@@ -70,7 +75,7 @@ final class PieceReader {
         int count = 0;
         for (; count < PER_POLL && !pulled.isEmpty() && !pulled.getFirst().held && ring.next(); count++) {
             int ahead = ring.getInt(Frame.PULL_NUMBER) - firstPull;
-            Violation.unless(ahead <= 0, "bytes that were not pulled", ring.length() - Frame.LONG);
+            Violations.unless(ahead <= 0, "bytes that were not pulled", ring.length() - Frame.LONG);
             if (ahead == 0 && ring.type() == Frame.ABORT) {
                 listener.aborted(dropFirst());
             } else if (ahead == 0) {
@@ -92,7 +97,7 @@ final class PieceReader {
 
     private void takePiece(Transfer transfer) {
         int length = ring.length() - Frame.LONG;
-        Violation.unless(
+        Violations.unless(
                 ring.type() == Frame.PIECE && length > 0 && length <= transfer.length - transfer.done,
                 "bytes that were not pulled",
                 length);

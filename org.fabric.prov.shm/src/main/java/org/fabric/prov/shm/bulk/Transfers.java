@@ -11,7 +11,7 @@ import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
@@ -98,10 +98,10 @@ public final class Transfers {
 
     /** Returns the record of an offer, with the fields of its frame. */
     public Transfer take(int id, long senderAddress, int export, long epoch, long length) {
-        Violation.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
+        Violations.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
         Transfer transfer = free.pollLast();
         if (transfer == null) {
-            Violation.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
+            Violations.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
             transfer = new Transfer(this, replies);
             all.add(transfer);
         }
@@ -236,9 +236,9 @@ public final class Transfers {
         };
     }
 
-    /** The two ways never overlap, or neither could be timed. */
+    /** The two ways never overlap, or neither could be timed. Behind what must be streamed, a take-over would come too late. */
     private boolean fetch(Transfer transfer, Operation operation) {
-        if (transfer.timed && transfer.done == 0 && selectors.streams(transfer.length)) {
+        if (transfer.timed && transfer.done == 0 && selectors.streams(transfer.length) && pieces.areAllByChoice()) {
             transfer.byChoice = true;
             return pull(transfer);
         }
@@ -301,7 +301,7 @@ public final class Transfers {
     }
 
     private void copy(Transfer transfer, Operation operation) {
-        directCopy.copyTogether(ready, BYTES_PER_POLL);
+        copied += directCopy.copyTogether(ready, BYTES_PER_POLL);
         int length = (int) Math.min(transfer.length - transfer.done, BYTES_PER_POLL);
         if (length > 0 && !directCopy.copy(transfer, operation.payload(), length)) {
             transfer.done = 0;

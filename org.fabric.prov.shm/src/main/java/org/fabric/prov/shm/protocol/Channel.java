@@ -6,12 +6,13 @@ import org.fabric.prov.shm.ring.Gate;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
 /** One end of a socket and its segment. Requests flow one way on it, and replies the other. */
@@ -92,7 +93,7 @@ abstract sealed class Channel permits Inbound, Outbound {
     /** Acts on a packet other than a doorbell, and returns why it ends the link, if it does. */
     @Nullable
     Failure interpret(byte[] packet, @Nullable NativeFile file) {
-        return new Violation("a stray packet on the socket", packet.length).by(source);
+        return Violations.by(source, Violations.of("a stray packet on the socket", packet.length));
     }
 
     /** Follows each round of packets. */

@@ -13,7 +13,7 @@ import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
@@ -89,7 +89,7 @@ final class Inbound extends Channel {
             return 0;
         }
         if (!gate.enter()) {
-            Violation.unless(gate.isSealed(), "a damaged gate", gate.position());
+            Violations.unless(gate.isSealed(), "a damaged gate", gate.position());
             owner.handOver();
             return 1;
         }
@@ -241,7 +241,7 @@ final class Inbound extends Channel {
     private boolean message() {
         int length = requests.length() - Frame.SHORT;
         if (length > Frame.MAX_EAGER) {
-            throw new Violation("an oversized message", length);
+            throw Violations.of("an oversized message", length);
         }
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
         if ((wantsReply && !canReply())
@@ -258,19 +258,19 @@ final class Inbound extends Channel {
 
     private boolean serveLongFrame() {
         long length = requests.getLong(Frame.LENGTH);
-        Violation.unless(length >= 0 && requests.length() >= Frame.LONG, "an impossible length", length);
+        Violations.unless(length >= 0 && requests.length() >= Frame.LONG, "an impossible length", length);
         return switch (requests.type()) {
             case Frame.MESSAGE_OFFER -> senderGone || messageOffer(length);
             case Frame.WRITE -> write(length);
             case Frame.WRITE_OFFER -> !senderGone && writeOffer(length);
             case Frame.READ -> senderGone || read(length);
             case Frame.ATOMIC -> atomic(length);
-            default -> throw new Violation("an unknown type of request", requests.type());
+            default -> throw Violations.of("an unknown type of request", requests.type());
         };
     }
 
     private boolean messageOffer(long length) {
-        Violation.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
+        Violations.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
         Transfer transfer = offered(length);
         if (host.announce(source, envelope(length), transfer)) {
             messageBytes += length;
@@ -281,7 +281,7 @@ final class Inbound extends Channel {
     }
 
     private boolean write(long length) {
-        Violation.unless(length == requests.length() - Frame.LONG, "a write of the wrong length", length);
+        Violations.unless(length == requests.length() - Frame.LONG, "a write of the wrong length", length);
         if (!canReply() || !canReport()) {
             return false;
         }
@@ -314,7 +314,7 @@ final class Inbound extends Channel {
         boolean whole = length > 0
                 && length <= Frame.MAX_ATOMIC
                 && length % atomic.type().size() == 0;
-        Violation.unless(
+        Violations.unless(
                 whole && requests.length() == Frame.LONG + length * (atomic.compares() ? 2 : 1),
                 "an atomic of the wrong length",
                 length);

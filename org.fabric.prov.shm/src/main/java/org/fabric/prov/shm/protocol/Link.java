@@ -9,7 +9,7 @@ import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.connect.Dialer;
 import org.fabric.prov.shm.connect.LockFile;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
@@ -19,6 +19,7 @@ import org.fabric.util.endpoint.Transport;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.ProcessMemory;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -184,7 +185,7 @@ public final class Link implements Route, Channel.Owner {
     @Override
     public void cutOff(Violation violation) {
         if (isOpenAfterAccepting()) {
-            fail(violation.by(source), false);
+            fail(Violations.by(source, violation), false);
         }
     }
 
@@ -204,7 +205,7 @@ public final class Link implements Route, Channel.Owner {
                 outbound.handOver(handover);
             }
         } catch (Violation violation) {
-            fail(violation.by(source), false);
+            fail(Violations.by(source, violation), false);
             return;
         }
         LOG.info("{} reaches {} without shm from now on", host.address(), source);

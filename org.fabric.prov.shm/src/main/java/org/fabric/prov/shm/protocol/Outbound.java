@@ -13,7 +13,7 @@ import org.fabric.prov.shm.connect.Refusal;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
@@ -145,7 +145,7 @@ final class Outbound extends Channel {
         // A receiver holds the gate for microseconds, unless its process is paused just then.
         while (!gate.trySeal()) {
             long waited = host.engine().clock().nanoTime() - start;
-            Violation.unless(
+            Violations.unless(
                     waited < handoverNanos && (!connection.hasHungUp() || gate.trySeal()),
                     "a turn at the ring that it did not end, in milliseconds",
                     TimeUnit.NANOSECONDS.toMillis(waited));

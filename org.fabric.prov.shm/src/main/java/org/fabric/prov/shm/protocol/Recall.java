@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Segment;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
@@ -32,7 +32,7 @@ final class Recall {
         this.requests = requests;
         this.firstTicket = firstTicket;
         memory = segment.memory();
-        Violation.unless(cut <= end, "an impossible ring position", cut);
+        Violations.unless(cut <= end, "an impossible ring position", cut);
         ArrayDeque<Request> written = new ArrayDeque<>(requests.inOrder());
         written.removeIf(request -> request.stage == Request.Stage.QUEUED);
         while (!written.isEmpty() && written.getFirst().end <= cut) {
@@ -46,7 +46,7 @@ final class Recall {
             boolean intact = Frame.markOf(header) == Frame.mark(position)
                     && length >= Frame.SHORT
                     && length <= Segment.REQUESTS.end() - at;
-            Violation.unless(intact, "a damaged frame header", header);
+            Violations.unless(intact, "a damaged frame header", header);
             position += Frame.span(length);
             if (!written.isEmpty() && written.getFirst().end == position) {
                 unserved(written.removeFirst(), at, length);
@@ -54,7 +54,7 @@ final class Recall {
                 completed(header, at);
             }
         }
-        Violation.unless(written.isEmpty(), "frames that have vanished", written.size());
+        Violations.unless(written.isEmpty(), "frames that have vanished", written.size());
     }
 
     /** Hands everything over, followed by the requests that had not reached the ring. */
@@ -72,7 +72,7 @@ final class Recall {
             steps.add(handover -> handover.complete(requireNonNull(requests.release(request))));
             return;
         }
-        Violation.unless(
+        Violations.unless(
                 request.isOffer() || request.type == Frame.READ,
                 "no reply to a request that it has served",
                 request.id);
@@ -92,7 +92,7 @@ final class Recall {
         int start = request.type == Frame.MESSAGE ? Frame.SHORT : Frame.LONG;
         long carried = request.length
                 * (request.type == Frame.ATOMIC && operation.atomic().compares() ? 2 : 1);
-        Violation.unless(frameLength - start == carried, "a changed frame length", frameLength);
+        Violations.unless(frameLength - start == carried, "a changed frame length", frameLength);
         byte[] bytes = copy(at + start, frameLength - start);
         steps.add(handover -> handover.repost(requireNonNull(requests.release(request)), bytes));
     }

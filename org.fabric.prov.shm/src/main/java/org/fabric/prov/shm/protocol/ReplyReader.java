@@ -7,7 +7,7 @@ import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
@@ -53,7 +53,7 @@ final class ReplyReader {
                 case Frame.DONE -> done(request);
                 case Frame.PULL -> pull(request);
                 case Frame.READ_PIECE -> readPiece(request);
-                default -> throw new Violation("an unknown type of reply", replies.type());
+                default -> throw Violations.of("an unknown type of reply", replies.type());
             }
             replies.consume();
         }
@@ -62,7 +62,7 @@ final class ReplyReader {
 
     private void pull(Request request) {
         long length = replies.getLong(Frame.LENGTH);
-        Violation.unless(
+        Violations.unless(
                 request.stage == Request.Stage.OFFERED && length > 0 && length <= request.length,
                 "a pull of bytes that are not on offer",
                 length);
@@ -73,7 +73,7 @@ final class ReplyReader {
     private void readPiece(Request request) {
         int length = replies.length() - Frame.SHORT;
         boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
-        Violation.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
+        Violations.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
         if (request.operation != null) {
             request.operation.payload().copyFrom(request.done, memory, replies.at() + Frame.SHORT, length);
         }
@@ -84,7 +84,7 @@ final class ReplyReader {
         if (request.stage == Request.Stage.STREAMING) {
             pieces.stop(request);
         }
-        Violation.unless(
+        Violations.unless(
                 request.stage == Request.Stage.SENT || request.stage == Request.Stage.OFFERED,
                 "a reply to no request",
                 request.id);
@@ -93,8 +93,8 @@ final class ReplyReader {
         Operation operation = request.operation;
         if (operation != null && denial == null) {
             int fetched = replies.length() - Frame.SHORT;
-            Violation.unless(fetched == operation.result().length(), "a result of the wrong length", fetched);
-            Violation.unless(
+            Violations.unless(fetched == operation.result().length(), "a result of the wrong length", fetched);
+            Violations.unless(
                     request.type != Frame.READ || request.done == request.length,
                     "a read that is cut short",
                     request.done);

@@ -6,7 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.BiConsumer;
 import org.fabric.prov.shm.ring.Frame;
-import org.fabric.prov.shm.ring.Violation;
+import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +50,7 @@ final class Requests {
 
     /** Returns the request that a frame in shared memory names. */
     Request get(int id) {
-        Violation.unless(id >= 0 && id < byId.size(), "an id of no request", id);
+        Violations.unless(id >= 0 && id < byId.size(), "an id of no request", id);
         return byId.get(id);
     }
 

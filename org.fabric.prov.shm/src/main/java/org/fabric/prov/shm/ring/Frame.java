@@ -137,7 +137,7 @@ public final class Frame {
     }
 
     public static Denial denial(int status) {
-        Violation.unless(status >= 1 && status <= DENIALS.size(), "an unknown status", status);
+        Violations.unless(status >= 1 && status <= DENIALS.size(), "an unknown status", status);
         return DENIALS.get(status - 1);
     }
 
@@ -148,7 +148,7 @@ public final class Frame {
     public static Atomic atomic(int code) {
         Atomic atomic = Atomic.of(code >>> 16, code & 0xffff);
         if (atomic == null) {
-            throw new Violation("an unknown atomic operation", code);
+            throw Violations.of("an unknown atomic operation", code);
         }
         return atomic;
     }

@@ -41,21 +41,21 @@ public final class RingReader {
         if (Frame.markOf(word) != Frame.mark(position)) {
             // The writer leaves a line that is not ready either cleared or as it was a lap ago.
             if (Frame.markOf(word) != Frame.mark(position - capacity) && word != 0) {
-                throw new Violation("a damaged frame header", word);
+                throw Violations.of("a damaged frame header", word);
             }
             return false;
         }
         header = word;
         int length = Frame.lengthOf(word);
         if (length < Frame.SHORT || length > start + capacity - at) {
-            throw new Violation("an impossible frame length", length);
+            throw Violations.of("an impossible frame length", length);
         }
         ready = Frame.typeOf(word) != Frame.PADDING;
         return ready || skipPadding();
     }
 
     private boolean skipPadding() {
-        Violation.unless(at > start && at + length() == start + capacity, "misplaced padding", length());
+        Violations.unless(at > start && at + length() == start + capacity, "misplaced padding", length());
         consume();
         return look();
     }
@@ -84,7 +84,8 @@ public final class RingReader {
         for (int i = 0; i < count; i++) {
             int frame = first + i * Frame.LINE;
             long word = ring.getLong(frame);
-            if (!Frame.isSmallMessage(word)) {
+            // The loads above were not ordered, so one may have seen payload of the lap before that looked like a mark.
+            if (!Frame.isSmallMessage(word) || Frame.markOf(word) != Frame.mark(position + (long) i * Frame.LINE)) {
                 return i;
             }
             boolean tagged = (Frame.flagsOf(word) & Frame.TAGGED) != 0;

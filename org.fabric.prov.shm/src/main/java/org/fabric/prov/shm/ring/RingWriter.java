@@ -92,7 +92,7 @@ public final class RingWriter {
     /** Returns how far the reader says that it has come. */
     public long refresh() {
         long reported = (long) Bytes.LONG.getAcquire(memory, consumedAt);
-        Violation.unless(
+        Violations.unless(
                 reported >= consumed && reported <= position && reported % Frame.LINE == 0,
                 "an impossible ring position",
                 reported);

@@ -8,7 +8,7 @@ import org.fabric.prov.verbs.device.CmId;
 import org.fabric.util.endpoint.Applicant;
 import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvQpAttr;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 import org.jspecify.annotations.Nullable;
 
 /** A peer's request for a connection. Give it to {@link ConnectionManager#answer}, or reject it. */
@@ -45,7 +45,7 @@ public final class CmRequest implements Applicant {
     /** Returns whether the caller has given up. The kernel raises no event for that until a request is accepted. */
     public boolean hasLeft() {
         try {
-            id.attributes(Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_INIT));
+            id.attributes(RdmaCore.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_INIT));
             return false;
         } catch (FabricException invalidState) {
             return true;

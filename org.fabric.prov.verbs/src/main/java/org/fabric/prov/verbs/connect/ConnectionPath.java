@@ -8,7 +8,7 @@ import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.device.RemoteAccess;
 import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvQpAttr;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 
 /**
  * The way to the peer of one connection, on which any number of queue pairs can be set up. The connection manager supplies
@@ -78,7 +78,7 @@ public final class ConnectionPath {
     }
 
     private ByteBuffer move(QueuePair pair, int state, int remoteNumber) {
-        ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, state);
+        ByteBuffer struct = RdmaCore.struct().putInt(IbvQpAttr.QP_STATE, state);
         int mask = id.attributes(struct);
         limit(struct, IbvQpAttr.MAX_RD_ATOMIC, readsStarted());
         limit(struct, IbvQpAttr.MAX_DEST_RD_ATOMIC, readsServed());

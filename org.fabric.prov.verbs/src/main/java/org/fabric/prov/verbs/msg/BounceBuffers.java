@@ -33,7 +33,7 @@ public final class BounceBuffers {
     private static final long MAX_IDLE_BYTES = 32 << 20;
 
     /** Lends registrations of the application's own memory. */
-    final Pins.Lender lender;
+    final Pins.Policy pinning;
 
     private final RegisteredMemory memory;
     private final @Nullable Block[] free = new Block[Integer.SIZE];
@@ -67,7 +67,7 @@ public final class BounceBuffers {
 
     public BounceBuffers(ProtectionDomains domains, RemoteAccess access) {
         memory = domains.memory(access);
-        lender = new Pins.Lender(memory.registrations(), this::refused, PIN_STEP);
+        pinning = new Pins.Policy(memory.registrations(), this::refused, PIN_STEP);
         domains.onShortage(this::freeLargeBlocks);
     }
 

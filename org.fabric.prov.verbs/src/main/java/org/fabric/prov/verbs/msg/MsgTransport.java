@@ -64,7 +64,7 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
         transmits = new WorkQueue(id -> new WorkRequest(id, bounceBuffers, this::abandoned));
         receives = new WorkQueue(id -> new WorkRequest(id, bounceBuffers, this::abandoned));
         keepAlive = new KeepAliveTimer(probeNanos);
-        registrations = bounceBuffers.lender.cache();
+        registrations = bounceBuffers.pinning.cache();
         Info info = host.info();
         connection = opener.open(
                 new QueuePair.Shape(info.transmitQueueSize(), info.receiveQueueSize(), info.spanLimit()),

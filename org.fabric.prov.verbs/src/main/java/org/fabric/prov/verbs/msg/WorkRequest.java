@@ -56,7 +56,7 @@ final class WorkRequest implements Carrier {
 
     /** Gives a pair's next request the payload's own memory, unless that is small or cannot be pinned. */
     boolean pin(QueuePair pair, Payload memory, RegistrationCache.Use use) {
-        if (length <= BounceBuffers.COPY_LIMIT || !pins.acquire(bounceBuffers.lender, memory, length, use)) {
+        if (length <= BounceBuffers.COPY_LIMIT || !pins.acquire(bounceBuffers.pinning, memory, length, use)) {
             return false;
         }
         Ranges ranges = pins.ranges();

@@ -2,7 +2,7 @@ package org.fabric.prov.verbs.rdmacore;
 
 import java.nio.ByteBuffer;
 import org.fabric.api.ErrorCode;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code rdma/rdma_cma.h} fixes, under its own names. A test has a C compiler check every number here. */
@@ -30,7 +30,7 @@ final class Cma {
     static Calls calls() {
         Calls loaded = calls;
         if (loaded == null) {
-            loaded = Native.load(Calls.class, "librdmacm.so.1", "rdma-core (librdmacm1 on Debian)");
+            loaded = RdmaCore.load(Calls.class, "librdmacm.so.1", "rdma-core (librdmacm1 on Debian)");
             calls = loaded;
         }
         return loaded;

@@ -19,8 +19,8 @@ import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvContextOps;
 import org.fabric.util.verbs.Abi.IbvWc;
 import org.fabric.util.verbs.CompletionChannel;
-import org.fabric.util.verbs.Functions;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.FunctionPointers;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.Verbs;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
@@ -178,7 +178,7 @@ final class CompletionQueues implements Driver {
         for (int i = 0; i < queues.size(); i++) {
             DeviceQueue queue = queues.get(i);
             if (!queue.armed) {
-                queue.armed = Functions.call(notify, queue.pointer, 0) == 0;
+                queue.armed = FunctionPointers.call(notify, queue.pointer, 0) == 0;
             }
         }
         // An entry that came before the arming raises no event.
@@ -206,7 +206,7 @@ final class CompletionQueues implements Driver {
         }
         dispatchBatch();
         int closedBefore = queue.closed.size();
-        int count = Functions.call(poll, queue.pointer, BATCH, entriesAddress);
+        int count = FunctionPointers.call(poll, queue.pointer, BATCH, entriesAddress);
         if (count < 0) {
             fail(queue);
             return 0;
@@ -299,7 +299,7 @@ final class CompletionQueues implements Driver {
         long pointer = Ibv.calls().ibv_create_cq(device.context(), capacity, 0, channel.pointer(), 0);
         if (pointer == 0) {
             throw device.refusal(
-                    Native.errno(), "a completion queue", device.attributes().maxCompletionQueues(), cures());
+                    RdmaCore.errno(), "a completion queue", device.attributes().maxCompletionQueues(), cures());
         }
         DeviceQueue queue = new DeviceQueue(pointer, capacity);
         queues.add(queue);

@@ -1,7 +1,7 @@
 package org.fabric.prov.verbs.rdmacore;
 
 import java.nio.ByteBuffer;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.Verbs;
 
 /** The classic calls of libibverbs. Every driver has those, while several lack the extended ones that efa uses. */
@@ -14,7 +14,7 @@ final class Ibv {
     }
 
     private static final class Loaded {
-        static final Calls CALLS = Native.load(Calls.class, Verbs.SONAME, "rdma-core");
+        static final Calls CALLS = RdmaCore.load(Calls.class, Verbs.SONAME, "rdma-core");
     }
 
     /** Public only because JNR-FFI implements it in another class loader. Pointers are plain numbers. */

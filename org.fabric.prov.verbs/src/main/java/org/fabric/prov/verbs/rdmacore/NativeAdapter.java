@@ -20,8 +20,8 @@ import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvQpAttr;
 import org.fabric.util.verbs.AddressHandle;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -100,7 +100,7 @@ public final class NativeAdapter implements DatagramAdapter {
     public DatagramQueuePair openDatagram(QueuePair.Shape shape, int key, QueuePair.Listener listener) {
         NativeQueuePair pair = pairs.open(sheltered, Abi.IBV_QPT_UD, shape, listener);
         ByteBuffer struct =
-                Native.struct().put(IbvQpAttr.PORT_NUM, (byte) port.number()).putInt(IbvQpAttr.QKEY, key);
+                RdmaCore.struct().put(IbvQpAttr.PORT_NUM, (byte) port.number()).putInt(IbvQpAttr.QKEY, key);
         try {
             pair.modify(
                     struct.putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_INIT),
@@ -116,9 +116,9 @@ public final class NativeAdapter implements DatagramAdapter {
 
     @Override
     public int partitionKey() {
-        ByteBuffer key = Native.struct();
+        ByteBuffer key = RdmaCore.struct();
         if (Ibv.calls().ibv_query_pkey(device.context(), port.number(), 0, key) != 0) {
-            throw Errno.exception(Native.errno(), "read the partition key of " + device);
+            throw Errno.exception(RdmaCore.errno(), "read the partition key of " + device);
         }
         return key.getChar(0);
     }

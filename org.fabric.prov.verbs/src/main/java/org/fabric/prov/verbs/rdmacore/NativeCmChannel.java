@@ -14,7 +14,7 @@ import org.fabric.util.inet.Interface;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.Pages;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 
 /** An {@code rdma_event_channel}, with the ids whose events it carries. */
 final class NativeCmChannel implements CmChannel, AutoCloseable {
@@ -27,9 +27,9 @@ final class NativeCmChannel implements CmChannel, AutoCloseable {
     NativeCmChannel() {
         pointer = calls.rdma_create_event_channel();
         if (pointer == 0) {
-            throw Errno.exception(Native.errno(), "open /dev/infiniband/rdma_cm (of the kernel module rdma_ucm)");
+            throw Errno.exception(RdmaCore.errno(), "open /dev/infiniband/rdma_cm (of the kernel module rdma_ucm)");
         }
-        descriptor = Native.integer(pointer, RdmaEventChannel.FD);
+        descriptor = RdmaCore.integer(pointer, RdmaEventChannel.FD);
         Libc.makeNonBlocking(descriptor);
     }
 

@@ -19,7 +19,7 @@ import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.verbs.Abi.IbvContext;
 import org.fabric.util.verbs.Abi.IbvDevice;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.Verbs;
 import org.jspecify.annotations.Nullable;
 
@@ -82,12 +82,12 @@ final class NativeCmId implements CmId {
 
     /** Returns the name of its device, or empty text if its address is of none in particular. */
     String device() {
-        long context = Native.pointer(open(), RdmaCmId.VERBS);
+        long context = RdmaCore.pointer(open(), RdmaCmId.VERBS);
         if (context == 0) {
             return "";
         }
         byte[] name = new byte[NAME_BYTES];
-        Pages.view(Native.pointer(context, IbvContext.DEVICE) + IbvDevice.NAME, NAME_BYTES)
+        Pages.view(RdmaCore.pointer(context, IbvContext.DEVICE) + IbvDevice.NAME, NAME_BYTES)
                 .get(0, name);
         return new String(name, StandardCharsets.US_ASCII).split("\0", 2)[0];
     }
@@ -132,13 +132,13 @@ final class NativeCmId implements CmId {
     @Override
     public void connect(int queuePair, int readsStarted, int readsServed, byte[] privateData) {
         ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, privateData);
-        check(Native.with(parameters, () -> calls.rdma_connect(open(), parameters)), "connect");
+        check(RdmaCore.with(parameters, () -> calls.rdma_connect(open(), parameters)), "connect");
     }
 
     @Override
     public void accept(int queuePair, int readsStarted, int readsServed, byte[] privateData) {
         ByteBuffer parameters = parameters(queuePair, readsStarted, readsServed, privateData);
-        check(Native.with(parameters, () -> calls.rdma_accept(open(), parameters)), "accept");
+        check(RdmaCore.with(parameters, () -> calls.rdma_accept(open(), parameters)), "accept");
     }
 
     @Override
@@ -180,7 +180,7 @@ final class NativeCmId implements CmId {
     public void close() {
         if (pointer != 0) {
             channel.ids.remove(pointer);
-            Verbs.freed(calls.rdma_destroy_id(pointer) == 0 ? 0 : Native.errno(), "an rdma_cm id");
+            Verbs.freed(calls.rdma_destroy_id(pointer) == 0 ? 0 : RdmaCore.errno(), "an rdma_cm id");
             pointer = 0;
             closeOwnChannel();
         }
@@ -208,7 +208,7 @@ final class NativeCmId implements CmId {
 
     /** The data follows the structure in the same memory, so that it lives as long. */
     private static ByteBuffer parameters(int queuePair, int readsStarted, int readsServed, byte[] privateData) {
-        ByteBuffer struct = Native.struct().put(RdmaConnParam.SIZE, privateData);
+        ByteBuffer struct = RdmaCore.struct().put(RdmaConnParam.SIZE, privateData);
         return struct.putLong(RdmaConnParam.PRIVATE_DATA, Pages.addressOf(struct) + RdmaConnParam.SIZE)
                 .put(RdmaConnParam.PRIVATE_DATA_LEN, (byte) privateData.length)
                 .put(RdmaConnParam.RESPONDER_RESOURCES, (byte) readsServed)
@@ -221,7 +221,7 @@ final class NativeCmId implements CmId {
 
     private static void check(long result, String action) {
         if (result != 0) {
-            throw Errno.exception(Native.errno(), action);
+            throw Errno.exception(RdmaCore.errno(), action);
         }
     }
 }

@@ -19,9 +19,9 @@ import org.fabric.util.verbs.Abi.IbvRecvWr;
 import org.fabric.util.verbs.Abi.IbvSendWr;
 import org.fabric.util.verbs.Abi.IbvSge;
 import org.fabric.util.verbs.AddressHandle;
-import org.fabric.util.verbs.Functions;
-import org.fabric.util.verbs.Native;
+import org.fabric.util.verbs.FunctionPointers;
 import org.fabric.util.verbs.Pin;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.Verbs;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +79,7 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
         scratch.putLong(IbvSendWr.SG_LIST, scratchAddress + RANGES)
                 .putLong(RECEIVE + IbvRecvWr.SG_LIST, scratchAddress + RANGES);
         idBits = reservation.idBits();
-        number = Native.integer(pointer, IbvQp.QP_NUM);
+        number = RdmaCore.integer(pointer, IbvQp.QP_NUM);
         postSend = device.operation(IbvContextOps.POST_SEND);
         postReceive = device.operation(IbvContextOps.POST_RECV);
         sendRoom = shape.sendDepth();
@@ -230,7 +230,7 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
     @Override
     public void resumeSending() {
         if (state() == Abi.IBV_QPS_SQE) {
-            modify(Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_RTS), Abi.IBV_QP_STATE);
+            modify(RdmaCore.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_RTS), Abi.IBV_QP_STATE);
         }
     }
 
@@ -266,7 +266,7 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
 
     @Override
     public void stop() {
-        ByteBuffer struct = Native.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_ERR);
+        ByteBuffer struct = RdmaCore.struct().putInt(IbvQpAttr.QP_STATE, Abi.IBV_QPS_ERR);
         // Only a pair that has gone refuses this.
         tryModify(struct, Abi.IBV_QP_STATE);
     }
@@ -293,9 +293,9 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
 
     /** Returns null if the pair or its device has gone. */
     private @Nullable ByteBuffer query(int mask) {
-        ByteBuffer struct = Native.struct();
-        ByteBuffer initial = Native.struct();
-        return closed || Native.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, mask, initial)) != 0
+        ByteBuffer struct = RdmaCore.struct();
+        ByteBuffer initial = RdmaCore.struct();
+        return closed || RdmaCore.with(initial, () -> Ibv.calls().ibv_query_qp(pointer, struct, mask, initial)) != 0
                 ? null
                 : struct;
     }
@@ -303,7 +303,7 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
     private int tryModify(ByteBuffer attributes, int mask) {
         return closed
                 ? Errno.EPIPE
-                : (int) Native.with(attributes, () -> Ibv.calls().ibv_modify_qp(pointer, attributes, mask));
+                : (int) RdmaCore.with(attributes, () -> Ibv.calls().ibv_modify_qp(pointer, attributes, mask));
     }
 
     private void access(int id, int opcode, long remoteAddress, int remoteKey) {
@@ -334,7 +334,7 @@ final class NativeQueuePair implements DatagramAdapter.DatagramQueuePair {
         if (room == 0) {
             throw new IllegalStateException(this + (closed ? " is closed" : " is full"));
         }
-        int errno = Functions.call(function, pointer, scratchAddress + request, scratchAddress + REFUSED);
+        int errno = FunctionPointers.call(function, pointer, scratchAddress + request, scratchAddress + REFUSED);
         if (errno != 0) {
             throw Errno.exception(Math.abs(errno), "post a request to " + this);
         }

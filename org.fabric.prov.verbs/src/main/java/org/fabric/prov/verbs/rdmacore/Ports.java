@@ -18,8 +18,8 @@ import org.fabric.util.verbs.Abi.IbvContext;
 import org.fabric.util.verbs.Abi.IbvDevice;
 import org.fabric.util.verbs.Abi.IbvGidEntry;
 import org.fabric.util.verbs.Gid;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.PortAttributes;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.VerbsDevice;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -95,7 +95,8 @@ public final class Ports {
     }
 
     private static List<Port> of(VerbsDevice device) {
-        int transport = Native.integer(Native.pointer(device.context(), IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE);
+        int transport =
+                RdmaCore.integer(RdmaCore.pointer(device.context(), IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE);
         if (transport != Abi.IBV_TRANSPORT_IB) {
             throw new FabricException(ErrorCode.NO_DEVICE, device + " is neither InfiniBand nor RoCE");
         }

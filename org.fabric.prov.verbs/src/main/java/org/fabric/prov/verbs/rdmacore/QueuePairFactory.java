@@ -11,8 +11,8 @@ import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.verbs.Abi.IbvQpCap;
 import org.fabric.util.verbs.Abi.IbvQpInitAttr;
-import org.fabric.util.verbs.Native;
 import org.fabric.util.verbs.ProtectionDomain;
+import org.fabric.util.verbs.RdmaCore;
 import org.fabric.util.verbs.VerbsDevice;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +39,7 @@ final class QueuePairFactory {
     /** Creates a pair of an {@code ibv_qp_type}, or throws a {@link FabricException} that names the limit in the way. */
     NativeQueuePair open(ProtectionDomain domain, int type, QueuePair.Shape shape, QueuePair.Listener listener) {
         CompletionQueues.Reservation reservation = completions.reserve(shape.sendDepth() + shape.receiveDepth());
-        ByteBuffer attributes = Native.struct()
+        ByteBuffer attributes = RdmaCore.struct()
                 .putLong(IbvQpInitAttr.SEND_CQ, reservation.queue())
                 .putLong(IbvQpInitAttr.RECV_CQ, reservation.queue())
                 .putInt(IbvQpInitAttr.QP_TYPE, type)
@@ -85,7 +85,7 @@ final class QueuePairFactory {
                     .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_SEND_SGE, shape.ranges())
                     .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_RECV_SGE, shape.ranges())
                     .putInt(IbvQpInitAttr.CAP + IbvQpCap.MAX_INLINE_DATA, inlineSizes.get(step));
-            Native.clearErrno();
+            RdmaCore.clearErrno();
             long pair = Ibv.calls().ibv_create_qp(domain.pointer(), attributes);
             if (pair != 0) {
                 // Sizes beyond the device's limit are not tried again. A shortage may pass, and so rules none out.
@@ -93,7 +93,7 @@ final class QueuePairFactory {
                         shortage ? inlineSizes : inlineSizes.stream().skip(step).toList();
                 return pair;
             }
-            errno = Native.errno();
+            errno = RdmaCore.errno();
             shortage |= errno == Errno.ENOMEM;
         }
         String what =

@@ -11,7 +11,7 @@ import org.fabric.util.transfer.IntrusiveList;
 import org.fabric.util.verbs.Abi;
 import org.fabric.util.verbs.Abi.IbvContextOps;
 import org.fabric.util.verbs.Abi.IbvMw;
-import org.fabric.util.verbs.Functions;
+import org.fabric.util.verbs.FunctionPointers;
 import org.fabric.util.verbs.Pin;
 import org.fabric.util.verbs.ProtectionDomain;
 import org.fabric.util.verbs.Verbs;
@@ -42,7 +42,7 @@ final class WindowPool implements AutoCloseable {
             return spares.removeLast();
         }
         long allocate = device.operation(IbvContextOps.ALLOC_MW);
-        long pointer = allocate == 0 ? 0 : Functions.pointer(allocate, domain.pointer(), Abi.IBV_MW_TYPE_2);
+        long pointer = allocate == 0 ? 0 : FunctionPointers.pointer(allocate, domain.pointer(), Abi.IBV_MW_TYPE_2);
         if (pointer == 0) {
             return null;
         }
@@ -102,7 +102,8 @@ final class WindowPool implements AutoCloseable {
                 closer.unlink();
                 // A late access then throws, where it would have read freed memory.
                 struct.limit(0);
-                Verbs.freed(Functions.call(device.operation(IbvContextOps.DEALLOC_MW), pointer), "a memory window");
+                Verbs.freed(
+                        FunctionPointers.call(device.operation(IbvContextOps.DEALLOC_MW), pointer), "a memory window");
             }
         }
     }

@@ -75,11 +75,11 @@ public final class RxmTransport implements Transport, DeviceWatcher {
         registrations = memory.registrations();
         queues = new QueueFactory(adapter, memory, settings.sendDepth(), settings.receiveDepth());
 
-        Pins.Lender lender = new Pins.Lender(registrations, this::registrationRefused);
+        Pins.Policy pinning = new Pins.Policy(registrations, this::registrationRefused);
         int maxBytes = adapter.port().maxBytes();
         MessageLimits limits = new MessageLimits(settings.segmentedBytes(), maxBytes, access.pairsServeReads());
-        messages = new MessageProtocol(host, statistics, limits, lender, this::isFull);
-        rma = new RmaProtocol(host, statistics, lender, maxBytes);
+        messages = new MessageProtocol(host, statistics, limits, pinning, this::isFull);
+        rma = new RmaProtocol(host, statistics, pinning, maxBytes);
 
         scheduler = new LinkScheduler(host.engine());
         mesh = new Mesh<>(host, this::newLink);

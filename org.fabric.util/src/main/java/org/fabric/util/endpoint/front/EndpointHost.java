@@ -19,7 +19,6 @@ import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.endpoint.PeerPath;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.Transport;
@@ -41,6 +40,7 @@ import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffers;
+import org.fabric.util.peer.PeerPath;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 
@@ -279,6 +279,8 @@ public final class EndpointHost extends TransportHost {
         target.failAll(why);
         receiver.close();
         inbox.close(why);
+        bindings.transmitQueue().forgetEndpoints();
+        bindings.receiveQueue().forgetEndpoints();
     }
 
     Map<String, Long> statistics() {

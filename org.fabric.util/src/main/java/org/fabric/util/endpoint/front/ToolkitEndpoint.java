@@ -94,7 +94,7 @@ abstract class ToolkitEndpoint extends Resource implements Endpoint {
 
     @Override
     protected final boolean isFlushed() {
-        return host.paths.isFlushed();
+        return host.paths.isFlushed() && !engine.hasUncheckedSends();
     }
 
     @Override

@@ -90,7 +90,9 @@ final class ReceiveReclaimer implements Timer {
         if (searchDue) {
             return Math.max(0, nextSearchNanos - nanoTime);
         }
-        return revocable.needsCheck() ? Math.max(0, nextCheckNanos - nanoTime) : Driver.FOREVER;
+        // A message that cannot be served now may be later, as when its own sender has finished with a spool.
+        boolean anyStarved = revocable.anyStalled() && !unexpected.isEmpty();
+        return anyStarved || revocable.needsCheck() ? Math.max(0, nextCheckNanos - nanoTime) : Driver.FOREVER;
     }
 
     @Override

@@ -67,6 +67,8 @@ public final class Transmit extends PendingOperation {
         flags = NONE;
         copyNow = false;
         fetches = false;
+        key = 0;
+        remoteAddress = 0;
         if (role == Role.ORIGINAL) {
             target = to;
             to.countTransmits(1);

@@ -15,7 +15,7 @@ public final class MessageProtocol {
     private final TransportHost host;
     private final Statistics statistics;
     private final MessageLimits limits;
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final BooleanSupplier isFull;
     private final ReassemblyBuffers buffers;
     private final Pool<MessageSend> sends = new Pool<>(this::newSend);
@@ -26,12 +26,12 @@ public final class MessageProtocol {
             TransportHost host,
             Statistics statistics,
             MessageLimits limits,
-            Pins.Lender lender,
+            Pins.Policy pinning,
             BooleanSupplier isFull) {
         this.host = host;
         this.statistics = statistics;
         this.limits = limits;
-        this.lender = lender;
+        this.pinning = pinning;
         this.isFull = isFull;
         buffers = new ReassemblyBuffers(host.engine().settings().unexpectedLimit() / 8);
     }
@@ -56,10 +56,10 @@ public final class MessageProtocol {
     }
 
     private MessageSend newSend() {
-        return new MessageSend(host, statistics, limits, new ReadWindows(lender), sends);
+        return new MessageSend(host, statistics, limits, new ReadWindows(pinning), sends);
     }
 
     private RendezvousReceive newReceive() {
-        return new RendezvousReceive(host, statistics, lender, limits.maxRequestBytes(), receives);
+        return new RendezvousReceive(host, statistics, pinning, limits.maxRequestBytes(), receives);
     }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * key would work for every connected peer.
  */
 final class ReadWindows {
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final Pins pins = new Pins();
     private final @Nullable MemoryWindow[] windows = new MemoryWindow[Ranges.MAX_COUNT];
     /** The ranges of the windows whose bindings have been posted. */
@@ -29,8 +29,8 @@ final class ReadWindows {
     private int count;
     private int invalidated;
 
-    ReadWindows(Pins.Lender lender) {
-        this.lender = lender;
+    ReadWindows(Pins.Policy pinning) {
+        this.pinning = pinning;
     }
 
     /** Returns whether a message's memory can have windows. The kernel pins their pages for writing, whatever they grant. */
@@ -53,7 +53,7 @@ final class ReadWindows {
                 return false;
             }
         }
-        if (!pins.acquire(lender, message, message.length(), Use.WINDOWED_SOURCE)) {
+        if (!pins.acquire(pinning, message, message.length(), Use.WINDOWED_SOURCE)) {
             release();
         }
         return areOpen();

@@ -38,10 +38,10 @@ final class RendezvousReceive extends RdmaTransfer {
     RendezvousReceive(
             TransportHost host,
             Statistics statistics,
-            Pins.Lender lender,
+            Pins.Policy pinning,
             int maxRequestBytes,
             Pool<RendezvousReceive> pool) {
-        super(host, lender, maxRequestBytes);
+        super(host, pinning, maxRequestBytes);
         this.host = host;
         this.statistics = statistics;
         this.pool = pool;

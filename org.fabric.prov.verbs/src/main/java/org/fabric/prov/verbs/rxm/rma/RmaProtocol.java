@@ -14,7 +14,7 @@ import org.fabric.util.verbs.Pins;
 public final class RmaProtocol {
     private final TransportHost host;
     private final Statistics statistics;
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final int maxRequestBytes;
     private final AtomicExecutor executor;
     private final Pool<RmaRequest> requests = new Pool<>(this::newRequest);
@@ -22,10 +22,10 @@ public final class RmaProtocol {
     private final Pool<RmaResponse> responses = new Pool<>(this::newResponse);
 
     /** Takes what registers local memory, and the most bytes that the device moves in one request. */
-    public RmaProtocol(TransportHost host, Statistics statistics, Pins.Lender lender, int maxRequestBytes) {
+    public RmaProtocol(TransportHost host, Statistics statistics, Pins.Policy pinning, int maxRequestBytes) {
         this.host = host;
         this.statistics = statistics;
-        this.lender = lender;
+        this.pinning = pinning;
         this.maxRequestBytes = maxRequestBytes;
         executor = new AtomicExecutor(host);
     }
@@ -44,7 +44,7 @@ public final class RmaProtocol {
     }
 
     private RmaRequest newRequest() {
-        return new RmaRequest(host, statistics, lender, maxRequestBytes, requests);
+        return new RmaRequest(host, statistics, pinning, maxRequestBytes, requests);
     }
 
     private AtomicRequest newAtomic() {

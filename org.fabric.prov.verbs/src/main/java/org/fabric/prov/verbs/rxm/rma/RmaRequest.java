@@ -50,8 +50,12 @@ final class RmaRequest extends RdmaTransfer {
     }
 
     RmaRequest(
-            TransportHost host, Statistics statistics, Pins.Lender lender, int maxRequestBytes, Pool<RmaRequest> pool) {
-        super(host, lender, maxRequestBytes);
+            TransportHost host,
+            Statistics statistics,
+            Pins.Policy pinning,
+            int maxRequestBytes,
+            Pool<RmaRequest> pool) {
+        super(host, pinning, maxRequestBytes);
         this.statistics = statistics;
         this.pool = pool;
     }

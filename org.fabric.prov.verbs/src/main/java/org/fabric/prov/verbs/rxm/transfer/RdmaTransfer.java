@@ -22,7 +22,7 @@ public abstract class RdmaTransfer extends Transfer {
     protected final Ranges remote = new Ranges();
 
     private final Pins pins = new Pins();
-    private final Pins.Lender lender;
+    private final Pins.Policy pinning;
     private final int maxRequestBytes;
     private boolean writes;
     /** Whether it has begun to use the present RDMA queue pair, and so is affected by its loss. */
@@ -35,9 +35,9 @@ public abstract class RdmaTransfer extends Transfer {
     private @Nullable Failure deferredFailure;
 
     /** Takes what registers local memory, and the most bytes that the device moves in one request. */
-    protected RdmaTransfer(TransportHost host, Pins.Lender lender, int maxRequestBytes) {
+    protected RdmaTransfer(TransportHost host, Pins.Policy pinning, int maxRequestBytes) {
         super(host);
-        this.lender = lender;
+        this.pinning = pinning;
         this.maxRequestBytes = maxRequestBytes;
     }
 
@@ -69,7 +69,7 @@ public abstract class RdmaTransfer extends Transfer {
         deferredFailure = null;
         // The buffer of a shorter write may have been given back to the application already.
         if (length > MAX_INJECT_BYTES) {
-            pins.acquire(lender, operation().payload(), length, write ? Use.SOURCE : Use.SINK);
+            pins.acquire(pinning, operation().payload(), length, write ? Use.SOURCE : Use.SINK);
         }
     }
 

@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Nodes in the order in which they came. Any of them can leave in constant time. A list is known by its first node,
- * which each operation takes and returns, and an empty one is null.
+ * An intrusive list that is known by its first node, which each operation takes and returns; an empty one is null. A
+ * table has a list for each key, and so cannot afford a head for each. Any node can leave in constant time.
  */
-final class IntrusiveList {
-    private IntrusiveList() {}
+final class HeadlessList {
+    private HeadlessList() {}
 
     static Node append(@Nullable Node first, Node node) {
         if (first == null) {

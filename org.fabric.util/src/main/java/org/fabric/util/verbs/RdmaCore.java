@@ -15,7 +15,7 @@ import org.fabric.util.libc.NativeAccess;
 import org.fabric.util.libc.Pages;
 
 /** The libraries and structures of rdma-core, for this package and for a vendor's extensions of it. */
-public final class Native {
+public final class RdmaCore {
     /**
      * More bytes than any structure that we pass has, so that a newer library finds zeros in the members that it adds.
      */
@@ -24,7 +24,7 @@ public final class Native {
     /** librdmacm never closes the devices that it opens, so loading it anew with each provider would leak them. */
     private static final Map<String, Library> RESIDENT = new ConcurrentHashMap<>();
 
-    private Native() {}
+    private RdmaCore() {}
 
     /**
      * Binds an interface to a library, which the dynamic linker finds by its soname.

@@ -13,7 +13,7 @@ import org.fabric.util.libc.Pages;
  * Calls through function pointers, which is all that the data path of verbs has. Every argument is an integer or a
  * pointer, and so travels in a whole register on both of our architectures.
  */
-public final class Functions {
+public final class FunctionPointers {
     private static final Invoker INVOKER = Invoker.getInstance();
     private static final CallContext ONE = words(1, false);
     private static final CallContext TWO = words(2, false);
@@ -21,7 +21,7 @@ public final class Functions {
     private static final CallContext FOUR = words(4, false);
     private static final CallContext TWO_WITH_ERRNO = words(2, true);
 
-    private Functions() {}
+    private FunctionPointers() {}
 
     public static int call(long function, long first) {
         return (int) INVOKER.invokeL1(ONE, function, first);

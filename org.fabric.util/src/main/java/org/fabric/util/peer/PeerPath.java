@@ -1,4 +1,4 @@
-package org.fabric.util.endpoint;
+package org.fabric.util.peer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -6,16 +6,18 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.fabric.api.Address;
 import org.fabric.api.PeerTransport;
+import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
+import org.fabric.util.endpoint.Transport;
 import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.progress.Engine;
-import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A peer provider's transport on another provider's endpoint. It closes with that endpoint at the latest, and the
  * owner's transport gets its routes here.
  */
-@Internal
 public final class PeerPath extends Resource implements PeerTransport {
     private final BiConsumer<Transport, Failure> detach;
     private final Consumer<PeerPath> onRelease;
