@@ -101,12 +101,11 @@ public final class ServiceRegistry extends Registry {
      * provider may be activated, and ask for it, before {@link #addProvider} is called.
      */
     private static void addUnannounced(BundleContext framework, Map<Long, ProviderService> services) {
-        for (ServiceReference<FabricProvider> reference :
-                references(framework, FabricProvider.class, ProviderAliases.ORIGINALS)) {
+        for (ServiceReference<?> reference : allProviders(framework)) {
             Long id = (Long) reference.getProperty(Constants.SERVICE_ID);
             // The framework releases the service when it is unregistered.
-            FabricProvider provider = services.containsKey(id) ? null : framework.getService(reference);
-            if (provider != null) {
+            Object service = services.containsKey(id) ? null : framework.getService(reference);
+            if (service instanceof FabricProvider provider) {
                 services.put(id, new ProviderService(provider, reference::getProperty));
             }
         }
@@ -126,12 +125,17 @@ public final class ServiceRegistry extends Registry {
         return otherSettings;
     }
 
-    private static <S> Collection<ServiceReference<S>> references(
-            BundleContext framework, Class<S> type, String filter) {
+    /**
+     * Also returns those of another copy of the API. Felix could leave them out, but its test for that throws if a
+     * provider's bundle is uninstalled meanwhile.
+     */
+    private static List<ServiceReference<?>> allProviders(BundleContext framework) {
         try {
-            return framework.getServiceReferences(type, filter);
+            ServiceReference<?>[] found =
+                    framework.getAllServiceReferences(FabricProvider.class.getName(), ProviderAliases.ORIGINALS);
+            return found == null ? List.of() : List.of(found);
         } catch (InvalidSyntaxException e) {
-            throw new IllegalArgumentException(filter, e);
+            throw new IllegalArgumentException(ProviderAliases.ORIGINALS, e);
         }
     }
 
