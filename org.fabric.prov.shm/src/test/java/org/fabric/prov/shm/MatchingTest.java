@@ -10,6 +10,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -55,6 +56,28 @@ class MatchingTest {
                 sendBurst(round % 10 == 9 ? posted.size() : random.nextInt(300));
                 check();
             }
+        }
+    }
+
+    /** A domain that seldom cancels stops indexing its receives, and must catch up when it does. */
+    @Test
+    void aCancelFindsItsReceiveAfterLongTrafficWithoutOne() {
+        random = new Random(5);
+        try (Station first = Station.on(directory);
+                Station second = Station.on(directory)) {
+            sender = first;
+            receiver = second;
+            for (int round = 0; round < 40; round++) {
+                while (posted.size() < 5000) {
+                    post(4);
+                }
+                sendBurst(1000);
+                check();
+            }
+            while (!posted.isEmpty()) {
+                giveUpOne();
+            }
+            check();
         }
     }
 

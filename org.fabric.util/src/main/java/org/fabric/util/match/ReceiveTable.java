@@ -18,7 +18,7 @@ public final class ReceiveTable<R> {
     private static final int MAX_SPARE_GROUPS = 16;
 
     /** The group without a mask, which is always there. */
-    private final Group<R> exact = new Group<>();
+    private final Group<R> exact = new Group<>(this);
 
     private final MatchTable<Group<R>> groupsByMask = new MatchTable<>();
     private final ArrayDeque<Group<R>> spareGroups = new ArrayDeque<>();
@@ -42,6 +42,11 @@ public final class ReceiveTable<R> {
         public Entry(R receive) {
             this.receive = receive;
         }
+
+        /** Leaves the table that it is in. */
+        public void remove() {
+            requireNonNull(group).table.remove(this);
+        }
     }
 
     public boolean isEmpty() {
@@ -51,7 +56,10 @@ public final class ReceiveTable<R> {
     /** Adds a receive behind those that wait already. */
     public void post(Entry<R> entry, @Nullable Object source, long tag, long ignore) {
         Group<R> group = ignore == 0 ? exact : groupOf(ignore);
-        entry.group = group;
+        // Storing a reference costs a collector's barrier, and an entry mostly returns to the same group.
+        if (!group.equals(entry.group)) {
+            entry.group = group;
+        }
         entry.order = posted++;
         group.receives.append(entry, source, tag | ignore);
         group.directed += source == null ? 0 : 1;
@@ -74,7 +82,6 @@ public final class ReceiveTable<R> {
 
     public void remove(Entry<R> entry) {
         Group<R> group = requireNonNull(entry.group);
-        entry.group = null;
         group.directed -= entry.keyObject == null ? 0 : 1;
         group.receives.remove(entry);
         size--;
@@ -86,7 +93,7 @@ public final class ReceiveTable<R> {
     private Group<R> groupOf(long ignore) {
         Group<R> group = groupsByMask.first(null, ignore);
         if (group == null) {
-            group = spareGroups.isEmpty() ? new Group<>() : spareGroups.removeLast();
+            group = spareGroups.isEmpty() ? new Group<>(this) : spareGroups.removeLast();
             group.ignore = ignore;
             group.firstOrder = posted;
             groupsByMask.append(group, null, ignore);
@@ -111,6 +118,7 @@ public final class ReceiveTable<R> {
     private static final class Group<R> extends Node {
         final MatchTable<Entry<R>> receives = new MatchTable<>();
         final Node inOrder = new GroupLink<>(this);
+        final ReceiveTable<R> table;
         long ignore;
 
         /** None of its receives is older than this. */
@@ -118,6 +126,10 @@ public final class ReceiveTable<R> {
 
         /** How many of its receives name a source. */
         int directed;
+
+        Group(ReceiveTable<R> table) {
+            this.table = table;
+        }
 
         @Nullable
         Entry<R> find(Object source, long tag) {

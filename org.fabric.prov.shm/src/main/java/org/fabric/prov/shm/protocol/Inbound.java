@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Inbound extends Channel {
     private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
+    private static final int SKIPPED_BATCHES = 8;
 
     private final ByteBuffer memory;
     private final RingReader requests;
@@ -49,6 +50,7 @@ final class Inbound extends Channel {
      */
     private int batch = BATCH;
 
+    private int batchesToSkip;
     private boolean heldBack;
     private boolean lastChance;
     private boolean senderGone;
@@ -211,8 +213,14 @@ final class Inbound extends Channel {
 
     /** The way of a stream of small messages whose receives are waiting. */
     private int serveSmallMessages() {
+        if (batchesToSkip > 0) {
+            batchesToSkip--;
+            return 0;
+        }
         int ready = requests.readSmallMessages(messages);
         int taken = ready == 0 ? 0 : host.deliverInOrder(source, messages, ready, memory);
+        // Messages that are unexpected or out of order would be read twice.
+        batchesToSkip = ready > 0 && taken == 0 ? SKIPPED_BATCHES : 0;
         if (taken > 0) {
             heldBack = false;
             requests.consumeSmallMessages(taken);

@@ -7,7 +7,7 @@ import org.fabric.util.memory.Bytes;
 public final class RingWriter {
     public static final int FULL = -1;
 
-    /** The bytes that a stream of small frames asks for at a time. Twice as many were slower, and so were half. */
+    /** The bytes that a stream of small messages asks for at a time. Twice as many were slower, and so were half. */
     private static final int GROUP = 8 * Frame.LINE;
 
     private final ByteBuffer memory;
@@ -67,14 +67,15 @@ public final class RingWriter {
         }
         Bytes.LONG.setRelease(memory, start + offset(position), Frame.header(position, type, flags, length));
         position = next;
-        if (length <= Frame.LINE && (next & (GROUP - 1)) == 0) {
+        if (type == Frame.MESSAGE && length <= Frame.LINE && (next & (GROUP - 1)) == 0) {
             requestGroup();
         }
     }
 
     /**
      * Takes the next few lines out of the reader's cache, by a store to each. Stores in a row wait for their lines
-     * together, where those of separate frames would each wait alone.
+     * together, where those of separate frames would each wait alone. Requests that wait for their replies only lose by
+     * it.
      */
     private void requestGroup() {
         if (position + GROUP <= clearUntil) {

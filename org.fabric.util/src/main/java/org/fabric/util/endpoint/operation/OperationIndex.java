@@ -22,20 +22,25 @@ import org.jspecify.annotations.Nullable;
  * context, in time that does not grow with the number pending.
  *
  * <p>Most operations end soon and are never looked for, so they are hashed late. A new one only joins a ring of the
- * recent ones, and is hashed when it falls out of that ring or when anything is looked for.
+ * recent ones, and is hashed when it falls out of that ring or when anything is looked for. In a domain where nothing
+ * has been looked for in a long time, the ring grows instead, and the next search pays for all in it, once.
  */
 public final class OperationIndex implements BufferGate.Listener, Regions.Listener {
     static final int NOT_RECENT = -1;
 
     private static final int RECENT = 1024;
 
+    /** Hashing stops when this many hashed operations have ended since the last search. */
+    private static final int MAX_WASTED = 1 << 14;
+
     /** The scope of buffers, regions and sources. Each endpoint has another for its contexts. */
     private static final long RESOURCES = 0;
 
-    private final @Nullable PendingOperation[] recent = new PendingOperation[RECENT];
     private final MatchTable<Entry> table = new MatchTable<>();
     private final Pool<Entry> spareEntries = new Pool<>(Entry::new);
     private final ArrayDeque<Deferred> deferred = new ArrayDeque<>();
+    private @Nullable PendingOperation[] recent = new PendingOperation[RECENT];
+    private long wasted;
     private long tracked;
     private long hashed;
     private long lastScope = RESOURCES;
@@ -134,11 +139,10 @@ public final class OperationIndex implements BufferGate.Listener, Regions.Listen
 
     void track(PendingOperation operation) {
         forget(operation);
-        if (tracked - hashed == RECENT) {
-            hashOldest();
+        if (tracked - hashed == recent.length) {
+            makeRoom();
         }
-        operation.recentSlot = (int) tracked++ & (RECENT - 1);
-        recent[operation.recentSlot] = operation;
+        place(operation, recent, tracked++);
     }
 
     void forget(PendingOperation operation) {
@@ -146,6 +150,7 @@ public final class OperationIndex implements BufferGate.Listener, Regions.Listen
             recent[operation.recentSlot] = null;
             operation.recentSlot = NOT_RECENT;
         }
+        wasted += operation.entries == null ? 0 : 1;
         for (Entry entry = operation.entries; entry != null; entry = operation.entries) {
             operation.entries = entry.sibling;
             table.remove(entry);
@@ -155,14 +160,49 @@ public final class OperationIndex implements BufferGate.Listener, Regions.Listen
         }
     }
 
+    private void makeRoom() {
+        if (wasted < MAX_WASTED || recent[(int) hashed & (recent.length - 1)] == null) {
+            hashOldest();
+        } else {
+            compact();
+        }
+    }
+
+    /** Closes the gaps that ended operations have left in the full ring, and doubles it unless that frees half. */
+    private void compact() {
+        int mask = recent.length - 1;
+        long kept = hashed;
+        for (long position = hashed; position < tracked; position++) {
+            PendingOperation operation = recent[(int) position & mask];
+            if (operation != null) {
+                recent[(int) position & mask] = null;
+                place(operation, recent, kept++);
+            }
+        }
+        tracked = kept;
+        if (tracked - hashed > recent.length / 2) {
+            @Nullable PendingOperation[] larger = new PendingOperation[2 * recent.length];
+            for (long position = hashed; position < tracked; position++) {
+                place(requireNonNull(recent[(int) position & mask]), larger, position);
+            }
+            recent = larger;
+        }
+    }
+
+    private static void place(PendingOperation operation, @Nullable PendingOperation[] ring, long position) {
+        operation.recentSlot = (int) position & (ring.length - 1);
+        ring[operation.recentSlot] = operation;
+    }
+
     private void hashRecent() {
+        wasted = 0;
         while (hashed < tracked) {
             hashOldest();
         }
     }
 
     private void hashOldest() {
-        PendingOperation operation = recent[(int) hashed & (RECENT - 1)];
+        PendingOperation operation = recent[(int) hashed & (recent.length - 1)];
         if (operation != null) {
             operation.addKeys(this);
             recent[operation.recentSlot] = null;

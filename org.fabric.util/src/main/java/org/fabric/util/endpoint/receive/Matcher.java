@@ -103,7 +103,8 @@ final class Matcher {
         return unexpected.find(receive.isTagged(), receive.source, receive.tag(), receive.ignore);
     }
 
-    private void matchUnexpected(UnexpectedMessage message, Receive receive) {
+    /** Does what {@link #receive} does, for a receive that has found the message by its pattern. */
+    void matchUnexpected(UnexpectedMessage message, Receive receive) {
         if (message.rendezvous == null) {
             revocable.matchedForGood(message.source(), message.envelope, receive.ignore);
         } else {

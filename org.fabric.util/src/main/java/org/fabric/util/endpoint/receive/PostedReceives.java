@@ -21,8 +21,13 @@ import org.jspecify.annotations.Nullable;
  * A plain receive starts in the ring, and a message that arrives in order takes the ring's first: no hashing, and no
  * operation. A receive spills into its table when a message passes it over, when anything must find it by another key,
  * or when one that is not plain is posted behind it. Each spills at most once, so matching takes constant time.
+ *
+ * <p>Where every receive spills, the ring is only a detour, and is bypassed for a while.
  */
 final class PostedReceives implements OperationIndex.Deferred {
+    private static final int SPILLS_BEFORE_BYPASS = 2048;
+    private static final int BYPASSED_POSTS = 16 * SPILLS_BEFORE_BYPASS;
+
     private final ReceiveRing ring = new ReceiveRing();
     private final ReceiveTable<Receive> untagged = new ReceiveTable<>();
     private final ReceiveTable<Receive> tagged = new ReceiveTable<>();
@@ -32,9 +37,16 @@ final class PostedReceives implements OperationIndex.Deferred {
     /** Whether the index knows that the ring may hold receives. */
     private boolean deferred;
 
+    /** The receives that have gone to a table since one was last completed in the ring. */
+    private int spills;
+
     PostedReceives(PendingReceives pending, OperationIndex index) {
         this.pending = pending;
         this.index = index;
+    }
+
+    boolean bypassesRing() {
+        return spills >= SPILLS_BEFORE_BYPASS;
     }
 
     /** Returns a slot behind all others, for the caller to fill. */
@@ -48,7 +60,7 @@ final class PostedReceives implements OperationIndex.Deferred {
     /** Posts an operation behind all others. */
     void add(Receive receive) {
         spillAll();
-        receive.postIn(table(receive.isTagged()));
+        postInTable(receive);
     }
 
     /** Completes the ring's first receive, if that is the one for a message and has room for it. */
@@ -66,6 +78,7 @@ final class PostedReceives implements OperationIndex.Deferred {
         pending.report(slot, source, message.tag(), message.hasData(), message.data(), message.length());
         slot.clear();
         ring.removeFirst(1);
+        spills = 0;
         pending.slotsCompleted(1, message.length());
         return true;
     }
@@ -91,6 +104,7 @@ final class PostedReceives implements OperationIndex.Deferred {
             total += length;
         }
         ring.removeFirst(done);
+        spills = done > 0 ? 0 : spills;
         pending.slotsCompleted(done, total);
         return done;
     }
@@ -164,8 +178,12 @@ final class PostedReceives implements OperationIndex.Deferred {
     }
 
     private void spillFirst() {
-        Receive receive = takeFirst();
+        postInTable(takeFirst());
+    }
+
+    private void postInTable(Receive receive) {
         receive.postIn(table(receive.isTagged()));
+        spills = spills < SPILLS_BEFORE_BYPASS + BYPASSED_POSTS ? spills + 1 : 0;
     }
 
     private Receive takeFirst() {

@@ -34,7 +34,7 @@ sealed class Receive extends PendingOperation permits MultiReceive {
 
     private final PendingReceives owner;
     private final ReceiveTable.Entry<Receive> entry = new ReceiveTable.Entry<>(this);
-    private @Nullable ReceiveTable<Receive> postedIn;
+    private boolean posted;
 
     /** The source that it names. */
     @Nullable
@@ -90,7 +90,9 @@ sealed class Receive extends PendingOperation permits MultiReceive {
 
     void start(Origin newOrigin, boolean isReported, @Nullable ToolkitCounter newCounter, @Nullable Object newContext) {
         begin(Kind.RECEIVE, newCounter, newContext);
-        origin = newOrigin;
+        if (origin != newOrigin) {
+            origin = newOrigin;
+        }
         reported = isReported;
         ignore = 0;
         maxLength = HAS_MEMORY;
@@ -139,12 +141,12 @@ sealed class Receive extends PendingOperation permits MultiReceive {
     }
 
     final boolean isPosted() {
-        return postedIn != null;
+        return posted;
     }
 
     final void postIn(ReceiveTable<Receive> table) {
         table.post(entry, source, tag, ignore);
-        postedIn = table;
+        posted = true;
         sequence = owner.nextSequence();
         track();
         if (source != null) {
@@ -153,8 +155,8 @@ sealed class Receive extends PendingOperation permits MultiReceive {
     }
 
     final void unpost() {
-        requireNonNull(postedIn).remove(entry);
-        postedIn = null;
+        entry.remove();
+        posted = false;
         if (source != null) {
             source.removeWaiter();
         }

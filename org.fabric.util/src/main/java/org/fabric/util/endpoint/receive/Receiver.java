@@ -8,6 +8,7 @@ import org.fabric.api.ReceiveFlag;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.TaggedOperations;
 import org.fabric.util.endpoint.ConnectionHost;
+import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.operation.BackPressure;
@@ -27,12 +28,16 @@ public final class Receiver {
     private final PendingReceives pending;
     private final PostedReceives posted;
     private final UnexpectedQueue unexpected;
+    private final RevocableMatches revocable;
     private final Matcher matcher;
     private final BackPressure backPressure;
     private final Sources sources;
     private final Rights rights;
     private final Peeks peeks;
     private final boolean selective;
+
+    /** Holds a plain receive whose message has come already. */
+    private final ReceiveSlot momentary = new ReceiveSlot();
 
     /** Takes the receives in place of the matcher, where a device does the matching. */
     private @Nullable Consumer<Operation> device;
@@ -42,8 +47,9 @@ public final class Receiver {
         pending = inbox.pending;
         posted = inbox.posted;
         unexpected = inbox.unexpected;
+        revocable = inbox.revocable;
         matcher = inbox.matcher;
-        peeks = new Peeks(pending, unexpected, inbox.revocable, matcher, reporter);
+        peeks = new Peeks(pending, unexpected, revocable, matcher, reporter);
         backPressure = reporter.backPressure();
         rights = new Rights(bindings.info());
         selective = bindings.options().selectiveCompletion();
@@ -73,18 +79,22 @@ public final class Receiver {
             return backPressure.refuse();
         }
         SourceState source = sourceOf(peer);
-        if (!multi && !memory.isFile() && mustWait(source, tagged, tag, ignore)) {
-            ReceiveSlot slot = posted.append();
+        if (!multi && isPlain(memory, source)) {
+            UnexpectedMessage message = unexpected.isEmpty() ? null : unexpected.find(tagged, source, tag, ignore);
+            ReceiveSlot slot = message == null ? posted.append() : momentary;
             slot.setPattern(peer, source, tagged, tag, ignore);
             slot.setMemory(memory, offset, length);
             slot.context = context;
             slot.reported = isReported(flags);
             pending.slotFilled(slot);
-        } else {
-            Receive receive = multi ? pending.startMulti(isReported(flags), context) : start(flags, context);
-            receive.setMemory(memory, offset, length);
-            post(receive, peer, tagged, tag, ignore);
+            if (message != null) {
+                takeUnexpected(message, slot);
+            }
+            return true;
         }
+        Receive receive = multi ? pending.startMulti(isReported(flags), context) : start(flags, context);
+        receive.setMemory(memory, offset, length);
+        post(receive, peer, tagged, tag, ignore);
         return true;
     }
 
@@ -166,10 +176,28 @@ public final class Receiver {
         return peer == null ? null : sources.of(peer);
     }
 
-    private boolean mustWait(@Nullable SourceState source, boolean tagged, long tag, long ignore) {
-        return device == null
-                && (source == null || !source.hasFailed())
-                && (unexpected.isEmpty() || unexpected.find(tagged, source, tag, ignore) == null);
+    private boolean isPlain(HostBuffer memory, @Nullable SourceState source) {
+        return device == null && !memory.isFile() && (source == null || !source.hasFailed()) && !posted.bypassesRing();
+    }
+
+    /** A whole message that fits needs no operation either. */
+    private void takeUnexpected(UnexpectedMessage found, ReceiveSlot slot) {
+        UnexpectedMessage message = unexpected.take(found);
+        Envelope envelope = message.envelope;
+        if (message.rendezvous == null
+                && revocable.isEmpty()
+                && envelope.length() <= slot.length
+                && slot.fill(message.bytes, 0, (int) envelope.length())) {
+            pending.report(
+                    slot, message.source(), envelope.tag(), envelope.hasData(), envelope.data(), envelope.length());
+            slot.clear();
+            pending.slotsCompleted(1, envelope.length());
+            unexpected.free(message);
+        } else {
+            Receive receive = pending.materialize(slot);
+            slot.clear();
+            matcher.matchUnexpected(message, receive);
+        }
     }
 
     private Receive start(ReceiveFlags flags, @Nullable Object context) {

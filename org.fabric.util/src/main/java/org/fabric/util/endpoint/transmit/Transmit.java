@@ -62,7 +62,9 @@ public final class Transmit extends PendingOperation {
     void start(
             Kind kind, Role newRole, SourceState to, @Nullable ToolkitCounter newCounter, @Nullable Object newContext) {
         begin(kind, newCounter, newContext);
-        role = newRole;
+        if (role != newRole) {
+            role = newRole;
+        }
         peer = to.peer();
         flags = NONE;
         copyNow = false;
