@@ -184,6 +184,41 @@ class LargeTransferTest {
     }
 
     @Test
+    void aStalledMessageThatFindsNoRoomMovesNoFurtherUntilAReceiveWantsIt() {
+        try (Station receiver = Station.on(directory, "FI_UNEXPECTED_LIMIT", "1m");
+                Station kept = Station.on(directory);
+                Station held = Station.on(directory);
+                Station healthy = Station.on(directory)) {
+            List<Station> senders = List.of(kept, held, healthy);
+            for (Station sender : senders) {
+                // A heap buffer cannot be fetched without its sender.
+                Buffer message = sender.domain.buffers().wrap(Station.randomBytes(sender.equals(healthy) ? 8 : LARGE));
+                assertThat(sender.endpoint.send(sender.insert(receiver), message, 0, message.size(), "out"))
+                        .isTrue();
+                receiver.pollUntil(() -> receiver.statistic("unexpected.messages") > senders.indexOf(sender));
+            }
+            Buffer target = receiver.direct(new byte[LARGE]);
+            assertThat(receiver.endpoint.receive(target, 0, LARGE, "small")).isTrue();
+            assertThat(receiver.await("small").length()).isEqualTo(8);
+
+            assertThat(kept.await("out", receiver, held).error()).isNull();
+            for (int i = 0; i < 100; i++) {
+                held.poll();
+                receiver.poll();
+            }
+            assertThat(held.ended).isEmpty();
+
+            for (int i = 0; i < 2; i++) {
+                target.put(0, new byte[LARGE]);
+                assertThat(receiver.endpoint.receive(target, 0, LARGE, "large")).isTrue();
+                assertThat(receiver.await("large", held).error()).isNull();
+                assertThat(Station.contentOf(target)).isEqualTo(Station.randomBytes(LARGE));
+            }
+            assertThat(held.await("out", receiver).error()).isNull();
+        }
+    }
+
+    @Test
     void quietChannelsAreParkedAndWakeAgain() {
         try (Station receiver = Station.on(directory)) {
             List<Station> senders =
