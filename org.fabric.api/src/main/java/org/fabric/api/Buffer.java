@@ -21,6 +21,33 @@ public interface Buffer extends AutoCloseable {
     /** Returns whether the memory can only be read. */
     boolean isReadOnly();
 
+    /**
+     * Returns whether the memory is on a device, such as a GPU. Each accessor of such a buffer is a copy by the device's
+     * driver, which takes microseconds, and the buffer has no {@linkplain #asByteBuffer() view}.
+     */
+    default boolean isDevice() {
+        return false;
+    }
+
+    /**
+     * Returns the number of the device that holds the memory.
+     *
+     * @throws FabricException if it is host memory
+     */
+    default int device() {
+        throw FabricException.invalid("the %s is not device memory", this);
+    }
+
+    /**
+     * Returns the device pointer to the first byte, for kernels and other libraries. It is valid until the buffer is
+     * closed or becomes unreachable.
+     *
+     * @throws FabricException if it is host memory
+     */
+    default long deviceAddress() {
+        throw FabricException.invalid("the %s is not device memory", this);
+    }
+
     /** Reads one byte. */
     byte getByte(long offset);
 
@@ -99,7 +126,7 @@ public interface Buffer extends AutoCloseable {
      * <p>The view keeps the memory from being collected. Once an allocated or mapped buffer is closed, its views are still
      * safe to touch, but no longer show its bytes.
      *
-     * @throws FabricException if the range is outside the buffer, or has 2 GiB or more
+     * @throws FabricException if the range is outside the buffer, has 2 GiB or more, or is device memory
      */
     default ByteBuffer asByteBuffer(long offset, long length) {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, this + " cannot be viewed as a byte buffer");

@@ -46,6 +46,34 @@ public interface Buffers {
         throw new FabricException(ErrorCode.NOT_SUPPORTED, "these buffers cannot map " + file + " for reading alone");
     }
 
+    /** Returns the number of devices whose memory can be used, which is 0 unless the domain has {@link Capability#HMEM}. */
+    default int deviceCount() {
+        return 0;
+    }
+
+    /**
+     * Allocates zeroed memory on a device, such as a GPU. It is freed when the buffer is closed or becomes unreachable,
+     * and works in every domain that has {@link Capability#HMEM}.
+     *
+     * @param device from 0 to {@link #deviceCount()} - 1, as the driver numbers them
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} unless this domain has that capability;
+     *     {@link ErrorCode#NO_MEMORY} if the device is full
+     */
+    default Buffer allocateDevice(int device, long size) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, "these buffers have no device memory");
+    }
+
+    /**
+     * Wraps device memory that another library owns, and must not free before the wrapper is closed. Kernels and
+     * background copies that use a range must have finished before an operation on it starts.
+     *
+     * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} unless this domain has {@link Capability#HMEM};
+     *     {@link ErrorCode#INVALID_ARGUMENT} if the address is not in device memory, or the range leaves its allocation
+     */
+    default Buffer wrapDevice(long address, long size) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, "these buffers have no device memory");
+    }
+
     /**
      * Creates zeroed memory to which other processes can {@link #attach}. It does not count towards
      * {@code FI_BUFFER_LIMIT}, as only the pages in use take memory.

@@ -43,7 +43,7 @@ public enum Capability implements Flag {
     TAGGED_DIRECTED_RECV("FI_TAGGED_DIRECTED_RECV", 45, Category.PRIMARY),
     /** One tagged receive can take many messages. */
     TAGGED_MULTI_RECV("FI_TAGGED_MULTI_RECV", 46, Category.SECONDARY),
-    /** Transfers to and from device memory. */
+    /** Transfers to and from {@linkplain Buffers#allocateDevice device memory}. Only hints that name it get it. */
     HMEM("FI_HMEM", 47, Category.PRIMARY),
     /** Every receive must name its source. */
     EXACT_DIRECTED_RECV("FI_EXACT_DIRECTED_RECV", 48, Category.PRIMARY),
