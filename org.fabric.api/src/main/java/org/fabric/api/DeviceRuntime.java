@@ -45,6 +45,9 @@ public interface DeviceRuntime {
      */
     Allocation allocationAt(long address);
 
+    /** Returns the {@linkplain Allocation#id() id} of the allocation that holds an address, or 0. It allocates nothing. */
+    long allocationIdAt(long address);
+
     /**
      * Makes the application's own blocking copies to an allocation land before they return, so that a transfer which
      * starts afterwards sees their bytes. It does not fail for memory that has no such setting.
@@ -93,7 +96,7 @@ public interface DeviceRuntime {
      * @param device the device that holds it
      * @param base the address of its first byte
      * @param size its bytes
-     * @param id differs from that of every other allocation which this process ever has, even at the same address
+     * @param id is not 0, and differs from that of every other allocation which this process ever has, even at the same address
      * @param managed whether the driver moves its pages between host and device, so that only its copies may reach it
      */
     record Allocation(int device, long base, long size, long id, boolean managed) {}
@@ -101,8 +104,14 @@ public interface DeviceRuntime {
     /** Copies that run in the background, in order. One thread at a time uses it, and it allocates nothing. */
     @ConsumerType
     interface CopyStream extends AutoCloseable {
-        /** Starts a copy. Each address is in device memory, in an opened handle, or in host memory, pinned or not. */
-        void copy(long to, long from, long length);
+        /** Starts a copy from host memory, which is all pinned or all not. */
+        void copyToDevice(long to, long from, long length);
+
+        /** Starts a copy to host memory, which is all pinned or all not. */
+        void copyToHost(long to, long from, long length);
+
+        /** Starts a copy between ranges that do not overlap, in device memory or in opened handles. */
+        void copyOnDevice(long to, long from, long length);
 
         /**
          * Returns whether all copies have landed.
