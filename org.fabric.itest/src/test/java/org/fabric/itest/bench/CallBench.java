@@ -18,7 +18,11 @@ import org.fabric.shell.pair.Compilers;
  * calls in a second, and the nanoseconds that a cache line took to cross before and after the spell.
  */
 public final class CallBench {
-    private static final int WARM_UP_SPELLS = 15;
+    /** C2 takes a method up only after thousands of calls, and a stack that is still being compiled runs at half its speed. */
+    private static final int WARM_UP_CALLS = 40_000;
+
+    private static final int QUIET_SPELLS = 3;
+    private static final int MAX_WARM_UP_SPELLS = 80;
     private static final int MEASURED_SPELLS = 7;
     private static final int BOUNCES = 1000;
     private static final Duration SPELL = Duration.ofMillis(150);
@@ -72,19 +76,28 @@ public final class CallBench {
         } else {
             partner.swap(service.listen());
         }
-        // The compilers share the one core of their process, so both sides rest until they have nothing left to do.
-        Compilers compilers = new Compilers();
-        for (int i = 0; i < WARM_UP_SPELLS; i++) {
-            spell();
-            compilers.catchUp(() -> {}, REST_LIMIT);
-            partner.swap("rested");
-        }
+        warmUp(line);
         List<double[]> samples = new ArrayList<>();
         while (samples.size() < MEASURED_SPELLS) {
             samples.add(new double[] {line.crossing(BOUNCES), spell(), line.crossing(BOUNCES)});
         }
         partner.swap("done");
         return samples;
+    }
+
+    /** The compilers share the one core of their process, so both sides rest until they have nothing left to do. */
+    private void warmUp(CacheLine line) throws InterruptedException {
+        Compilers compilers = new Compilers();
+        long calls = 0;
+        int quiet = 0;
+        for (int i = 0; i < MAX_WARM_UP_SPELLS && quiet < QUIET_SPELLS; i++) {
+            line.crossing(BOUNCES);
+            spell();
+            calls += replies.get();
+            boolean cold = compilers.catchUp(() -> {}, REST_LIMIT) || (leads && calls < WARM_UP_CALLS);
+            boolean partnerIsCold = Boolean.parseBoolean(partner.swap(Boolean.toString(cold)));
+            quiet = cold || partnerIsCold ? 0 : quiet + 1;
+        }
     }
 
     /** Returns the calls in a second, which only the leader knows. */
