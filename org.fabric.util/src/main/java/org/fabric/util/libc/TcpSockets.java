@@ -16,12 +16,14 @@ public final class TcpSockets {
     static final int IPV6_V6ONLY = 26;
     static final int IPPROTO_TCP = 6;
     static final int TCP_NODELAY = 1;
+    static final int TCP_CORK = 3;
     static final int TCP_KEEPIDLE = 4;
     static final int TCP_KEEPINTVL = 5;
     static final int TCP_KEEPCNT = 6;
     static final int TCP_USER_TIMEOUT = 18;
     static final int SO_RCVLOWAT = 18;
     static final int MSG_TRUNC = 0x20;
+    static final int MSG_MORE = 0x8000;
     static final int SIOCINQ = 0x541b;
     static final int SIOCOUTQ = 0x5411;
     static final int SOCKADDR_SIZE = 28;
@@ -161,6 +163,11 @@ public final class TcpSockets {
         return Errno.orNegated(Libc.C.send(socket, memory, length, UnixSockets.MSG_NOSIGNAL));
     }
 
+    /** Writes bytes that the kernel may keep until the next write, a {@link #push}, or for 200 ms. */
+    public static long sendCorked(int socket, long memory, long length) {
+        return Errno.orNegated(Libc.C.send(socket, memory, length, UnixSockets.MSG_NOSIGNAL | MSG_MORE));
+    }
+
     /** Reads into an array, off the data path. */
     public static int receive(int socket, byte[] bytes) {
         return (int) Errno.orNegated(Libc.C.recv(socket, bytes, bytes.length, 0));
@@ -182,6 +189,12 @@ public final class TcpSockets {
     public void useNagle(int socket, boolean on) {
         block.bytes.putInt(OPTION, on ? 0 : 1);
         Libc.C.setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, block.address + OPTION, Integer.BYTES);
+    }
+
+    /** Sends what has been {@linkplain #sendCorked corked}, without allocating. */
+    public void push(int socket) {
+        block.bytes.putInt(OPTION, 0);
+        Libc.C.setsockopt(socket, IPPROTO_TCP, TCP_CORK, block.address + OPTION, Integer.BYTES);
     }
 
     /** The family is the first byte of an address. Reuse lets a successor listen while old connections wind down. */

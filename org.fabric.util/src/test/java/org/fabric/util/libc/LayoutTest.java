@@ -151,6 +151,8 @@ class LayoutTest {
         equal(TcpSockets.TCP_USER_TIMEOUT, "TCP_USER_TIMEOUT");
         equal(TcpSockets.SO_RCVLOWAT, "SO_RCVLOWAT");
         equal(TcpSockets.MSG_TRUNC, "MSG_TRUNC");
+        equal(TcpSockets.MSG_MORE, "MSG_MORE");
+        equal(TcpSockets.TCP_CORK, "TCP_CORK");
         equal(TcpSockets.SIOCINQ, "SIOCINQ");
         equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");

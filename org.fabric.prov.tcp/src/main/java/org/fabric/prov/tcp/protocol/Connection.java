@@ -95,7 +95,12 @@ public final class Connection implements Poller.Pollable {
         liveness = domain.hostMonitor.entry(stream, () -> broke(Errno.ETIMEDOUT));
         Events events = new Events();
         sender = new Sender(
-                dialect, requests, new StreamWriter(stream, domain.staging, events), statistics, events::abort);
+                dialect,
+                requests,
+                new StreamWriter(stream, domain.staging, events),
+                domain.newAckPolicy(),
+                statistics,
+                events::abort);
         receiver = new Receiver(stream, dialect, host, peer, sender, domain.staging, spool, statistics, events);
         requests.frames().onAbandon(this::abandon);
     }
@@ -202,6 +207,8 @@ public final class Connection implements Poller.Pollable {
         if (state != ConnectionState.OPEN) {
             return state != ConnectionState.CLOSED && windDown(requireNonNull(failure));
         }
+        // The application has polled again, and so is not about to answer.
+        stream.uncork();
         boolean moved = receiver.isStalled() && read(READS_PER_TURN, false);
         receiver.releaseCredit();
         polling.limitSleep(receiver.probeIfHoldingBack());
@@ -249,8 +256,7 @@ public final class Connection implements Poller.Pollable {
         }
         if (moved) {
             polling.heard();
-            sender.flush();
-            if (receiver.awaitsRoom()) {
+            if (sender.reply() || receiver.awaitsRoom()) {
                 polling.schedule();
             }
         }

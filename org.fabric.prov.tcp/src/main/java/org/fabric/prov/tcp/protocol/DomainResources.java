@@ -53,6 +53,10 @@ public final class DomainResources {
         return poller;
     }
 
+    AckPolicy newAckPolicy() {
+        return new AckPolicy(engine.clock());
+    }
+
     ReadCoalescer newReadCoalescer() {
         return new ReadCoalescer(engine.clock(), readPauseNanos);
     }

@@ -171,6 +171,11 @@ final class ReplyQueue {
         return queue.isEmpty();
     }
 
+    /** Returns whether all that waits is one ACK, which acknowledges one frame. */
+    boolean holdsLoneAck() {
+        return queue.size() == 1 && queue.getFirst().acknowledgements == 1 && signals == 0;
+    }
+
     /** Returns whether the peer must read some replies before it may ask for more. */
     boolean isFull() {
         return limited && (queue.size() >= MAX_REPLIES || fetchedBytes >= MAX_FETCHED_BYTES);

@@ -1,5 +1,7 @@
 package org.fabric.prov.tcp.protocol;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.function.Consumer;
 import org.fabric.api.Completion;
 import org.fabric.prov.tcp.stream.FrameWriter;
@@ -23,6 +25,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     private final ReplyQueue replies;
     private final OutstandingRequests outstanding;
     private final InjectTracker injects = new InjectTracker();
+    private final AckPolicy acks;
     private final SendCredit credit;
     private final FrameScheduler scheduler;
     private final StreamWriter output;
@@ -41,11 +44,13 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
             Dialect dialect,
             RequestQueue requests,
             StreamWriter output,
+            AckPolicy acks,
             Statistics statistics,
             Consumer<Failure> abort) {
         this.dialect = dialect;
         this.requests = requests;
         this.output = output;
+        this.acks = acks;
         this.statistics = statistics;
         this.abort = abort;
         frames = requests.frames();
@@ -74,6 +79,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
 
     /** Sends an injected message at once if nothing is before it, and otherwise queues it. See {@link Route#inject}. */
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        acks.onRequest();
         replies.beforeRequest();
         if (!requests.isEmpty() || !replies.isEmpty() || !writer.isReady() || !credit.tryPay(length)) {
             boolean queued = requests.inject(tagged, tag, hasData, data, buffer, offset, length);
@@ -92,6 +98,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     boolean post(Operation operation) {
         batchedBytes += FrameHeader.MAX_SIZE + operation.length();
         boolean waits = (operation.hasMore() && batchedBytes < Limits.MAX_EAGER) || followsAnRts(operation);
+        acks.onRequest();
         replies.beforeRequest();
         requests.post(operation);
         return waits;
@@ -100,6 +107,18 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
     /** Sends what can be sent, unless the stream is full. Returns whether there was anything. */
     boolean flush() {
         return writer.flush();
+    }
+
+    /** Sends the replies to what has just been read. Returns whether it has left an acknowledgement corked. */
+    boolean reply() {
+        if (!(replies.holdsLoneAck() && requests.isEmpty() && writer.isReady() && acks.onLoneAck())) {
+            writer.flush();
+            return false;
+        }
+        Frame ack = requireNonNull(replies.poll());
+        writer.sendCorked(ack);
+        frames.recycle(ack);
+        return true;
     }
 
     /** Carries on, now that the stream has room. */

@@ -19,6 +19,12 @@ public interface ByteStream {
     /** Writes two ranges with one call, and returns how many bytes it has written or the error. */
     long write(long first, long firstLength, long second, long secondLength);
 
+    /** Writes bytes that wait for the next write or an {@link #uncork()}, and for a few milliseconds at most. */
+    long writeCorked(long address, long length);
+
+    /** Sends the corked bytes, if there are any. */
+    void uncork();
+
     /** Lets the kernel hold a short segment back while another is unacknowledged, or sends what it holds and forbids that. */
     void useNagle(boolean on);
 

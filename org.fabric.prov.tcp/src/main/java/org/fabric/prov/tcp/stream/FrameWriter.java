@@ -139,9 +139,15 @@ public final class FrameWriter<F extends OutboundFrame> {
         if (state != State.READY) {
             return false;
         }
-        output.stage(frame.putHeader(output.buffer(), 0));
-        FrameHeader.putSequence(output.buffer(), 0, sequence++);
+        stageAlone(frame);
         return send(false);
+    }
+
+    /** Leaves a frame without a payload in the stream, for the next one to take along. The writer must be ready. */
+    public void sendCorked(F frame) {
+        stageAlone(frame);
+        output.sendCorked();
+        settle(!output.hasQueuedBytes());
     }
 
     /** Writes nothing more. */
@@ -192,6 +198,11 @@ public final class FrameWriter<F extends OutboundFrame> {
         at = queue.extend(FrameHeader.MIN_SIZE);
         FrameHeader.putCut(queue.bytes(), at, reason);
         return Detachment.CUT;
+    }
+
+    private void stageAlone(F frame) {
+        output.stage(frame.putHeader(output.buffer(), 0));
+        FrameHeader.putSequence(output.buffer(), 0, sequence++);
     }
 
     private Detachment giveUp() {

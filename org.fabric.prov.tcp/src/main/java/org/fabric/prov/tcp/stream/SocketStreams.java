@@ -17,6 +17,7 @@ public final class SocketStreams {
     private final int timeoutMillis;
     private final TcpSockets sockets = new TcpSockets();
     private final TcpInfo info = new TcpInfo();
+    private final CorkTimer cork = new CorkTimer();
 
     /** Takes the time for which a peer's host may be unreachable. */
     public SocketStreams(Engine engine, int timeoutMillis) {
@@ -62,12 +63,25 @@ public final class SocketStreams {
 
         @Override
         public long write(long address, long length) {
-            return TcpSockets.send(socket, address, length);
+            return uncorkedBy(TcpSockets.send(socket, address, length));
         }
 
         @Override
         public long write(long first, long firstLength, long second, long secondLength) {
-            return sockets.send(socket, first, firstLength, second, secondLength);
+            return uncorkedBy(sockets.send(socket, first, firstLength, second, secondLength));
+        }
+
+        @Override
+        public long writeCorked(long address, long length) {
+            if (!cork.arm(socket)) {
+                return write(address, length);
+            }
+            return TcpSockets.sendCorked(socket, address, length);
+        }
+
+        @Override
+        public void uncork() {
+            cork.uncork(socket);
         }
 
         @Override
@@ -118,7 +132,16 @@ public final class SocketStreams {
         @Override
         public void close() {
             unwatch();
+            cork.forget(socket);
             Libc.close(socket);
+        }
+
+        /** Only a write that has taken some bytes sends those that were corked. */
+        private long uncorkedBy(long written) {
+            if (written > 0) {
+                cork.disarm(socket);
+            }
+            return written;
         }
     }
 }

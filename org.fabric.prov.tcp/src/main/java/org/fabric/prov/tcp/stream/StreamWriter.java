@@ -107,6 +107,12 @@ public final class StreamWriter {
         return result == -Errno.EFAULT ? -1 : ofRange;
     }
 
+    /** Writes the staged bytes {@linkplain ByteStream#writeCorked corked}. Nothing may be queued. */
+    void sendCorked() {
+        nagle.beforeWrite(false);
+        keepFrom((int) record(stream.writeCorked(staging.outputAddress, staged)));
+    }
+
     /** Sends what is queued, and returns whether the stream has taken it all. Nothing may be staged. */
     boolean sendQueued() {
         while (!unsent.isEmpty()) {

@@ -82,6 +82,11 @@ final class Simulation implements AutoCloseable {
         }
     }
 
+    /** Lets time pass while nobody polls. */
+    void skip(Duration time) {
+        nanoTime += time.toNanos();
+    }
+
     /** Lets time pass while one side polls now and then. */
     void pass(Duration time, Side awake) {
         for (long left = time.toMillis(); left > 0; left -= 10) {

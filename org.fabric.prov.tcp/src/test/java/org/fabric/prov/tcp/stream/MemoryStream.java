@@ -21,6 +21,7 @@ public final class MemoryStream implements ByteStream {
     private IntConsumer handler;
     private Runnable beforeLongCall;
     private boolean nagle;
+    private int corked;
     private boolean unplugged;
     private long unpluggedNanos;
 
@@ -64,7 +65,7 @@ public final class MemoryStream implements ByteStream {
 
     /** Lets some of the written bytes arrive at the other end. */
     public void deliver(int most) {
-        out.arrived += unplugged ? 0 : Math.min(most, out.inFlight());
+        out.arrived += unplugged ? 0 : Math.min(most, out.inFlight() - corked);
     }
 
     /** Lets nothing more arrive, and tells neither end. */
@@ -126,6 +127,7 @@ public final class MemoryStream implements ByteStream {
             return -errno;
         }
         out.bytes.position(out.bytes.position() + count);
+        corked = count > 0 ? 0 : corked;
         return count == 0 && length > 0 ? -Errno.EAGAIN : count;
     }
 
@@ -138,6 +140,18 @@ public final class MemoryStream implements ByteStream {
         }
         long tail = write(second, secondLength);
         return tail >= 0 ? head + tail : head > 0 ? head : tail;
+    }
+
+    @Override
+    public long writeCorked(long address, long length) {
+        long count = write(address, length);
+        corked = count > 0 ? (int) count : corked;
+        return count;
+    }
+
+    @Override
+    public void uncork() {
+        corked = 0;
     }
 
     @Override
@@ -167,7 +181,7 @@ public final class MemoryStream implements ByteStream {
 
     @Override
     public boolean hasUnsentBytes() {
-        return false;
+        return corked > 0;
     }
 
     @Override
@@ -193,6 +207,7 @@ public final class MemoryStream implements ByteStream {
 
     @Override
     public void close() {
+        uncork();
         unwatch();
         out.ended = true;
         if (in.arrived > 0) {
