@@ -1,15 +1,20 @@
 package org.fabric.prov.shm.bulk;
 
+import java.util.Arrays;
+
 /**
  * Chooses how one sender's messages of about one size are fetched, where both ways are open. One copy by the kernel is
  * the faster between distant cores. Two copies through a ring are the faster between cores that share a cache, since
  * they run at the same time. A scheduler or a hypervisor can change which holds, so both are measured as traffic flows.
  *
- * <p>It keeps to the way that was faster, and now and then gives the other a trial of {@value #SAMPLE_MIB} MiB.
+ * <p>It keeps to the way that was faster, and now and then gives the other a trial of {@value #SAMPLE_MIB} MiB. A sample counts
+ * by the median of its blocks: a trial enters code that is cold, so the JIT compilers take the core for some of it.
  */
 final class CopySelector {
     private static final int SAMPLE_MIB = 16;
     static final long SAMPLE_BYTES = (long) SAMPLE_MIB << 20;
+
+    private static final int BLOCKS = 16;
 
     /** A pair that exchanges less than this never pays for a trial, nor for the ring's memory. */
     static final long BYTES_BEFORE_FIRST_TRIAL = 4 * SAMPLE_BYTES;
@@ -25,9 +30,12 @@ final class CopySelector {
     private long bytesToTrial = BYTES_BEFORE_FIRST_TRIAL;
     private long nanosToTrial;
 
-    // The current sample.
+    // The current sample: its size, the nanoseconds for each byte in its blocks so far, and its unfinished block.
+    private final double[] paces = new double[BLOCKS];
     private long bytes;
-    private long nanos;
+    private int blocks;
+    private long blockBytes;
+    private long blockNanos;
 
     /** That of the last sample of the way in use. */
     private double nanosPerByte;
@@ -43,20 +51,27 @@ final class CopySelector {
             return;
         }
         bytes += length;
-        nanos += tookNanos;
+        blockBytes += length;
+        blockNanos += tookNanos;
+        if (blockBytes >= SAMPLE_BYTES / BLOCKS || bytes >= SAMPLE_BYTES) {
+            paces[blocks++] = (double) blockNanos / blockBytes;
+            blockBytes = 0;
+            blockNanos = 0;
+        }
         if (bytes >= SAMPLE_BYTES) {
+            Arrays.sort(paces, 0, blocks);
+            double median = paces[(blocks - 1) / 2];
             if (inTrial) {
-                endTrial();
+                endTrial(median, (long) (median * bytes));
             } else {
-                endSample();
+                endSample(median, (long) (median * bytes));
             }
             bytes = 0;
-            nanos = 0;
+            blocks = 0;
         }
     }
 
-    private void endSample() {
-        double latest = (double) nanos / bytes;
+    private void endSample(double latest, long nanos) {
         // A way that has become much slower need not wait for its rival's turn.
         boolean slowedDown = nanosPerByte > 0 && latest > 2 * nanosPerByte;
         nanosPerByte = latest;
@@ -65,8 +80,7 @@ final class CopySelector {
         inTrial = bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && streamingIsFaster));
     }
 
-    private void endTrial() {
-        double latest = (double) nanos / bytes;
+    private void endTrial(double latest, long nanos) {
         inTrial = false;
         nanosToTrial = PAUSE_FACTOR * nanos;
         if (latest < MARGIN * nanosPerByte) {

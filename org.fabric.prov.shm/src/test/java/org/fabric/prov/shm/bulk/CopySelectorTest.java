@@ -30,6 +30,15 @@ class CopySelectorTest {
         }
     }
 
+    @Test
+    void aPauseInATrialDoesNotDecideIt() {
+        while (!selector.streams()) {
+            selector.record(false, MESSAGE, 100_000);
+        }
+        selector.record(true, MESSAGE, 20_000_000);
+        assertThat(shareOfTimeStreaming(300, 100, 60)).isGreaterThan(0.7);
+    }
+
     private double shareOfTimeStreaming(int messages, long kernelMicros, long streamMicros) {
         long streaming = 0;
         long total = 0;
