@@ -22,8 +22,9 @@ public interface Route {
 
     /**
      * Takes a send as {@link #inject} does, if that alone completes it. This spares the send an {@link Operation}.
+     * The route then calls {@link org.fabric.util.progress.Engine#followEagerSend}, as its peer may have died long ago.
      *
-     * @return false, having done nothing, to get it through {@link #post}
+     * @return false, if the peer will never get the message, to have it sent in the ordinary way
      */
     @Internal
     default boolean sendEager(

@@ -54,7 +54,7 @@ public final class Engine extends DomainLock {
     private long lastCheckNanos;
     private long lastWorkNanos;
 
-    // For eager sends; see catchUpOnce.
+    // For eager sends; see followEagerSend.
     private boolean caughtUp;
     private boolean uncheckedSends;
     private boolean late;
@@ -210,22 +210,17 @@ public final class Engine extends DomainLock {
     }
 
     /**
-     * Catches up for the first eager send after a poll, and returns whether it did. The clock would double the cost of
+     * Catches up behind the first eager send after a poll, while its message travels. The clock would double the cost of
      * the others, so they go unchecked until the next poll; see {@link #mayHaveSentLate}.
      */
     @Internal
-    public boolean catchUpOnce() {
+    public void followEagerSend() {
         if (caughtUp) {
-            return false;
+            uncheckedSends = true;
+        } else {
+            catchUp();
+            caughtUp = true;
         }
-        catchUp();
-        caughtUp = true;
-        return true;
-    }
-
-    @Internal
-    public void noteUncheckedSend() {
-        uncheckedSends = true;
     }
 
     /** Returns whether a poll is needed to learn if eager sends were made in time. */

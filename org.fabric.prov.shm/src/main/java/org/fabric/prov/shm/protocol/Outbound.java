@@ -22,6 +22,7 @@ import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 final class Outbound extends Channel {
     private static final int NO_REPLY = -1;
 
+    private final Engine engine;
     private final RequestEncoder encoder;
     private final Requests requests = new Requests(this::abandon);
     private final ArrayDeque<Request> queued = new ArrayDeque<>();
@@ -54,6 +56,9 @@ final class Outbound extends Channel {
     private boolean refused;
     private boolean turnedDown;
 
+    /** Whether the channel has ended with the last eager send unread. */
+    private boolean lostEagerSend;
+
     Outbound(
             TransportHost host,
             Source source,
@@ -63,6 +68,7 @@ final class Outbound extends Channel {
             ActiveChannels activeChannels,
             Statistics statistics) {
         super(host, source, connection, true, options.sealable(), owner, activeChannels, statistics);
+        engine = host.engine();
         sealable = options.sealable();
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
@@ -97,7 +103,8 @@ final class Outbound extends Channel {
         }
         sentUpTo = encoder.position();
         doorbell.ring();
-        return true;
+        engine.followEagerSend();
+        return !lostEagerSend;
     }
 
     boolean post(Operation operation) {
@@ -141,10 +148,10 @@ final class Outbound extends Channel {
 
     /** Seals the channel, and gives up what the receiver has not served. */
     void handOver(Handover handover) {
-        long start = host.engine().clock().nanoTime();
+        long start = engine.clock().nanoTime();
         // A receiver holds the gate for microseconds, unless its process is paused just then.
         while (!gate.trySeal()) {
-            long waited = host.engine().clock().nanoTime() - start;
+            long waited = engine.clock().nanoTime() - start;
             Violations.unless(
                     waited < handoverNanos && (!connection.hasHungUp() || gate.trySeal()),
                     "a turn at the ring that it did not end, in milliseconds",
@@ -160,7 +167,8 @@ final class Outbound extends Channel {
 
     /** Reports messages that the application takes for sent, if the receiver will never read them. */
     void reportUnread(Failure why) {
-        long unconfirmed = host.engine().mayHaveSentLate() ? Math.max(injectedUpTo, sentUpTo) : injectedUpTo;
+        lostEagerSend = gate.position() < sentUpTo;
+        long unconfirmed = engine.mayHaveSentLate() ? Math.max(injectedUpTo, sentUpTo) : injectedUpTo;
         if (turnedDown ? encoder.position() > 0 : gate.position() < unconfirmed) {
             host.fault(
                     source,

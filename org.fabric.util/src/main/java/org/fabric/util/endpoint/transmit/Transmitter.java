@@ -113,7 +113,6 @@ public final class Transmitter {
         if (length > injectSize || flags.has(TransmitFlag.DELIVERY_COMPLETE) || memory.isFile()) {
             return false;
         }
-        boolean checked = engine.catchUpOnce();
         SourceState target = sources.of(peer);
         Route route = target.route();
         boolean hasData = flags.has(TransmitFlag.REMOTE_DATA);
@@ -121,9 +120,6 @@ public final class Transmitter {
                 || !hasRoom(target)
                 || !route.sendEager(tagged, tag, hasData, data, memory, offset, (int) length)) {
             return false;
-        }
-        if (!checked) {
-            engine.noteUncheckedSend();
         }
         countSend(length);
         if (isReported(flags)) {
