@@ -5,7 +5,7 @@ public final class CommonSettings {
     /** How long a wait polls before it sleeps. */
     public static final Setting<Integer> WAIT_SPIN_MICROS = Setting.integer(
             "FI_WAIT_SPIN_US",
-            50,
+            100,
             0,
             Integer.MAX_VALUE,
             "Microseconds without traffic after which a wait stops polling and sleeps.");

@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Copies payloads. Those of middling size go into one buffer off the heap, from which transports send without another
  * copy, and the rest go on the heap.
  *
- * <p>The buffer is used round and round, skipping what is still in use. Memory that was freed last is still in the cache of
- * the peer that has read it, and writing there takes twice as long as writing to memory that is in no cache.
+ * <p>A payload takes the first free blocks of the buffer or, as {@link ReusePolicy} chooses, the next ones in rotation.
  */
 final class BodyPool {
     private static final int BLOCK_BYTES = 8 << 10;
@@ -20,6 +19,7 @@ final class BodyPool {
 
     private final Buffers buffers;
     private final BitSet used = new BitSet(0);
+    private final ReusePolicy policy = new ReusePolicy();
     private int cursor;
     private @Nullable Buffer slab;
     private boolean triedToAllocate;
@@ -41,7 +41,9 @@ final class BodyPool {
             return wrap(payload.clone());
         }
         long offset = (long) first * BLOCK_BYTES;
+        long start = System.nanoTime();
         memory.put(offset, payload);
+        policy.record(payload.length, System.nanoTime() - start);
         return new Body(memory, offset, payload.length, this);
     }
 
@@ -60,11 +62,11 @@ final class BodyPool {
 
     /** Returns the first of a run of free blocks, which it marks as used, or -1. */
     private int take(int count) {
-        int first = findRun(cursor, count);
+        int first = policy.reuses() ? -1 : findRun(cursor, count);
         first = first < 0 ? findRun(0, count) : first;
         if (first >= 0) {
-            cursor = first + count;
-            used.set(first, cursor);
+            used.set(first, first + count);
+            cursor = policy.reuses() ? Math.max(cursor, first + count) : first + count;
         }
         return first;
     }

@@ -51,6 +51,11 @@ public final class DirectCopy {
         return allowed && !refused && transfer.senderAddress != 0 && !imported.has(transfer) && targetOf(transfer) != 0;
     }
 
+    /** Returns whether a transfer is one plain copy from an exported buffer to an array. */
+    boolean isMappedToHeap(Transfer transfer) {
+        return imported.has(transfer) && targetOf(transfer) == 0;
+    }
+
     /** Copies the next bytes of a transfer, or returns false if the whole of it must be streamed instead. */
     boolean copy(Transfer transfer, Payload target, int length) {
         if (!allowed || transfer.senderAddress == 0 || !stands(transfer)) {

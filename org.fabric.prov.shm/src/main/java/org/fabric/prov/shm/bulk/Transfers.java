@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** Moves the large transfers of one inbound channel, a bounded piece at a time. */
 public final class Transfers {
     private static final int BYTES_PER_POLL = 1 << 20;
+    private static final int HEAP_BYTES_PER_POLL = 128 << 10;
 
     /** A sender that sends no piece for this long is busy with something else. */
     private static final long STALL_NANOS = 50_000;
@@ -54,6 +55,9 @@ public final class Transfers {
     private int started;
 
     private long budget;
+
+    /** The bytes of the transfers into arrays that have begun since the last copy, and that need nothing of their sender. */
+    private long bytesForHeap;
 
     // The bytes that were copied directly, and those that were sent back for reads.
     private long copied;
@@ -90,6 +94,14 @@ public final class Transfers {
 
     public boolean blocksRequests() {
         return access != null;
+    }
+
+    /**
+     * Returns whether this poll had better match no more messages. A receive that allocates has just zeroed its array, which
+     * should be filled and handled while it is still in the cache.
+     */
+    public boolean fillsCache() {
+        return bytesForHeap >= HEAP_BYTES_PER_POLL;
     }
 
     public long moved() {
@@ -142,6 +154,7 @@ public final class Transfers {
         transfer.byChoice = false;
         transfer.timed = !transfer.equals(access) && transfer.length > 0 && directCopy.isByKernel(transfer);
         transfer.startNanos = transfer.timed ? clock.nanoTime() : 0;
+        bytesForHeap += directCopy.isMappedToHeap(transfer) ? transfer.length : 0;
         operation.carriedBy(transfer);
         schedule(transfer, stage);
     }
@@ -175,6 +188,7 @@ public final class Transfers {
         if (isStreamingByChoice()) {
             work += watchSender(work > 0);
         }
+        bytesForHeap = 0;
         budget = BYTES_PER_POLL;
         while (!ready.isEmpty() && budget > 0 && step(ready.getFirst())) {
             work++;

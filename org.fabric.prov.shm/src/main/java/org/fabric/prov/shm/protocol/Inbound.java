@@ -254,6 +254,9 @@ final class Inbound extends Channel {
             }
             requests.consume();
             count++;
+            if (limit <= BATCH && transfers.fillsCache()) {
+                break;
+            }
         }
         return count;
     }
