@@ -17,6 +17,7 @@
     <module>org.fabric.prov.efa</module>
     <module>org.fabric.prov.tcp</module>
     <module>org.fabric.prov.verbs</module>
+    <module>org.fabric.cuda</module>
     <module>org.fabric.group</module>
     <module>org.fabric.nio</module>
     <module>org.fabric.shell</module>
@@ -79,6 +80,11 @@
       <dependency>
         <groupId>org.fabric</groupId>
         <artifactId>org.fabric.core</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.cuda</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -60,6 +60,11 @@
     </dependency>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.cuda</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.group</artifactId>
       <scope>test</scope>
     </dependency>

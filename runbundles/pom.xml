@@ -29,6 +29,16 @@
     </dependency>
     <dependency>
       <groupId>org.fabric</groupId>
+      <artifactId>org.fabric.cuda</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>com.github.jnr</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.fabric</groupId>
       <artifactId>org.fabric.nio</artifactId>
     </dependency>
     <dependency>

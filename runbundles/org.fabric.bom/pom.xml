@@ -24,6 +24,11 @@
       </dependency>
       <dependency>
         <groupId>org.fabric</groupId>
+        <artifactId>org.fabric.cuda</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.fabric</groupId>
         <artifactId>org.fabric.group</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <features xmlns="http://karaf.apache.org/xmlns/features/v1.6.0" name="org.fabric-${project.version}">
-  <feature name="fabric" version="${project.version}" description="Every provider, and the commands">
+  <feature name="fabric" version="${project.version}" description="Every provider, CUDA and the commands">
+    <feature>fabric-cuda</feature>
     <feature>fabric-efa</feature>
     <feature>fabric-shm</feature>
     <feature>fabric-tcp</feature>
@@ -38,6 +39,11 @@
   <feature name="fabric-verbs" version="${project.version}" description="InfiniBand and RoCE">
     <feature>fabric-core</feature>
     <bundle>mvn:org.fabric/org.fabric.prov.verbs/${project.version}</bundle>
+  </feature>
+
+  <feature name="fabric-cuda" version="${project.version}" description="Buffers in the memory of NVIDIA GPUs">
+    <feature>fabric-core</feature>
+    <bundle>mvn:org.fabric/org.fabric.cuda/${project.version}</bundle>
   </feature>
 
   <feature name="fabric-nio" version="${project.version}" description="A SelectorProvider whose sockets use the fabric">

@@ -14,10 +14,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.osgi.framework.Constants;
 
-/** Imports go one way: every bundle may use the API, providers the toolkit too, and none a provider or the core. */
+/** Imports go one way: every bundle may use the API, providers and CUDA the toolkit too, and none those or the core. */
 class ImportRuleIT {
     private static final String API = "org.fabric.api";
     private static final String CORE = "org.fabric.core";
+    private static final String CUDA = "org.fabric.cuda";
     private static final String GROUP = "org.fabric.group";
     private static final String NIO = "org.fabric.nio";
     private static final String SHELL = "org.fabric.shell";
@@ -38,8 +39,8 @@ class ImportRuleIT {
     @ParameterizedTest
     @MethodSource("bundles")
     void importsGoOneWay(String bundle) throws IOException {
-        List<String> allowed =
-                List.of(API, bundle.startsWith(PROVIDERS) ? UTIL : bundle.equals(SHELL) ? GROUP : bundle);
+        boolean usesToolkit = bundle.startsWith(PROVIDERS) || bundle.equals(CUDA);
+        List<String> allowed = List.of(API, usesToolkit ? UTIL : bundle.equals(SHELL) ? GROUP : bundle);
         assertThat(packages(bundle, Constants.IMPORT_PACKAGE))
                 .noneMatch(name -> name.startsWith("sun.") || name.startsWith("jdk.internal."))
                 .filteredOn(name -> name.startsWith("org.fabric."))

@@ -1,0 +1,5 @@
+/**
+ * The CUDA bundle, and the commands and collectives on device memory. Classes named {@code *OnGpu} need a JVM that has a
+ * driver, real or emulated, and those named {@code *OnEmulator} need {@code rigs/cuda-sim}. {@code CudaIT} runs both.
+ */
+package org.fabric.itest.cuda;
