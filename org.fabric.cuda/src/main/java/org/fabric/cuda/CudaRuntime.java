@@ -81,15 +81,19 @@ public final class CudaRuntime implements DeviceRuntime {
 
     @Override
     public void synchronizeCopies(Allocation allocation) {
+        Context owner = ownerOf(allocation.base());
         Slots on = new Slots(1);
         on.set(0, 1);
-        Context owner = ownerOf(allocation.base());
-        int result = owner.attempt(
-                DriverCall.POINTER_SET_ATTRIBUTE,
-                on.address(0),
-                Abi.CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
-                allocation.base());
-        Reference.reachabilityFence(on);
+        int result;
+        try {
+            result = owner.attempt(
+                    DriverCall.POINTER_SET_ATTRIBUTE,
+                    on.address(0),
+                    Abi.CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                    allocation.base());
+        } finally {
+            Reference.reachabilityFence(on);
+        }
         if (isRefusal(result)) {
             synchronizeAllCopies(owner);
         } else {
@@ -128,7 +132,11 @@ public final class CudaRuntime implements DeviceRuntime {
         }
         Slots opened = new Slots(1);
         context(device)
-                .call(DriverCall.IPC_OPEN_MEM_HANDLE, opened.address(0), handle, Abi.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+                .call(
+                        DriverCall.IPC_OPEN_MEM_HANDLE,
+                        opened.address(0),
+                        handle,
+                        Abi.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
         return opened.getLong(0);
     }
 

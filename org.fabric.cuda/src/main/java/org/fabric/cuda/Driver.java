@@ -72,12 +72,11 @@ final class Driver {
         if (result == CUDA_SUCCESS) {
             return;
         }
-        ErrorCode code =
-                switch (result) {
-                    case CUDA_ERROR_OUT_OF_MEMORY -> ErrorCode.NO_MEMORY;
-                    case CUDA_ERROR_NOT_SUPPORTED -> ErrorCode.NOT_SUPPORTED;
-                    default -> ErrorCode.IO_ERROR;
-                };
+        ErrorCode code = switch (result) {
+            case CUDA_ERROR_OUT_OF_MEMORY -> ErrorCode.NO_MEMORY;
+            case CUDA_ERROR_NOT_SUPPORTED -> ErrorCode.NOT_SUPPORTED;
+            default -> ErrorCode.IO_ERROR;
+        };
         throw failure(code, function.symbol.replace("_v2", "") + " failed: " + describe(result));
     }
 

@@ -27,8 +27,8 @@ final class PointerQuery {
             values.set(i, 0);
         }
         DriverCall function = DriverCall.POINTER_GET_ATTRIBUTES;
-        int result = driver.invoke(
-                function, attributes.length, names.address(0), pointersToValues.address(0), address, 0);
+        int result =
+                driver.invoke(function, attributes.length, names.address(0), pointersToValues.address(0), address, 0);
         // Some drivers answer so for an address that they do not know, although the manual promises zeros.
         if (result == Abi.CUDA_ERROR_INVALID_VALUE || result == Abi.CUDA_ERROR_INVALID_CONTEXT) {
             return false;

@@ -50,7 +50,8 @@ final class Pointers {
     synchronized Context ownerOf(long address) {
         if (!full.findsDeviceMemory(address)) {
             throw Driver.failure(
-                    ErrorCode.INVALID_ARGUMENT, "the address 0x" + Long.toHexString(address) + " is not in device memory");
+                    ErrorCode.INVALID_ARGUMENT,
+                    "the address 0x" + Long.toHexString(address) + " is not in device memory");
         }
         long owner = full.get(CU_POINTER_ATTRIBUTE_CONTEXT);
         return owner == 0 ? devices.context(lastDevice()) : new Context(driver, owner);

@@ -67,8 +67,8 @@ class HeaderIT {
 
     @Test
     void wrongClaimsAreNoticed() {
-        List<String> wrong =
-                List.of("CUDA_ERROR_NOT_READY == 601", declares("cuMemFree_v2(int)"), declares("cuMemFree(CUdeviceptr)"));
+        List<String> wrong = List.of(
+                "CUDA_ERROR_NOT_READY == 601", declares("cuMemFree_v2(int)"), declares("cuMemFree(CUdeviceptr)"));
         Toolkit.file("include/cuda.h");
         assertThatThrownBy(() -> check(wrong)).hasMessageContainingAll("claim 0", "claim 1", "claim 2");
     }

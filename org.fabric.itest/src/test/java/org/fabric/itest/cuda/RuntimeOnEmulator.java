@@ -55,7 +55,8 @@ class RuntimeOnEmulator {
     void anAllocationThatFailsLeavesNothingBehind(String function) {
         List<Long> before = List.of(CudaSim.live("allocation"), CudaSim.live("stream"));
         CudaSim.fail(function + "=999:0:1");
-        assertFails(ErrorCode.IO_ERROR, function + " failed: CUDA_ERROR_UNKNOWN (999)", () -> runtime.allocate(0, SIZE));
+        assertFails(
+                ErrorCode.IO_ERROR, function + " failed: CUDA_ERROR_UNKNOWN (999)", () -> runtime.allocate(0, SIZE));
         assertThat(List.of(CudaSim.live("allocation"), CudaSim.live("stream"))).isEqualTo(before);
         assertThat(ForeignLibrary.currentContext()).isZero();
     }

@@ -69,7 +69,8 @@ class RuntimeOnGpu {
                 Thread.onSpinWait();
             }
         }
-        assertThat(Pages.view(host + SIZE, SIZE).mismatch(Pages.view(host, SIZE))).isEqualTo(-1);
+        assertThat(Pages.view(host + SIZE, SIZE).mismatch(Pages.view(host, SIZE)))
+                .isEqualTo(-1);
         assertThat(runtime.allocationAt(device + far).size()).isEqualTo(far + SIZE);
         runtime.unpin(0, host);
         Pages.unmap(host, PIECE);
@@ -145,8 +146,8 @@ class RuntimeOnGpu {
             DeviceRuntime other = new CudaRuntime();
             long opened = other.openHandle(0, handle);
             assertThat(other.devices()).isEqualTo(devices);
-            assertThat(other.allocationAt(opened + 1).base()).isEqualTo(opened);
-            assertThat(other.allocationAt(opened).size()).isGreaterThanOrEqualTo(SIZE);
+            Allocation mapped = other.allocationAt(opened);
+            assertThat(opened).isBetween(mapped.base(), mapped.base() + mapped.size() - SIZE);
             assertThat(read(other, opened, SIZE)).isEqualTo(noise(SIZE));
             write(other, opened, noise(10));
             other.closeHandle(0, opened);

@@ -43,8 +43,11 @@ public final class NativeLibrary {
         byte[] name = (soname + '\0').getBytes(UTF_8);
         NativeBlock block = new NativeBlock(name.length);
         block.bytes.put(name);
-        call(Library.getDefault().getSymbolAddress("dlopen"), block.address, RTLD_LAZY, 0, 0, 0);
-        Reference.reachabilityFence(block);
+        try {
+            call(Library.getDefault().getSymbolAddress("dlopen"), block.address, RTLD_LAZY, 0, 0, 0);
+        } finally {
+            Reference.reachabilityFence(block);
+        }
         return new NativeLibrary(library);
     }
 
@@ -75,7 +78,8 @@ public final class NativeLibrary {
         private final HeapInvocationBuffer arguments;
 
         public StructCall(long pointer, byte[] struct, int number) {
-            Type bytes = Struct.newStruct(Collections.nCopies(struct.length, Type.UINT8).toArray(Type[]::new));
+            Type bytes = Struct.newStruct(
+                    Collections.nCopies(struct.length, Type.UINT8).toArray(Type[]::new));
             signature = CallContext.getCallContext(
                     Type.SINT, new Type[] {Type.POINTER, bytes, Type.SINT}, CallingConvention.DEFAULT, false);
             arguments = new HeapInvocationBuffer(signature);
@@ -93,6 +97,9 @@ public final class NativeLibrary {
     private static final class Words {
         static final Invoker INVOKER = Invoker.getInstance();
         static final CallContext FIVE = CallContext.getCallContext(
-                Type.SINT64, Collections.nCopies(5, Type.SINT64).toArray(Type[]::new), CallingConvention.DEFAULT, false);
+                Type.SINT64,
+                Collections.nCopies(5, Type.SINT64).toArray(Type[]::new),
+                CallingConvention.DEFAULT,
+                false);
     }
 }
