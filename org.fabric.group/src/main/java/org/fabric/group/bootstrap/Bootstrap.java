@@ -34,7 +34,8 @@ public interface Bootstrap extends AutoCloseable {
 
     /**
      * Returns a bootstrap in which rank 0 listens at a port, and the others call it until it answers. Until all ranks have
-     * joined, whoever can reach that port can claim a rank.
+     * joined, whoever can reach that port can claim a rank. A caller whose rank is taken, or whose size differs, fails
+     * alone.
      *
      * @param host the name or the address of rank 0's host. Unless it is loopback, rank 0 listens at all its addresses.
      */

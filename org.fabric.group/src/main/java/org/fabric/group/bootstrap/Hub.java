@@ -17,16 +17,24 @@ import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Rank 0 of a {@link Star}. It listens until all ranks have called, and drops callers that are no ranks. */
+/**
+ * Rank 0 of a {@link Star}. It listens until all ranks have called. A caller that is no rank of this job is turned away,
+ * and the others go on joining. Until the first round is complete, a rank whose connection ends may call again.
+ */
 final class Hub extends Star {
-    private static final int HEADER_BYTES = 3 * Integer.BYTES;
+    private static final Logger LOG = LoggerFactory.getLogger(Hub.class);
 
     private final @Nullable Link[] links;
     private @Nullable ServerSocketChannel listener;
 
     private byte[] @Nullable [] values;
     private int given;
+
+    /** The latest thing to go wrong, which may be why a rank is missing in the end. */
+    private @Nullable String incident;
 
     Hub(int size, MeetingPoint point) {
         super(0, size, point);
@@ -48,8 +56,11 @@ final class Hub extends Star {
                 serve(sockets, listener);
             }
         } catch (FabricException e) {
-            tellAll(sockets, e);
-            throw e;
+            FabricException failure = e.code() == ErrorCode.TIMED_OUT && incident != null
+                    ? new FabricException(e.code(), e.getMessage() + "; " + incident)
+                    : e;
+            tellAll(sockets, failure);
+            throw failure;
         }
         listener.close();
         List<byte[]> all = Stream.of(values).map(Objects::requireNonNull).toList();
@@ -73,15 +84,22 @@ final class Hub extends Star {
     private void serve(Selector sockets, ServerSocketChannel door) throws IOException {
         sockets.select(LOOK_MILLIS);
         for (SelectionKey key : sockets.selectedKeys()) {
+            if (!key.isValid()) {
+                continue;
+            }
             if (key.attachment() instanceof Link link) {
                 read(link);
-            } else if (key.isValid()) {
+            } else {
                 for (SocketChannel caller = door.accept(); caller != null; caller = door.accept()) {
                     read(new Link(caller, sockets, HEADER_BYTES + MAX_VALUE_BYTES));
                 }
             }
         }
         sockets.selectedKeys().clear();
+        if (given == size() && isListening()) {
+            // This is the last moment at which a rank that has ended can be replaced.
+            Stream.of(links).filter(Objects::nonNull).toList().forEach(this::read);
+        }
     }
 
     private void read(Link link) {
@@ -93,30 +111,79 @@ final class Hub extends Star {
             if (frame.remaining() < HEADER_BYTES || frame.getInt() != MAGIC) {
                 throw new ProtocolException("it speaks another protocol");
             }
-            admit(link, frame.getInt(), frame.getInt());
+            int rank = frame.getInt();
+            int size = frame.getInt();
+            int nonce = frame.getInt();
+            if (link.rank < 0 && !admit(link, rank, size, nonce)) {
+                return;
+            }
+            if (rank != link.rank || values[rank] != null) {
+                throw new ProtocolException("it has spoken out of turn");
+            }
             byte[] value = new byte[frame.remaining()];
             frame.get(value);
-            give(link.rank, value);
+            give(rank, value);
         } catch (IOException e) {
             link.close();
-            if (link.rank >= 0) {
+            if (link.rank >= 0 && !isListening()) {
                 throw lost(link, e);
+            }
+            if (link.rank >= 0) {
+                forget(link);
+                note(lost(link, e).getMessage());
             }
         }
     }
 
-    private void admit(Link link, int rank, int size) {
+    /** Returns whether a new caller is the rank that it claims to be. The first to claim a rank keeps it while it lives. */
+    private boolean admit(Link link, int rank, int size, int nonce) {
         if (size != size() || rank <= 0 || rank >= size) {
-            throw FabricException.invalid(
-                    "rank %d belongs to a job of %d ranks, but rank 0 to one of %d", rank, size, size());
+            return refuse(
+                    link,
+                    "rank %d belongs to a job of %d ranks, but rank 0 to one of %d".formatted(rank, size, size()));
         }
-        if (link.rank < 0 && links[rank] == null) {
-            link.rank = rank;
-            links[rank] = link;
+        Link holder = links[rank];
+        if (holder != null && isListening()) {
+            if (holder.nonce == nonce) {
+                forget(holder);
+            } else {
+                // This notices a process that has ended, and been started again.
+                read(holder);
+            }
         }
-        if (link.rank != rank || values[rank] != null) {
-            throw FabricException.invalid("two processes claim to be rank %d", rank);
+        if (links[rank] != null) {
+            return refuse(link, "two processes claim to be rank " + rank);
         }
+        link.rank = rank;
+        link.nonce = nonce;
+        links[rank] = link;
+        return true;
+    }
+
+    private boolean refuse(Link link, String reason) {
+        tell(link, new FabricException(ErrorCode.INVALID_ARGUMENT, reason));
+        link.close();
+        note("a caller was turned away: " + reason);
+        return false;
+    }
+
+    private void forget(Link link) {
+        link.close();
+        links[link.rank] = null;
+        values[link.rank] = null;
+        given--;
+    }
+
+    /** A caller that keeps trying is logged once. */
+    private void note(String event) {
+        if (!event.equals(incident)) {
+            LOG.warn("Rank 0 goes on waiting at {}, though {}", point, event);
+        }
+        incident = event;
+    }
+
+    private boolean isListening() {
+        return listener != null && listener.isOpen();
     }
 
     private void give(int rank, byte[] value) {
@@ -153,18 +220,23 @@ final class Hub extends Star {
     }
 
     private static void tellAll(Selector sockets, FabricException failure) {
-        byte[] reason = failure.getMessage().getBytes(StandardCharsets.UTF_8);
-        ByteBuffer frame = Link.newFrame(2 * Integer.BYTES + reason.length);
-        frame.putInt(MAGIC).putInt(failure.code().code()).put(reason);
         for (SelectionKey key : List.copyOf(sockets.keys())) {
             if (key.isValid() && key.attachment() instanceof Link link) {
-                try {
-                    link.queue(frame);
-                    link.flush();
-                } catch (IOException e) {
-                    link.close();
-                }
+                tell(link, failure);
             }
+        }
+    }
+
+    private static void tell(Link link, FabricException failure) {
+        byte[] reason = failure.getMessage().getBytes(StandardCharsets.UTF_8);
+        link.queue(Link.newFrame(2 * Integer.BYTES + reason.length)
+                .putInt(MAGIC)
+                .putInt(failure.code().code())
+                .put(reason));
+        try {
+            link.flush();
+        } catch (IOException e) {
+            link.close();
         }
     }
 

@@ -14,6 +14,8 @@ final class Link {
     /** The other side's rank, or -1 while rank 0 does not know it. */
     int rank = -1;
 
+    int nonce;
+
     private final SocketChannel channel;
     private final SelectionKey key;
     private final int maxFrameBytes;

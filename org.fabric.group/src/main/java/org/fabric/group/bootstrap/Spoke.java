@@ -5,24 +5,30 @@ import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.Selector;
-import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
 
-/** A rank other than 0 of a {@link Star}. */
+/**
+ * A rank other than 0 of a {@link Star}. It keeps calling until it has its first answer, since rank 0 may start late or
+ * start again, and a proxy in front of it may accept calls that it then drops.
+ */
 final class Spoke extends Star {
     private static final long FIRST_PAUSE_MILLIS = 5;
 
     /** Rank 0 knows who is missing, so it gets this long beyond the time limit to say so. */
     private static final Duration COURTESY = Duration.ofSeconds(1);
 
+    private final int nonce = UUID.randomUUID().hashCode();
+
+    /** The connection that has brought the first answer. */
     private @Nullable Link link;
 
     Spoke(int rank, int size, MeetingPoint point) {
@@ -30,30 +36,12 @@ final class Spoke extends Star {
     }
 
     @Override
-    List<byte[]> exchange(Selector sockets, byte[] value, Deadline deadline) throws IOException {
+    List<byte[]> exchange(Selector sockets, byte[] value, Deadline deadline) {
         if (link == null) {
-            long most = 2L * Integer.BYTES + (long) size() * (Integer.BYTES + MAX_VALUE_BYTES);
-            link = new Link(call(deadline), sockets, (int) Math.min(most, Integer.MAX_VALUE - Long.BYTES));
+            return callUntilAnswered(sockets, value, deadline);
         }
-        link.queue(Link.newFrame(3 * Integer.BYTES + value.length)
-                .putInt(MAGIC)
-                .putInt(rank())
-                .putInt(size())
-                .put(value));
         try {
-            while (true) {
-                link.flush();
-                ByteBuffer answer = link.receive();
-                if (answer != null) {
-                    return parse(answer);
-                }
-                deadline.check(COURTESY, () -> "not all " + size() + " ranks have joined");
-                sockets.select(LOOK_MILLIS);
-                sockets.selectedKeys().clear();
-            }
-        } catch (ProtocolException | BufferUnderflowException e) {
-            throw new FabricException(
-                    ErrorCode.PROTOCOL_ERROR, "what listens at " + point + " is not rank 0 of a job", e);
+            return ask(link, sockets, value, deadline);
         } catch (IOException e) {
             point.checkRanks();
             throw new FabricException(
@@ -61,15 +49,49 @@ final class Spoke extends Star {
         }
     }
 
-    private SocketChannel call(Deadline deadline) {
+    private List<byte[]> callUntilAnswered(Selector sockets, byte[] value, Deadline deadline) {
+        long most = 2L * Integer.BYTES + (long) size() * (Integer.BYTES + MAX_VALUE_BYTES);
         for (long pause = FIRST_PAUSE_MILLIS; ; pause = Math.min(2 * pause, LOOK_MILLIS)) {
+            Link attempt = null;
             try {
-                return point.call();
+                attempt = new Link(point.call(), sockets, (int) Math.min(most, Integer.MAX_VALUE - Long.BYTES));
+                List<byte[]> values = ask(attempt, sockets, value, deadline);
+                link = attempt;
+                return values;
             } catch (IOException e) {
+                if (attempt != null) {
+                    attempt.close();
+                }
                 point.checkRanks();
                 deadline.check(() -> "rank 0 has not answered at " + point + " (" + e + ")");
             }
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+        }
+    }
+
+    private List<byte[]> ask(Link hub, Selector sockets, byte[] value, Deadline deadline) throws IOException {
+        hub.queue(Link.newFrame(HEADER_BYTES + value.length)
+                .putInt(MAGIC)
+                .putInt(rank())
+                .putInt(size())
+                .putInt(nonce)
+                .put(value));
+        // A channel that was closed keeps its descriptor until the selector has run.
+        sockets.selectNow();
+        try {
+            while (true) {
+                hub.flush();
+                ByteBuffer answer = hub.receive();
+                if (answer != null) {
+                    return parse(answer);
+                }
+                deadline.check(COURTESY, () -> "not all " + size() + " ranks have joined");
+                sockets.selectedKeys().clear();
+                sockets.select(LOOK_MILLIS);
+            }
+        } catch (ProtocolException | BufferUnderflowException e) {
+            throw new FabricException(
+                    ErrorCode.PROTOCOL_ERROR, "what listens at " + point + " is not rank 0 of a job", e);
         }
     }
 

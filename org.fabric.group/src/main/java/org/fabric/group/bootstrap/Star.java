@@ -12,16 +12,18 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A bootstrap in which every rank talks with rank 0, the {@link Hub}. In each round a {@link Spoke} sends one frame and gets
- * one. Numbers have 4 bytes, and are big-endian.
+ * one. Numbers have 4 bytes, and are big-endian. The nonce is random, and tells a rank that calls again from
+ * another process that claims its number.
  *
  * <pre>
- *   to the hub     MAGIC, rank, size, the value
+ *   to the hub     MAGIC, rank, size, nonce, the value
  *   from the hub   MAGIC, 0, and for each rank a length and its value
  *   or             MAGIC, an error number, the reason in UTF-8
  * </pre>
  */
 abstract class Star implements Bootstrap {
-    static final int MAGIC = 0x6F66_7301;
+    static final int MAGIC = 0x6F66_7302;
+    static final int HEADER_BYTES = 4 * Integer.BYTES;
     static final int MAX_VALUE_BYTES = 16 << 10;
 
     /** How often a wait asks the meeting point whether it is in vain. */

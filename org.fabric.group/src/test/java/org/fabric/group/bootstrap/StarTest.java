@@ -2,9 +2,11 @@ package org.fabric.group.bootstrap;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.net.ConnectException;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.ByteBuffer;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -68,17 +70,76 @@ class StarTest {
     }
 
     @Test
-    void twoOfOneRankAreAnError() {
-        assertThat(List.of(join(0, 3, point(), PATIENCE), join(1, 3, point(), PATIENCE), join(1, 3, point(), PATIENCE)))
+    void theSecondOfOneRankIsTurnedAwayAndTheJobGoesOn() throws Exception {
+        CompletableFuture<String> hub = join(0, 3, point(), PATIENCE);
+        List<CompletableFuture<String>> twins = List.of(join(1, 3, point(), PATIENCE), join(1, 3, point(), PATIENCE));
+        CompletableFuture.anyOf(twins.get(0), twins.get(1)).get();
+        assertThat(List.of(hub, join(2, 3, point(), PATIENCE)))
                 .map(CompletableFuture::get)
-                .containsOnly("two processes claim to be rank 1");
+                .containsOnly("joined");
+        assertThat(twins)
+                .map(CompletableFuture::get)
+                .containsExactlyInAnyOrder("joined", "two processes claim to be rank 1");
     }
 
     @Test
-    void differentSizesAreAnError() {
-        assertThat(List.of(join(0, 2, point(), PATIENCE), join(1, 3, point(), PATIENCE)))
+    void aRankOfAnotherJobIsTurnedAwayAndTheJobGoesOn() throws Exception {
+        CompletableFuture<String> hub = join(0, 2, point(), PATIENCE);
+        assertThat(join(1, 3, point(), PATIENCE).get())
+                .isEqualTo("rank 1 belongs to a job of 3 ranks, but rank 0 to one of 2");
+        assertThat(List.of(hub, join(1, 2, point(), PATIENCE)))
                 .map(CompletableFuture::get)
-                .containsOnly("rank 1 belongs to a job of 3 ranks, but rank 0 to one of 2");
+                .containsOnly("joined");
+    }
+
+    @Test
+    void aTimeoutTellsOfTheCallerThatWasTurnedAway() throws Exception {
+        CompletableFuture<String> stray = join(1, 3, point(), PATIENCE);
+        assertThat(join(0, 2, point(), Duration.ofSeconds(2)).get())
+                .isEqualTo("rank 1 has not joined within 2.0 s; a caller was turned away: " + stray.get());
+    }
+
+    @Test
+    void aRankThatHasEndedMayBeStartedAgain() throws Exception {
+        CompletableFuture<String> hub = join(0, 3, point(), PATIENCE);
+        claim(1, 3, 7).close();
+        assertThat(List.of(hub, join(1, 3, point(), PATIENCE), join(2, 3, point(), PATIENCE)))
+                .map(CompletableFuture::get)
+                .containsOnly("joined");
+    }
+
+    @Test
+    void aRankThatCallsAgainReplacesItsOldConnection() throws Exception {
+        CompletableFuture<String> hub = join(0, 3, point(), PATIENCE);
+        try (SocketChannel old = claim(1, 3, 7)) {
+            // Rank 0 takes calls in order, so by this answer it has read the first claim.
+            assertThat(join(1, 3, point(), PATIENCE).get()).startsWith("two processes claim");
+            try (SocketChannel again = claim(1, 3, 7)) {
+                assertThat(old.read(ByteBuffer.allocate(1))).isEqualTo(-1);
+                try (SocketChannel last = claim(2, 3, 8)) {
+                    for (SocketChannel rank : List.of(again, last)) {
+                        ByteBuffer answer = ByteBuffer.allocate(64);
+                        assertThat(rank.read(answer)).isPositive();
+                        assertThat(answer.getInt(2 * Integer.BYTES))
+                                .as("the error")
+                                .isZero();
+                    }
+                }
+            }
+        }
+        assertThat(hub.get()).contains("has left while joining");
+    }
+
+    @Test
+    void aRankWhoseCallsAreDroppedCallsAgain() throws Exception {
+        CompletableFuture<String> spoke;
+        try (ServerSocketChannel proxy = point().listen(1)) {
+            spoke = join(1, 2, point(), PATIENCE);
+            proxy.accept().close();
+        }
+        assertThat(List.of(spoke, join(0, 2, point(), PATIENCE)))
+                .map(CompletableFuture::get)
+                .containsOnly("joined");
     }
 
     @Test
@@ -94,11 +155,24 @@ class StarTest {
         return MeetingPoint.inFolder(folder);
     }
 
+    /** Sends the first frame of a rank. */
+    private SocketChannel claim(int rank, int size, int nonce) throws Exception {
+        SocketChannel channel = callUntilAnswered(point());
+        channel.write(Link.newFrame(Star.HEADER_BYTES + rank)
+                .putInt(Star.MAGIC)
+                .putInt(rank)
+                .putInt(size)
+                .putInt(nonce)
+                .put(value(rank, 0))
+                .flip());
+        return channel;
+    }
+
     private static SocketChannel callUntilAnswered(MeetingPoint point) throws Exception {
         while (true) {
             try {
                 return point.call();
-            } catch (ConnectException e) {
+            } catch (IOException e) {
                 Thread.sleep(10);
             }
         }
