@@ -4,6 +4,7 @@ import java.io.File;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.lang.ProcessBuilder.Redirect;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,6 +26,9 @@ final class Rank {
     /** What a rank has left running gets this long to finish its output. */
     private static final long OUTPUT_MILLIS = 1000;
 
+    /** A rank that is busy ends its line within this time, and a user does not wait long for a prompt. */
+    private static final Duration LINE_PATIENCE = Duration.ofMillis(500);
+
     final int number;
 
     private final Process process;
@@ -42,8 +46,8 @@ final class Rank {
                 .redirectInput(number == 0 ? Redirect.INHERIT : Redirect.from(new File("/dev/null")));
         builder.environment().putAll(variables);
         process = builder.start();
-        output = new LineRelay(process.getInputStream(), out);
-        errors = new LineRelay(process.getErrorStream(), err);
+        output = new LineRelay(process.getInputStream(), out, LINE_PATIENCE);
+        errors = new LineRelay(process.getErrorStream(), err, LINE_PATIENCE);
     }
 
     /** A child of the JVM leads no group, so {@code setsid} does not fork, and the command keeps its process id. */
