@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * The operations of a {@link Group}, with futures. They advance while the caller does other work. Leave their data alone
  * until the future is complete. Wrong arguments are thrown at once, and any other failure completes the future.
  *
- * <p>A group's collectives run one after another, in the order of their calls, blocking or not. Stages run on threads of
- * their own, and may block. Canceling a future does not stop its operation.
+ * <p>A group's collectives run one after another, in the order of their calls, blocking or not. Stages run on a few
+ * threads of the library, and may block. Canceling a future does not stop its operation.
  */
 public final class AsyncGroup {
     private final Sequencer sequencer;

@@ -37,8 +37,8 @@ import org.jspecify.annotations.Nullable;
  * a range has a <i>block</i> for each rank, the blocks are in the order of the ranks, without gaps. They are equally
  * long unless the call takes counts. Two ranges of one call must not overlap, except as its description says.
  *
- * <p>A floating-point result has the same bits at every rank. It is also the same in every run that has the same input
- * and puts the same ranks together on a host.
+ * <p>A floating-point result has the same bits at every rank. The order of a reduction depends on the call's
+ * arguments and on which ranks share a host, but never on timing. So it is also the same in every run, but for a NaN's bits.
  *
  * <h2>Failures</h2>
  *

@@ -20,7 +20,8 @@ final class Messages {
         return Transfer.from(
                 communicator,
                 data.elements,
-                (request, buffer, offset, length) -> communicator.send(request, rank, bits, buffer, offset, length));
+                (request, buffer, offset, length) ->
+                        communicator.initiator().send(request, rank, bits, buffer, offset, length));
     }
 
     Transfer receive(int source, int tag, Data data) {
@@ -33,7 +34,7 @@ final class Messages {
                 communicator,
                 data.writable(),
                 (request, buffer, offset, length) ->
-                        communicator.receive(request, rank, bits, ignore, buffer, offset, length));
+                        communicator.initiator().receive(request, rank, bits, ignore, buffer, offset, length));
     }
 
     Status sendReceive(int rank, Data send, int source, Data receive, int tag) {

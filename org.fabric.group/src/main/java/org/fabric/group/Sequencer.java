@@ -43,7 +43,7 @@ final class Sequencer {
             execute(plan);
         } finally {
             if (pending.decrementAndGet() != 0) {
-                transport.execute(this::work);
+                transport.startWorker(this::work);
             }
         }
     }
@@ -61,9 +61,9 @@ final class Sequencer {
         enqueue(() -> {
             try {
                 execute(plan);
-                transport.execute(() -> future.complete(null));
+                transport.completer().execute(() -> future.complete(null));
             } catch (RuntimeException | Error e) {
-                transport.execute(() -> future.completeExceptionally(e));
+                transport.completer().execute(() -> future.completeExceptionally(e));
             }
         });
         return future;
@@ -87,7 +87,7 @@ final class Sequencer {
     private void enqueue(Runnable task) {
         queued.add(task);
         if (pending.getAndIncrement() == 0) {
-            transport.execute(this::work);
+            transport.startWorker(this::work);
         }
     }
 

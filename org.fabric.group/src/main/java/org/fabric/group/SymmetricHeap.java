@@ -150,18 +150,20 @@ public final class SymmetricHeap implements AutoCloseable {
             Transfer.from(
                             communicator,
                             data.elements.slice(done, Math.min(most, data.count() - done)),
-                            (request, buffer, at, length) -> communicator.start(
-                                    request,
-                                    rank,
-                                    (endpoint, peer, context) -> endpoint.atomic(
-                                            peer,
-                                            op,
-                                            type,
-                                            buffer.span(at, length),
-                                            region,
-                                            target,
-                                            TransmitFlags.DELIVERY_COMPLETE,
-                                            context)))
+                            (request, buffer, at, length) -> communicator
+                                    .initiator()
+                                    .start(
+                                            request,
+                                            rank,
+                                            (endpoint, peer, context) -> endpoint.atomic(
+                                                    peer,
+                                                    op,
+                                                    type,
+                                                    buffer.span(at, length),
+                                                    region,
+                                                    target,
+                                                    TransmitFlags.DELIVERY_COMPLETE,
+                                                    context)))
                     .run();
         }
     }
@@ -198,7 +200,7 @@ public final class SymmetricHeap implements AutoCloseable {
             if (deserted) {
                 throw new FabricException(ErrorCode.PEER_GONE, "all other ranks have left the group");
             }
-            communicator.pause(Duration.ofNanos(nanos));
+            communicator.waiter().pause(Duration.ofNanos(nanos));
         }
     }
 
@@ -215,19 +217,21 @@ public final class SymmetricHeap implements AutoCloseable {
         return Transfer.from(
                 communicator,
                 data.elements,
-                (request, buffer, at, length) -> communicator.start(
-                        request,
-                        rank,
-                        (endpoint, peer, context) -> endpoint.write(
-                                peer,
-                                buffer,
-                                at,
-                                length,
-                                region,
-                                offset,
-                                TransmitFlags.DELIVERY_COMPLETE,
-                                0,
-                                context)));
+                (request, buffer, at, length) -> communicator
+                        .initiator()
+                        .start(
+                                request,
+                                rank,
+                                (endpoint, peer, context) -> endpoint.write(
+                                        peer,
+                                        buffer,
+                                        at,
+                                        length,
+                                        region,
+                                        offset,
+                                        TransmitFlags.DELIVERY_COMPLETE,
+                                        0,
+                                        context)));
     }
 
     private Transfer read(int rank, long offset, Data data) {
@@ -235,10 +239,13 @@ public final class SymmetricHeap implements AutoCloseable {
         return Transfer.into(
                 communicator,
                 data.writable(),
-                (request, buffer, at, length) -> communicator.start(
-                        request,
-                        rank,
-                        (endpoint, peer, context) -> endpoint.read(peer, buffer, at, length, region, offset, context)));
+                (request, buffer, at, length) -> communicator
+                        .initiator()
+                        .start(
+                                request,
+                                rank,
+                                (endpoint, peer, context) ->
+                                        endpoint.read(peer, buffer, at, length, region, offset, context)));
     }
 
     /** Without an operation, it compares and swaps. */
@@ -252,24 +259,34 @@ public final class SymmetricHeap implements AutoCloseable {
         words.putLong(compare.offset(), expected);
         Request request = new Request(communicator);
         communicator.check();
-        communicator.start(
-                request,
-                rank,
-                (endpoint, peer, context) -> op == null
-                        ? endpoint.compareAtomic(
-                                peer,
-                                CompareOp.SWAP_IF_EQUAL,
-                                Datatype.INT64,
-                                value,
-                                compare,
-                                result,
-                                region,
-                                offset,
-                                TransmitFlags.NONE,
-                                context)
-                        : endpoint.fetchAtomic(
-                                peer, op, Datatype.INT64, value, result, region, offset, TransmitFlags.NONE, context));
-        communicator.await(request);
+        communicator
+                .initiator()
+                .start(
+                        request,
+                        rank,
+                        (endpoint, peer, context) -> op == null
+                                ? endpoint.compareAtomic(
+                                        peer,
+                                        CompareOp.SWAP_IF_EQUAL,
+                                        Datatype.INT64,
+                                        value,
+                                        compare,
+                                        result,
+                                        region,
+                                        offset,
+                                        TransmitFlags.NONE,
+                                        context)
+                                : endpoint.fetchAtomic(
+                                        peer,
+                                        op,
+                                        Datatype.INT64,
+                                        value,
+                                        result,
+                                        region,
+                                        offset,
+                                        TransmitFlags.NONE,
+                                        context));
+        communicator.waiter().await(request);
         return words.getLong(result.offset());
     }
 

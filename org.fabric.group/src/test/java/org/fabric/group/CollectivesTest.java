@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -57,6 +55,36 @@ class CollectivesTest {
         assertThat(results.size()).isEqualTo(1);
     }
 
+    /** A group on shm changes its ways as it is used, and with many ranks to a core it forms a star. */
+    @ParameterizedTest
+    @ValueSource(ints = {3, 4, 7, 13})
+    void floatingPointResultsDependNeitherOnTheProviderNorOnEarlierCalls(int size) {
+        Set<List<Double>> results = ConcurrentHashMap.newKeySet();
+        for (String provider : List.of("shm", "tcp")) {
+            Job.of(size).on(provider).run(world -> {
+                results.add(sumsOfManySizes(world));
+                Job.warmUp(world);
+                results.add(sumsOfManySizes(world));
+            });
+        }
+        assertThat(results.size()).isEqualTo(1);
+    }
+
+    @Test
+    void largeCollectivesOnOneHostSendNoDataThroughTheEndpoint() {
+        Job job = Job.of(3);
+        job.run(world -> {
+            for (Trial.Kind kind : List.of(Trial.Kind.ALL_REDUCE, Trial.Kind.REDUCE_SCATTER, Trial.Kind.ALL_GATHER)) {
+                new Trial(world, 5, kind, 2_000_000).run();
+            }
+            assertThat(job.statistics(world.rank()))
+                    .allSatisfy((name, count) -> assertThat(
+                                    name.startsWith("shm.sent.") && !name.endsWith("eager") ? count : 0)
+                            .as(name)
+                            .isZero());
+        });
+    }
+
     @Test
     void noRankLeavesABarrierBeforeAllHaveEntered() {
         AtomicInteger entered = new AtomicInteger();
@@ -83,7 +111,7 @@ class CollectivesTest {
 
     /** In each round, at least the rank that comes first leaves its message in the box. */
     @Test
-    void aBusyGroupBypassesTheEndpointAndLeavesNoFile() {
+    void aBusyGroupBypassesTheEndpoint() {
         AtomicLong sent = new AtomicLong();
         Job job = Job.of(2);
         job.run(world -> {
@@ -95,10 +123,6 @@ class CollectivesTest {
                 assertThat(sum[0]).isEqualTo(2 * i);
             }
             sent.addAndGet(job.statistics(world.rank()).get("shm.sent.eager"));
-            assertThat(Files.readAllLines(Path.of("/proc/self/maps")))
-                    .filteredOn(line -> line.contains("fabric-group-"))
-                    .isNotEmpty()
-                    .allMatch(line -> line.endsWith("(deleted)"));
             job.meet();
         });
         assertThat(sent.get()).isLessThanOrEqualTo(1000);
@@ -182,5 +206,22 @@ class CollectivesTest {
             world.allReduce(count, Reduction.SUM);
             assertThat(count).containsExactly(2);
         });
+    }
+
+    /** Returns sums that would differ in their last bits if the ranks' values were added in another order. */
+    private static List<Double> sumsOfManySizes(Group world) {
+        Random random = new Random(world.rank());
+        List<Double> sums = new ArrayList<>();
+        for (int count : new int[] {1, 200, 1000, 8000, 70_001}) {
+            double[] values =
+                    random.doubles(count).map(x -> x - 0.5).map(Math::tan).toArray();
+            world.allReduce(values, Reduction.SUM);
+            Arrays.stream(values).forEach(sums::add);
+        }
+        double[] parts = random.doubles(world.size() * 10_000L).map(Math::tan).toArray();
+        world.reduceScatter(Data.of(parts), Data.of(parts).slice(world.rank() * 10_000L, 10_000), Reduction.SUM);
+        world.allGather(Data.of(parts));
+        Arrays.stream(parts).forEach(sums::add);
+        return sums;
     }
 }

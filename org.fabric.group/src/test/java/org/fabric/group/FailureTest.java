@@ -22,9 +22,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A rank that dies, leaves or cannot go on ends the others' operations with an error that names it. */
 class FailureTest {
     @ParameterizedTest
-    @CsvSource({"shm, 1", "tcp, 1", "shm, 200000", "tcp, 200000"})
+    @CsvSource({"shm, 1", "tcp, 1", "shm, 200000", "tcp, 200000", "shm, 2000000"})
     void everyRankNamesTheDeadOneThoughTheOthersLeaveAtOnce(String provider, int count) {
-        Job job = Job.of(11).on(provider).hosts(rank -> count == 1 ? 0 : rank / 4);
+        Job job = Job.of(11).on(provider).hosts(rank -> count == 200_000 ? rank / 4 : 0);
         job.run(world -> {
             if (world.rank() == 6) {
                 CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS).execute(() -> job.kill(6));
@@ -213,6 +213,26 @@ class FailureTest {
             assertThat(failureOf(() -> twin.allReduce(data, Reduction.SUM)))
                     .hasMessageContainingAll("rank 1 has failed", "is closed");
             new Trial(world, 3, Trial.Kind.ALL_REDUCE, 500_000).run();
+        });
+    }
+
+    @Test
+    void groupsThatHaveFailedKeepNoReceive() {
+        Job job = Job.of(2);
+        job.run(world -> {
+            long before = job.statistics(world.rank()).get("pending.receives");
+            for (int i = 0; i < 20; i++) {
+                try (Group twin = world.duplicate()) {
+                    Thread.currentThread().interrupt();
+                    failureOf(() -> twin.receive(1 - world.rank(), 0, Data.of(new int[1])));
+                    Thread.interrupted();
+                }
+            }
+            world.barrier();
+            while (job.statistics(world.rank()).get("pending.receives") > before) {
+                Thread.sleep(20);
+            }
+            world.barrier();
         });
     }
 

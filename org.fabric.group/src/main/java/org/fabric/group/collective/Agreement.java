@@ -6,13 +6,14 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.EnumMap;
 import java.util.Map;
-import java.util.function.LongUnaryOperator;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.Datatype;
+import org.fabric.api.SharedMemory;
 import org.fabric.group.memory.Elements;
 import org.fabric.group.memory.Reducer;
 import org.fabric.group.transport.Communicator;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * different calls cannot wait for each other in vain, and at the end all of them know. The round is an allreduce, and
  * carries small collectives whole.
  *
+ * <p>Where ranks share cores, each wait for a partner costs a switch of processes. So a busy group in shared memory then
+ * changes to a star, in which a rank waits once. Rank 0 combines in the order of recursive doubling, so no bit changes.
+ *
  * <pre>
  *   0 signature   8 count   16 payload ...
  *   0 CONFLICT    8 unused  16 rank, signature, count   40 another rank, signature, count
@@ -35,6 +39,9 @@ import org.jspecify.annotations.Nullable;
 final class Agreement implements AutoCloseable {
     /** Only a group that is used this often repays the setting up of {@link FastBox}es. */
     private static final int CALLS_BEFORE_BOXES = 32;
+
+    /** In a larger star, all would wait too long for rank 0. */
+    private static final int MAX_STAR_RANKS = 64;
 
     private static final int MAX_BYTES = 4096;
     private static final int COUNT = 8;
@@ -45,26 +52,32 @@ final class Agreement implements AutoCloseable {
     private static final int CONFLICT_BYTES = PAYLOAD + 2 * CLAIM_BYTES;
 
     private final Communicator communicator;
+    private final Topology topology;
     private final Reducer reducer;
-    private final @Nullable Neighbor parent;
-    private final Neighbor[] children;
-    private final Neighbor[] partners;
     private final int capacity;
-
     private final Request request;
     private final Frame ours;
-    private final Frame theirs;
+
+    private @Nullable Neighbor parent;
+    private Neighbor[] children = {};
+    private Neighbor[] partners = {};
+
+    /** The messages that are yet to be combined. The first is {@link #ours}. */
+    private Frame[] stack;
 
     /** The bytes of this rank's next message. */
     private int length;
 
     private long calls;
     private long round;
-    private @Nullable Buffer boxes;
+    private @Nullable SharedMemory boxes;
 
     /** A rank with which this one exchanges a message in each round. */
     private static final class Neighbor {
         final int rank;
+
+        /** How often the top two of the stack are combined once this rank's message is on it. */
+        int folds = 1;
 
         @Nullable
         FastBox box;
@@ -103,22 +116,18 @@ final class Agreement implements AutoCloseable {
     Agreement(Communicator communicator, Topology topology, Reducer reducer) {
         this.communicator = communicator;
         this.reducer = reducer;
-        Butterfly pattern = Butterfly.hostsFirst(topology);
-        parent = pattern.tree.parent == Tree.NO_PARENT ? null : new Neighbor(pattern.tree.parent);
-        children = IntStream.of(pattern.tree.children).mapToObj(Neighbor::new).toArray(Neighbor[]::new);
-        partners = IntStream.of(pattern.partners).mapToObj(Neighbor::new).toArray(Neighbor[]::new);
+        this.topology = topology;
+        follow(Butterfly.hostsFirst(topology));
         Transport transport = communicator.transport();
         capacity = (Math.min(transport.conditions().injectSize(), MAX_BYTES) - PAYLOAD) & -Long.BYTES;
         request = new Request(communicator);
         ours = new Frame(transport.domain().buffers());
-        theirs = new Frame(transport.domain().buffers());
+        stack = new Frame[] {ours, new Frame(transport.domain().buffers())};
     }
 
     /** Comes before each collective. All ranks count alike, even if they disagree. */
     void prepare() {
-        if (++calls == CALLS_BEFORE_BOXES
-                && communicator.transport().conditions().inSharedMemory()
-                && communicator.members().size() > 1) {
+        if (++calls == CALLS_BEFORE_BOXES) {
             setUpBoxes();
         }
     }
@@ -131,6 +140,18 @@ final class Agreement implements AutoCloseable {
     /** Returns once all ranks have made this call. */
     void agree(long signature, long count) {
         run(signature, count, AtomicOp.SUM, Datatype.INT64, 0);
+    }
+
+    /** Agrees, and returns whether all ranks have voted yes. */
+    boolean vote(long signature, long count, boolean yes) {
+        ours.bytes.putLong(PAYLOAD, yes ? 1 : 0);
+        run(signature, count, AtomicOp.MIN, Datatype.INT64, 1);
+        return ours.bytes.getLong(PAYLOAD) == 1;
+    }
+
+    /** Takes a vote that belongs to no call. All ranks must ask at the same point. */
+    boolean holdsAtAllRanks(boolean here) {
+        return vote(Call.BARRIER.signature(), 0, here);
     }
 
     /** Agrees, and returns the reduction of all ranks' elements, which is valid until the next round. */
@@ -167,26 +188,43 @@ final class Agreement implements AutoCloseable {
         }
     }
 
+    private void follow(Butterfly pattern) {
+        parent = pattern.tree.parent == Tree.NO_PARENT ? null : new Neighbor(pattern.tree.parent);
+        children = IntStream.of(pattern.tree.children).mapToObj(Neighbor::new).toArray(Neighbor[]::new);
+        partners = IntStream.of(pattern.partners).mapToObj(Neighbor::new).toArray(Neighbor[]::new);
+    }
+
+    private void formStar(int rounds) {
+        follow(Butterfly.star(topology.all));
+        for (Neighbor child : children) {
+            child.folds = Butterfly.foldsAfter(child.rank, topology.size());
+        }
+        if (parent == null) {
+            Buffers buffers = communicator.transport().domain().buffers();
+            stack = Stream.concat(
+                            Stream.of(stack),
+                            Stream.generate(() -> new Frame(buffers)).limit(rounds))
+                    .toArray(Frame[]::new);
+        }
+    }
+
     /** Each rank owns the box to its parent, and then those to its higher partners, by round. */
     private void setUpBoxes() {
         int self = communicator.members().self();
         int size = communicator.members().size();
         int each = Integer.SIZE - Integer.numberOfLeadingZeros(size);
-        LongUnaryOperator least = value -> reduce(
-                        Call.BARRIER.signature(),
-                        0,
-                        AtomicOp.MIN,
-                        Elements.ofArray(new long[] {value}, Datatype.INT64, 1))
-                .bits(0);
-        Buffer memory = SharedFile.map(
-                communicator.transport().domain().buffers(), size * each * FastBox.BYTES, self == 0, least);
-        if (memory == null) {
+        boxes = SharedSegment.open(communicator, this, (long) size * each * FastBox.BYTES);
+        if (boxes == null) {
             return;
         }
-        boxes = memory;
-        Yielder yielder = communicator.transport().conditions().crowded() ? new Yielder() : null;
-        ObjIntConsumer<Neighbor> connect = (neighbor, index) -> neighbor.box = new FastBox(
-                memory.asByteBuffer((long) index * FastBox.BYTES, FastBox.BYTES), self < neighbor.rank, yielder);
+        ByteBuffer memory = boxes.bytes();
+        boolean crowded = communicator.transport().conditions().crowded();
+        if (size > 2 && size <= MAX_STAR_RANKS && topology.hosts() == 1 && holdsAtAllRanks(crowded)) {
+            formStar(each - 1);
+        }
+        Yielder yielder = crowded ? new Yielder() : null;
+        ObjIntConsumer<Neighbor> connect = (neighbor, index) -> neighbor.box =
+                new FastBox(memory.slice(index * FastBox.BYTES, FastBox.BYTES), self < neighbor.rank, yielder);
         if (parent != null) {
             connect.accept(parent, self * each);
         }
@@ -202,12 +240,13 @@ final class Agreement implements AutoCloseable {
         round++;
         ours.bytes.putLong(0, signature).putLong(COUNT, count);
         length = PAYLOAD + elements * type.size();
+        int top = 0;
         for (Neighbor child : children) {
-            merge(child, op, type, elements);
+            top = merge(child, top, op, type, elements);
         }
         for (Neighbor partner : partners) {
             send(partner);
-            merge(partner, op, type, elements);
+            merge(partner, 0, op, type, elements);
         }
         if (parent != null) {
             send(parent);
@@ -221,23 +260,30 @@ final class Agreement implements AutoCloseable {
         }
     }
 
-    /** Partners take the operands in opposite orders, which gives the same bits since every reduction commutes. */
-    private void merge(Neighbor from, AtomicOp op, Datatype type, int elements) {
+    /**
+     * Pushes a neighbor's message on the stack, folds that, and returns its new top. Partners take the operands in opposite
+     * orders, which gives the same bits since every reduction commutes.
+     */
+    private int merge(Neighbor from, int top, AtomicOp op, Datatype type, int elements) {
+        Frame theirs = stack[top + 1];
         int received = receive(from, theirs);
         if (ours.signature() == CONFLICT) {
-            return;
+            return 0;
         }
         if (theirs.signature() != ours.signature() || theirs.count() != ours.count() || received != length) {
-            noteConflict(from.rank);
-            return;
+            noteConflict(from.rank, theirs);
+            return 0;
         }
-        Elements payload = ours.payload(type);
-        reducer.combine(op, payload, theirs.payload(type), payload, elements);
+        for (int i = top; i > top - from.folds; i--) {
+            Elements payload = stack[i].payload(type);
+            reducer.combine(op, payload, stack[i + 1].payload(type), payload, elements);
+        }
+        return top + 1 - from.folds;
     }
 
     private void send(Neighbor to) {
         if (to.box == null || !to.box.offer(round, ours.bytes, length)) {
-            communicator.inject(to.rank, Tags.AGREEMENT, ours.buffer, length);
+            communicator.initiator().inject(to.rank, Tags.AGREEMENT, ours.buffer, length);
         }
     }
 
@@ -246,12 +292,12 @@ final class Agreement implements AutoCloseable {
         if (taken != FastBox.ABSENT) {
             return taken;
         }
-        communicator.receive(request, from.rank, Tags.AGREEMENT, 0, into.buffer, 0, MAX_BYTES);
-        communicator.await(request);
+        communicator.initiator().receive(request, from.rank, Tags.AGREEMENT, 0, into.buffer, 0, MAX_BYTES);
+        communicator.waiter().await(request);
         return (int) request.length();
     }
 
-    private void noteConflict(int rank) {
+    private void noteConflict(int rank, Frame theirs) {
         length = CONFLICT_BYTES;
         if (theirs.signature() == CONFLICT) {
             ours.bytes.put(0, theirs.bytes, 0, CONFLICT_BYTES);

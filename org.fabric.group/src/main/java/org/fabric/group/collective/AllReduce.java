@@ -38,7 +38,9 @@ final class AllReduce {
         int size = team.size();
         if (size == 1) {
             Elements.copy(send, 0, result, 0, send.count());
-        } else if (size == 2 || (Integer.bitCount(size) > 1 && send.bytes() / size >= MIN_RING_BLOCK_BYTES)) {
+        } else if (size == 2
+                || SharedCollectives.suits(topology, send)
+                || (Integer.bitCount(size) > 1 && send.bytes() / size >= MIN_RING_BLOCK_BYTES)) {
             reduceAroundRing(team, size, send, result, op);
             gatherAroundRing(team, size, result);
         } else {
@@ -107,8 +109,6 @@ final class AllReduce {
 
     /** Returns one of some nearly equal blocks. Those past the last are empty. */
     private static Elements block(Elements whole, int index, int blocks) {
-        long each = (whole.count() + blocks - 1) / blocks;
-        long start = Math.min(index * each, whole.count());
-        return whole.slice(start, Math.min(each, whole.count() - start));
+        return Blocks.part(whole, index, (whole.count() + blocks - 1) / blocks);
     }
 }

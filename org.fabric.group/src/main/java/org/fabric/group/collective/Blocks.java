@@ -12,11 +12,13 @@ public final class Blocks {
 
     private final int size;
     private final long each;
+    private final long total;
     private final long @Nullable [] starts;
 
-    private Blocks(int size, long each, long @Nullable [] starts) {
+    private Blocks(int size, long each, long total, long @Nullable [] starts) {
         this.size = size;
         this.each = each;
+        this.total = total;
         this.starts = starts;
     }
 
@@ -25,7 +27,18 @@ public final class Blocks {
         if (total % size != 0) {
             throw FabricException.invalid("%d elements cannot be divided evenly among %d ranks", total, size);
         }
-        return new Blocks(size, total / size, null);
+        return nearlyEven(total, size);
+    }
+
+    /** Divides any count. The last blocks may be shorter than the others, or empty. */
+    static Blocks nearlyEven(long total, int size) {
+        return new Blocks(size, (total + size - 1) / size, total, null);
+    }
+
+    /** Returns one of the parts of a range, which have so many elements each. Those past the last are empty. */
+    static Elements part(Elements whole, long index, long each) {
+        long start = Math.min(index * each, whole.count());
+        return whole.slice(start, Math.min(each, whole.count() - start));
     }
 
     /** Takes the count of each block. The array is not kept. */
@@ -43,11 +56,11 @@ public final class Blocks {
         if (starts[size] != total) {
             throw FabricException.invalid("the counts add up to %d, but there are %d elements", starts[size], total);
         }
-        return new Blocks(size, 0, starts);
+        return new Blocks(size, 0, total, starts);
     }
 
     public long start(int rank) {
-        return starts == null ? rank * each : starts[rank];
+        return starts == null ? Math.min(rank * each, total) : starts[rank];
     }
 
     public long count(int rank) {
@@ -57,10 +70,6 @@ public final class Blocks {
     /** Returns whether the counts were given one by one. */
     boolean isVarying() {
         return starts != null;
-    }
-
-    long total() {
-        return start(size);
     }
 
     long largest() {

@@ -37,6 +37,25 @@ final class Butterfly {
         return new Butterfly(new Tree(Tree.NO_PARENT, paired ? new int[] {team.next()} : new int[0]), partners, index);
     }
 
+    /** Returns the pattern in which the first member speaks for all. */
+    static Butterfly star(Team team) {
+        int[] others = IntStream.range(1, team.size()).map(team::rankAt).toArray();
+        Tree tree = team.position() == 0 ? new Tree(Tree.NO_PARENT, others) : new Tree(team.rankAt(0), new int[0]);
+        return new Butterfly(tree, new int[0], 0);
+    }
+
+    /**
+     * Tells one member how to combine the values of all as the rounds would. It pushes them on a stack in their order, and
+     * after each combines the top two as often as this returns.
+     */
+    static int foldsAfter(int position, int size) {
+        int extra = size - Integer.highestOneBit(size);
+        if (position >= 2 * extra) {
+            return Integer.numberOfTrailingZeros(~(position - extra));
+        }
+        return position % 2 == 0 ? 0 : 1 + Integer.numberOfTrailingZeros(~(position / 2));
+    }
+
     /** Returns the pattern in which only the leaders use the network, each for the ranks of its host. */
     static Butterfly hostsFirst(Topology topology) {
         if (topology.hosts() == 1) {

@@ -26,6 +26,7 @@ public final class Collectives implements AutoCloseable {
     private final Scratch scratch;
     private final Agreement agreement;
     private final Exchange exchange;
+    private final SharedCollectives shared;
     private final Pipelines pipelines;
     private final AllReduce allReduce;
     private final AllGather allGather;
@@ -41,6 +42,7 @@ public final class Collectives implements AutoCloseable {
         scratch = new Scratch(communicator.transport().domain().buffers());
         agreement = new Agreement(communicator, topology, reducer);
         exchange = new Exchange(communicator, topology, reducer);
+        shared = new SharedCollectives(communicator, topology, agreement, reducer);
         pipelines = new Pipelines(topology, exchange, scratch);
         allReduce = new AllReduce(topology, exchange);
         allGather = new AllGather(topology, exchange, pipelines);
@@ -90,7 +92,7 @@ public final class Collectives implements AutoCloseable {
             fill(result, agreement.reduce(signature, send.count(), op, send), 0);
         } else {
             agreement.agree(signature, send.count());
-            allReduce.run(send, result, op);
+            reduceEverywhere(send, result, op);
         }
     }
 
@@ -103,8 +105,10 @@ public final class Collectives implements AutoCloseable {
         agreement.agree(signature, blocks.digest());
         if (size > 4 && send.bytes() <= MAX_REDUNDANT_BYTES) {
             Elements whole = scratch.take(send.type(), send.count());
-            allReduce.run(send, whole, op);
+            reduceEverywhere(send, whole, op);
             fill(result, whole, blocks.start(self));
+        } else if (shared.accepts(send)) {
+            shared.reduceScatter(send, blocks, result, op);
         } else {
             pipelines.reduceScatter(send, blocks, result, op);
         }
@@ -186,8 +190,10 @@ public final class Collectives implements AutoCloseable {
             return disagreement;
         }
         FabricException reason = communicator.abort(thrown);
-        communicator.abandon(Stream.concat(Stream.of(agreement.request()), exchange.requests().stream())
-                .toList());
+        communicator
+                .waiter()
+                .abandon(Stream.concat(Stream.of(agreement.request()), exchange.requests().stream())
+                        .toList());
         close();
         return reason;
     }
@@ -196,6 +202,7 @@ public final class Collectives implements AutoCloseable {
     @Override
     public void close() {
         agreement.close();
+        shared.close();
         exchange.close();
         scratch.close();
     }
@@ -204,9 +211,22 @@ public final class Collectives implements AutoCloseable {
         long signature = signature(call, all, blocks);
         if (agreement.carries(all.bytes())) {
             fill(all, agreement.assemble(signature, blocks.digest(), send, blocks.start(self), all.count()), 0);
+            return;
+        }
+        // Two ranks copy straight out of each other's buffers. A slot repays its own copy only if several read it.
+        boolean direct = agreement.vote(signature, blocks.digest(), size == 2 && send.isInBuffer() && all.isInBuffer());
+        if (!direct && shared.accepts(all)) {
+            shared.allGather(send, all, blocks);
         } else {
-            agreement.agree(signature, blocks.digest());
             allGather.run(send, all, blocks);
+        }
+    }
+
+    private void reduceEverywhere(Elements send, Elements result, AtomicOp op) {
+        if (shared.accepts(send)) {
+            shared.allReduce(send, result, op);
+        } else {
+            allReduce.run(send, result, op);
         }
     }
 

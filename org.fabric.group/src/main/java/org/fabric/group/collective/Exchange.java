@@ -86,7 +86,7 @@ final class Exchange implements AutoCloseable {
             Request send = sends.oldest();
             Request receive = receives.oldest();
             if (send != null && receive != null && !send.hasEnded() && !receive.hasEnded()) {
-                communicator.awaitEither(send, receive);
+                communicator.waiter().awaitEither(send, receive);
             }
             if (send != null && (receive == null || send.hasEnded())) {
                 sends.retire();
@@ -178,7 +178,7 @@ final class Exchange implements AutoCloseable {
         /** Waits for the oldest chunk, and moves what it has brought into place. */
         void retire() {
             Request request = requireNonNull(oldest());
-            communicator.await(request);
+            communicator.waiter().await(request);
             Chunk chunk = window.remove();
             if (outbound) {
                 return;
@@ -212,9 +212,13 @@ final class Exchange implements AutoCloseable {
             Request request = requests[slot];
             if (outbound) {
                 Elements.copy(transfer.data, position, wire, 0, transfer.isStaged() ? count : 0);
-                communicator.send(request, transfer.rank, Tags.BULK, wire.buffer(), wire.offset(0), wire.bytes());
+                communicator
+                        .initiator()
+                        .send(request, transfer.rank, Tags.BULK, wire.buffer(), wire.offset(0), wire.bytes());
             } else {
-                communicator.receive(request, transfer.rank, Tags.BULK, 0, wire.buffer(), wire.offset(0), wire.bytes());
+                communicator
+                        .initiator()
+                        .receive(request, transfer.rank, Tags.BULK, 0, wire.buffer(), wire.offset(0), wire.bytes());
             }
             window.add(new Chunk(transfer, position, wire));
         }

@@ -1,7 +1,7 @@
 package org.fabric.group.collective;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import static org.fabric.group.collective.Spinner.WORD;
+
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.group.transport.Yielder;
@@ -30,26 +30,19 @@ final class FastBox {
     /** What {@link #take} returns if the message comes through the endpoint. */
     static final int ABSENT = -1;
 
-    private static final VarHandle STATE = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final int HALF_LINE = 32;
 
     /** A few microseconds. */
     private static final int SPINS = 200;
 
-    private static final int MAX_BACK_OFF = 255;
-
     private final ByteBuffer lines;
     private final int outbound;
     private final int inbound;
-    private final @Nullable Yielder yielder;
-
-    // Spinning is in vain while the other rank needs this core, so each failure leaves it out of more rounds.
-    private int backOff;
-    private int roundsWithoutSpin;
+    private final Spinner spinner;
 
     /** With a yielder, the receiver hands its core over in place of spinning. */
     FastBox(ByteBuffer lines, boolean isLower, @Nullable Yielder yielder) {
-        this.yielder = yielder;
+        spinner = new Spinner(SPINS, yielder);
         this.lines = lines.order(ByteOrder.LITTLE_ENDIAN);
         outbound = isLower ? 0 : HALF_LINE;
         inbound = HALF_LINE - outbound;
@@ -62,50 +55,23 @@ final class FastBox {
         }
         int state = line(round) + outbound;
         copy(message, 0, lines, state + Long.BYTES);
-        return (long) STATE.getAndSet(lines, state, round << Byte.SIZE | length) >>> Byte.SIZE != round;
+        return (long) WORD.getAndSet(lines, state, round << Byte.SIZE | length) >>> Byte.SIZE != round;
     }
 
     /** Returns the length of a round's message, or {@link #ABSENT}. It spins only for one that is expected to fit. */
     int take(long round, ByteBuffer message, int expectedLength) {
         int state = line(round) + inbound;
-        long seen = (long) STATE.getAcquire(lines, state);
-        if (seen >>> Byte.SIZE != round && expectedLength <= CAPACITY) {
-            seen = yielder == null ? spin(round, state) : yieldFor(round, state, yielder);
-        }
+        long seen = expectedLength <= CAPACITY
+                ? spinner.await(lines, state, round << Byte.SIZE)
+                : (long) WORD.getAcquire(lines, state);
         if (seen >>> Byte.SIZE != round) {
-            seen = (long) STATE.getAndSet(lines, state, round << Byte.SIZE);
+            seen = (long) WORD.getAndSet(lines, state, round << Byte.SIZE);
             if (seen >>> Byte.SIZE != round) {
                 return ABSENT;
             }
         }
         copy(lines, state + Long.BYTES, message, 0);
         return (int) seen & 0xFF;
-    }
-
-    private long spin(long round, int state) {
-        if (roundsWithoutSpin > 0) {
-            roundsWithoutSpin--;
-            return 0;
-        }
-        for (int i = 0; i < SPINS; i++) {
-            Thread.onSpinWait();
-            long seen = (long) STATE.getAcquire(lines, state);
-            if (seen >>> Byte.SIZE == round) {
-                backOff = 0;
-                return seen;
-            }
-        }
-        roundsWithoutSpin = backOff;
-        backOff = Math.min(2 * backOff + 1, MAX_BACK_OFF);
-        return 0;
-    }
-
-    private long yieldFor(long round, int state, Yielder core) {
-        long seen = 0;
-        for (int i = 0; i < Yielder.MAX_PER_WAIT && seen >>> Byte.SIZE != round && core.handOver(); i++) {
-            seen = (long) STATE.getAcquire(lines, state);
-        }
-        return seen;
     }
 
     private static int line(long round) {

@@ -103,9 +103,7 @@ final class Pipelines {
 
     /** Returns a segment. Those past the last are empty. */
     static Elements segment(Elements whole, long index) {
-        long each = SEGMENT_BYTES / whole.type().size();
-        long start = Math.min(index * each, whole.count());
-        return whole.slice(start, Math.min(each, whole.count() - start));
+        return Blocks.part(whole, index, SEGMENT_BYTES / whole.type().size());
     }
 
     /** Takes the two halves in turn, so that one can be filled while the other is sent. */

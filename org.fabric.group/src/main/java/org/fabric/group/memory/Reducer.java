@@ -4,11 +4,12 @@ import java.util.EnumMap;
 import java.util.Map;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Datatype;
+import org.jspecify.annotations.Nullable;
 
 /** Combines ranges element by element. It keeps working arrays, so it serves one thread at a time. */
 public final class Reducer {
-    /** Two blocks stay in the first-level cache. */
-    private static final int BLOCK_BYTES = 8192;
+    /** Two blocks stay in the first-level cache, beside the data that streams through it. */
+    private static final int BLOCK_BYTES = 4096;
 
     private final Map<Datatype, Object[]> blocks = new EnumMap<>(Datatype.class);
 
@@ -16,7 +17,7 @@ public final class Reducer {
     public void combine(AtomicOp op, Elements left, Elements right, Elements result, int count) {
         Datatype type = result.type();
         if (count > Elements.FEW && VectorLoops.covers(op, type)) {
-            combineBlocks(op, left, right, result, count);
+            combineBlocks(op, left, right, result, null, count);
             return;
         }
         for (long i = 0; i < count; i++) {
@@ -24,19 +25,35 @@ public final class Reducer {
         }
     }
 
-    private void combineBlocks(AtomicOp op, Elements left, Elements right, Elements result, int count) {
+    /** Combines an operand into a partial result, and copies the outcome in the same pass. The copy may be the operand. */
+    public void combineAndCopy(AtomicOp op, Elements operand, Elements partial, Elements copy, int count) {
+        if (count > Elements.FEW && VectorLoops.covers(op, partial.type())) {
+            combineBlocks(op, operand, partial, partial, copy, count);
+        } else {
+            combine(op, operand, partial, partial, count);
+            Elements.copy(partial, 0, copy, 0, count);
+        }
+    }
+
+    /** The JIT compiler vectorizes a loop only over arrays at one index, so the elements pass through two small ones. */
+    private void combineBlocks(
+            AtomicOp op, Elements left, Elements right, Elements result, @Nullable Elements copy, int count) {
         int most = BLOCK_BYTES / result.type().size();
         Object[] pair = blocks.computeIfAbsent(result.type(), type ->
                 new Object[] {PrimitiveArrays.create(type, most), PrimitiveArrays.create(type, most)});
         Object lefts = left.piece(0, count);
         Object rights = right.piece(0, count);
         Object results = result.piece(0, count);
+        Object copies = copy == null ? results : copy.piece(0, count);
         for (int done = 0; done < count; done += most) {
             int length = Math.min(most, count - done);
             PrimitiveArrays.read(lefts, left.pieceStart(0) + done, pair[0], 0, length);
             PrimitiveArrays.read(rights, right.pieceStart(0) + done, pair[1], 0, length);
             VectorLoops.apply(op, pair[0], pair[1], length);
             PrimitiveArrays.write(pair[0], 0, results, result.pieceStart(0) + done, length);
+            if (copy != null) {
+                PrimitiveArrays.write(pair[0], 0, copies, copy.pieceStart(0) + done, length);
+            }
         }
     }
 

@@ -32,6 +32,7 @@ final class FailureDetector implements Mailbox.Listener {
 
     private final Roster roster;
     private final Mailbox mailbox;
+    private final Drains drains;
     private final int self;
 
     private final Map<Integer, Communicator> open = new HashMap<>();
@@ -76,6 +77,7 @@ final class FailureDetector implements Mailbox.Listener {
     FailureDetector(RdmEndpoint endpoint, Buffers buffers, Roster roster) {
         this.roster = roster;
         mailbox = new Mailbox(endpoint, buffers, roster, this);
+        drains = new Drains(endpoint, buffers);
         self = roster.self();
         watched = (self + 1) % roster.size();
     }
@@ -165,6 +167,7 @@ final class FailureDetector implements Mailbox.Listener {
 
     synchronized void tick() {
         mailbox.flush();
+        drains.tick();
         suspects.values().stream().filter(Suspicion::isDue).toList().forEach(due -> declare(due.notice));
         for (Suspicion due : closures.stream().filter(Suspicion::isDue).toList()) {
             closures.remove(due);
@@ -232,7 +235,7 @@ final class FailureDetector implements Mailbox.Listener {
                 mailbox.send(notice.sender(), Notice.of(Notice.Kind.CLOSED, self, context));
             } else {
                 // Not before the sender knows of the failure, or a send that is dropped would pass for a success.
-                mailbox.drain(context);
+                drains.drain(context);
             }
         }
     }
@@ -297,9 +300,7 @@ final class FailureDetector implements Mailbox.Listener {
     /** The failure must be visible before the drain takes a message, or a receive could take the next in its place. */
     private boolean fail(Communicator communicator, ErrorCode code, String reason) {
         boolean first = communicator.fail(new FabricException(code, reason));
-        if (first) {
-            mailbox.drain(communicator.context());
-        }
+        drains.drain(communicator.context());
         return first;
     }
 }

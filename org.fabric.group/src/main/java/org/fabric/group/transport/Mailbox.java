@@ -1,8 +1,6 @@
 package org.fabric.group.transport;
 
 import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -26,7 +24,6 @@ final class Mailbox {
 
     private final Queue<BooleanSupplier> refused = new ConcurrentLinkedQueue<>();
     private final AtomicInteger unsent = new AtomicInteger();
-    private final Set<Integer> drained = ConcurrentHashMap.newKeySet();
 
     /** Takes what arrives, on the thread that drives progress. */
     interface Listener {
@@ -75,13 +72,6 @@ final class Mailbox {
         return unsent.get() > 0;
     }
 
-    /** Drops every message for a context from now on, so that no sender waits for a receive that will not come. */
-    void drain(int context) {
-        if (drained.add(context)) {
-            new Drain(context).post();
-        }
-    }
-
     void flush() {
         for (int left = refused.size(); left > 0; left--) {
             BooleanSupplier operation = refused.poll();
@@ -126,25 +116,6 @@ final class Mailbox {
             if (notice != null && notice.sender() >= 0 && notice.sender() < roster.size()) {
                 listener.onNotice(notice);
             }
-        }
-    }
-
-    private final class Drain implements CompletionHandler {
-        private final long tag;
-        private final Buffer nowhere = buffers.wrap(new byte[0]);
-
-        Drain(int context) {
-            tag = Tags.of(context, 0);
-        }
-
-        void post() {
-            attempt(() ->
-                    endpoint.receiveTagged(null, tag, Tags.WHOLE_CONTEXT, nowhere, 0, 0, ReceiveFlags.NONE, this));
-        }
-
-        @Override
-        public void onCompletion(Completion completion) {
-            post();
         }
     }
 }

@@ -58,18 +58,18 @@ public final class Transfer {
 
     /** Starts the operation, and returns the future of a function of its request. */
     public <T> CompletableFuture<T> promise(Function<Request, T> result) {
-        return communicator.promise(this::start, request -> result.apply(finish(request)));
+        return communicator.waiter().promise(this::start, request -> result.apply(finish(request)));
     }
 
     public Request finish(Request request) {
         try {
-            communicator.await(request);
+            communicator.waiter().await(request);
             if (inbound) {
                 deliver(request.length());
             }
             return request;
         } catch (RuntimeException e) {
-            communicator.abandon(List.of(request));
+            communicator.waiter().abandon(List.of(request));
             throw e;
         } finally {
             freeCopy();
@@ -78,7 +78,7 @@ public final class Transfer {
 
     /** Gives up an operation in place of finishing it. */
     public void abandon(Request request) {
-        communicator.abandon(List.of(request));
+        communicator.waiter().abandon(List.of(request));
         freeCopy();
     }
 

@@ -2,9 +2,10 @@ package org.fabric.group.transport;
 
 import java.time.Duration;
 import java.util.Set;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.fabric.api.ClosedException;
@@ -35,7 +36,8 @@ public final class Transport implements AutoCloseable {
     final FailureDetector detector;
 
     private final Conditions conditions;
-    private final ExecutorService executor;
+    private final Executor threads;
+    private final Completer completer;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Takes over an endpoint. */
@@ -47,11 +49,13 @@ public final class Transport implements AutoCloseable {
         detector = new FailureDetector(stack.endpoint(), stack.domain().buffers(), roster);
         progress = new Progress(
                 stack.queue(), this::dispatch, new Housekeeping(), conditions.crowded(), name + "-progress");
-        executor = Executors.newCachedThreadPool(task -> {
+        // Idle threads end by themselves, since futures may complete after the close.
+        threads = new ThreadPoolExecutor(0, Integer.MAX_VALUE, 1, TimeUnit.SECONDS, new SynchronousQueue<>(), task -> {
             Thread thread = new Thread(task, name + "-futures");
             thread.setDaemon(true);
             return thread;
         });
+        completer = new Completer(threads);
     }
 
     /** Starts to serve the other ranks, and returns the communicator of them all, whose context is 0 everywhere. */
@@ -81,13 +85,14 @@ public final class Transport implements AutoCloseable {
         return conditions;
     }
 
-    /** Runs a task that may block on a thread of its own or, once this is closed, on the caller's. */
-    public void execute(Runnable task) {
-        try {
-            executor.execute(task);
-        } catch (RejectedExecutionException e) {
-            task.run();
-        }
+    /** Gives a group's worker a thread at once. It must not queue, as the other ranks may wait for any of the groups. */
+    public void startWorker(Runnable worker) {
+        threads.execute(worker);
+    }
+
+    /** Returns what runs the tasks that complete futures. */
+    public Executor completer() {
+        return completer;
     }
 
     @Override
@@ -109,7 +114,6 @@ public final class Transport implements AutoCloseable {
         } finally {
             progress.stop();
             stack.close();
-            executor.shutdown();
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
