@@ -1,4 +1,4 @@
-# What the benchmarks in this folder share. It is sourced.
+# What the benchmarks in this folder and in ../coll share. It is sourced.
 export LC_ALL=C
 here=$(dirname "$(realpath "$0")")
 root=$(realpath "$here/../../..")

@@ -1,6 +1,7 @@
 package org.fabric.shell.coll;
 
 import java.io.PrintStream;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Locale;
@@ -73,6 +74,10 @@ public final class CollTool extends Tool {
     @Option(names = "--arrays", description = "Use Java arrays in place of the library's buffers.")
     boolean arrays;
 
+    @Option(names = "--probe-file", hidden = true)
+    @Nullable
+    Path probeFile;
+
     private int checkedCalls;
 
     public CollTool(FabricRegistry registry) {
@@ -89,7 +94,7 @@ public final class CollTool extends Tool {
         }
         Duration measured = Values.seconds("-d", duration);
         Duration least = Values.seconds("--warmup", warmUp);
-        double[] figures = new double[Values.integer("-n", samples, 1, MAX_SAMPLES)];
+        String[] figures = new String[Values.integer("-n", samples, 1, MAX_SAMPLES)];
 
         Hints hints = Hints.builder().provider(provider).build();
         try (Group world = Group.builder().registry(registry).hints(hints).join()) {
@@ -98,8 +103,11 @@ public final class CollTool extends Tool {
             try (Round round = rounds.get()) {
                 round.fill(0);
                 Stopwatch stopwatch = new Stopwatch(world, round);
+                Probe probe = new Probe(world, probeFile);
                 stopwatch.warmUp(least);
-                Arrays.setAll(figures, i -> stopwatch.measure(measured));
+                Arrays.setAll(
+                        figures,
+                        i -> probe.around(() -> String.format(Locale.ROOT, "%.1f ns", stopwatch.measure(measured))));
                 if (check) {
                     round.check();
                 }
@@ -108,7 +116,7 @@ public final class CollTool extends Tool {
             // Nothing is printed unless every rank has come this far.
             world.barrier();
             for (int i = 0; i < figures.length && world.rank() == 0; i++) {
-                out.printf(Locale.ROOT, "fabric-coll %s %d %.1f ns%n", test, bytes, figures[i]);
+                out.printf(Locale.ROOT, "fabric-coll %s %d %s%n", test, bytes, figures[i]);
             }
         } catch (OutOfMemoryError e) {
             throw new FabricException(
