@@ -19,7 +19,7 @@ test-programs: $(TEST_PROGRAMS)
 
 $(LIBRARY): $(SOURCES) sim.h exports.map | $(BUILD)
 	$(COMPILE) -shared -fPIC -o $@ $(SOURCES) \
-		-Wl,--version-script=exports.map,-Bsymbolic,-z,defs,-z,nodelete
+		-Wl,--version-script=exports.map,-Bsymbolic,-z,defs,-z,nodelete -ldl
 
 $(SONAMES): | $(LIBRARY)
 	ln -sf libefa-sim.so $@

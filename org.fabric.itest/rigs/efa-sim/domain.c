@@ -1,8 +1,10 @@
 /* Protection domains and what they hold: memory regions and address handles. */
 #include "sim.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #undef ibv_reg_mr	/* verbs.h hides the exported function behind a macro */
@@ -17,6 +19,8 @@ struct sim_mr {
 	struct ibv_mr ibv;
 	uint64_t iova;
 	unsigned access;
+	uint8_t *memory;	/* where the device reaches the first byte */
+	bool mapped;		/* whether that is its own mapping of a GPU's memory */
 };
 
 static struct sim_mr *mr_table[MAX_MR];
@@ -95,46 +99,125 @@ static bool assign_keys(struct sim_mr *mr)
 	return false;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
-				uint64_t iova, unsigned access)
+/* Returns 0, or the errno for a registration that no memory could have. */
+static int check_registration(uint64_t address, size_t length, unsigned access)
 {
 	unsigned supported = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE;
-	struct sim_mr *mr;
-	bool assigned;
 
 	if (config.caps & EFADV_DEVICE_ATTR_CAPS_RDMA_READ)
 		supported |= IBV_ACCESS_REMOTE_READ;
 	if (config.caps & DV_CAP_RDMA_WRITE)
 		supported |= IBV_ACCESS_REMOTE_WRITE;
 	if (access & ~supported)
-		return fail(EOPNOTSUPP);
-	if (!length || length > UINTPTR_MAX - (uintptr_t)address ||
+		return EOPNOTSUPP;
+	if (!length || length > UINT64_MAX - address ||
 	    ((access & IBV_ACCESS_REMOTE_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
-		return fail(EINVAL);
-	if (!fault_in(address, length, access & IBV_ACCESS_LOCAL_WRITE))
-		return fail(EFAULT);
+		return EINVAL;
+	return 0;
+}
 
-	mr = malloc(sizeof *mr);
+/* A GPU's memory is not locked in the host, and so does not count against ulimit -l. */
+static size_t charge_of(const struct sim_mr *mr)
+{
+	return mr->mapped ? 0 : charge_for(&mr->ibv);
+}
+
+static void free_mr(struct sim_mr *mr)
+{
+	size_t lead = (uintptr_t)mr->memory % sysconf(_SC_PAGESIZE);
+
+	if (mr->mapped)
+		munmap(mr->memory - lead, lead + mr->ibv.length);
+	free(mr);
+}
+
+static struct ibv_mr *add_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+			     unsigned access, uint8_t *memory)
+{
+	struct sim_mr *mr = malloc(sizeof *mr);
+	bool assigned;
+
 	if (!mr)
 		return NULL;
 	*mr = (struct sim_mr){
 		.ibv = { .context = pd->context, .pd = pd, .addr = address, .length = length },
 		.iova = iova,
 		.access = access,
+		.memory = memory,
+		.mapped = memory != address,
 	};
 	pthread_mutex_lock(&device_lock);
-	assigned = may_pin(&mr->ibv) && assign_keys(mr);
+	assigned = (mr->mapped || may_pin(&mr->ibv)) && assign_keys(mr);
 	if (assigned) {
-		pinned_bytes += charge_for(&mr->ibv);
+		pinned_bytes += charge_of(mr);
 		pd_of(pd)->users++;
 	}
 	pthread_mutex_unlock(&device_lock);
 	if (!assigned) {
-		free(mr);
+		free_mr(mr);
 		return fail(ENOMEM);
 	}
 	ledger_note("+mr", address, length);
 	return &mr->ibv;
+}
+
+/* The emulated CUDA driver exports memory as a file whose position is the first byte. */
+static uint8_t *map_exported(int fd, uint64_t offset, size_t length)
+{
+	size_t lead = offset % sysconf(_SC_PAGESIZE);
+	off_t start = lseek(fd, 0, SEEK_CUR);
+	struct stat file;
+	uint8_t *pages;
+
+	if (start < 0 || fstat(fd, &file) || start + offset + length > (uint64_t)file.st_size)
+		return NULL;
+	pages = mmap(NULL, lead + length, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+		     start + offset - lead);
+	return pages == MAP_FAILED ? NULL : pages + lead;
+}
+
+/* Asks the emulated CUDA driver for an address that is not the host's, as the kernel asks nvidia-peermem. */
+static uint8_t *map_peer_memory(void *address, size_t length)
+{
+	size_t lead = (uintptr_t)address % sysconf(_SC_PAGESIZE);
+	void *driver = dlopen("libcuda.so.1", RTLD_NOLOAD | RTLD_LAZY);
+	int (*export)(uint64_t, size_t) = driver ? dlsym(driver, "cudasim_peer_memory") : NULL;
+	int fd = export ? export((uintptr_t)address - lead, lead + length) : -1;
+	uint8_t *memory = fd < 0 ? NULL : map_exported(fd, lead, length);
+
+	if (fd >= 0)
+		close(fd);
+	if (driver)
+		dlclose(driver);
+	return memory;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
+				uint64_t iova, unsigned access)
+{
+	int error = check_registration((uintptr_t)address, length, access);
+	uint8_t *memory = address;
+
+	if (error)
+		return fail(error);
+	if (!fault_in(address, length, access & IBV_ACCESS_LOCAL_WRITE))
+		memory = map_peer_memory(address, length);
+	return memory ? add_mr(pd, address, length, iova, access, memory) : fail(EFAULT);
+}
+
+/* As in rdma-core, the region's address is the offset. */
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				 uint64_t iova, int fd, int access)
+{
+	int error = check_registration(iova, length, access);
+	uint8_t *memory;
+
+	if (error)
+		return fail(error);
+	if ((offset ^ iova) % sysconf(_SC_PAGESIZE))
+		return fail(EINVAL);
+	memory = map_exported(fd, offset, length);
+	return memory ? add_mr(pd, (void *)offset, length, iova, access, memory) : fail(EINVAL);
 }
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int access)
@@ -146,11 +229,11 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	pthread_mutex_lock(&device_lock);
 	mr_table[mr->lkey % MAX_MR] = NULL;
-	pinned_bytes -= charge_for(mr);
+	pinned_bytes -= charge_of(OWNER(mr, struct sim_mr, ibv));
 	pd_of(mr->pd)->users--;
 	pthread_mutex_unlock(&device_lock);
 	ledger_note("-mr", mr->addr, mr->length);
-	free(OWNER(mr, struct sim_mr, ibv));
+	free_mr(OWNER(mr, struct sim_mr, ibv));
 	return 0;
 }
 
@@ -169,7 +252,7 @@ static bool translate(struct ibv_pd *pd, uint32_t lkey, uint64_t address,
 	if (address < mr->iova || length > mr->ibv.length ||
 	    address - mr->iova > mr->ibv.length - length)
 		return false;
-	*memory = (uint8_t *)mr->ibv.addr + (address - mr->iova);
+	*memory = mr->memory + (address - mr->iova);
 	return true;
 }
 

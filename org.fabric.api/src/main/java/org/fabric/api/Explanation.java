@@ -51,9 +51,9 @@ public record Explanation(List<Match> matches, List<Rejection> rejections, List<
     }
 
     /**
-     * A provider that made no offer.
+     * A provider that made no offer, or the lack of device memory where the hints name {@link Capability#HMEM}.
      *
-     * @param provider its name
+     * @param provider its name, or {@code FI_HMEM}
      * @param kind why, for a program
      * @param reason why, for people; its wording may change
      */

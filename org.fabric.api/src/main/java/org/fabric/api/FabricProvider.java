@@ -46,8 +46,21 @@ public interface FabricProvider {
      */
     Offers offers(Hints hints, Settings settings);
 
+    /**
+     * Takes the place of {@link #offers(Hints, Settings)} where the hints name {@link Capability#HMEM} and a runtime's
+     * driver works. A provider that can move its memory adds that capability.
+     */
+    default Offers offers(Hints hints, Settings settings, DeviceRuntime devices) {
+        return offers(hints, settings);
+    }
+
     /** Opens the fabric of one of this provider's entries, which the registry may have narrowed. */
     Fabric openFabric(Info info, Settings settings);
+
+    /** Takes the place of {@link #openFabric(Info, Settings)} for an entry with {@link Capability#HMEM}. */
+    default Fabric openFabric(Info info, Settings settings, DeviceRuntime devices) {
+        return openFabric(info, settings);
+    }
 
     /**
      * Describes the endpoints that are open now, for {@code fi_stat} and JMX. Their users may be in the middle of any

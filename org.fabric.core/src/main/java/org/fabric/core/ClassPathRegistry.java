@@ -40,12 +40,14 @@ public final class ClassPathRegistry extends Registry {
     private final Map<Class<?>, Catalog.Registration> byClass = new LinkedHashMap<>();
     private final Set<String> listed = new HashSet<>();
     private final Set<Absence> unloadable = new LinkedHashSet<>();
+    private final List<ClassLoader> loaders;
 
     /** Looks where {@link FabricRegistry#load()} does: in the thread's context class loader, and in the API's. */
     public ClassPathRegistry() {
-        Stream.of(Thread.currentThread().getContextClassLoader(), FabricProvider.class.getClassLoader())
+        loaders = Stream.of(Thread.currentThread().getContextClassLoader(), FabricProvider.class.getClassLoader())
                 .distinct()
-                .forEach(loader -> load(ServiceLoader.load(FabricProvider.class, loader)));
+                .toList();
+        loaders.forEach(loader -> load(ServiceLoader.load(FabricProvider.class, loader)));
         OWN_PROVIDERS.forEach(this::loadIfUnlisted);
         List<FabricProvider> all =
                 byClass.values().stream().map(Catalog.Registration::service).toList();
@@ -109,5 +111,10 @@ public final class ClassPathRegistry extends Registry {
     @Override
     Catalog catalog() {
         return Catalog.of(byClass.values(), unloadable);
+    }
+
+    @Override
+    DeviceSupport deviceSupport() {
+        return ClassPathRuntimes.find(loaders);
     }
 }

@@ -4,8 +4,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.fabric.api.DeviceRuntime;
 import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.ErrorCode;
+import org.fabric.api.Explanation.Absence;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
 import org.fabric.api.FabricProvider;
@@ -14,6 +17,7 @@ import org.fabric.api.Info;
 import org.fabric.api.Offers;
 import org.fabric.api.Setting;
 import org.fabric.api.Settings;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A provider and what it says about itself. Every call into a provider's code goes through here.
@@ -83,9 +87,10 @@ record Provider(
                         reason.contains(setting.name()) && values.text(setting).isPresent());
     }
 
-    Offers offers(Hints hints, Settings values) throws ProviderFailure {
-        return ProviderFailure.guard(
-                () -> Objects.requireNonNull(service.offers(hints, values), "offers() returned null"));
+    Offers offers(Hints hints, Settings values, @Nullable DeviceRuntime devices) throws ProviderFailure {
+        return ProviderFailure.guard(() -> Objects.requireNonNull(
+                devices == null ? service.offers(hints, values) : service.offers(hints, values, devices),
+                "offers() returned null"));
     }
 
     /** Returns none if the provider fails, so that it hides no other's. */
@@ -98,15 +103,23 @@ record Provider(
         }
     }
 
-    Fabric openFabric(Info info, Settings values) {
+    Fabric openFabric(Info info, Settings values, DeviceSupport devices) {
         checkSettings(values);
+        DeviceRuntime runtime = devices.runtime();
         try {
-            return ProviderFailure.guard(
-                    () -> Objects.requireNonNull(service.openFabric(info, values), "openFabric() returned null"));
+            return ProviderFailure.guard(() -> Objects.requireNonNull(
+                    runtime == null ? service.openFabric(info, values) : service.openFabric(info, values, runtime),
+                    "openFabric() returned null"));
         } catch (ProviderFailure e) {
             throw e.getCause() instanceof FabricException refusal
-                    ? refusal
+                    ? withReasons(refusal, devices.reasons())
                     : new FabricException(ErrorCode.OTHER, "cannot open " + info + ": " + e.reason(), e.getCause());
         }
+    }
+
+    /** A provider that was given no device runtime does not know why. */
+    private static FabricException withReasons(FabricException refusal, List<Absence> reasons) {
+        String all = reasons.stream().map(absence -> "; " + absence.reason()).collect(Collectors.joining());
+        return all.isEmpty() ? refusal : new FabricException(refusal.code(), refusal.getMessage() + all, refusal);
     }
 }

@@ -21,6 +21,7 @@ final class Query {
     private final Catalog catalog;
     private final Hints hints;
     private final Settings settings;
+    private final DeviceSupport devices;
     private final List<ProviderFilter> filters;
 
     private final List<Candidate> candidates = new ArrayList<>();
@@ -29,7 +30,8 @@ final class Query {
     private final Set<String> knownNames = new HashSet<>();
     private final Set<String> silentProviders = new HashSet<>();
 
-    Query(Catalog catalog, Hints hints, Settings settings) {
+    Query(Catalog catalog, Hints hints, Settings settings, DeviceSupport devices) {
+        this.devices = devices;
         this.catalog = catalog;
         this.hints = KeySettings.addTo(hints, settings);
         this.settings = settings;
@@ -50,6 +52,7 @@ final class Query {
         }
         reportBadSettings();
         absences.addAll(catalog.unusable());
+        absences.addAll(devices.reasons());
         absences.sort(Comparator.comparing(Absence::provider).thenComparing(Absence::reason));
         // A misspelt name is the likeliest cause of a failed query, so it comes first.
         absences.addAll(
@@ -78,7 +81,7 @@ final class Query {
             return absent(provider, Absence.Kind.MISCONFIGURED, e.getMessage());
         }
         try {
-            Offers offers = provider.offers(hints, settings);
+            Offers offers = provider.offers(hints, settings, devices.runtime());
             String reason = offers.reason().isBlank() ? "it offers nothing" : offers.reason();
             return offers.entries().isEmpty() ? absent(provider, Absence.Kind.UNAVAILABLE, reason) : offers.entries();
         } catch (ProviderFailure e) {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.fabric.api.AsyncEndpoint;
+import org.fabric.api.Capability;
 import org.fabric.api.EndpointSnapshot;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.EndpointType;
@@ -26,6 +27,9 @@ import org.fabric.core.async.FutureEndpoint;
 abstract class Registry implements FabricRegistry {
     /** Returns the providers that are there now. */
     abstract Catalog catalog();
+
+    /** Loads the driver for device memory, if there is one. */
+    abstract DeviceSupport deviceSupport();
 
     /** Returns whether a provider is about to start, whose name and settings are not known yet. */
     boolean expectsAProvider() {
@@ -85,7 +89,8 @@ abstract class Registry implements FabricRegistry {
         boolean complete = !expectsAProvider();
         Catalog catalog = catalog();
         warn(catalog, settings, complete);
-        Query query = new Query(catalog, hints, settings);
+        DeviceSupport devices = DeviceSupport.isAskedFor(hints) ? deviceSupport() : DeviceSupport.NOT_ASKED;
+        Query query = new Query(catalog, hints, settings, devices);
         Explanation explanation = query.run();
         // Where nothing matches, the caller has the reasons to show.
         if (complete && !explanation.matches().isEmpty()) {
@@ -118,7 +123,10 @@ abstract class Registry implements FabricRegistry {
                 .ownerOf(info)
                 .orElseThrow(() ->
                         new FabricException(ErrorCode.NO_DEVICE, "cannot open " + info + ": its provider has gone"))
-                .openFabric(info, settings);
+                .openFabric(
+                        info,
+                        settings,
+                        info.caps().contains(Capability.HMEM) ? deviceSupport() : DeviceSupport.NOT_ASKED);
         return shown ? JmxView.watch(this, fabric) : fabric;
     }
 

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Collectors;
+import org.fabric.api.DeviceRuntime;
 import org.fabric.api.FabricProvider;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Setting;
@@ -40,6 +41,9 @@ public final class ServiceRegistry extends Registry {
     // Optional and dynamic, as a volatile list is.
     @Reference(service = Setting.class)
     private volatile List<Setting<?>> otherSettings = List.of();
+
+    @Reference
+    private volatile List<DeviceRuntime> deviceRuntimes = List.of();
 
     /** For Declarative Services. */
     public ServiceRegistry() {}
@@ -95,6 +99,11 @@ public final class ServiceRegistry extends Registry {
             addUnannounced(framework, services);
         }
         return Catalog.of(ProviderService.registrations(services.values(), framework), List.of());
+    }
+
+    @Override
+    DeviceSupport deviceSupport() {
+        return DeviceSupport.among(deviceRuntimes);
     }
 
     /**

@@ -123,11 +123,16 @@ class QueryPropertiesTest {
                         .flatMap(provider -> entries(provider).stream())
                         .map(Info::domainName)
                         .toList());
+        // No device runtime is installed here.
+        boolean asksForDevices =
+                hints.caps().contains(Capability.HMEM) || hints.preferredCaps().contains(Capability.HMEM);
         assertThat(explanation.absences())
                 .extracting(Absence::provider)
-                .isEqualTo(providers.stream()
-                        .filter(provider -> entries(provider).isEmpty())
-                        .map(FakeProvider::name)
+                .isEqualTo(Stream.concat(
+                                asksForDevices ? Stream.of("FI_HMEM") : Stream.empty(),
+                                providers.stream()
+                                        .filter(provider -> entries(provider).isEmpty())
+                                        .map(FakeProvider::name))
                         .toList());
     }
 

@@ -94,7 +94,7 @@ class BufferIT {
 
     @Conformance
     void viewSharesTheBytesAndIsSafeAfterTheClose(Node node, Memory memory) {
-        Buffer buffer = node.buffer(memory, 16);
+        Buffer buffer = memory.make(node.domain.buffers(), 16);
         ByteBuffer view = buffer.span(4, 8).asByteBuffer();
         view.putInt(0x0102_0304);
         buffer.putByte(11, (byte) 9);

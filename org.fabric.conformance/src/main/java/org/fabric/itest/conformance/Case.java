@@ -48,6 +48,12 @@ record Case(List<Object> choices, Set<Capability> needs) {
                 cases = cases.flatMap(partial -> choices(type, entry).map(choice -> partial.with(choice, entry)));
             }
         }
+        // A test of device memory itself says which ends it wants.
+        if (entry.caps().contains(Capability.HMEM)
+                && !needs.contains(Capability.HMEM)
+                && List.of(test.getParameterTypes()).contains(Pair.class)) {
+            cases = cases.flatMap(partial -> Stream.of(DeviceEnds.values()).map(ends -> partial.with(ends, entry)));
+        }
         List<Case> all =
                 cases.filter(run -> entry.caps().containsAll(run.needs)).toList();
         return Scale.isReduced() ? sample(all, test) : all;
@@ -99,6 +105,10 @@ record Case(List<Object> choices, Set<Capability> needs) {
             variant.adjust(adjusted, entry);
         }
         return new Case(Stream.concat(choices.stream(), Stream.of(choice)).toList(), adjusted);
+    }
+
+    DeviceEnds deviceEnds() {
+        return choices.stream().anyMatch(DeviceEnds.class::isInstance) ? choice(DeviceEnds.class) : DeviceEnds.BOTH;
     }
 
     <T> T choice(Class<T> type) {

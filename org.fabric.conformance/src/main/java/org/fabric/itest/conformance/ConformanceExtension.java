@@ -69,7 +69,7 @@ final class ConformanceExtension implements TestTemplateInvocationContextProvide
                 FarProcess process = context.getRoot()
                         .getStore(ExtensionContext.Namespace.GLOBAL)
                         .getOrComputeIfAbsent(FarProcess.class);
-                return new Pair(entry, run.choice(Pair.Placement.class), process);
+                return new Pair(entry, run.choice(Pair.Placement.class), run.deviceEnds(), process);
             }
             return run.choice(type);
         }

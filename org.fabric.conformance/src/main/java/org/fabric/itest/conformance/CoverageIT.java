@@ -1,7 +1,7 @@
 package org.fabric.itest.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.fabric.api.Capability.HMEM;
+import static org.fabric.api.Capability.COLLECTIVE;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.RECV;
@@ -45,10 +45,10 @@ class CoverageIT {
     @Test
     void capabilityWithoutATestIsNoticed() {
         Info invented = Info.builder("invented", EndpointType.RDM)
-                .caps(Set.of(MSG, SEND, RECV, LOCAL_COMM, REMOTE_COMM, HMEM))
+                .caps(Set.of(MSG, SEND, RECV, LOCAL_COMM, REMOTE_COMM, COLLECTIVE))
                 .build();
 
-        assertEquals(Set.of(HMEM), uncovered(invented));
+        assertEquals(Set.of(COLLECTIVE), uncovered(invented));
     }
 
     @Test

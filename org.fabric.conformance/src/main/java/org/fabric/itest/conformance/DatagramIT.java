@@ -1,6 +1,7 @@
 package org.fabric.itest.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.fabric.api.Capability.HMEM;
 import static org.fabric.api.Capability.LOCAL_COMM;
 import static org.fabric.api.Capability.MSG;
 import static org.fabric.api.Capability.RECV;
@@ -54,6 +55,17 @@ class DatagramIT {
         for (int size : Payloads.sizes(node.info)) {
             receiver.takeFrom(sender, payload(size));
         }
+    }
+
+    @Conformance(needs = {LOCAL_COMM, HMEM})
+    void longestDatagramGoesFromDeviceToDevice(Node node) throws Exception {
+        DatagramPort sender = new DatagramPort(node.another(new Setup()));
+        DatagramPort receiver = new DatagramPort(node.another(new Setup()));
+        int length = (int) node.info.maxMessageSize();
+        receiver.takeFrom(sender, payload(length));
+
+        assertEquals(length, sender.endpoint.statistics().get("hmem.staged.to_host.bytes"));
+        assertEquals(length, receiver.endpoint.statistics().get("hmem.staged.to_device.bytes"));
     }
 
     /** Stands in for a second host, as {@link EntryIT} does. */

@@ -6,8 +6,16 @@ import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.itest.support.Entries;
 
-/** One of the registry's entries, known by its place so that another process can find it too. */
-record Entry(int index) implements Serializable {
+/**
+ * One of the registry's entries, known by its place so that another process can find it too.
+ *
+ * @param onDevice whether its nodes have device memory in place of the host's direct and allocated memory
+ */
+record Entry(int index, boolean onDevice) implements Serializable {
+    Entry(int index) {
+        this(index, Entries.WITH_DEVICES);
+    }
+
     static Stream<Entry> all() {
         return Entries.all().mapToObj(Entry::new);
     }
@@ -20,10 +28,15 @@ record Entry(int index) implements Serializable {
         return Entries.get(index);
     }
 
+    /** Returns it as one side of a pair uses it. */
+    Entry at(boolean near, DeviceEnds ends) {
+        return new Entry(index, onDevice && ends.includes(near));
+    }
+
     /** Returns hints that select this entry. */
     Hints.Builder hints() {
         Info info = info();
-        return Hints.builder()
+        return Entries.hints()
                 .provider(info.provider())
                 .fabricName(info.fabricName())
                 .domainName(info.domainName())

@@ -88,7 +88,7 @@ class EntryIT {
                 .property("java.io.tmpdir", home)
                 .property("FI_SHM_DIR", home.resolve("shm"));
         try (FarProcess process = new FarProcess(apart)) {
-            new Pair(node.entry, Pair.Placement.PROCESSES, process)
+            new Pair(node.entry, Pair.Placement.PROCESSES, DeviceEnds.BOTH, process)
                     .run(side -> exchange(side, messaging), side -> exchange(side, messaging));
         }
     }

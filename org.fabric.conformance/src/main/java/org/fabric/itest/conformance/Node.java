@@ -29,6 +29,8 @@ final class Node implements AutoCloseable {
     /** How long a test watches for something that must not happen. */
     static final Duration MOMENT = Duration.ofMillis(5);
 
+    private static final long WRAPPED_OFFSET = 136;
+
     final Entry entry;
     final Setup setup;
     final Info info;
@@ -139,7 +141,23 @@ final class Node implements AutoCloseable {
     }
 
     Buffer buffer(Memory memory, long size) {
-        Buffer buffer = memory.make(domain.buffers(), size);
+        if (!entry.onDevice() || memory == Memory.HEAP || memory == Memory.MAPPED) {
+            return keep(memory.make(domain.buffers(), size));
+        }
+        if (memory == Memory.ALLOCATED) {
+            return keep(domain.buffers().allocateDevice(0, size));
+        }
+        // The wrapper keeps the allocation from being freed.
+        try (Buffer larger = domain.buffers().allocateDevice(0, size + 2 * WRAPPED_OFFSET)) {
+            return keep(domain.buffers().wrapDevice(larger.deviceAddress() + WRAPPED_OFFSET, size));
+        }
+    }
+
+    Block deviceBlock(int length) {
+        return new Block(keep(domain.buffers().allocateDevice(0, length + 2L * Block.GUARD)));
+    }
+
+    private Buffer keep(Buffer buffer) {
         buffers.add(buffer);
         return buffer;
     }

@@ -31,9 +31,11 @@ final class Pair {
 
     private final Entry entry;
     private final Placement placement;
+    private final DeviceEnds ends;
     private final FarProcess process;
 
-    Pair(Entry entry, Placement placement, FarProcess process) {
+    Pair(Entry entry, Placement placement, DeviceEnds ends, FarProcess process) {
+        this.ends = ends;
         this.entry = entry;
         this.placement = placement;
         this.process = process;
@@ -54,8 +56,10 @@ final class Pair {
                     runInThreads(new Part(shared::sharing, near), new Part(shared::sharing, far));
                 }
             }
-            case THREADS -> runInThreads(apart(entry, setup, near), apart(entry, setup, far));
-            case PROCESSES -> process.run(apart(entry, setup, near), apart(entry, setup, far));
+            case THREADS ->
+                runInThreads(apart(entry.at(true, ends), setup, near), apart(entry.at(false, ends), setup, far));
+            case PROCESSES ->
+                process.run(apart(entry.at(true, ends), setup, near), apart(entry.at(false, ends), setup, far));
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.fabric.api.Address;
+import org.fabric.api.Capability;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
@@ -20,8 +21,13 @@ import org.fabric.api.Info;
 public final class Entries {
     public static final FabricRegistry REGISTRY = FabricRegistry.load();
 
+    /** Whether the entries are those with {@code FI_HMEM}, and tests use device memory: {@code fabric.device=true}. */
+    public static final boolean WITH_DEVICES = Boolean.getBoolean("fabric.device");
+
     private static final String LOADED = "loaded";
-    private static final List<Info> OFFERED = REGISTRY.find(Hints.any());
+    private static final List<Info> OFFERED = REGISTRY.find(hints().build()).stream()
+            .filter(entry -> !WITH_DEVICES || entry.caps().contains(Capability.HMEM))
+            .toList();
 
     private Entries() {}
 
@@ -39,6 +45,11 @@ public final class Entries {
             child.close();
             throw e;
         }
+    }
+
+    /** Returns hints that every entry to test fits, with all its capabilities. */
+    public static Hints.Builder hints() {
+        return Hints.builder().preferredCaps(WITH_DEVICES ? Set.of(Capability.HMEM) : Set.of());
     }
 
     public static Info get(int index) {

@@ -56,7 +56,7 @@ final class EfaDevice implements Device {
     @Override
     public void open(Engine engine, BufferGate gate) {
         adapter = opener.apply(engine);
-        gate.add(adapter.registrations());
+        adapter.registrations().listenTo(gate);
     }
 
     @Override
@@ -84,7 +84,7 @@ final class EfaDevice implements Device {
         if (write && adapter().info().writes()) {
             access.add(DeviceAccess.REMOTE_WRITE);
         }
-        return adapter().registrations().region(buffer.address() + offset, length, access);
+        return adapter().registrations().regionIfTaken(buffer, offset, length, access);
     }
 
     @Override

@@ -75,6 +75,11 @@ public final class EfaProvider extends ToolkitProvider {
     }
 
     @Override
+    protected boolean carriesDeviceMemory() {
+        return true;
+    }
+
+    @Override
     protected Function<Info, Device> devices(Settings settings) {
         EfaSettings values = EfaSettings.from(settings);
         LocalPath.Opener localPaths =

@@ -65,6 +65,11 @@ public final class ShmProvider extends ToolkitProvider {
     }
 
     @Override
+    protected boolean carriesDeviceMemory() {
+        return true;
+    }
+
+    @Override
     protected Function<Info, Device> devices(Settings settings) {
         ShmSettings values = ShmSettings.from(settings);
         return info -> new ShmDevice(values).swept();

@@ -23,7 +23,7 @@ record ShmSettings(Path directory, boolean directCopy, long handoverNanos) {
     static final Setting<Boolean> DISABLE_CMA = Setting.bool(
                     "FI_SHM_DISABLE_CMA",
                     false,
-                    "Copy large transfers through shared memory, and never straight from the sender's memory.")
+                    "Copy large transfers through shared memory, and never straight from the sender's host memory.")
             .lenient();
     static final Setting<Integer> HANDOVER_TIMEOUT = Setting.integer(
             "FI_SHM_HANDOVER_TIMEOUT_MS",

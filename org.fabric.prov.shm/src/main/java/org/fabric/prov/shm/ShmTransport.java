@@ -120,7 +120,7 @@ final class ShmTransport implements Transport, Listener.Owner, Link.Owner {
 
     @Override
     public boolean isFlushed() {
-        return links.values().stream().allMatch(Link::isFlushed);
+        return links.values().stream().allMatch(Link::isFlushed) && channels.recallDeviceMemory();
     }
 
     @Override

@@ -64,6 +64,11 @@ public final class TcpProvider extends ToolkitProvider {
     }
 
     @Override
+    protected boolean carriesDeviceMemory() {
+        return true;
+    }
+
+    @Override
     protected Function<Info, Device> devices(Settings settings) {
         TcpSettings values = TcpSettings.from(settings);
         LocalPath.Opener localPaths =

@@ -110,7 +110,9 @@ final class VerbsDomain implements Device {
 
     @Override
     public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> access) {
-        return adapter().protectionDomains().register(buffer, offset, length, access);
+        return adapter()
+                .protectionDomains()
+                .register(buffer, offset, length, access, offer.endpointType() == EndpointType.RDM);
     }
 
     @Override

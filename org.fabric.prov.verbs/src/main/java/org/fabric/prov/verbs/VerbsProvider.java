@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.function.Function;
+import org.fabric.api.EndpointType;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.FabricProvider;
@@ -75,6 +76,16 @@ public final class VerbsProvider extends ToolkitProvider {
         } catch (FabricException e) {
             return Offers.none(e.getMessage());
         }
+    }
+
+    @Override
+    protected boolean carriesDeviceMemory() {
+        return true;
+    }
+
+    @Override
+    protected boolean servesRegionsOnlyByDevice(EndpointType type) {
+        return type == EndpointType.MSG;
     }
 
     @Override

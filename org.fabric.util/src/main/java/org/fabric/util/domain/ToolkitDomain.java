@@ -45,6 +45,8 @@ import org.fabric.util.endpoint.front.ToolkitPassiveEndpoint;
 import org.fabric.util.endpoint.front.ToolkitRdmEndpoint;
 import org.fabric.util.endpoint.operation.Bindings;
 import org.fabric.util.endpoint.operation.OperationIndex;
+import org.fabric.util.hmem.DeviceDomain;
+import org.fabric.util.hmem.DeviceMemory;
 import org.fabric.util.inet.Destinations;
 import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.memory.Atomic;
@@ -57,10 +59,13 @@ import org.fabric.util.queue.ToolkitCounter;
 import org.fabric.util.queue.ToolkitEventQueue;
 import org.fabric.util.queue.ToolkitWaitSet;
 import org.fabric.util.queue.UnreadEvents;
+import org.jspecify.annotations.Nullable;
 
 /** A domain: the engine, and the root of everything that is opened on it. */
 final class ToolkitDomain extends Resource implements Domain {
     private final Info info;
+    private final Info offer;
+    private final @Nullable DeviceMemory deviceMemory;
     private final Device device;
     private final Consumer<ToolkitDomain> onRelease;
     private final BufferGate gate;
@@ -69,13 +74,21 @@ final class ToolkitDomain extends Resource implements Domain {
     private final Regions regions;
     private final Destinations destinations;
 
-    ToolkitDomain(Engine engine, Info info, Device device, Consumer<ToolkitDomain> onRelease) {
+    ToolkitDomain(
+            Engine engine,
+            Info info,
+            Info offer,
+            Device device,
+            @Nullable DeviceMemory deviceMemory,
+            Consumer<ToolkitDomain> onRelease) {
         super(engine, "domain");
         this.info = info;
+        this.offer = offer;
+        this.deviceMemory = deviceMemory;
         this.device = device;
         this.onRelease = onRelease;
         destinations = new Destinations(info, device.reachesLoopback());
-        gate = new BufferGate(engine);
+        gate = new BufferGate(engine, deviceMemory == null ? null : new DeviceDomain(deviceMemory, engine));
         regions = new Regions(engine, gate, device, index);
         gate.add(index);
     }
@@ -109,7 +122,7 @@ final class ToolkitDomain extends Resource implements Domain {
 
     @Override
     public Buffers buffers() {
-        return new HostBuffers(engine.settings().bufferLimit());
+        return new HostBuffers(engine.settings().bufferLimit(), deviceMemory);
     }
 
     @Override
@@ -162,7 +175,7 @@ final class ToolkitDomain extends Resource implements Domain {
     public PassiveEndpoint listen(Info wanted, EventQueue events) {
         return open(() -> {
             Entries.checkType(wanted, EndpointType.MSG);
-            Entries.checkWithin(wanted, device.offer());
+            Entries.checkWithin(wanted, offer);
             return new ToolkitPassiveEndpoint(
                     engine,
                     wanted,
@@ -267,7 +280,7 @@ final class ToolkitDomain extends Resource implements Domain {
     }
 
     private Bindings bind(Info wanted, AddressVector peers, CompletionQueue queue, EndpointOptions options) {
-        Entries.checkWithin(wanted, device.offer());
+        Entries.checkWithin(wanted, offer);
         Map<Counter.Event, ToolkitCounter> counters = new EnumMap<>(Counter.Event.class);
         options.counters().forEach((event, counter) -> counters.put(event, sibling(counter, ToolkitCounter.class)));
         boolean countsPeers =

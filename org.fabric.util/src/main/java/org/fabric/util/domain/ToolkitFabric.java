@@ -5,11 +5,13 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.fabric.api.Capability;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Domain;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
 import org.fabric.api.Info;
+import org.fabric.util.hmem.DeviceMemory;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
 import org.jspecify.annotations.Nullable;
@@ -19,11 +21,18 @@ final class ToolkitFabric implements Fabric {
     private final Info info;
     private final ToolkitSettings settings;
     private final Function<Info, Device> devices;
+    private final @Nullable DeviceMemory deviceMemory;
     private final Consumer<Fabric> onClose;
     private final Set<ToolkitDomain> domains = new LinkedHashSet<>();
     private @Nullable String closeReason;
 
-    ToolkitFabric(Info info, ToolkitSettings settings, Function<Info, Device> devices, Consumer<Fabric> onClose) {
+    ToolkitFabric(
+            Info info,
+            ToolkitSettings settings,
+            Function<Info, Device> devices,
+            @Nullable DeviceMemory deviceMemory,
+            Consumer<Fabric> onClose) {
+        this.deviceMemory = deviceMemory;
         this.info = info;
         this.settings = settings;
         this.devices = devices;
@@ -44,9 +53,16 @@ final class ToolkitFabric implements Fabric {
         Device device = devices.apply(wanted);
         ToolkitDomain domain;
         try {
-            Entries.checkWithin(wanted, device.offer());
+            DeviceMemory used = wanted.caps().contains(Capability.HMEM) ? deviceMemory : null;
+            Info offer = used == null ? device.offer() : DeviceOffers.twinOf(device.offer());
+            Entries.checkWithin(wanted, offer);
             domain = new ToolkitDomain(
-                    new Engine(wanted.threading(), settings, device.clock()), wanted, device, this::forget);
+                    new Engine(wanted.threading(), settings, device.clock()),
+                    wanted,
+                    offer,
+                    device,
+                    used,
+                    this::forget);
         } catch (RuntimeException e) {
             device.close();
             throw e;

@@ -9,7 +9,7 @@ public enum Denial implements Admission {
     UNKNOWN_KEY(ErrorCode.KEY_REJECTED, "no open region has that key"),
     OUT_OF_RANGE(
             ErrorCode.ACCESS_DENIED,
-            "the range is outside the region, or its memory is out of reach, as in a truncated file"),
+            "the range is outside the region, or its memory is out of reach, as in a truncated file or on a device that has failed"),
     NO_RIGHT(
             ErrorCode.ACCESS_DENIED, "the region was registered without the right (FI_REMOTE_READ or FI_REMOTE_WRITE)"),
     MISALIGNED(
@@ -22,6 +22,11 @@ public enum Denial implements Admission {
     Denial(ErrorCode code, String reason) {
         this.code = code;
         this.reason = reason;
+    }
+
+    /** Returns what to tell the initiator of an access whose region was closed, or whose memory has failed. */
+    public static Denial after(Failure why) {
+        return why.code() == ErrorCode.CANCELED ? UNKNOWN_KEY : OUT_OF_RANGE;
     }
 
     /** Returns the failure of the initiator's operation. */

@@ -6,6 +6,7 @@ import org.fabric.api.Counter;
 import org.fabric.api.Info;
 import org.fabric.api.PeerOwner;
 import org.fabric.util.address.ToolkitAddressVector;
+import org.fabric.util.hmem.DeviceDomain;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
@@ -33,6 +34,10 @@ public abstract class TransportHost implements PeerOwner {
     public abstract ToolkitAddressVector vector();
 
     public abstract Engine engine();
+
+    /** Returns null unless the domain has {@code FI_HMEM}. */
+    @Internal
+    public abstract @Nullable DeviceDomain devices();
 
     /**
      * Returns the source for an endpoint that has made contact; {@code incarnation} tells it from others at its

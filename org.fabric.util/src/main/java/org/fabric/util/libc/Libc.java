@@ -103,8 +103,13 @@ public final class Libc {
         return LastError.getInstance().get();
     }
 
+    /** Calls a function of six arguments, of any library, and keeps its errno. JNR-FFI's stubs would spoil the last. */
+    public static long callWithSix(long function, long a, long b, long c, long d, long e, long f) {
+        return Invoker.getInstance().invokeN6(SIX_WORDS, function, a, b, c, d, e, f);
+    }
+
     static long mmap(long address, long length, int protection, int flags, int descriptor, long offset) {
-        return Invoker.getInstance().invokeN6(SIX_WORDS, MMAP, address, length, protection, flags, descriptor, offset);
+        return callWithSix(MMAP, address, length, protection, flags, descriptor, offset);
     }
 
     static int memfdCreate(String name, int flags) {
@@ -116,8 +121,7 @@ public final class Libc {
         if (PROCESS_VM_READV == 0) {
             return -Errno.ENOSYS;
         }
-        return Errno.orNegated(Invoker.getInstance()
-                .invokeN6(SIX_WORDS, PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0));
+        return Errno.orNegated(callWithSix(PROCESS_VM_READV, process, local, localCount, remote, remoteCount, 0));
     }
 
     /**
@@ -147,6 +151,8 @@ public final class Libc {
         int ftruncate(int descriptor, long length);
 
         int fallocate(int descriptor, int mode, long offset, long length);
+
+        int getpagesize();
 
         int munmap(long address, long length);
 

@@ -21,6 +21,11 @@ public final class Pages {
 
     private Pages() {}
 
+    /** Returns the size of this system's pages. */
+    public static int size() {
+        return Libc.C.getpagesize();
+    }
+
     /** Maps zeroed private memory, and returns its address. */
     public static long allocate(long size) {
         return Errno.check(

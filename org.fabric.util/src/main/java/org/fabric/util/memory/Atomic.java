@@ -6,6 +6,7 @@ import org.fabric.api.AtomicOp;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Datatype;
 import org.fabric.api.Symbolic;
+import org.fabric.util.hmem.DeviceRange;
 import org.jspecify.annotations.Nullable;
 
 /** One kind of atomic operation on one type, and its arithmetic. There is one instance of each valid combination. */
@@ -74,12 +75,20 @@ public final class Atomic {
     }
 
     /**
-     * Applies the operation to each element of an aligned target.
+     * Applies the operation to each element of an aligned target. If that then {@link Payload#hasFailed()}, as device
+     * memory can, the initiator must be refused.
      *
      * @param in holds the operands at {@code inIndex} and, if it {@link #compares()}, as many compare values after them
      * @param out takes the earlier values at {@code outIndex}, unless it is null
      */
     public void apply(Payload target, ByteBuffer in, int inIndex, @Nullable ByteBuffer out, int outIndex) {
+        DeviceRange device = target.buffer(0).onDevice();
+        if (device != null) {
+            synchronized (device.atomicsLock()) {
+                applyToCopy(target, in, inIndex, out, outIndex);
+            }
+            return;
+        }
         int length = (int) target.length();
         for (int at = 0; at < length; at += type.size()) {
             long operand = load(in, inIndex + at);
@@ -92,10 +101,37 @@ public final class Atomic {
         }
     }
 
+    /** Device memory is fetched, changed and written back. That is atomic among this process's domains, but not for kernels. */
+    private void applyToCopy(Payload target, ByteBuffer in, int inIndex, @Nullable ByteBuffer out, int outIndex) {
+        int length = (int) target.length();
+        ByteBuffer copy = target.scratch(length);
+        target.copyTo(0, copy, 0, length);
+        if (target.hasFailed()) {
+            return;
+        }
+        if (out != null) {
+            Bytes.copy(copy, 0, out, outIndex, length);
+        }
+        boolean changed = false;
+        for (int at = 0; at < length; at += type.size()) {
+            long before = load(copy, at);
+            long after = result(before, load(in, inIndex + at), compares() ? load(in, inIndex + length + at) : 0);
+            store(copy, at, after);
+            changed |= after != before;
+        }
+        if (changed) {
+            target.copyFrom(0, copy, 0, length);
+        }
+    }
+
+    private long result(long before, long operand, long compare) {
+        return condition == null ? combine(before, operand) : swap(condition, before, operand, compare);
+    }
+
     private long update(ByteBuffer memory, int index, long operand, long compare) {
         while (true) {
             long before = load(memory, index);
-            long after = condition == null ? combine(before, operand) : swap(condition, before, operand, compare);
+            long after = result(before, operand, compare);
             if (after == before || replace(memory, index, before, after)) {
                 return before;
             }

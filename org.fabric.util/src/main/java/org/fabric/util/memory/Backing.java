@@ -2,11 +2,12 @@ package org.fabric.util.memory;
 
 import java.nio.ByteBuffer;
 import java.nio.MappedByteBuffer;
+import org.fabric.util.hmem.DeviceRange;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.OwnMemory;
 import org.jspecify.annotations.Nullable;
 
-/** What is behind a buffer whose memory can vanish while it is open: a file can be truncated, and an arena closed. */
+/** What is behind a buffer whose copies can fail: a file can be truncated, an arena closed, and a device can fail. */
 sealed interface Backing {
     /** Returns what is behind wrapped memory, or null if that cannot vanish. */
     static @Nullable Backing of(ByteBuffer wrapped) {
@@ -26,6 +27,29 @@ sealed interface Backing {
     /** Returns whether touching vanished memory raises a signal, and not an exception. */
     default boolean isFile() {
         return true;
+    }
+
+    /** Returns whether the processor must never copy it plainly, so that even a small message needs an operation. */
+    default boolean needsOperation() {
+        return isFile();
+    }
+
+    /** The memory of a device. */
+    record OnDevice(DeviceRange range) implements Backing {
+        @Override
+        public @Nullable String damage(HostBuffer buffer, long end) {
+            return range.damage();
+        }
+
+        @Override
+        public boolean isFile() {
+            return false;
+        }
+
+        @Override
+        public boolean needsOperation() {
+            return true;
+        }
     }
 
     /** A file that the library has mapped. Only its size shows a truncation within a page, so it stays open. */

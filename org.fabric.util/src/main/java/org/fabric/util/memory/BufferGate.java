@@ -3,9 +3,13 @@ package org.fabric.util.memory;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.hmem.DeviceDomain;
+import org.fabric.util.hmem.DeviceRange;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.progress.Internal;
+import org.jspecify.annotations.Nullable;
 
 /** Where the application's buffers enter a domain. It checks them, and tells the domain when one of them closes. */
 public final class BufferGate {
@@ -14,6 +18,7 @@ public final class BufferGate {
     private static final long LONGEST_PAUSE_NANOS = 1_000_000;
 
     private final Engine engine;
+    private final @Nullable DeviceDomain devices;
     private final Set<Listener> listeners = new LinkedHashSet<>();
     private final Set<Inspector> inspectors = new LinkedHashSet<>();
     private final Engine.Guard inspection = this::inspect;
@@ -23,6 +28,10 @@ public final class BufferGate {
     private volatile boolean alerted;
 
     private boolean watchingFiles;
+
+    /** Whether a transfer may be using a file or a device, whose failures raise no alert. */
+    private boolean wary;
+
     private long nextInspectionNanos;
 
     /** A holder of admitted buffers. */
@@ -39,7 +48,9 @@ public final class BufferGate {
     }
 
     @Internal
-    public BufferGate(Engine engine) {
+    public BufferGate(Engine engine, @Nullable DeviceDomain devices) {
+        this.devices = devices;
+        wary = devices != null;
         this.engine = engine;
         nextInspectionNanos = engine.clock().nanoTime();
     }
@@ -51,7 +62,7 @@ public final class BufferGate {
      */
     public HostBuffer admit(Buffer buffer, long offset, long length, boolean write) {
         if (!(buffer instanceof HostBuffer host)) {
-            throw FabricException.invalid("%s is not a buffer from Domain.buffers()", String.valueOf(buffer));
+            return admitDevice(buffer, offset, length);
         }
         host.enlist(this);
         host.checkRange(offset, length, write);
@@ -61,18 +72,24 @@ public final class BufferGate {
         return host;
     }
 
+    /** Returns null unless the domain has {@code FI_HMEM}. */
+    @Internal
+    public @Nullable DeviceDomain devices() {
+        return devices;
+    }
+
     /** Has the transfers inspected from now on, if memory is in a mapped file. */
     @Internal
     public void watch(Payload memory) {
         if (memory.isInFile()) {
-            watchingFiles = true;
+            watchFiles(true);
         }
     }
 
     /** Returns whether the memory of some transfer may have vanished. */
     @Internal
     public boolean isSuspicious() {
-        return watchingFiles || alerted;
+        return wary || alerted;
     }
 
     public void add(Listener listener) {
@@ -98,10 +115,33 @@ public final class BufferGate {
     public void close() {
         open = false;
         listeners.clear();
+        if (devices != null) {
+            devices.close();
+        }
     }
 
     void alert() {
         alerted = true;
+    }
+
+    private HostBuffer admitDevice(Buffer buffer, long offset, long length) {
+        if (!(buffer instanceof DeviceBuffer device)) {
+            throw FabricException.invalid("%s is not a buffer from Domain.buffers()", String.valueOf(buffer));
+        }
+        if (devices == null) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED, "a " + buffer + " needs a domain with FI_HMEM; ask for it in the hints");
+        }
+        device.standIn.enlist(this);
+        device.standIn.checkRange(offset, length, false);
+        checkPresent(device.standIn, offset, length);
+        devices.admit(device.range);
+        return device.standIn;
+    }
+
+    private void watchFiles(boolean watching) {
+        watchingFiles = watching;
+        wary = watching || devices != null;
     }
 
     private void checkPresent(HostBuffer buffer, long offset, long length) {
@@ -109,7 +149,7 @@ public final class BufferGate {
         if (damage != null) {
             throw FabricException.invalid("cannot use %d bytes at offset %d of a buffer: %s", length, offset, damage);
         }
-        watchingFiles |= buffer.isFile();
+        watchFiles(watchingFiles || buffer.isFile());
         engine.guardWith(inspection);
     }
 
@@ -122,7 +162,7 @@ public final class BufferGate {
             for (Inspector inspector : inspectors) {
                 anyFile |= inspector.inspect();
             }
-            watchingFiles = anyFile || (watchingFiles && !betweenCalls);
+            watchFiles(anyFile || (watchingFiles && !betweenCalls));
             if (start != 0) {
                 long end = engine.clock().nanoTime();
                 nextInspectionNanos = end + Math.min(PAUSE_FACTOR * (end - start), LONGEST_PAUSE_NANOS);
@@ -138,6 +178,10 @@ public final class BufferGate {
         engine.lock();
         try {
             listeners.forEach(listener -> listener.bufferClosed(buffer));
+            DeviceRange range = buffer.onDevice();
+            if (devices != null && range != null) {
+                devices.evict(range);
+            }
             engine.wakeWaiters();
         } finally {
             engine.unlock();

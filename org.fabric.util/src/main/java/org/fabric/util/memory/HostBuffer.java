@@ -15,13 +15,15 @@ import org.fabric.api.Buffer;
 import org.fabric.api.ClosedException;
 import org.fabric.api.FabricException;
 import org.fabric.api.Span;
+import org.fabric.util.hmem.DeviceRange;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one implementation of {@link Buffer}. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen
- * through several windows. Each reaches a word into the next, so that no number straddles two.
+ * The {@link Buffer} that operations hold. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen
+ * through several windows. Each reaches a word into the next, so that no number straddles two. One that stands in for
+ * device memory has no address and only an empty window, and a {@link Payload} makes its copies.
  *
  * <p>Transfers do not count references. Instead the buffer knows the domains that have used it, and {@link #close()}
  * visits each under its lock: after that no copy is running, and none will start.
@@ -69,6 +71,11 @@ public final class HostBuffer implements Buffer {
                 () -> {});
     }
 
+    /** Stands in for device memory. */
+    HostBuffer(long size, Backing.OnDevice memory, Runnable free) {
+        this(size, new ByteBuffer[] {ByteBuffer.allocate(0)}, null, null, memory, free);
+    }
+
     private HostBuffer(
             long size,
             ByteBuffer[] windows,
@@ -93,7 +100,25 @@ public final class HostBuffer implements Buffer {
         return windows;
     }
 
-    /** Returns the native address of the first byte, or 0 for heap memory. */
+    /** Returns what operations hold for a buffer that has been admitted. */
+    @Internal
+    public static HostBuffer of(Buffer admitted) {
+        return admitted instanceof HostBuffer host ? host : ((DeviceBuffer) admitted).standIn;
+    }
+
+    /** Returns the device memory that it stands in for, or null. */
+    @Internal
+    public @Nullable DeviceRange onDevice() {
+        return backing instanceof Backing.OnDevice device ? device.range() : null;
+    }
+
+    /** Returns the address by which a network device knows the first byte, or 0 for heap memory. */
+    @Internal
+    public long dmaAddress() {
+        return backing instanceof Backing.OnDevice device ? device.range().address() : address;
+    }
+
+    /** Returns the native address of the first byte, or 0 for memory on the heap or on a device. */
     public long address() {
         return address;
     }
@@ -145,6 +170,12 @@ public final class HostBuffer implements Buffer {
         return backing != null && backing.isFile();
     }
 
+    /** Returns whether it is in a mapped file or on a device, so that only a {@link Payload} may copy it. */
+    @Internal
+    public boolean needsOperation() {
+        return backing != null && backing.needsOperation();
+    }
+
     /** Copies in or out. Returns null, or why that failed; the domains that use the buffer then look into it. */
     @Nullable
     String copyGuarded(long offset, ByteBuffer other, int index, int length, boolean in) {
@@ -184,7 +215,7 @@ public final class HostBuffer implements Buffer {
 
     @Override
     public boolean isDirect() {
-        return first.isDirect();
+        return first.isDirect() || onDevice() != null;
     }
 
     @Override
@@ -335,7 +366,7 @@ public final class HostBuffer implements Buffer {
 
     @Override
     public String toString() {
-        return (isDirect() ? "direct" : "heap") + " buffer of " + size + " bytes";
+        return (onDevice() != null ? "device" : isDirect() ? "direct" : "heap") + " buffer of " + size + " bytes";
     }
 
     ByteBuffer window(long offset) {
@@ -371,7 +402,7 @@ public final class HostBuffer implements Buffer {
         }
     }
 
-    private void checkAccess(long offset, long length, boolean write) {
+    void checkAccess(long offset, long length, boolean write) {
         checkOpen();
         checkRange(offset, length, write);
     }

@@ -5,24 +5,29 @@ import java.nio.ByteOrder;
 import java.nio.file.Path;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.SharedMemory;
+import org.fabric.util.hmem.DeviceMemory;
 import org.fabric.util.libc.NativeAccess;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.progress.Internal;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Makes buffers in the host's memory. They hold no class of a provider, so keeping one does not keep a bundle loaded.
+ * Makes buffers. They hold no class of a provider, so keeping one does not keep a bundle loaded.
  */
 @Internal
 public final class HostBuffers implements Buffers {
     /** For the library's own memory, which has bounds of its own. */
-    public static final Buffers INSTANCE = new HostBuffers(Long.MAX_VALUE);
+    public static final Buffers INSTANCE = new HostBuffers(Long.MAX_VALUE, null);
 
     private final long limit;
+    private final @Nullable DeviceMemory devices;
 
     /** Takes the bytes that the process may have allocated, or 0 for the JVM's limit on direct memory. */
-    public HostBuffers(long limit) {
+    public HostBuffers(long limit, @Nullable DeviceMemory devices) {
+        this.devices = devices;
         this.limit = limit;
     }
 
@@ -94,6 +99,21 @@ public final class HostBuffers implements Buffers {
     }
 
     @Override
+    public int deviceCount() {
+        return devices == null ? 0 : devices.deviceCount();
+    }
+
+    @Override
+    public Buffer allocateDevice(int device, long size) {
+        return new DeviceBuffer(devices(), devices().allocate(device, size), size);
+    }
+
+    @Override
+    public Buffer wrapDevice(long address, long size) {
+        return new DeviceBuffer(devices(), devices().wrap(address, size), size);
+    }
+
+    @Override
     public SharedMemory allocateShared(int size) {
         return HostSharedMemory.allocate(size);
     }
@@ -101,6 +121,14 @@ public final class HostBuffers implements Buffers {
     @Override
     public SharedMemory attach(String name) {
         return HostSharedMemory.attach(name);
+    }
+
+    private DeviceMemory devices() {
+        if (devices == null) {
+            throw new FabricException(
+                    ErrorCode.NOT_SUPPORTED, "device memory needs a domain with FI_HMEM; ask for it in the hints");
+        }
+        return devices;
     }
 
     private Buffer empty() {

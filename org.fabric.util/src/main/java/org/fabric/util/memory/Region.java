@@ -71,7 +71,7 @@ public final class Region extends Resource implements MemoryRegion {
 
     /** Points a payload at a range for which {@link #contains} holds. */
     public void select(long address, long length, Payload payload) {
-        payload.set((HostBuffer) memory.buffer(), memory.offset() + address - remote.base(), length);
+        payload.set(HostBuffer.of(memory.buffer()), memory.offset() + address - remote.base(), length);
     }
 
     @Override

@@ -17,9 +17,15 @@ import org.fabric.util.progress.Internal;
  * @param spinNanos how long a wait polls before it sleeps
  * @param connectNanos how long making a connection may take
  * @param bufferLimit the bytes that the process may have in allocated buffers, or 0 for the JVM's limit on direct memory
+ * @param peerToPeer whether other processes and network devices may reach device memory directly
  */
 public record ToolkitSettings(
-        long unexpectedLimit, long lingerNanos, long spinNanos, long connectNanos, long bufferLimit) {
+        long unexpectedLimit,
+        long lingerNanos,
+        long spinNanos,
+        long connectNanos,
+        long bufferLimit,
+        boolean peerToPeer) {
     private static final Setting<Long> UNEXPECTED_LIMIT = Setting.size(
             "FI_UNEXPECTED_LIMIT",
             Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8),
@@ -44,13 +50,20 @@ public record ToolkitSettings(
     private static final Setting<Integer> CONNECT = Setting.integer(
             "FI_CONNECT_TIMEOUT_MS", 30_000, 1, Integer.MAX_VALUE, "Milliseconds that making a connection may take.");
 
+    private static final Setting<Boolean> DISABLE_P2P = Setting.bool(
+                    "FI_HMEM_DISABLE_P2P",
+                    false,
+                    "Copy device memory through the host, and never let another process or a network device reach it.")
+            .lenient();
+
     /** It grows with the settings, so use {@link #from}. */
     @Internal
     public ToolkitSettings {}
 
     /** Returns the toolkit's declarations followed by a provider's own, for {@link FabricProvider#settings()}. */
     public static List<Setting<?>> declaredWith(Setting<?>... own) {
-        return Stream.concat(Stream.of(UNEXPECTED_LIMIT, BUFFER_LIMIT, LINGER, SPIN, CONNECT), Stream.of(own))
+        return Stream.concat(
+                        Stream.of(UNEXPECTED_LIMIT, BUFFER_LIMIT, LINGER, SPIN, CONNECT, DISABLE_P2P), Stream.of(own))
                 .toList();
     }
 
@@ -61,6 +74,7 @@ public record ToolkitSettings(
                 TimeUnit.MILLISECONDS.toNanos(settings.get(LINGER)),
                 TimeUnit.MICROSECONDS.toNanos(settings.get(SPIN)),
                 TimeUnit.MILLISECONDS.toNanos(settings.get(CONNECT)),
-                settings.get(BUFFER_LIMIT));
+                settings.get(BUFFER_LIMIT),
+                !settings.get(DISABLE_P2P));
     }
 }

@@ -41,15 +41,18 @@ public final class Pins {
             for (int i = 0; ranges.totalLength() < length; i++) {
                 HostBuffer buffer = memory.buffer(i);
                 long part = Math.min(memory.length(i), length - ranges.totalLength());
-                if (buffer.address() == 0) {
+                if (buffer.dmaAddress() == 0) {
                     release();
                     return false;
                 }
                 if (part > 0) {
                     Pin pin = pinning.pin(buffer, memory.offset(i), part, use);
                     pins[ranges.count()] = pin;
-                    ranges.add(buffer.address() + memory.offset(i), part, Integer.toUnsignedLong(pin.remoteKey()));
+                    ranges.add(buffer.dmaAddress() + memory.offset(i), part, Integer.toUnsignedLong(pin.remoteKey()));
                 }
+            }
+            for (int i = 0; i < ranges.count(); i++) {
+                pinning.cache().countUse(get(i), ranges.length(i));
             }
             return true;
         } catch (FabricException e) {

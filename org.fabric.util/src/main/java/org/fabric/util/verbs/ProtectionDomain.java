@@ -53,6 +53,17 @@ public final class ProtectionDomain implements Registrar, AutoCloseable {
     }
 
     @Override
+    public Keys registerDmabuf(int descriptor, long offset, long address, long length, Set<DeviceAccess> access) {
+        long registration =
+                Verbs.registerDmabuf(pointer, offset, length, address, descriptor, DeviceAccess.flags(access));
+        if (registration == 0) {
+            throw Errno.exception(RdmaCore.errno(), "register it with " + device.name());
+        }
+        pinnedBytes += length;
+        return new MemoryKeys().open(registration, length);
+    }
+
+    @Override
     public void close() {
         if (!closed) {
             closed = true;

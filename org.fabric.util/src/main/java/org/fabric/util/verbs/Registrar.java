@@ -18,6 +18,15 @@ public interface Registrar {
         return register(address, length, access);
     }
 
+    /**
+     * Registers a range of a dmabuf, whose descriptor the caller may then close.
+     *
+     * @param address by which the range's first byte is named; it lies as far into a page as the offset does
+     */
+    default Keys registerDmabuf(int descriptor, long offset, long address, long length, Set<DeviceAccess> access) {
+        throw new FabricException(ErrorCode.NOT_SUPPORTED, "it takes none");
+    }
+
     /** A registration. */
     interface Keys extends AutoCloseable {
         int localKey();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.ref.Cleaner;
 import java.util.ArrayDeque;
+import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,8 @@ import java.util.function.ObjLongConsumer;
 import org.fabric.api.ClosedException;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.util.hmem.DeviceDomain;
+import org.fabric.util.hmem.DeviceRange;
 import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Registration;
@@ -48,7 +51,11 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     /** The pins that nobody uses. The one that has been idle longest comes first. */
     private final IntrusiveList<Pin> idle = new IntrusiveList<>();
 
+    /** It is null unless the domain has {@code FI_HMEM}. */
+    private @Nullable DeviceRegistrar deviceRegistrar;
+
     private int entries;
+
     private long bytes;
     private long hits;
     private long misses;
@@ -96,6 +103,9 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
 
         private final Cleaner.Cleanable cleanable;
 
+        /** Why device memory cannot be registered. Asking again for each transfer would cost several system calls. */
+        private final Map<Use, FabricException> refusals = new EnumMap<>(Use.class);
+
         @SuppressWarnings("UnusedVariable") // It is held, and never read.
         private @Nullable Object memory;
 
@@ -119,11 +129,18 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
         }
     }
 
-    /** Creates a cache, which the caller adds to the listeners of the gate through which its buffers come. */
+    /** Creates a cache, which must {@link #listenTo} a gate before it is used. */
     public RegistrationCache(Engine engine, Registrar registrar, CacheLimits limits) {
         this.engine = engine;
         this.registrar = registrar;
         this.limits = limits;
+    }
+
+    /** Follows the buffers that come through a gate. */
+    public void listenTo(BufferGate gate) {
+        gate.add(this);
+        DeviceDomain devices = gate.devices();
+        deviceRegistrar = devices == null ? null : new DeviceRegistrar(registrar, devices);
     }
 
     /**
@@ -155,8 +172,20 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
     }
 
     /** Registers a region that peers name by its virtual address. The cache does not keep it. */
-    public Registration region(long address, long length, Set<DeviceAccess> access) {
-        return new DeviceRegion(register(address, length, access), address);
+    public Registration region(HostBuffer buffer, long offset, long length, Set<DeviceAccess> access) {
+        return new DeviceRegion(register(null, buffer, offset, length, access), buffer.dmaAddress() + offset);
+    }
+
+    /** Registers as {@link #region} does, but returns null for device memory that is refused, for software to serve. */
+    public @Nullable Registration regionIfTaken(HostBuffer buffer, long offset, long length, Set<DeviceAccess> access) {
+        try {
+            return region(buffer, offset, length, access);
+        } catch (FabricException e) {
+            if (buffer.onDevice() == null) {
+                throw e;
+            }
+            return null;
+        }
     }
 
     /** Drops the buffer's entries, even those in use: its memory is about to go. */
@@ -190,6 +219,12 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             // The cleaner's thread may have claimed its action already, and be waiting for the lock.
             allocation.dropAll();
             allocation.cleanable.clean();
+        }
+    }
+
+    void countUse(Pin pin, long count) {
+        if (deviceRegistrar != null && pin.buffer().onDevice() != null) {
+            deviceRegistrar.count(count);
         }
     }
 
@@ -230,7 +265,9 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             throw FabricException.invalid("%d bytes of a %s cannot be registered with a device", length, buffer);
         }
         Pin pin = use == Use.REMOTE_SOURCE ? spares.pollLast() : null;
-        Keys keys = registerOrEvict(pin == null ? null : pin.keys, buffer.address() + offset, length, use.access());
+        Keys keys = buffer.onDevice() == null
+                ? register(pin == null ? null : pin.keys, buffer, offset, length, use.access())
+                : registerUnlessRefused(buffer, offset, length, use);
         Allocation allocation = allocationOf(buffer);
         if (pin == null) {
             pin = new Pin(this, allocation, offset, length, use, keys);
@@ -267,6 +304,37 @@ public final class RegistrationCache implements Registrar, BufferGate.Listener, 
             allocations.add(allocation);
         }
         return allocation;
+    }
+
+    private Keys registerUnlessRefused(HostBuffer buffer, long offset, long length, Use use) {
+        Map<Use, FabricException> refusals = allocationOf(buffer).refusals;
+        FabricException known = refusals.get(use);
+        if (known != null) {
+            throw known;
+        }
+        try {
+            return register(null, buffer, offset, length, use.access());
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY) {
+                refusals.put(use, e);
+            }
+            throw e;
+        }
+    }
+
+    private Keys register(@Nullable Keys spare, HostBuffer buffer, long offset, long length, Set<DeviceAccess> access) {
+        DeviceRange range = buffer.onDevice();
+        if (range == null) {
+            return registerOrEvict(spare, buffer.address() + offset, length, access);
+        }
+        try {
+            return requireNonNull(deviceRegistrar).register(range, offset, length, access);
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY || !dropIdle()) {
+                throw e;
+            }
+            return register(null, buffer, offset, length, access);
+        }
     }
 
     private Keys registerOrEvict(@Nullable Keys spare, long address, long length, Set<DeviceAccess> access) {

@@ -1,11 +1,13 @@
 package org.fabric.util.verbs;
 
+import com.kenai.jffi.Library;
 import java.io.File;
 import java.nio.ByteBuffer;
 import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Errno;
+import org.fabric.util.libc.Libc;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -28,6 +30,20 @@ public final class Verbs {
             calls = loaded;
         }
         return loaded;
+    }
+
+    /**
+     * Calls {@code ibv_reg_dmabuf_mr}, which has too many arguments for {@link Calls}.
+     *
+     * @throws FabricException if the library is too old to have it
+     */
+    static long registerDmabuf(long domain, long offset, long length, long address, int descriptor, int access) {
+        long function =
+                Library.getCachedInstance(SONAME, Library.LAZY | Library.LOCAL).getSymbolAddress("ibv_reg_dmabuf_mr");
+        if (function == 0) {
+            throw new FabricException(ErrorCode.NOT_SUPPORTED, "that needs rdma-core 34 or later");
+        }
+        return Libc.callWithSix(function, domain, offset, length, address, descriptor, access);
     }
 
     /** A failure to free leaves the caller nothing to do, and must not stop it from freeing the rest. */

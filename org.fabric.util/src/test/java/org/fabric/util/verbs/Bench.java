@@ -23,13 +23,13 @@ final class Bench implements Registrar, AutoCloseable {
     final List<Entry> live = new ArrayList<>();
     long lockable = Long.MAX_VALUE;
 
-    private final BufferGate gate = new BufferGate(engine);
+    private final BufferGate gate = new BufferGate(engine, null);
     private int lastKey;
 
     Bench(int entries, long bytes) {
         cache = new RegistrationCache(engine, this, new CacheLimits(entries, bytes));
         engine.lock();
-        gate.add(cache);
+        cache.listenTo(gate);
     }
 
     Pin acquire(Buffer buffer, long offset, long length, Use use) {

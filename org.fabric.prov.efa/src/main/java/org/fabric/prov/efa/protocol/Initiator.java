@@ -13,11 +13,14 @@ import org.fabric.prov.efa.transfer.TransferTable;
 import org.fabric.prov.efa.wire.Field;
 import org.fabric.prov.efa.wire.Packet;
 import org.fabric.prov.efa.wire.PacketType;
+import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.memory.HostBuffer;
 
 /** Picks the subprotocol for each operation to one peer, and starts it if the peer and the send queue have room. */
 final class Initiator {
+    private final TransportHost host;
     private final RemoteEndpoint peer;
     private final PeerSender sender;
     private final SendCredits credits;
@@ -29,6 +32,7 @@ final class Initiator {
     private int nextMessageId;
 
     Initiator(
+            TransportHost host,
             RemoteEndpoint peer,
             PeerSender sender,
             SendCredits credits,
@@ -37,6 +41,7 @@ final class Initiator {
             Features features,
             Thresholds thresholds,
             Statistics statistics) {
+        this.host = host;
         this.peer = peer;
         this.sender = sender;
         this.credits = credits;
@@ -99,11 +104,27 @@ final class Initiator {
         if (!canSendShort(packets, length)) {
             return false;
         }
+        if (packets > 1 && failsToLeaveDevice(send)) {
+            return true;
+        }
         boolean confirmed = send.wantsDelivery() || credits.mustConfirm();
         pools.eagerOrMediumSend().start(transfers, send, nextMessageId++, segmentBytes, confirmed);
         credits.spendOnMessage(length);
         requested(packets, packets == 1 ? Statistic.SENT_EAGER : Statistic.SENT_MEDIUM);
         return true;
+    }
+
+    /** A medium message cannot be withdrawn once its first packet has left, so all its bytes must be on the host by then. */
+    private boolean failsToLeaveDevice(Operation send) {
+        if (!send.payload().isOnDevice()) {
+            return false;
+        }
+        send.payload().hold(0);
+        Failure damage = Failure.ofMemory(send.payload(), send.length());
+        if (damage != null) {
+            host.fail(send, damage);
+        }
+        return damage != null;
     }
 
     /** A receiver under pressure is sent no more than one medium message's worth of bytes that it has not confirmed. */

@@ -72,7 +72,7 @@ final class RegionAccess {
     }
 
     /**
-     * Applies an atomic to all of its ranges and returns null, or changes nothing and returns why.
+     * Applies an atomic to all of its ranges and returns null, or returns why not. Only a failing device leaves it half made.
      *
      * @throws Violation if the operands do not fit
      */
@@ -96,11 +96,13 @@ final class RegionAccess {
             operands = ByteBuffer.allocate(packetBytes);
             results = ByteBuffer.allocate(packetBytes);
         }
+        boolean failed = false;
         for (int i = 0; i < targets.count(); i++) {
             apply(request, atomic, admitted.get(i).payload(), (int) targets.start(i));
+            failed |= admitted.get(i).payload().hasFailed();
         }
         admitted.end(null);
-        return null;
+        return failed ? Denial.OUT_OF_RANGE : null;
     }
 
     /** Returns the values that the last atomic found. */

@@ -114,8 +114,8 @@ public final class Session {
         transfers = new TransferTable(peer, sender, replies, account, listener::awaitsPeer);
         sendCredits = new SendCredits(peer, endpoint.scheduler.timer(this::resume), statistics);
         receiveCredits = new ReceiveCredits(peer, sender, endpoint.backpressure);
-        Initiator initiator =
-                new Initiator(peer, sender, sendCredits, transfers, pools, features, endpoint.thresholds, statistics);
+        Initiator initiator = new Initiator(
+                endpoint.host, peer, sender, sendCredits, transfers, pools, features, endpoint.thresholds, statistics);
         transmits = new TransmitQueue(endpoint.host, initiator, sender, endpoint.queueEntries);
         messages = new MessageReceiver(
                 endpoint.host, peer, replies, transfers, pools, endpoint.heap, features.canRead(), statistics);

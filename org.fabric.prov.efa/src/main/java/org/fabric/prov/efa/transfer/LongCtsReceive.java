@@ -145,7 +145,7 @@ public final class LongCtsReceive extends Transfer {
     @Override
     public void abandon(Failure why) {
         if (role == Role.WRITE && peer().isExtended()) {
-            abortPeer(Denial.UNKNOWN_KEY);
+            abortPeer(Denial.after(why));
             fail(why);
         } else {
             // It goes on, and drops the bytes. A receipt would claim that a write has been made.
@@ -214,7 +214,9 @@ public final class LongCtsReceive extends Transfer {
     }
 
     private void finish() {
-        if (wanted < length) {
+        if (role == Role.WRITE && memory.damage() != null) {
+            abortPeer(Denial.OUT_OF_RANGE);
+        } else if (wanted < length) {
             table().replies.endOfRead(peerId(), id);
         } else if (owesReceipt) {
             table().replies.receipt(peerId(), messageId);

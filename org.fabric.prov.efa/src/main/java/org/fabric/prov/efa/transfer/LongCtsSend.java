@@ -105,11 +105,12 @@ public final class LongCtsSend extends Transfer {
             // libfabric has no packet that would end its receive, so the rest of the message is sent from a copy.
             rest = heap.park((int) left);
             memory.get(0).payload().copyTo(sent, rest.bytes(), 0, rest.length());
-            memory.end(why);
-        } else {
-            abortPeer(role == Role.READ ? Denial.UNKNOWN_KEY : null);
-            fail(why);
+            if (memory.damage() == null) {
+                memory.end(why);
+                return;
+            }
         }
+        giveUp(why);
     }
 
     @Override
@@ -118,7 +119,11 @@ public final class LongCtsSend extends Transfer {
             if (!sender().hasRoom(1)) {
                 return false;
             }
-            sendSegment();
+            Failure damage = sendSegment();
+            if (damage != null) {
+                giveUp(damage);
+                return true;
+            }
         }
         if (sent == length && role == Role.READ) {
             end(null);
@@ -164,7 +169,13 @@ public final class LongCtsSend extends Transfer {
                 .set(Field.CREDIT_REQUEST, LongCtsReceive.WINDOW_PACKETS));
     }
 
-    private void sendSegment() {
+    private void giveUp(Failure why) {
+        abortPeer(role == Role.READ ? Denial.after(why) : null);
+        fail(why);
+    }
+
+    /** Returns null, or why its bytes could not be copied. Nothing is sent then. */
+    private @Nullable Failure sendSegment() {
         Packet header = sender().header(owesReadResponse ? PacketType.READRSP : PacketType.CTSDATA);
         int count = (int) Math.min(granted - sent, packetBytes - header.headerSize());
         header.set(Field.SEND_ID, id)
@@ -178,8 +189,14 @@ public final class LongCtsSend extends Transfer {
         } else {
             packet.append(rest.bytes(), (int) (rest.length() - (length - sent)), count);
         }
+        Failure damage = memory.damage();
+        if (damage != null) {
+            sender().release(packet);
+            return damage;
+        }
         sent += count;
         owesReadResponse = false;
         sender().send(packet, sent == length && !wantsReceipt ? id : NONE);
+        return null;
     }
 }

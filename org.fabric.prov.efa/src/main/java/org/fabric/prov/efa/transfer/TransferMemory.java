@@ -80,6 +80,17 @@ public final class TransferMemory {
         }
     }
 
+    /** Returns why a copy has failed, or null if none has. */
+    @Nullable
+    Failure damage() {
+        for (int i = 0; i < count; i++) {
+            if (get(i).payload().hasFailed()) {
+                return Failure.ofMemory(get(i).payload(), get(i).length());
+            }
+        }
+        return null;
+    }
+
     /** Ends the operations, in error if there is a failure. */
     public void end(@Nullable Failure failure) {
         for (int i = 0; i < count; i++) {

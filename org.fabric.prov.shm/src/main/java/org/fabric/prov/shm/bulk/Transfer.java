@@ -42,6 +42,16 @@ public final class Transfer extends Rendezvous implements Carrier {
     /** Whether it is streamed although the kernel could copy it. */
     boolean byChoice;
 
+    /** Whether it is still to be tried from device to device. */
+    boolean triesDevice;
+
+    /** Whether a device of either side may be using its memory now. */
+    boolean onDevice;
+
+    // For an offer of device memory: the number of its loan, and where in that it starts.
+    int loan;
+    long loanOffset;
+
     /** Whether its pieces must stay in the ring for now; see {@link Carrier#holdBack}. */
     boolean held;
 
@@ -73,6 +83,14 @@ public final class Transfer extends Rendezvous implements Carrier {
         ANSWERING
     }
 
+    /** Says that an offer's bytes are in device memory that its sender has lent. */
+    public Transfer inLoan(int number, long offset) {
+        triesDevice = true;
+        loan = number;
+        loanOffset = offset;
+        return this;
+    }
+
     @Override
     protected void start(Operation receive) {
         owner.begin(this, receive, Stage.COPYING);
@@ -85,7 +103,7 @@ public final class Transfer extends Rendezvous implements Carrier {
 
     @Override
     public long filled() {
-        return done;
+        return onDevice ? -1 : done;
     }
 
     @Override

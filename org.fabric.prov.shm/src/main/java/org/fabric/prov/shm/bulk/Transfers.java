@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.ReplyWriter;
@@ -38,6 +39,7 @@ public final class Transfers {
     private final ReplyWriter replies;
     private final ReplyWriter readReplies;
     private final DirectCopy directCopy;
+    private final @Nullable DeviceTransfers devices;
     private final PieceReader pieces;
     private final CopySelectors selectors = new CopySelectors();
     private final Clock clock;
@@ -74,6 +76,7 @@ public final class Transfers {
             Doorbell doorbell,
             ReplyWriter replies,
             DirectCopy directCopy,
+            @Nullable IpcChannel ipc,
             Statistics statistics,
             Runnable activate) {
         this.host = host;
@@ -81,6 +84,7 @@ public final class Transfers {
         this.segment = segment;
         this.replies = replies;
         this.directCopy = directCopy;
+        devices = ipc == null ? null : new DeviceTransfers(segment, ipc);
         this.statistics = statistics;
         this.activate = activate;
         readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
@@ -124,13 +128,15 @@ public final class Transfers {
         transfer.epoch = epoch;
         transfer.announced = length;
         transfer.status = Frame.OK;
+        transfer.triesDevice = false;
         transfer.replies = replies;
         return transfer;
     }
 
-    public Transfer takeRead(int id) {
+    public Transfer takeRead(int id, boolean intoDevice) {
         Transfer transfer = take(id, 0, Export.NONE, 0, 0);
         transfer.replies = readReplies;
+        transfer.triesDevice = intoDevice;
         return transfer;
     }
 
@@ -152,6 +158,7 @@ public final class Transfers {
         transfer.length = operation.length();
         transfer.done = 0;
         transfer.byChoice = false;
+        transfer.triesDevice &= devices != null && transfer.length > 0;
         transfer.timed = !transfer.equals(access) && transfer.length > 0 && directCopy.isByKernel(transfer);
         transfer.startNanos = transfer.timed ? clock.nanoTime() : 0;
         bytesForHeap += directCopy.isMappedToHeap(transfer) ? transfer.length : 0;
@@ -167,7 +174,7 @@ public final class Transfers {
     /** Pieces that are on their way are still taken, and dropped. */
     void abandon(Transfer transfer, Failure why) {
         if (transfer == access) {
-            transfer.status = Frame.status(Denial.UNKNOWN_KEY);
+            transfer.status = Frame.status(Denial.after(why));
         }
         if (transfer.stage != Transfer.Stage.STREAMING) {
             transfer.stage = Transfer.Stage.ANSWERING;
@@ -210,6 +217,7 @@ public final class Transfers {
     /** Leaves the unfinished messages to be resumed. An unfinished access is dropped, and its initiator repeats it. */
     public void suspend(Handover handover, long firstTicket) {
         for (Transfer transfer : all) {
+            stopDevice(transfer);
             if (transfer != access && (transfer.stage == Transfer.Stage.ANNOUNCED || transfer.operation != null)) {
                 handover.suspend(firstTicket + transfer.id, transfer.announced, transfer, transfer.operation);
                 transfer.operation = null;
@@ -242,12 +250,37 @@ public final class Transfers {
 
     /** Takes the next step of the oldest ready transfer, unless the reply ring is full. */
     private boolean step(Transfer transfer) {
+        if (transfer.triesDevice && transfer.stage != Transfer.Stage.ANSWERING) {
+            return stepOnDevice(transfer, requireNonNull(transfer.operation));
+        }
         return switch (transfer.stage) {
             case COPYING -> fetch(transfer, requireNonNull(transfer.operation));
             case READING -> read(transfer, requireNonNull(transfer.operation));
             case PULLING -> pull(transfer);
             default -> answerFirst();
         };
+    }
+
+    private boolean stepOnDevice(Transfer transfer, Operation operation) {
+        switch (requireNonNull(devices).step(transfer, operation.payload(), transfer == access)) {
+            case COPYING -> budget = 0;
+            case REFUSED -> transfer.triesDevice = false;
+            case ENDED -> {
+                copied += transfer.length;
+                finish(transfer);
+                answerFirst();
+            }
+            case WAITING -> {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private void stopDevice(Transfer transfer) {
+        if (devices != null) {
+            devices.stop(transfer);
+        }
     }
 
     /** The two ways never overlap, or neither could be timed. Behind what must be streamed, a take-over would come too late. */
@@ -357,10 +390,7 @@ public final class Transfers {
         transfer.done += length;
         returned += length;
         budget -= length;
-        if (operation.payload().hasFailed()) {
-            transfer.status = Frame.status(Denial.OUT_OF_RANGE);
-            finish(transfer);
-        } else if (transfer.done == transfer.length) {
+        if (transfer.done == transfer.length || operation.payload().hasFailed()) {
             finish(transfer);
         }
         return true;
@@ -373,10 +403,13 @@ public final class Transfers {
         }
         if (transfer != access) {
             end(transfer, null);
+        } else if (requireNonNull(transfer.operation).payload().hasFailed()) {
+            transfer.status = Frame.status(Denial.OUT_OF_RANGE);
         }
     }
 
     private void end(Transfer transfer, @Nullable Failure failure) {
+        stopDevice(transfer);
         Operation operation = transfer.operation;
         transfer.operation = null;
         transfer.held = false;

@@ -1,6 +1,7 @@
 package org.fabric.prov.shm.protocol;
 
 import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Gate;
 import org.fabric.prov.shm.ring.Segment;
@@ -28,6 +29,9 @@ abstract sealed class Channel permits Inbound, Outbound {
     final Doorbell doorbell;
     final Gate gate;
     final Owner owner;
+
+    /** It is null unless device memory may go straight to and from the other side. */
+    final @Nullable IpcChannel ipc;
 
     // The state that ActiveChannels keeps.
     boolean active;
@@ -57,6 +61,7 @@ abstract sealed class Channel permits Inbound, Outbound {
             TransportHost host,
             Source source,
             Connection connection,
+            @Nullable IpcChannel ipc,
             boolean sender,
             boolean sealable,
             Owner owner,
@@ -65,6 +70,7 @@ abstract sealed class Channel permits Inbound, Outbound {
         this.host = host;
         this.source = source;
         this.connection = connection;
+        this.ipc = ipc;
         this.owner = owner;
         this.sender = sender;
         this.activeChannels = activeChannels;
@@ -106,6 +112,9 @@ abstract sealed class Channel permits Inbound, Outbound {
     final void open() {
         connection.watch(host.engine(), this::readSocket);
         statistics.add(Statistic.CHANNELS, 1);
+        if (ipc != null) {
+            ipc.open();
+        }
     }
 
     final int poll() {
@@ -142,6 +151,9 @@ abstract sealed class Channel permits Inbound, Outbound {
     final void disconnect(Failure why) {
         if (live) {
             failAll(why);
+            if (ipc != null) {
+                ipc.close();
+            }
             live = false;
             active = false;
             connection.closeSocket(host.engine());
@@ -170,6 +182,9 @@ abstract sealed class Channel permits Inbound, Outbound {
             owner.hungUp(end);
         } else {
             socketRead();
+            if (ipc != null) {
+                ipc.onDoorbell();
+            }
             activate();
             int signals = segment.takeSignals(!sender) & PartingLink.ALL_SIGNALS;
             if (signals != 0) {

@@ -2,10 +2,12 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.DirectCopy;
+import org.fabric.prov.shm.bulk.Export;
 import org.fabric.prov.shm.bulk.ImportedBuffers;
 import org.fabric.prov.shm.bulk.Transfer;
 import org.fabric.prov.shm.bulk.Transfers;
 import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.RingReader;
@@ -67,13 +69,14 @@ final class Inbound extends Channel {
             TransportHost host,
             Source source,
             Connection connection,
+            @Nullable IpcChannel ipc,
             ChannelOptions options,
             Owner owner,
             ActiveChannels activeChannels,
             Statistics statistics,
             DirectCopy directCopy,
             ImportedBuffers imported) {
-        super(host, source, connection, false, options.sealable(), owner, activeChannels, statistics);
+        super(host, source, connection, ipc, false, options.sealable(), owner, activeChannels, statistics);
         this.imported = imported;
         importsBuffers = options.directCopy();
         eagerBytes = options.eagerBytes();
@@ -81,7 +84,8 @@ final class Inbound extends Channel {
         confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
         replies = new ReplyWriter(segment, Segment.REPLIES, doorbell);
-        transfers = new Transfers(host, source, segment, doorbell, replies, directCopy, statistics, this::activate);
+        transfers =
+                new Transfers(host, source, segment, doorbell, replies, directCopy, ipc, statistics, this::activate);
     }
 
     @Override
@@ -314,7 +318,7 @@ final class Inbound extends Channel {
         Admission admission = admitWrite(length);
         if (admission instanceof Operation write) {
             write.payload().copyFrom(0, memory, requests.at() + Frame.LONG, (int) length);
-            host.complete(write);
+            admission = end(write);
         }
         replies.done(id(), status(admission));
         return true;
@@ -330,7 +334,7 @@ final class Inbound extends Channel {
 
     private boolean read(long length) {
         transfers.startRead(
-                transfers.takeRead(id()),
+                transfers.takeRead(id(), requests.has(Frame.ON_DEVICE)),
                 host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
         return true;
     }
@@ -355,10 +359,17 @@ final class Inbound extends Channel {
         if (admission instanceof Operation target) {
             fetched = fetches && !senderGone ? (int) length : 0;
             atomic.apply(target.payload(), memory, requests.at() + Frame.LONG, fetched > 0 ? memory : null, resultAt);
-            host.complete(target);
+            admission = end(target);
         }
         replies.done(id(), status(admission), fetched);
         return true;
+    }
+
+    /** Ends an access that has been served, and returns a denial in its place if its memory has failed. */
+    private Admission end(Operation access) {
+        boolean failed = access.payload().hasFailed();
+        host.complete(access);
+        return failed ? Denial.OUT_OF_RANGE : access;
     }
 
     private Admission admitWrite(long length) {
@@ -367,6 +378,11 @@ final class Inbound extends Channel {
     }
 
     private Transfer offered(long length) {
+        if (requests.has(Frame.ON_DEVICE)) {
+            return transfers
+                    .take(id(), 0, Export.NONE, requests.getLong(Frame.EPOCH), length)
+                    .inLoan(requests.getInt(Frame.LOAN), requests.getLong(Frame.LOAN_OFFSET));
+        }
         return transfers.take(
                 id(),
                 requests.getLong(Frame.SENDER_ADDRESS),

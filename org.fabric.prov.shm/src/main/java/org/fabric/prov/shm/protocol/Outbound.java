@@ -10,6 +10,7 @@ import org.fabric.api.Completion;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.connect.Refusal;
+import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistics;
@@ -63,20 +64,22 @@ final class Outbound extends Channel {
             TransportHost host,
             Source source,
             Connection connection,
+            @Nullable IpcChannel ipc,
             ChannelOptions options,
             Owner owner,
             ActiveChannels activeChannels,
             Statistics statistics) {
-        super(host, source, connection, true, options.sealable(), owner, activeChannels, statistics);
+        super(host, source, connection, ipc, true, options.sealable(), owner, activeChannels, statistics);
         engine = host.engine();
         sealable = options.sealable();
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
-        encoder = new RequestEncoder(segment, exporter);
+        encoder = new RequestEncoder(segment, exporter, ipc == null ? null : ipc.lender());
         pieces = new PieceWriter(segment);
-        replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces);
-        readReplies = new ReplyReader(host, segment, doorbell, Segment.READS, requests, pieces);
+        replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
+        readReplies = new ReplyReader(
+                host, segment, doorbell, Segment.READS, requests, pieces, ipc == null ? null : ipc.borrower());
     }
 
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {

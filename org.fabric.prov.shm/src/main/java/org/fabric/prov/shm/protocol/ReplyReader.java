@@ -3,14 +3,17 @@ package org.fabric.prov.shm.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import org.fabric.prov.shm.ipc.HandleBorrower;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.ReadLoan;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.TransportHost;
+import org.jspecify.annotations.Nullable;
 
 /** Applies the replies in one ring to the requests that they answer. */
 final class ReplyReader {
@@ -20,6 +23,11 @@ final class ReplyReader {
     private final RingReader replies;
     private final Requests requests;
     private final PieceWriter pieces;
+    private final Doorbell doorbell;
+    private final ReadLoan readLoan;
+
+    /** Null unless the replies are to reads that may copy from the target's device. */
+    private final @Nullable HandleBorrower borrower;
 
     ReplyReader(
             TransportHost host,
@@ -27,7 +35,11 @@ final class ReplyReader {
             Doorbell doorbell,
             Segment.Ring layout,
             Requests requests,
-            PieceWriter pieces) {
+            PieceWriter pieces,
+            @Nullable HandleBorrower borrower) {
+        this.borrower = borrower;
+        this.doorbell = doorbell;
+        readLoan = new ReadLoan(segment);
         this.layout = layout;
         this.requests = requests;
         this.pieces = pieces;
@@ -53,6 +65,7 @@ final class ReplyReader {
                 case Frame.DONE -> done(request);
                 case Frame.PULL -> pull(request);
                 case Frame.READ_PIECE -> readPiece(request);
+                case Frame.LEND -> borrow(request);
                 default -> throw Violations.of("an unknown type of reply", replies.type());
             }
             replies.consume();
@@ -78,6 +91,31 @@ final class ReplyReader {
             request.operation.payload().copyFrom(request.done, memory, replies.at() + Frame.SHORT, length);
         }
         request.done += length;
+    }
+
+    /** Copies a read from the target's device. The target's reply then says whether its region stood meanwhile. */
+    private void borrow(Request request) {
+        Violations.unless(
+                request.stage == Request.Stage.SENT && request.type == Frame.READ && request.done == 0,
+                "a loan that no read asked for",
+                request.id);
+        long serial = replies.getLong(Frame.READ_SERIAL);
+        Operation read = request.operation;
+        boolean copied = read == null || (readLoan.isWaiting(serial) && copyLoan(read));
+        request.done = copied ? request.length : 0;
+        readLoan.answer(serial, copied);
+        doorbell.ring();
+    }
+
+    private boolean copyLoan(Operation read) {
+        int loan = replies.getInt(Frame.LOAN);
+        if (borrower == null
+                || !borrower.start(loan, replies.getLong(Frame.LOAN_OFFSET), read.payload(), read.length())) {
+            return false;
+        }
+        borrower.copy().await();
+        read.payload().fail(borrower.copy().failure());
+        return true;
     }
 
     private void done(Request request) {

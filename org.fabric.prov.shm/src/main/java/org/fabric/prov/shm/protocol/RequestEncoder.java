@@ -3,13 +3,16 @@ package org.fabric.prov.shm.protocol;
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.bulk.Export;
+import org.fabric.prov.shm.ipc.HandleLender;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.HandleTable;
 import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
 /** Writes operations into the request ring. */
@@ -20,12 +23,16 @@ final class RequestEncoder {
     /** Null if the receiver may not copy from this process. */
     private final @Nullable BufferExporter exporter;
 
+    /** Null if the receiver may not reach this process's device memory. */
+    private final @Nullable HandleLender lender;
+
     private long eager;
     private long offers;
     private long offeredBytes;
     private long messageBytes;
 
-    RequestEncoder(Segment segment, @Nullable BufferExporter exporter) {
+    RequestEncoder(Segment segment, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
+        this.lender = lender;
         memory = segment.memory();
         ring = new RingWriter(memory, Segment.REQUESTS);
         this.exporter = exporter;
@@ -115,14 +122,16 @@ final class RequestEncoder {
         memory.putInt(at + Frame.ID, id);
         memory.putLong(at + Frame.LENGTH, operation.length());
         memory.putLong(at + Frame.REGION_ADDRESS, operation.remoteAddress());
+        boolean onDevice = false;
         if (carries) {
             operation.payload().copyTo(0, memory, at + Frame.LONG, carried);
             operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
-        } else if (type != Frame.READ) {
-            memory.putLong(
-                    at + Frame.SENDER_ADDRESS,
-                    exporter == null ? 0 : operation.payload().address());
-            memory.putInt(at + Frame.EXPORT, exporter == null ? Export.NONE : exporter.exportOf(operation.payload()));
+        } else if (type == Frame.READ) {
+            onDevice = lender != null
+                    && operation.length() > Frame.MAX_EAGER
+                    && operation.payload().deviceRange() != null;
+        } else {
+            onDevice = locate(operation.payload(), at);
             memory.putLong(at + Frame.EPOCH, epoch);
             offers++;
             offeredBytes += operation.length();
@@ -133,9 +142,24 @@ final class RequestEncoder {
         }
         ring.publish(
                 type,
-                flags(operation.isTagged(), operation.hasData()) | (operation.fetches() ? Frame.FETCHES : 0),
+                flags(operation.isTagged(), operation.hasData())
+                        | (operation.fetches() ? Frame.FETCHES : 0)
+                        | (onDevice ? Frame.ON_DEVICE : 0),
                 Frame.LONG + carried + compared);
         return true;
+    }
+
+    /** Tells the receiver where it can copy an offer from, and returns whether that is a loan of device memory. */
+    private boolean locate(Payload payload, int at) {
+        int loan = lender == null ? HandleTable.NONE : lender.lend(payload);
+        if (loan != HandleTable.NONE) {
+            memory.putInt(at + Frame.LOAN, loan);
+            memory.putLong(at + Frame.LOAN_OFFSET, HandleLender.offsetOf(payload));
+            return true;
+        }
+        memory.putLong(at + Frame.SENDER_ADDRESS, exporter == null ? 0 : payload.address());
+        memory.putInt(at + Frame.EXPORT, exporter == null ? Export.NONE : exporter.exportOf(payload));
+        return false;
     }
 
     private void publishMessage(int at, int flags, long tag, long data, int length) {

@@ -15,11 +15,11 @@ import org.fabric.util.memory.Atomic;
  *  8  tag, or key
  * 16  remote completion data
  * 24  id, which the reply repeats, or number of a piece's pull (4)
- * 28  status, or atomic operation and type, or export (4)
+ * 28  status, or atomic operation and type, or export, or loan (4)
  * 32  payload of a short frame, or:  length of the transfer
  * 40                                 address in the region
- * 48                                 address in the sender, or 0
- * 56                                 offer epoch
+ * 48                                 address in the sender, or 0, or offset in a loan
+ * 56                                 offer epoch, or serial number of a read's loan
  * 64  payload of a long frame
  * </pre>
  */
@@ -34,11 +34,14 @@ public final class Frame {
     public static final int STATUS = 28;
     public static final int ATOMIC_OP = 28;
     public static final int EXPORT = 28;
+    public static final int LOAN = 28;
     public static final int SHORT = 32;
     public static final int LENGTH = 32;
     public static final int REGION_ADDRESS = 40;
     public static final int SENDER_ADDRESS = 48;
+    public static final int LOAN_OFFSET = 48;
     public static final int EPOCH = 56;
+    public static final int READ_SERIAL = 56;
     public static final int LONG = 64;
 
     /** Fills the end of a ring where the next frame would not fit. */
@@ -61,10 +64,16 @@ public final class Frame {
     public static final int PIECE = 11;
     public static final int ABORT = 12;
 
+    /** A reply that lets a read's initiator copy device memory itself; see {@link ReadLoan}. */
+    public static final int LEND = 13;
+
     public static final int TAGGED = 1;
     public static final int HAS_DATA = 1 << 1;
     public static final int WANTS_REPLY = 1 << 2;
     public static final int FETCHES = 1 << 3;
+
+    /** An offer quotes a loan of the {@link HandleTable}; a read is into device memory, and would take one. */
+    public static final int ON_DEVICE = 1 << 4;
 
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
     public static final int MAX_EAGER = Handover.MAX_SMALL;

@@ -49,6 +49,15 @@ public final class ReplyWriter {
         return publish(at, Frame.PULL, id, Frame.LONG);
     }
 
+    /** There must be {@linkplain #hasRoom() room}. */
+    public void lend(int id, int loan, long offset, long serial) {
+        int at = ring.claim(Frame.LONG);
+        memory.putInt(at + Frame.LOAN, loan);
+        memory.putLong(at + Frame.LOAN_OFFSET, offset);
+        memory.putLong(at + Frame.READ_SERIAL, serial);
+        publish(at, Frame.LEND, id, Frame.LONG);
+    }
+
     public boolean readPiece(int id, Payload from, long position, int length) {
         int at = ring.claim(Frame.SHORT + length);
         if (at == RingWriter.FULL) {

@@ -28,27 +28,31 @@ import org.fabric.util.memory.Bytes;
  *     640  bulk consumed            receiver
  *     768  reads consumed           sender
  *     896  gate                     both       see Gate
+ *     960  read loan                both       see ReadLoan
  *   1 KiB  exports           256 B    both       for each slot, its export's number; see bulk.Export
  *   4 KiB  request ring    32 KiB   sender     messages, offers, writes, reads and atomics, in order
  *  36 KiB  reply ring      16 KiB   receiver   never held back, so that a stalled request blocks no answer
  *  52 KiB  bulk ring      256 KiB   sender     the bytes of offers that are not copied directly
  * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
+ * 564 KiB  handles         32 KiB   both       the device memory that the sender lends; see HandleTable
+ * 596 KiB  handles         32 KiB   both       that which the receiver lends
  * </pre>
  *
  * Only the first 36 KiB get their pages at once; a pair that exchanges small messages never touches the rest.
  */
 public final class Segment {
     /** The version of this layout, of the frames, and of the packets on the socket. */
-    public static final int VERSION = 2;
+    public static final int VERSION = 3;
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;
     static final int GATE = 896;
+    static final int READ_LOAN = 960;
     public static final Ring REQUESTS = new Ring(4 << 10, 32 << 10, 384);
     public static final Ring REPLIES = new Ring(REQUESTS.end(), 16 << 10, 512);
     public static final Ring BULK = new Ring(REPLIES.end(), 256 << 10, 640);
     public static final Ring READS = new Ring(BULK.end(), 256 << 10, 768);
-    public static final int SIZE = READS.end();
+    public static final int SIZE = READS.end() + 2 * HandleTable.SIZE;
 
     private static final int COOKIE = 0;
     private static final int EPOCH = 8;
@@ -162,6 +166,11 @@ public final class Segment {
 
     public void setExport(int slot, int state) {
         Bytes.INT.setRelease(memory, EXPORTS + Integer.BYTES * slot, state);
+    }
+
+    /** Returns the table of the handles that one side lends. */
+    public HandleTable handles(boolean ofSender) {
+        return new HandleTable(memory, READS.end() + (ofSender ? 0 : HandleTable.SIZE));
     }
 
     public void unmap() {

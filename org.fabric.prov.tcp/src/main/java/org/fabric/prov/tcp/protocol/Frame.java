@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import org.fabric.api.ErrorCode;
 import org.fabric.prov.tcp.stream.OutboundFrame;
 import org.fabric.prov.tcp.wire.FrameHeader;
 import org.fabric.prov.tcp.wire.Opcode;
@@ -65,12 +64,6 @@ final class Frame implements OutboundFrame {
     interface Owner {
         /** Does what {@link Carrier#abandon} asks. */
         void abandon(Frame frame, Failure why);
-    }
-
-    /** Returns the failure of an operation if the first bytes of its memory have vanished, or null if they are there. */
-    static @Nullable Failure damage(Payload memory, long length) {
-        String cause = memory.damage(length);
-        return cause == null ? null : new Failure(ErrorCode.INVALID_ARGUMENT, "its buffer is unusable: " + cause);
     }
 
     Frame reset(Owner newOwner, Opcode newOpcode) {
@@ -158,7 +151,7 @@ final class Frame implements OutboundFrame {
 
     @Override
     public @Nullable Failure damage() {
-        return operation == null ? null : damage(operation.payload(), payloadLength());
+        return operation == null ? null : Failure.ofMemory(operation.payload(), payloadLength());
     }
 
     @Override

@@ -5,6 +5,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.prov.tcp.wire.Dialect;
 import org.fabric.prov.tcp.wire.FrameHeader;
 import org.fabric.prov.tcp.wire.Opcode;
+import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.transfer.Reasons;
 import org.jspecify.annotations.Nullable;
@@ -120,7 +121,7 @@ final class FrameScheduler {
         } else {
             reply.opcode = Opcode.NAK;
             reply.flags = FrameHeader.FETCHES;
-            reply.detail = Reasons.of(RmaTarget.denialFor(why));
+            reply.detail = Reasons.of(Denial.after(why));
             reply.announced = 0;
         }
         reply.failure = null;

@@ -157,8 +157,8 @@ public final class RequestQueue {
         ByteBuffer copy = frame.holdPayload(length + compared);
         operation.payload().copyTo(0, copy, 0, length);
         operation.compare().copyTo(0, copy, length, compared);
-        Failure damage = Frame.damage(operation.payload(), length);
-        damage = damage != null ? damage : Frame.damage(operation.compare(), compared);
+        Failure damage = Failure.ofMemory(operation.payload(), length);
+        damage = damage != null ? damage : Failure.ofMemory(operation.compare(), compared);
         if (damage == null) {
             operation.sourceCopied();
         } else {

@@ -2,7 +2,6 @@ package org.fabric.prov.tcp.protocol;
 
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
-import org.fabric.api.ErrorCode;
 import org.fabric.prov.tcp.stream.PayloadReader;
 import org.fabric.prov.tcp.stream.PayloadSink;
 import org.fabric.prov.tcp.wire.Dialect;
@@ -68,11 +67,6 @@ final class RmaTarget implements PayloadSink, Carrier {
         this.abort = abort;
     }
 
-    /** Returns what to tell the initiator of an access whose region was closed, or whose memory has vanished. */
-    static Denial denialFor(Failure why) {
-        return why.code() == ErrorCode.CANCELED ? Denial.UNKNOWN_KEY : Denial.OUT_OF_RANGE;
-    }
-
     /** Begins a write, or returns false if its completion would find the queue full. */
     boolean onWrite(FrameHeader header) {
         if (header.hasData() && host.isQueueFull()) {
@@ -121,13 +115,14 @@ final class RmaTarget implements PayloadSink, Carrier {
             replies.deny((Denial) admission, header.fetches());
             return;
         }
-        if (header.fetches()) {
-            Frame response = frames.take(Opcode.RESPONSE);
+        Frame response = header.fetches() ? frames.take(Opcode.RESPONSE) : null;
+        atomic.apply(target.payload(), bytes, index, response == null ? null : response.holdPayload((int) length), 0);
+        if (target.payload().hasFailed()) {
+            refuse(response);
+        } else if (response != null) {
             response.length = length;
-            atomic.apply(target.payload(), bytes, index, response.holdPayload((int) length), 0);
             replies.add(response);
         } else {
-            atomic.apply(target.payload(), bytes, index, null, 0);
             replies.acknowledge();
         }
         host.complete(target);
@@ -149,7 +144,7 @@ final class RmaTarget implements PayloadSink, Carrier {
 
     @Override
     public void finish() {
-        Failure damage = write == null ? null : Frame.damage(write.payload(), write.length());
+        Failure damage = write == null ? null : Failure.ofMemory(write.payload(), write.length());
         if (damage != null) {
             abandon(damage);
         }
@@ -171,10 +166,18 @@ final class RmaTarget implements PayloadSink, Carrier {
     @Override
     public void abandon(Failure why) {
         failArriving(why);
-        denial = denialFor(why);
+        denial = Denial.after(why);
         if (!dialect.isExtended()) {
             abort.accept(why);
         }
+    }
+
+    /** Denies an atomic whose memory has failed, in place of its response if it was to have one. */
+    private void refuse(@Nullable Frame response) {
+        if (response != null) {
+            frames.recycle(response);
+        }
+        replies.deny(Denial.OUT_OF_RANGE, response != null);
     }
 
     private static Atomic checkAtomic(FrameHeader header, long length) {

@@ -10,6 +10,7 @@ import org.fabric.prov.tcp.wire.Dialect;
 import org.fabric.prov.tcp.wire.FrameHeader;
 import org.fabric.prov.tcp.wire.Limits;
 import org.fabric.prov.tcp.wire.Opcode;
+import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Route;
@@ -166,7 +167,7 @@ final class Sender implements FrameWriter.FrameSource<Frame> {
 
     /** Fails the operation of a frame whose memory is going away, wherever the frame is. */
     void abandon(Frame frame, Failure why) {
-        int reason = frame.opcode == Opcode.RESPONSE ? Reasons.of(RmaTarget.denialFor(why)) : 0;
+        int reason = frame.opcode == Opcode.RESPONSE ? Reasons.of(Denial.after(why)) : 0;
         FrameWriter.Detachment outcome = writer.detach(frame, reason);
         frames.fail(frame, why);
         if (outcome == FrameWriter.Detachment.FINISHED) {

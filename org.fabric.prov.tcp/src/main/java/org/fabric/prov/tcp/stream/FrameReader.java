@@ -116,7 +116,7 @@ public final class FrameReader {
         for (int i = 0; i < maxReads && !stalled; i++) {
             boolean isDirect = payload.findDirect(direct);
             long wanted = isDirect ? direct.length() : wantedForStaging();
-            long count = stream.read(isDirect ? direct.address() : staging.inputAddress + unread.size(), wanted);
+            long count = isDirect ? direct.fillFrom(stream) : stream.read(staging.inputAddress + unread.size(), wanted);
             if (count == -Errno.EFAULT && isDirect) {
                 payload.faulted();
                 continue;

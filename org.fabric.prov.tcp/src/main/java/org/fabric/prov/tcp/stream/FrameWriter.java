@@ -260,6 +260,9 @@ public final class FrameWriter<F extends OutboundFrame> {
         copyOnly = false;
         pipelined &= frame.isPipelined();
         ByteBuffer inline = frame.inlinePayload();
+        if (inline == null) {
+            holdIfLastChunk(frame);
+        }
         int count = inline != null ? stageInline(inline) : stagePiece(frame, capacity);
         Failure damage = frame.damage();
         if (damage != null) {
@@ -278,6 +281,9 @@ public final class FrameWriter<F extends OutboundFrame> {
 
     /** Stages the next piece of the current payload, or the end of its chunk. */
     private void proceed(F frame, int capacity) {
+        if (position == chunkEnd) {
+            holdIfLastChunk(frame);
+        }
         int count = stagePiece(frame, capacity);
         Failure damage = frame.damage();
         if (damage != null) {
@@ -289,6 +295,16 @@ public final class FrameWriter<F extends OutboundFrame> {
         } else {
             output.stage(count);
             advance(frame, count);
+        }
+    }
+
+    /** The last chunk cannot be cut, so its bytes leave their device, which may fail, before the peer is promised them. */
+    private void holdIfLastChunk(F frame) {
+        long left = frame.payloadLength() - position;
+        if (left > 0
+                && left <= Math.min(chunkSize, MAX_DETACHED_BYTES)
+                && frame.payload().isOnDevice()) {
+            frame.payload().hold(position);
         }
     }
 
@@ -319,7 +335,7 @@ public final class FrameWriter<F extends OutboundFrame> {
         } else if (payload.isInFile()) {
             directLimit = Math.min(directLimit, frame.payloadLength() - position - 1);
         }
-        if (direct.find(payload, position, directLimit)) {
+        if (direct.find(payload, position, directLimit, false)) {
             return 0;
         }
         int count = (int) Math.min(left, room);

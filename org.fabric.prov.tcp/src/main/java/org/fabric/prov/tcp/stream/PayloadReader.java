@@ -97,7 +97,7 @@ public final class PayloadReader {
     /** Sets a range to where the kernel can put the next bytes, and returns whether there is such a place. */
     boolean findDirect(DirectRange range) {
         Payload memory = sink == null || copyOnly ? null : sink.memory();
-        return memory != null && range.find(memory, position, leftInChunk());
+        return memory != null && range.find(memory, position, leftInChunk(), true);
     }
 
     /** Hears that the kernel could not write to the range that was found. */

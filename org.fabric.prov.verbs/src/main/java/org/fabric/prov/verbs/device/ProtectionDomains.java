@@ -45,8 +45,13 @@ public final class ProtectionDomains implements AutoCloseable {
         reclaimers.add(reclaimer);
     }
 
-    /** Registers a region with its remote rights, or returns null if it has none or is empty. */
-    public @Nullable Registration register(HostBuffer buffer, long offset, long length, Set<Access> rights) {
+    /**
+     * Registers a region with its remote rights, or returns null if it has none or is empty.
+     *
+     * @param emulated whether software can serve device memory that the device refuses, for which it then returns null
+     */
+    public @Nullable Registration register(
+            HostBuffer buffer, long offset, long length, Set<Access> rights, boolean emulated) {
         Set<DeviceAccess> access = EnumSet.noneOf(DeviceAccess.class);
         if (rights.contains(Access.REMOTE_READ)) {
             access.add(DeviceAccess.REMOTE_READ);
@@ -58,9 +63,12 @@ public final class ProtectionDomains implements AutoCloseable {
         if (access.size() == 2 && hasAtomics) {
             access.add(DeviceAccess.REMOTE_ATOMIC);
         }
-        return length == 0 || access.isEmpty()
-                ? null
-                : exposed.registrations().region(buffer.address() + offset, length, access);
+        if (length == 0 || access.isEmpty()) {
+            return null;
+        }
+        return emulated
+                ? exposed.registrations().regionIfTaken(buffer, offset, length, access)
+                : exposed.registrations().region(buffer, offset, length, access);
     }
 
     /** Drops all slabs and cached registrations. The queue pairs must have closed. */
@@ -73,7 +81,7 @@ public final class ProtectionDomains implements AutoCloseable {
     private RegisteredMemory open(Registrar registrar, CacheLimits limits, Engine engine, BufferGate gate) {
         RegisteredMemory memory = new RegisteredMemory(registrar, engine, limits, this::reclaim);
         onShortage(memory.registrations()::dropIdle);
-        gate.add(memory.registrations());
+        memory.registrations().listenTo(gate);
         return memory;
     }
 

@@ -65,6 +65,11 @@ public final class RegisteredMemory {
             }
         }
 
+        @Override
+        public Keys registerDmabuf(int descriptor, long offset, long address, long length, Set<DeviceAccess> access) {
+            return registrar.registerDmabuf(descriptor, offset, address, length, access);
+        }
+
         private Keys retry(FabricException refusal, long address, long length, Set<DeviceAccess> access) {
             if (refusal.code() != ErrorCode.NO_MEMORY || !reclaimer.getAsBoolean()) {
                 throw refusal;

@@ -128,8 +128,7 @@ final class Requester {
             memory.copyTo(0, scratch, 0, work.length);
             pair.inline(scratchAddress, work.length);
         } else if (!work.pin(pair, memory, RegistrationCache.Use.SOURCE)) {
-            BounceBuffers.Block block = work.stage(pair);
-            memory.copyTo(0, block.bytes, block.index, work.length);
+            work.stageCopy(pair, memory);
         }
         if (!work.isPinned()) {
             operation.sourceCopied();

@@ -1,6 +1,7 @@
 package org.fabric.prov.verbs.msg;
 
 import org.fabric.api.Address;
+import org.fabric.api.FabricException;
 import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Failure;
@@ -72,6 +73,18 @@ final class WorkRequest implements Carrier {
         block = taken;
         pair.range(taken.address, length, taken.key);
         return taken;
+    }
+
+    /** Gives a pair's next request a copy of a payload, or throws if that cannot be made. */
+    void stageCopy(QueuePair pair, Payload memory) {
+        BounceBuffers.Block taken = bounceBuffers.take(length);
+        block = taken;
+        memory.copyTo(0, taken.bytes, taken.index, length);
+        Failure damage = memory.hasFailed() ? Failure.ofMemory(memory, length) : null;
+        if (damage != null) {
+            throw new FabricException(damage.code(), damage.message());
+        }
+        pair.range(taken.address, length, taken.key);
     }
 
     /** Gives a pair's next request memory that the device fills, and whose bytes will end up in the payload. */

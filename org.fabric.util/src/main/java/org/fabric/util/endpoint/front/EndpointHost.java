@@ -42,6 +42,7 @@ import org.fabric.util.endpoint.source.SourceState;
 import org.fabric.util.endpoint.source.Sources;
 import org.fabric.util.endpoint.transmit.PendingTransmits;
 import org.fabric.util.endpoint.transmit.Transmitter;
+import org.fabric.util.hmem.DeviceDomain;
 import org.fabric.util.lifecycle.Resource;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
@@ -106,6 +107,11 @@ public final class EndpointHost extends TransportHost {
     @Override
     public Engine engine() {
         return engine;
+    }
+
+    @Override
+    public @Nullable DeviceDomain devices() {
+        return bindings.gate().devices();
     }
 
     @Override
@@ -339,6 +345,10 @@ public final class EndpointHost extends TransportHost {
         reporter.statistics(numbers::put);
         inbox.statistics(numbers::put);
         paths.statistics(numbers::put);
+        DeviceDomain devices = devices();
+        if (devices != null) {
+            devices.statistics().report(numbers::put);
+        }
         numbers.put("pending.transmits", (long) transmits.count());
         numbers.put("process.buffer.bytes", HostBuffers.allocatedBytes());
         return Collections.unmodifiableMap(numbers);

@@ -25,7 +25,7 @@ public abstract class PendingOperation extends Operation {
     /** For the kinds that have no such memory. Nothing ever sets it. */
     private static final Payload NO_PAYLOAD = new Payload();
 
-    protected final Payload payload = new Payload();
+    protected final Payload payload;
     protected final Reporter reporter;
     private final OperationPool<?> pool;
 
@@ -62,12 +62,13 @@ public abstract class PendingOperation extends Operation {
     protected PendingOperation(OperationPool<?> pool) {
         this.pool = pool;
         reporter = pool.reporter;
+        payload = newPayload();
     }
 
     /** Ends it after its transfer: in success, unless it has been truncated or its memory has vanished. */
     public final void complete() {
-        if (failure == null && pool.gate.isSuspicious()) {
-            failure = damage();
+        if (pool.gate.isSuspicious()) {
+            checkMemory();
         }
         end();
     }
@@ -193,8 +194,21 @@ public abstract class PendingOperation extends Operation {
 
     /** Returns the failure of an operation whose memory has vanished, or null. */
     protected @Nullable Failure damage() {
-        String cause = (fetches() ? result() : payload).damage(length);
-        return cause == null ? null : new Failure(ErrorCode.INVALID_ARGUMENT, "its buffer is unusable: " + cause);
+        return Failure.ofMemory(fetches() ? result() : payload, length);
+    }
+
+    protected final Payload newPayload() {
+        return new Payload(pool.gate.devices(), this::length);
+    }
+
+    /** A truncation promises the bytes that did fit, so a failed copy goes before it. */
+    private void checkMemory() {
+        payload.settle();
+        Failure damage = failure == null || payload.hasFailed() ? damage() : null;
+        if (damage != null) {
+            failure = damage;
+            onFailure();
+        }
     }
 
     private void end() {

@@ -343,7 +343,7 @@ sealed class Receive extends PendingOperation permits MultiReceive {
         private final @Nullable EndListener listener;
 
         Request(Receive from) {
-            memory.set(from.payload);
+            memory.takeOver(from.payload);
             origin = from.origin;
             reported = from.reported;
             context = from.context;
@@ -358,7 +358,7 @@ sealed class Receive extends PendingOperation permits MultiReceive {
 
         void moveTo(Receive to) {
             to.payload.clear();
-            to.payload.set(memory);
+            to.payload.takeOver(memory);
             to.origin = origin;
             to.reported = reported;
             to.context = context;

@@ -9,7 +9,7 @@ import org.fabric.util.match.Tags;
 import org.fabric.util.memory.HostBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A plain receive in a {@link ReceiveRing}: one range of memory that is in no mapped file, for one message. */
+/** A plain receive in a {@link ReceiveRing}: one range of memory that is neither in a mapped file nor on a device, for one message. */
 final class ReceiveSlot {
     @Nullable
     HostBuffer buffer;

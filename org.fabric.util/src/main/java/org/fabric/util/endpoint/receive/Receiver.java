@@ -177,7 +177,10 @@ public final class Receiver {
     }
 
     private boolean isPlain(HostBuffer memory, @Nullable SourceState source) {
-        return device == null && !memory.isFile() && (source == null || !source.hasFailed()) && !posted.bypassesRing();
+        return device == null
+                && !memory.needsOperation()
+                && (source == null || !source.hasFailed())
+                && !posted.bypassesRing();
     }
 
     /** A whole message that fits needs no operation either. */

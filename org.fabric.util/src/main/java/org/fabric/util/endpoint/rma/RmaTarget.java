@@ -16,6 +16,7 @@ import org.fabric.util.endpoint.operation.Rights;
 import org.fabric.util.endpoint.source.SourceState;
 import org.fabric.util.memory.Atomic;
 import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.Payload;
 import org.fabric.util.memory.Region;
 import org.fabric.util.memory.Regions;
 import org.fabric.util.queue.ToolkitCounter;
@@ -78,7 +79,7 @@ public final class RmaTarget {
         }
         Admission admission = admit(key, address, length, fetches || !atomic.writes(), atomic.writes());
         if (admission instanceof RemoteAccess operation
-                && operation.payload().address() % atomic.type().size() != 0) {
+                && addressOf(operation.payload()) % atomic.type().size() != 0) {
             operation.withdraw();
             return Denial.MISALIGNED;
         }
@@ -98,6 +99,10 @@ public final class RmaTarget {
     public void failAll(Failure why) {
         pool.pending().forEach(access -> access.abort(why));
         pool.pending().forEach(forgotten -> forgotten.fail(why));
+    }
+
+    private static long addressOf(Payload target) {
+        return target.buffer(0).dmaAddress() + target.offset();
     }
 
     private @Nullable Peer peerOf(@Nullable SourceState source) {

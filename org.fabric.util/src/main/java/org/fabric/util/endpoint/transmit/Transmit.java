@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class Transmit extends PendingOperation {
     private static final TransmitFlags NONE = TransmitFlags.NONE;
 
-    private final Payload compare = new Payload();
-    private final Payload result = new Payload();
+    private final Payload compare = newPayload();
+    private final Payload result = newPayload();
     private final PendingTransmits owner;
 
     private TransmitFlags flags = NONE;
@@ -37,6 +37,9 @@ public final class Transmit extends PendingOperation {
     private @Nullable Transmit standsFor;
 
     private boolean copyNow;
+
+    /** It is made for the first short transmit from device memory. */
+    private @Nullable HostCopy hostCopy;
 
     // For reads, writes and atomics.
     private long key;
@@ -128,6 +131,18 @@ public final class Transmit extends PendingOperation {
         }
     }
 
+    /** Moves the bytes of a short transmit from a device to the host. Returns null, or why that failed. */
+    @Nullable
+    Failure copyFromDevice() {
+        if (kind() == Kind.READ || length > HostCopy.MAX_BYTES || !(payload.isOnDevice() || compare.isOnDevice())) {
+            return null;
+        }
+        if (hostCopy == null) {
+            hostCopy = new HostCopy();
+        }
+        return hostCopy.replace(payload, compare);
+    }
+
     /** Makes it fit to be posted again, long after its call has returned. */
     public void rewind() {
         copyNow = false;
@@ -205,7 +220,7 @@ public final class Transmit extends PendingOperation {
 
     private static void select(Payload memory, @Nullable Span span) {
         if (span != null) {
-            memory.set((HostBuffer) span.buffer(), span.offset(), span.length());
+            memory.set(HostBuffer.of(span.buffer()), span.offset(), span.length());
         }
     }
 

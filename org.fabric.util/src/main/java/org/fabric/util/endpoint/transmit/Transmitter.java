@@ -1,5 +1,7 @@
 package org.fabric.util.endpoint.transmit;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.function.BiPredicate;
 import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
@@ -15,6 +17,7 @@ import org.fabric.api.Span;
 import org.fabric.api.Symbolic;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
+import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
 import org.fabric.util.endpoint.operation.BackPressure;
 import org.fabric.util.endpoint.operation.Bindings;
@@ -47,11 +50,17 @@ public final class Transmitter {
     private final long injectSize;
     private final int limit;
     private final boolean selective;
+    private final boolean hasDevices;
     private final int maxAtomicBytes;
     private final BiPredicate<Atomic, Boolean> performs;
     private final @Nullable ToolkitCounter sends;
     private final @Nullable ToolkitCounter reads;
     private final @Nullable ToolkitCounter writes;
+
+    // An inject from device memory is made from a copy.
+    private final Payload injected;
+    private final Payload nothing = new Payload();
+    private final HostCopy injectCopy = new HostCopy();
 
     public Transmitter(Engine engine, PendingTransmits pending, Reporter reporter, Sources sources, Bindings bindings) {
         this.engine = engine;
@@ -61,6 +70,8 @@ public final class Transmitter {
         backPressure = reporter.backPressure();
         queue = reporter.transmitQueue();
         gate = bindings.gate();
+        hasDevices = gate.devices() != null;
+        injected = new Payload(gate.devices(), () -> 0);
         info = bindings.info();
         rights = new Rights(info);
         injectSize = info.injectSize();
@@ -83,9 +94,12 @@ public final class Transmitter {
         if (!canStart(target)) {
             return backPressure.refuse();
         }
+        if (!(buffer instanceof HostBuffer)) {
+            return injectFromDevice(peer, tagged, tag, injected.set(memory, offset, length), hasData, data);
+        }
         Route route = target.route();
         if (route == null) {
-            failInject(target, tagged, tag);
+            failInject(target, tagged, tag, target.whyNoRoute());
         } else if (route.inject(tagged, tag, hasData, data, memory, offset, (int) length)) {
             countSend(length);
         } else {
@@ -110,7 +124,7 @@ public final class Transmitter {
             long data,
             @Nullable Object context) {
         rights.require(tagged ? Rights.SEND_TAGGED : Rights.SEND);
-        if (length > injectSize || flags.has(TransmitFlag.DELIVERY_COMPLETE) || memory.isFile()) {
+        if (length > injectSize || flags.has(TransmitFlag.DELIVERY_COMPLETE) || memory.needsOperation()) {
             return false;
         }
         SourceState target = sources.of(peer);
@@ -274,19 +288,33 @@ public final class Transmitter {
 
     private boolean post(Transmit transmit, SourceState target) {
         Route route = target.route();
-        if (route == null) {
-            transmit.fail(target.whyNoRoute());
-        } else if (!transmit.postOn(route)) {
+        Failure failure = route == null ? target.whyNoRoute() : hasDevices ? transmit.copyFromDevice() : null;
+        if (failure != null) {
+            transmit.fail(failure);
+        } else if (!transmit.postOn(requireNonNull(route))) {
             transmit.withdraw();
             return backPressure.refuse();
         }
         return true;
     }
 
-    private void failInject(SourceState target, boolean tagged, long tag) {
+    private boolean injectFromDevice(Peer peer, boolean tagged, long tag, Payload memory, boolean hasData, long data) {
+        try {
+            Failure failure = injectCopy.replace(memory, nothing);
+            if (failure == null) {
+                return inject(peer, tagged, tag, memory.buffer(0), 0, memory.length(), hasData, data);
+            }
+            failInject(sources.of(peer), tagged, tag, failure);
+            return true;
+        } finally {
+            memory.clear();
+        }
+    }
+
+    private void failInject(SourceState target, boolean tagged, long tag, Failure why) {
         Transmit lost = pending.start(Completion.Kind.SEND, Transmit.Role.ORIGINAL, target, sends, null);
         lost.setTag(tagged, tag);
-        lost.fail(target.whyNoRoute());
+        lost.fail(why);
     }
 
     /** If it can, the target has a route or has failed. */

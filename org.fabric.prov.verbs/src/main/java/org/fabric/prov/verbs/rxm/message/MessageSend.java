@@ -217,7 +217,9 @@ final class MessageSend extends Transfer {
             if (queue == null && !channel().rdma().isGivenUp()) {
                 return false;
             }
-            if (queue != null && windows.open(queue, operation().payload())) {
+            if (queue != null
+                    && (windows.open(queue, operation().payload())
+                            || windows.offer(operation().payload()))) {
                 state = State.BINDING;
                 return bind();
             }
@@ -254,8 +256,14 @@ final class MessageSend extends Transfer {
             if (packet == null) {
                 return false;
             }
-            state = State.SEGMENTING;
             copyOut(position, packet.bytes(), packet.payloadIndex(), count);
+            Failure damage = damage();
+            if (damage != null) {
+                boolean withdraws = state == State.SEGMENTING && channel().isExtended();
+                abandon(damage);
+                return !withdraws || withdraw();
+            }
+            state = State.SEGMENTING;
             describe(packet).segment(position);
             position += count;
             if (position < length) {

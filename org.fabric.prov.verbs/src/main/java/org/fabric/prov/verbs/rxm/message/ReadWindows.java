@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * receiver's queue pair, and end with the send. The registration beneath them grants peers nothing, and so can be cached.
  *
  * <p>A message that cannot have windows goes in packets. A registration with the right to read would do instead, but its
- * key would work for every connected peer.
+ * key would work for every connected peer. Only device memory gets such a key, for the length of its send, as the kernel
+ * allows no window on a dmabuf and packets would pass every byte through the host.
  */
 final class ReadWindows {
     private final Pins.Policy pinning;
@@ -59,6 +60,11 @@ final class ReadWindows {
         return areOpen();
     }
 
+    /** Registers a message in device memory that can have no windows for its receiver to read, and answers as {@link #open}. */
+    boolean offer(Payload message) {
+        return message.isOnDevice() && pins.offer(pinning, message);
+    }
+
     boolean areOpen() {
         return count > 0;
     }
@@ -81,9 +87,9 @@ final class ReadWindows {
         return true;
     }
 
-    /** Returns the message's ranges under the receiver's keys. There are none if it has no windows. */
+    /** Returns the message's ranges under the receiver's keys. There are none if it must go in packets. */
     Ranges ranges() {
-        return bound;
+        return areOpen() ? bound : pins.ranges();
     }
 
     /** Posts the invalidations that are left, and answers as {@link #bind} does. The owner hears when the last completes. */

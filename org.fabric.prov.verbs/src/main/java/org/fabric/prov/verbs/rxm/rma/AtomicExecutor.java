@@ -26,7 +26,7 @@ final class AtomicExecutor {
         this.host = host;
     }
 
-    /** Applies an atomic to all its ranges, and fills any fetched values into the result. A denial changes nothing. */
+    /** Applies an atomic to all its ranges, and fills any fetched values into the result. A denial changes nothing, unless a device has failed half way. */
     @Nullable
     Denial execute(Packet request, Packet result) {
         Atomic atomic = request.atomic();
@@ -35,7 +35,7 @@ final class AtomicExecutor {
         }
         Denial denial = admit(request, atomic);
         if (denial == null) {
-            apply(request, atomic, result);
+            denial = apply(request, atomic, result) ? null : Denial.OUT_OF_RANGE;
         } else {
             targets.forEach(target -> host.fail(target, NOT_MADE));
         }
@@ -56,12 +56,13 @@ final class AtomicExecutor {
         return null;
     }
 
-    private void apply(Packet request, Atomic atomic, Packet result) {
+    private boolean apply(Packet request, Atomic atomic, Packet result) {
         int total = (int) request.ranges().totalLength();
         if (operands.capacity() < 2 * total) {
             operands = ByteBuffer.allocate(2 * Packet.MAX_BODY);
         }
         int at = 0;
+        boolean applied = true;
         for (int i = 0; i < targets.size(); i++) {
             Operation target = targets.get(i);
             int length = (int) target.length();
@@ -71,8 +72,10 @@ final class AtomicExecutor {
             }
             ByteBuffer fetched = request.fetches() ? result.bytes() : null;
             atomic.apply(target.payload(), operands, 0, fetched, result.payloadIndex() + at);
+            applied &= !target.payload().hasFailed();
             host.complete(target);
             at += length;
         }
+        return applied;
     }
 }

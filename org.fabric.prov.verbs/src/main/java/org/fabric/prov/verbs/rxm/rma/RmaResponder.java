@@ -120,12 +120,17 @@ public final class RmaResponder {
         if (type == PacketType.WRITE) {
             access.payload().copyFrom(0, request.bytes(), request.payloadIndex(), request.payloadLength());
         }
+        boolean failed = access.payload().hasFailed();
         if (type == PacketType.INQUIRY) {
             host.fail(access, AtomicExecutor.NOT_MADE);
         } else {
             host.complete(access);
         }
-        channel.done(request.id());
+        if (failed) {
+            deny(request, Denial.OUT_OF_RANGE);
+        } else {
+            channel.done(request.id());
+        }
     }
 
     private void deny(Packet request, Denial denial) {

@@ -34,16 +34,16 @@ final class RmaResponse extends Transfer {
     @Override
     public boolean advance() {
         boolean sent = sendStream();
-        if (sent) {
+        if (sent && hasOperation()) {
             complete();
         }
         return sent;
     }
 
-    /** Its region has been closed, so the initiator gets the error that it would have got a moment later. */
+    /** Its region has been closed or its memory has failed, so the initiator gets the error that it would have got a moment later. */
     @Override
     public void abandon(Failure why) {
-        abortPeer(Denial.UNKNOWN_KEY);
+        abortPeer(Denial.after(why));
         fail(why);
     }
 
@@ -52,8 +52,7 @@ final class RmaResponse extends Transfer {
         if (reply.type() != PacketType.DATA || !isWrite) {
             super.received(reply);
         } else if (receiveStream(reply)) {
-            channel().done(peerId());
-            complete();
+            written();
         }
     }
 
@@ -70,5 +69,15 @@ final class RmaResponse extends Transfer {
     @Override
     protected void recycle() {
         pool.give(this);
+    }
+
+    private void written() {
+        Failure damage = damage();
+        if (damage != null) {
+            abandon(damage);
+        } else {
+            channel().done(peerId());
+            complete();
+        }
     }
 }

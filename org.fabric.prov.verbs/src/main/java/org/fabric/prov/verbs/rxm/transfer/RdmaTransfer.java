@@ -96,7 +96,11 @@ public abstract class RdmaTransfer extends Transfer {
         onDevice = true;
         do {
             if (!postPiece(queue)) {
-                return false;
+                Failure damage = writes ? damage() : null;
+                if (damage != null) {
+                    aborted(damage);
+                }
+                return damage != null;
             }
         } while (position < length);
         return true;
@@ -191,10 +195,13 @@ public abstract class RdmaTransfer extends Transfer {
         int count = (int) (isRegistered() ? Math.min(most, pins.ranges().restAt(position)) : most);
         boolean immediate = hasImmediate() && position + count == length;
         WorkRequest work = queue.reserve(isRegistered() ? 0 : count);
-        if (work == null || (immediate && !channel().spendCredit())) {
+        if (work == null) {
             return false;
         }
         fill(work, count);
+        if ((writes && damage() != null) || (immediate && !channel().spendCredit())) {
+            return false;
+        }
         position += count;
         pendingPieces++;
         possiblyMade++;

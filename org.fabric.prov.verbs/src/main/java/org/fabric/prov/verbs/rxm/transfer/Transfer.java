@@ -176,6 +176,13 @@ public abstract class Transfer extends IdTable.Entry implements Carrier, Transmi
         }
     }
 
+    /** Returns why a copy to or from its operation's memory has failed, or null if none has. */
+    protected final @Nullable Failure damage() {
+        return operation != null && operation.payload().hasFailed()
+                ? Failure.ofMemory(operation.payload(), length)
+                : null;
+    }
+
     // Its place in the link's queues. It is in at most one, and advances when its turn comes.
 
     @Override
@@ -222,7 +229,7 @@ public abstract class Transfer extends IdTable.Entry implements Carrier, Transmi
         queueStream();
     }
 
-    /** Sends the bytes as one packet or more, and returns false if there is no room for all of them yet. */
+    /** Sends the bytes as one packet or more, and returns false if there is no room for all of them yet. If its memory fails, it is abandoned. */
     protected final boolean sendStream() {
         do {
             int count = (int) Math.min(Packet.MAX_BODY, length - position);
@@ -231,6 +238,11 @@ public abstract class Transfer extends IdTable.Entry implements Carrier, Transmi
                 return false;
             }
             copyOut(position, packet.bytes(), packet.payloadIndex(), count);
+            Failure damage = damage();
+            if (damage != null) {
+                abandon(damage);
+                return true;
+            }
             position += count;
             channel().send(packet.id(peerId));
         } while (position < length);

@@ -1,0 +1,39 @@
+package org.fabric.itest.verbs;
+
+import static java.util.concurrent.TimeUnit.HOURS;
+
+import java.util.List;
+import org.fabric.itest.cuda.DeviceSuitesIT;
+import org.fabric.itest.faults.ChildSuite;
+import org.fabric.itest.faults.Script;
+import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Children;
+import org.fabric.itest.support.Guest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** verbs with device memory. Soft-RoCE refuses that, so a shim makes it take it for the tests of the direct way. */
+@Timeout(value = 1, unit = HOURS)
+class DeviceMemoryOnDevice {
+    @RegisterExtension
+    final Roce roce = new Roce();
+
+    @RegisterExtension
+    final Children children = new Children();
+
+    @Test
+    void refusedMemoryGoesThroughTheHost() throws Exception {
+        ChildSuite.run(child(), DeviceSuitesIT.selectors());
+    }
+
+    @Test
+    void memoryThatTheAdapterTakesMovesInPlace() throws Exception {
+        ChildSuite.run(
+                child().environment("LD_PRELOAD", Guest.program("gpudirect-shim")), List.of("DeviceRdmaOnEmulator"));
+    }
+
+    private ChildJvm.Builder child() {
+        return DeviceSuitesIT.withDevices(children.running(Script.Runner.class));
+    }
+}

@@ -1,0 +1,47 @@
+package org.fabric.util.domain;
+
+import java.util.EnumSet;
+import java.util.Set;
+import org.fabric.api.Access;
+import org.fabric.api.Buffer;
+import org.fabric.api.Capability;
+import org.fabric.api.Domain;
+import org.fabric.api.Fabric;
+import org.fabric.api.FabricException;
+import org.fabric.api.Info;
+import org.slf4j.LoggerFactory;
+
+/** Makes the twins of entries that carry device memory. */
+final class DeviceOffers {
+    private static final int PROBE_BYTES = 64 << 10;
+    private static final Set<Capability> SERVING =
+            Set.of(Capability.REMOTE_READ, Capability.REMOTE_WRITE, Capability.RMA_EVENT);
+
+    private DeviceOffers() {}
+
+    static Info twinOf(Info entry) {
+        Set<Capability> caps = EnumSet.of(Capability.HMEM);
+        caps.addAll(entry.caps());
+        return entry.toBuilder().caps(caps).build();
+    }
+
+    /** Returns an entry that starts reads, writes and atomics, but serves none. */
+    static Info withoutRegions(Info entry) {
+        Set<Capability> caps = EnumSet.copyOf(entry.caps());
+        caps.removeAll(SERVING);
+        return entry.toBuilder().caps(caps).build();
+    }
+
+    /** Returns whether an entry's network device takes device memory. Only trying shows that. */
+    static boolean registers(Fabric fabric, Info twin) {
+        try (Domain domain = fabric.openDomain(twin);
+                Buffer probe = domain.buffers().allocateDevice(0, PROBE_BYTES)) {
+            domain.register(probe, Set.of(Access.REMOTE_READ)).close();
+            return true;
+        } catch (FabricException e) {
+            LoggerFactory.getLogger(DeviceOffers.class)
+                    .info("{} serves no regions together with FI_HMEM: {}", twin, e.getMessage());
+            return false;
+        }
+    }
+}

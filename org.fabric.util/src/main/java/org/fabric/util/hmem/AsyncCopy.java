@@ -1,0 +1,67 @@
+package org.fabric.util.hmem;
+
+import org.fabric.api.DeviceRuntime.CopyStream;
+import org.fabric.api.FabricException;
+import org.jspecify.annotations.Nullable;
+
+/** One copy at a time, on a borrowed stream. Once a method has thrown, no copy is running. */
+final class AsyncCopy {
+    private final StreamPool streams;
+    private @Nullable CopyStream running;
+    private int device;
+
+    enum Direction {
+        TO_HOST,
+        TO_DEVICE,
+        ON_DEVICE
+    }
+
+    AsyncCopy(StreamPool streams) {
+        this.streams = streams;
+    }
+
+    void start(Direction direction, int onDevice, long to, long from, long length) {
+        CopyStream stream = streams.take(onDevice);
+        running = stream;
+        device = onDevice;
+        try {
+            switch (direction) {
+                case TO_HOST -> stream.copyToHost(to, from, length);
+                case TO_DEVICE -> stream.copyToDevice(to, from, length);
+                case ON_DEVICE -> stream.copyOnDevice(to, from, length);
+            }
+        } catch (FabricException e) {
+            end();
+            throw e;
+        }
+    }
+
+    boolean hasLanded() {
+        boolean ended = true;
+        try {
+            ended = running == null || running.isIdle();
+            return ended;
+        } finally {
+            if (ended) {
+                end();
+            }
+        }
+    }
+
+    void await() {
+        try {
+            if (running != null) {
+                running.await();
+            }
+        } finally {
+            end();
+        }
+    }
+
+    private void end() {
+        if (running != null) {
+            streams.give(device, running);
+            running = null;
+        }
+    }
+}
