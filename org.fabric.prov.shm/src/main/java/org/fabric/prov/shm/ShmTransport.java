@@ -17,6 +17,7 @@ import org.fabric.prov.shm.protocol.ChannelFactory;
 import org.fabric.prov.shm.protocol.ChannelOptions;
 import org.fabric.prov.shm.protocol.DrainingLinks;
 import org.fabric.prov.shm.protocol.Link;
+import org.fabric.prov.shm.protocol.LinkDialer;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.endpoint.Failure;
@@ -43,7 +44,7 @@ final class ShmTransport implements Transport, Listener.Owner, Link.Owner {
     private final PeerPolicy policy;
     private final Clock clock;
     private final Listener listener;
-    private final Dialer dialer;
+    private final LinkDialer dialer;
     private final ChannelFactory channels;
     private final ActiveChannels activeChannels;
     private final DrainingLinks drainingLinks = new DrainingLinks();
@@ -63,7 +64,7 @@ final class ShmTransport implements Transport, Listener.Owner, Link.Owner {
         UnixSockets sockets = new UnixSockets();
         listener = new Listener(
                 host.engine(), sockets, address, names.claim(policy.name(address), policy.newIncarnation()), this);
-        dialer = new Dialer(names, sockets, policy, address, listener.incarnation());
+        dialer = new LinkDialer(host, new Dialer(names, sockets, policy, address, listener.incarnation()), this);
         host.vector().addListener(drainingLinks);
     }
 

@@ -7,8 +7,6 @@ import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.shm.connect.Connection;
-import org.fabric.prov.shm.connect.Dialer;
-import org.fabric.prov.shm.connect.LockFile;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
@@ -32,7 +30,7 @@ public final class Link implements Route, PartingLink, Channel.Owner {
 
     private final TransportHost host;
     private final Source source;
-    private final Dialer dialer;
+    private final LinkDialer dialer;
     private final ChannelFactory factory;
     private final Owner owner;
 
@@ -40,8 +38,8 @@ public final class Link implements Route, PartingLink, Channel.Owner {
     private @Nullable Outbound outbound;
     private @Nullable Inbound inbound;
 
-    /** Why a link that is draining has ended. */
-    private @Nullable Failure end;
+    /** It is null unless the link is draining. */
+    private @Nullable Drain drain;
 
     /**
      * A link's life.
@@ -77,7 +75,7 @@ public final class Link implements Route, PartingLink, Channel.Owner {
         void closed(Link link, boolean handedOver);
     }
 
-    public Link(TransportHost host, Source source, Dialer dialer, ChannelFactory factory, Owner owner) {
+    public Link(TransportHost host, Source source, LinkDialer dialer, ChannelFactory factory, Owner owner) {
         this.host = host;
         this.source = source;
         this.dialer = dialer;
@@ -91,57 +89,18 @@ public final class Link implements Route, PartingLink, Channel.Owner {
 
     @Override
     public boolean connect() {
-        if (outbound != null) {
-            return true;
-        }
-        try {
-            return dial();
-        } catch (FabricException e) {
-            // The owner's path would need a descriptor too.
-            if (!owner.hasOtherPath() || e.code() == ErrorCode.TOO_MANY_FILES) {
-                closeIfUnused(e);
-                throw e;
-            }
-            giveWay(Failure.of(e));
-            return true;
-        }
+        return outbound != null || dialer.connect(this);
     }
 
-    private boolean dial() {
-        // In this order, the hello of any earlier owner of the address is known before the lock file is believed.
-        LockFile lockFile = dialer.lookUp(source);
-        owner.acceptPending();
-        finishDraining();
-        if (isDropped()) {
-            end(Failure.peerGone(source.address(), "has dropped its connection"));
-        }
-        if (state == State.CLOSED) {
-            return true;
-        }
-        Dialer.Outcome outcome = dialer.dial(source, lockFile, inbound != null);
-        if (outcome instanceof Dialer.Connected connected) {
-            openOutbound(connected.connection());
-            source.identify(connected.incarnation());
-        } else if (owner.hasOtherPath()) {
-            giveWay(outcome instanceof Dialer.Failed failed ? failed.why() : Failure.canceled(source + " is busy"));
-        } else if (outcome instanceof Dialer.Failed failed) {
-            end(failed.why());
-        } else {
-            owner.retrySoon();
-            return false;
-        }
-        return true;
-    }
-
-    /** Leaves a peer that cannot be dialled to the owner's path, unless the channel from it shows that it has gone. */
-    private void giveWay(Failure why) {
-        LOG.debug("{}: {}", host.address().withoutSecret(), why.message());
-        check();
-        handOver();
+    /** Takes over a connection that this side has made, unless it throws. */
+    void openOutbound(Connection connection) {
+        Outbound channel = factory.outbound(this, source, connection);
+        channel.open();
+        outbound = channel;
     }
 
     /** A link without a channel would hear of no death, and would keep its peer from the owner's path. */
-    private void closeIfUnused(FabricException cause) {
+    void closeIfUnused(FabricException cause) {
         if (state == State.OPEN && inbound == null && outbound == null) {
             close(Failure.of(cause), false);
         }
@@ -287,29 +246,28 @@ public final class Link implements Route, PartingLink, Channel.Owner {
 
     /** Takes what now fits of the messages that a draining link has left. Returns more than 0 if anything changed. */
     public int drainMore() {
-        int served = drainInbound(hasRoomToForce());
-        if (requireNonNull(inbound).hasMessagesLeft()) {
+        Drain rest = requireNonNull(drain);
+        int served = rest.takeWhatFits();
+        if (rest.hasMessagesLeft()) {
             return served;
         }
-        closeFailed(requireNonNull(end));
+        closeFailed(rest.why);
         return served + 1;
     }
 
     /** If it is draining, takes all its messages whatever the limits, and closes. */
     public void finishDraining() {
         if (state == State.DRAINING) {
-            drainInbound(true);
-            closeFailed(requireNonNull(end));
+            Drain rest = requireNonNull(drain);
+            rest.takeAll();
+            closeFailed(rest.why);
         }
     }
 
     /** Closes without waiting for anything, and leaves the peer a sign that this was meant. */
     public void evict(Failure why) {
         channels().forEach(channel -> channel.segment.markDropped());
-        if (outbound != null) {
-            drainOutbound(outbound);
-            outbound.reportUnread(why);
-        }
+        new Drain(host, source, inbound, why).takeReplies(outbound);
         close(why, false);
     }
 
@@ -342,7 +300,7 @@ public final class Link implements Route, PartingLink, Channel.Owner {
     }
 
     /** The peer's messages may be in a connection that has not been accepted yet, and accepting can end the link. */
-    private boolean isOpenAfterAccepting() {
+    boolean isOpenAfterAccepting() {
         owner.acceptPending();
         finishDraining();
         return state == State.OPEN;
@@ -360,46 +318,21 @@ public final class Link implements Route, PartingLink, Channel.Owner {
         } else {
             LOG.warn("{}: {}", host.address().withoutSecret(), why.message());
         }
-        drainInbound(!mayDrain || hasRoomToForce());
-        if (outbound != null) {
-            drainOutbound(outbound);
-            outbound.reportUnread(why);
+        Drain rest = new Drain(host, source, inbound, why);
+        if (mayDrain) {
+            rest.takeWhatFits();
+        } else {
+            rest.takeAll();
         }
-        if (mayDrain && inbound != null && inbound.hasMessagesLeft()) {
-            inbound.disconnect(why);
+        rest.takeReplies(outbound);
+        if (mayDrain && rest.hasMessagesLeft()) {
+            requireNonNull(inbound).disconnect(why);
             state = State.DRAINING;
-            end = why;
+            drain = rest;
             owner.draining(this);
         } else {
             closeFailed(why);
         }
-    }
-
-    /** While any link drains the endpoint is thus overdrawn, which keeps new senders from leaving more. */
-    private boolean hasRoomToForce() {
-        return host.overdraft() == 0 || host.canOverdraw();
-    }
-
-    private int drainInbound(boolean force) {
-        try {
-            return inbound == null ? 0 : inbound.drain(force);
-        } catch (Violation violation) {
-            logDropped(violation);
-            return 0;
-        }
-    }
-
-    private void drainOutbound(Outbound channel) {
-        try {
-            channel.drain();
-        } catch (Violation violation) {
-            logDropped(violation);
-        }
-    }
-
-    private void logDropped(Violation violation) {
-        LOG.debug(
-                "{}: the rest from {} is dropped: {}", host.address().withoutSecret(), source, violation.getMessage());
     }
 
     private void closeFailed(Failure why) {
@@ -412,19 +345,8 @@ public final class Link implements Route, PartingLink, Channel.Owner {
         channels().forEach(channel -> channel.close(why));
         outbound = null;
         inbound = null;
+        drain = null;
         owner.closed(this, handedOver);
-    }
-
-    private void openOutbound(Connection connection) {
-        try {
-            Outbound channel = factory.outbound(this, source, connection);
-            channel.open();
-            outbound = channel;
-        } finally {
-            if (outbound == null) {
-                connection.close(host.engine());
-            }
-        }
     }
 
     /** What went into a sealed ring must move on at once, since the application may take it for sent and never poll. */
