@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.fabric.itest.support.Entries.REGISTRY;
 
 import java.util.List;
+import org.fabric.api.Address;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Fabric;
 import org.fabric.api.Hints;
@@ -39,6 +40,24 @@ class WildcardOnDevice {
                     server.send(server.peers().insert(client.address()), 2, new byte[1]);
                     assertThat(client.receive(2, 1).get(60, SECONDS).source()).isEqualTo(toServer);
                 }
+            }
+        } finally {
+            secondAddress("del");
+        }
+    }
+
+    @Test
+    void serverAnswersOneClientAtTwoAddresses() throws Exception {
+        secondAddress("add");
+        try (AsyncEndpoint server = REGISTRY.openAsyncEndpoint(
+                        verbs().sourceNode("0.0.0.0").sourceService("4000").build());
+                AsyncEndpoint client =
+                        REGISTRY.openAsyncEndpoint(verbs().sourceNode(Roce.HOST).build())) {
+            for (String host : List.of(Roce.HOST, SECOND)) {
+                Peer toServer = client.peers().insert(Address.parse(host + ":4000"));
+                client.send(toServer, 1, new byte[1]);
+                server.send(server.receive(1, 1).get(60, SECONDS).sender(), 2, new byte[1]);
+                assertThat(client.receive(2, 1).get(60, SECONDS).source()).isEqualTo(toServer);
             }
         } finally {
             secondAddress("del");

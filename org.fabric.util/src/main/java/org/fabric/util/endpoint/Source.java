@@ -25,6 +25,13 @@ public abstract class Source {
     /** Records that a live endpoint has answered at the address. */
     public abstract void answered();
 
+    /**
+     * Returns whether it is an endpoint's second or further source here; see {@link TransportHost#secondarySource}. No
+     * inserted peer stands for it.
+     */
+    @Internal
+    public abstract boolean isSecondary();
+
     /** Returns whether something here waits for this source, although no operation is on its route. */
     public abstract boolean isAwaited();
 

@@ -49,6 +49,14 @@ public abstract class TransportHost implements PeerOwner {
     public abstract Source source(Address from);
 
     /**
+     * Returns one more source for an endpoint that has called this one at another of its addresses. The caller takes the
+     * two addresses for two peers, so each needs a route and an order of its own. The oldest secondary source takes the
+     * place of the first when that fails.
+     */
+    @Internal
+    public abstract Source secondarySource(Source first);
+
+    /**
      * Takes a whole message, copying it before it returns.
      *
      * @param last whether its sender has gone, so that it must be taken now, whatever the limits

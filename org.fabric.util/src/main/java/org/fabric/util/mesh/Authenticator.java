@@ -40,7 +40,7 @@ final class Authenticator<L extends Link> {
     private final Identities identities;
     private final PendingRequests<L> requests;
     private final Connector<L> connector;
-    private final Predicate<Address> isLocalPeer;
+    private final Predicate<ConnectRequest<?>> isLocalPeer;
     private final long connectNanos;
     private long sweepNanos;
 
@@ -49,7 +49,7 @@ final class Authenticator<L extends Link> {
             Identities identities,
             PendingRequests<L> requests,
             Connector<L> connector,
-            Predicate<Address> isLocalPeer,
+            Predicate<ConnectRequest<?>> isLocalPeer,
             long connectNanos) {
         this.links = links;
         this.identities = identities;
@@ -82,12 +82,16 @@ final class Authenticator<L extends Link> {
         requests.claimsTo(address).forEach(claim -> decide(claim, false));
     }
 
-    /** Accepts an invited caller that cannot be called back, and returns whether there was one at this address. */
-    boolean acceptUnverified(Address address) {
-        L link = links.find(address);
-        for (Claim<L> claim : requests.claimsTo(address)) {
+    /** Accepts an invited caller that a link cannot call back, and returns whether there was one. */
+    boolean acceptUnverified(Link callBack) {
+        for (Claim<L> claim : requests.claimsTo(callBack.source.address())) {
             ConnectRequest<L> request = claim.request;
-            if (link != null && claim.invited && identities.fit(link, request.credentials()) && !request.hasLeft()) {
+            L link = links.find(request);
+            if (link != null
+                    && link.equals(callBack)
+                    && claim.invited
+                    && identities.fit(link, request.credentials())
+                    && !request.hasLeft()) {
                 link.unverified = true;
                 accept(claim, link);
                 return true;
@@ -125,12 +129,12 @@ final class Authenticator<L extends Link> {
 
     private void decide(Claim<L> claim, boolean isNew) {
         // The question may hand a local peer over, which dials it.
-        boolean local = !claim.barred && isLocalPeer.test(claim.request.from());
+        boolean local = !claim.barred && isLocalPeer.test(claim.request);
         if (claim.barred || !requests.contains(claim)) {
             return;
         }
         ConnectRequest<L> request = claim.request;
-        L link = links.find(request.from());
+        L link = links.find(request);
         if (request.hasLeft()) {
             requests.reject(claim, Rejection.BUSY);
         } else if (local) {
@@ -173,6 +177,7 @@ final class Authenticator<L extends Link> {
         return Rejection.BY_LIBFABRIC.equals(link.rejection)
                 && outranks(request)
                 && requests.claimsTo(request.from()).stream()
+                        .filter(other -> other.request.to().equals(request.to()))
                         .allMatch(other -> request.equals(other.request) || other.request.hasLeft());
     }
 
@@ -185,7 +190,10 @@ final class Authenticator<L extends Link> {
         return inserted != null && identities.fit(inserted, Credentials.identityIn(request.credentials()));
     }
 
-    /** Decides on a caller whose address has a connection. It is a late loser of the race for that, or a successor. */
+    /**
+     * Decides on a caller whose address has a connection. It is a late loser of the race for that, a successor, or the same
+     * endpoint, which now calls another address of this one.
+     */
     private void challenge(Claim<L> claim, L link) {
         if (claim.request.token() == link.peerToken) {
             requests.reject(claim, Rejection.BUSY);
@@ -194,6 +202,8 @@ final class Authenticator<L extends Link> {
         link.challenged();
         if (link.state == LinkState.ENDED) {
             decide(claim, true);
+        } else if (link.state == LinkState.ESTABLISHED && links.isForAnotherAddress(claim.request, link)) {
+            verify(claim, null, true);
         } else {
             putOff(claim, Rejection.BUSY);
         }
@@ -224,7 +234,7 @@ final class Authenticator<L extends Link> {
         if (!requests.contains(claim)) {
             return;
         }
-        L link = links.find(claim.request.from());
+        L link = links.find(claim.request);
         long age = nanoTime - claim.arrivalNanos;
         if (claim.request.hasLeft() || (age >= connectNanos && (link == null || !link.state.hasAttempt()))) {
             requests.reject(claim, Rejection.BUSY);
@@ -232,7 +242,7 @@ final class Authenticator<L extends Link> {
                 && link.state.hasAttempt()
                 && age >= Math.min(FIREWALL_NANOS, connectNanos / 2)
                 && link.isUnanswered()) {
-            acceptUnverified(claim.request.from());
+            acceptUnverified(link);
         }
     }
 

@@ -38,10 +38,7 @@ final class ConnectFailures {
                             + " inserted this one within " + limit
                             + "; insert the whole text of its address, which ends with the secret");
         }
-        boolean busy = link.rejection != null && link.rejection.hasReasonOf(Rejection.BUSY);
-        String hint =
-                busy ? "; it may be connected to this endpoint under another of its addresses, so insert only one" : "";
-        return Failure.peerGone(link.source.address(), "did not accept a connection within " + limit + hint);
+        return Failure.peerGone(link.source.address(), "did not accept a connection within " + limit);
     }
 
     /** Returns the failure that a rejection means if it is about the shared key, and otherwise null. */

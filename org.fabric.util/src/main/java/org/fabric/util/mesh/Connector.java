@@ -1,8 +1,11 @@
 package org.fabric.util.mesh;
 
+import java.util.function.Predicate;
 import org.fabric.api.FabricException;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
+import org.fabric.util.mesh.PendingRequests.Claim;
 import org.jspecify.annotations.Nullable;
 
 /** Moves links from one {@link LinkState} to the next. No other class changes a link's state. */
@@ -12,6 +15,7 @@ final class Connector<L extends Link> {
     private final Identities identities;
     private final ConnectTimers timers;
     private final PendingRequests<L> requests;
+    private final Predicate<Source> isLocal;
     /** Whether a shortage has been reported, with no successful call back since. */
     private boolean starved;
 
@@ -20,12 +24,14 @@ final class Connector<L extends Link> {
             LinkTable<L> links,
             Identities identities,
             ConnectTimers timers,
-            PendingRequests<L> requests) {
+            PendingRequests<L> requests,
+            Predicate<Source> isLocal) {
         this.host = host;
         this.links = links;
         this.identities = identities;
         this.timers = timers;
         this.requests = requests;
+        this.isLocal = isLocal;
     }
 
     /** See {@link Link.Owner#connect}. */
@@ -46,7 +52,7 @@ final class Connector<L extends Link> {
 
     /** Dials the address that a caller claims, and returns false if there are no resources for that now. */
     boolean callBack(ConnectRequest<L> request) {
-        L link = links.link(host.source(request.from()));
+        L link = linkFor(request);
         link.callsBack = request;
         link.calledAt = request.to();
         enter(link, LinkState.DIALING);
@@ -110,6 +116,7 @@ final class Connector<L extends Link> {
         }
         link.peerIdentity = Credentials.identityIn(request.credentials());
         link.peerToken = request.token();
+        link.calledAt = request.to();
         link.callsBack = null;
         enter(link, LinkState.ACCEPTING);
         request.accept(link);
@@ -130,7 +137,7 @@ final class Connector<L extends Link> {
         link.callsBack = null;
         link.source.answered();
         timers.stop(link);
-        requests.rejectAll(link.source.address(), Rejection.BUSY);
+        rejectClaims(link, Rejection.BUSY);
         host.eased();
     }
 
@@ -138,7 +145,7 @@ final class Connector<L extends Link> {
     void fail(Link link, Failure why) {
         if (link.state.isCalling() && !link.wanted) {
             abandon(link, why);
-            requests.rejectAll(link.source.address(), Rejection.BUSY);
+            rejectClaims(link, Rejection.BUSY);
         } else {
             end(link, why);
         }
@@ -156,16 +163,35 @@ final class Connector<L extends Link> {
         }
     }
 
+    /** Rejects the requests from a link's address, but for those that are the concern of another link to it. */
+    void rejectClaims(Link link, Rejection why) {
+        for (Claim<L> claim : requests.claimsTo(link.source.address())) {
+            L other = links.find(claim.request);
+            if (other == null || other.equals(link) || links.isForAnotherAddress(claim.request, other)) {
+                requests.reject(claim, why);
+            }
+        }
+    }
+
     /** Releases a link, and leaves its source alone. */
     void release(Link link, Failure why) {
         forget(link);
         link.release(why);
     }
 
+    private L linkFor(ConnectRequest<L> request) {
+        L link = links.find(request);
+        if (link != null && !links.isForAnotherAddress(request, link)) {
+            return link;
+        }
+        Source first = host.source(request.from());
+        return links.link(links.find(first) != null || isLocal.test(first) ? host.secondarySource(first) : first);
+    }
+
     /** Drops a link that only a caller's claim has made. That proves nothing about an inserted peer, which lives on. */
     private void abandon(Link link, Failure why) {
         release(link, why);
-        if (identities.inserted(link.source.address()) == null) {
+        if (link.source.isSecondary() || identities.inserted(link.source.address()) == null) {
             host.fail(link.source, why);
         }
     }

@@ -28,10 +28,7 @@ final class InsertionListener<L extends Link> implements ToolkitAddressVector.Li
 
     @Override
     public void inserting(Address address) {
-        L link = links.find(address);
-        if (link != null) {
-            link.inserting();
-        }
+        links.at(address).forEach(Link::inserting);
     }
 
     @Override
@@ -44,8 +41,11 @@ final class InsertionListener<L extends Link> implements ToolkitAddressVector.Li
     /** Where an address's secret contradicts a connection, a verified connection is believed, and any other ends. */
     @Override
     public boolean knowsStale(Address address) {
-        L link = links.find(address);
-        if (link == null || link.state != LinkState.ESTABLISHED || identities.fit(address, link.peerIdentity)) {
+        return links.at(address).stream().anyMatch(link -> contradicts(link, address));
+    }
+
+    private boolean contradicts(L link, Address address) {
+        if (link.state != LinkState.ESTABLISHED || identities.fit(address, link.peerIdentity)) {
             return false;
         }
         if (link.unverified) {

@@ -31,7 +31,7 @@ public abstract class Link implements Route, PartingLink {
     /** The waiting request whose caller this link dials in order to verify it. */
     @Nullable
     ConnectRequest<?> callsBack;
-    /** The address by which the peer knows this endpoint, if the peer called first. */
+    /** The address by which the peer knows this endpoint, if the peer has called. */
     @Nullable
     Address calledAt;
     /** How the last attempt was rejected. */
@@ -85,6 +85,11 @@ public abstract class Link implements Route, PartingLink {
      */
     protected final Address callingAddress(Address own) {
         return SocketAddresses.withPort(calledAt == null ? own : calledAt, 0);
+    }
+
+    /** Returns whether the peer knows this endpoint, which gives out {@code own}, by an address. */
+    final boolean isCalledAt(Address address, Address own) {
+        return address.equals(calledAt == null ? own : calledAt);
     }
 
     @Override

@@ -4,8 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import org.fabric.api.Address;
@@ -28,7 +27,7 @@ import org.slf4j.LoggerFactory;
  * The peers of a {@link Mesh} that are reached through shared memory, with no connection. Two rules keep that invisible.
  *
  * <p><b>A peer is local or has a link, never both.</b> So one path keeps its order and reports its death. A local caller
- * that has a link is refused, and a request from a local peer's address is put off until that peer has been handed over.
+ * that has a link is refused, and a local peer's request for a link is put off until that peer has been handed over.
  *
  * <p><b>The local path gives no verdicts.</b> It admits a caller that the {@link Authenticator} would admit, and
  * lets it wait a moment for its insertion. Any other is handed over to a link, where it learns its error. There is no call back, because only
@@ -44,7 +43,7 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
     private final LinkTable<?> links;
     private final Identities identities;
     private final LocalPath path = new LocalPath();
-    private final Map<Address, LocalPeer> peers = new HashMap<>();
+    private final PeerTable<LocalPeer> peers = new PeerTable<>();
 
     private int eagerBytes;
     private long ownIncarnation;
@@ -91,32 +90,33 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
     @Nullable
     Route route(Source source) {
         Address address = source.address();
-        if (!peers.containsKey(address)) {
+        if (peers.at(address).isEmpty()) {
             Address name = mayJoin(address) && !source.hasLeftPeerPath() ? locate(address) : null;
             if (name == null) {
                 return null;
             }
             add(new LocalPeer(source, name, host.address().withoutSecret()));
         }
-        return peer(source) == null ? null : path.route(source);
+        return has(source) ? path.route(source) : null;
     }
 
-    /** Returns whether a live local peer has an address. */
-    boolean has(Address address) {
-        LocalPeer peer = peers.get(address);
-        if (peer != null) {
-            path.check(peer.source);
-        }
-        return peers.containsKey(address);
+    boolean has(Source source) {
+        return peers.find(source) != null;
+    }
+
+    /** Returns whether a request is for a link between the two addresses of a live local peer. */
+    boolean isCaller(ConnectRequest<?> request) {
+        peers.at(request.from()).forEach(peer -> path.check(peer.source));
+        return peerAt(request.from(), request.to()) != null;
     }
 
     boolean isEmpty() {
-        return peers.isEmpty();
+        return peers.values().isEmpty();
     }
 
     void statistics(ObjLongConsumer<String> sink) {
         path.statistics(sink);
-        sink.accept("peers.shm", peers.size());
+        sink.accept("peers.shm", peers.values().size());
     }
 
     @Override
@@ -143,18 +143,18 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
 
     @Override
     public Address nameOf(Source target) {
-        LocalPeer peer = peer(target);
+        LocalPeer peer = peers.find(target);
         return peer != null ? peer.name : requireNonNull(names).at(target.address());
     }
 
     @Override
     public Address addressFor(Source target, Address own) {
-        return requireNonNull(peer(target)).calls;
+        return requireNonNull(peers.find(target)).calls;
     }
 
     @Override
     public byte[] credentials(Source target, long incarnation) {
-        LocalPeer peer = requireNonNull(peer(target));
+        LocalPeer peer = requireNonNull(peers.find(target));
         peer.secret = insertedSecret(target.address());
         long invitation = Credentials.invitation(peer.secret, SocketAddresses.port(peer.calls));
         return new LocalCredentials(
@@ -174,24 +174,21 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
                 || !MessageDigest.isEqual(shown.proof(), proof(from, shown.to(), ownIncarnation))) {
             return null;
         }
-        Link link = links.find(from);
-        if (link != null && link.state.isConnected()) {
-            link.challenged();
-        }
-        LocalPeer known = peerAt(from, incarnation);
-        if (!isWelcome(from, incarnation, shown, known != null)) {
+        checkPredecessors(from, incarnation);
+        List<LocalPeer> known = peers.at(from);
+        if (!isWelcome(from, incarnation, shown, !known.isEmpty())
+                || known.stream().anyMatch(peer -> isOtherThan(peer.source, incarnation))) {
             return null;
         }
-        if (known != null) {
-            long met = known.source.incarnation();
-            return known.calls.equals(shown.to()) && (met == 0 || met == incarnation)
-                    ? host.source(from, incarnation)
-                    : null;
+        LocalPeer same = peerAt(from, shown.to());
+        if (same != null) {
+            return same.source.isSecondary() ? same.source : host.source(from, incarnation);
         }
         if (!mayJoin(from)) {
             return null;
         }
-        Source source = host.source(from, incarnation);
+        Source first = host.source(from, incarnation);
+        Source source = has(first) ? host.secondarySource(first) : first;
         add(new LocalPeer(
                 source,
                 shown.everywhere()
@@ -213,11 +210,11 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
 
     @Override
     public void released(Source source, boolean handedOver) {
-        LocalPeer peer = peer(source);
+        LocalPeer peer = peers.find(source);
         if (peer == null) {
             return;
         }
-        peers.remove(source.address());
+        peers.remove(source, peer);
         if (handedOver && !source.hasFailed()) {
             Link link = links.link(source);
             link.calledAt = peer.calls;
@@ -227,20 +224,40 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
 
     @Override
     public boolean knowsStale(Address address) {
-        LocalPeer peer = peers.get(address);
-        return peer != null && !Credentials.isIncarnationOf(Secrets.of(address), peer.source.incarnation());
+        return peers.at(address).stream()
+                .anyMatch(peer -> !Credentials.isIncarnationOf(Secrets.of(address), peer.source.incarnation()));
     }
 
     @Override
     public void inserted(PeerEntry peer) {}
 
     /**
-     * Returns the local peer at a caller's address. Only a predecessor is checked for its death, because a peer that has
-     * answered and gone has its last messages in this very call.
+     * Ends what is left of dead endpoints at a caller's address. The caller's own incarnation is not checked, because a
+     * peer that has answered and gone has its last messages in this very call.
      */
-    private @Nullable LocalPeer peerAt(Address from, long incarnation) {
-        LocalPeer peer = peers.get(from);
-        return peer != null && (peer.source.incarnation() == incarnation || has(from)) ? peer : null;
+    private void checkPredecessors(Address from, long incarnation) {
+        for (Link link : links.at(from)) {
+            if (link.state.isConnected()) {
+                link.challenged();
+            }
+        }
+        for (LocalPeer peer : peers.at(from)) {
+            if (peer.source.incarnation() != incarnation) {
+                path.check(peer.source);
+            }
+        }
+    }
+
+    private static boolean isOtherThan(Source source, long incarnation) {
+        return source.incarnation() != 0 && source.incarnation() != incarnation;
+    }
+
+    /** Returns the local peer that has one address, and knows this endpoint by another. */
+    private @Nullable LocalPeer peerAt(Address address, Address calls) {
+        return peers.at(address).stream()
+                .filter(peer -> peer.calls.equals(calls))
+                .findFirst()
+                .orElse(null);
     }
 
     /** Returns whether a caller is invited or expected, and is not another endpoint than the one that was inserted. */
@@ -257,7 +274,9 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
     }
 
     private boolean mayJoin(Address address) {
-        return path.isOpen() && peers.size() < MAX_COUNT && links.find(address) == null;
+        return path.isOpen()
+                && peers.values().size() < MAX_COUNT
+                && links.at(address).isEmpty();
     }
 
     private boolean listensAt(Address address) {
@@ -289,13 +308,8 @@ final class LocalPeers extends PeerPolicy implements ToolkitAddressVector.Listen
     }
 
     private void add(LocalPeer peer) {
-        peers.put(peer.source.address(), peer);
+        peers.add(peer.source, peer);
         LOG.debug("{} reaches {} through shm", host.address().withoutSecret(), peer.source);
-    }
-
-    private @Nullable LocalPeer peer(Source source) {
-        LocalPeer peer = peers.get(source.address());
-        return peer != null && peer.source.equals(source) ? peer : null;
     }
 
     private String insertedSecret(Address address) {

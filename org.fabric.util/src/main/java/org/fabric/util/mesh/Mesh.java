@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * <p>When two endpoints dial each other at once, the attempt from the higher address wins, as in libfabric. Nothing is
  * sent on a connection before it has won, so nothing is lost or reordered.
  *
+ * <p>An endpoint that calls this one at several of its addresses takes it for several peers. So it gets a link for each,
+ * and all but the first have {@linkplain TransportHost#secondarySource secondary sources}.
+ *
  * <p>Requests and answers carry a <i>token</i>, a number that tells one endpoint from its successor at the same address.
  * libfabric uses its process id.
  *
@@ -53,12 +56,12 @@ public final class Mesh<L extends Link> implements Link.Owner {
         this.host = host;
         clock = host.engine().clock();
         connectNanos = host.engine().settings().connectNanos();
-        links = new LinkTable<>(factory);
+        links = new LinkTable<>(factory, host::address);
         identities = new Identities(host::address, host.vector());
         timers = new ConnectTimers(clock, connectNanos);
-        connector = new Connector<>(host, links, identities, timers, requests);
         local = new LocalPeers(host, links, identities);
-        authenticator = new Authenticator<>(links, identities, requests, connector, local::has, connectNanos);
+        connector = new Connector<>(host, links, identities, timers, requests, local::has);
+        authenticator = new Authenticator<>(links, identities, requests, connector, local::isCaller, connectNanos);
         keys = host.info()
                 .authKey()
                 .map(key -> new KeyExchange(key, host.info().provider()))
@@ -210,8 +213,8 @@ public final class Mesh<L extends Link> implements Link.Owner {
     /** Reports that nothing listens at a link's address, or that there is no way there, and that the link has dropped its attempt. */
     public void unreachable(Link link, Failure why) {
         connector.defer(link);
-        if (!authenticator.acceptUnverified(link.source.address())) {
-            requests.rejectAll(link.source.address(), Rejection.NO_CALL_BACK);
+        if (!authenticator.acceptUnverified(link)) {
+            connector.rejectClaims(link, Rejection.NO_CALL_BACK);
             connector.fail(link, why);
         }
     }
@@ -282,14 +285,14 @@ public final class Mesh<L extends Link> implements Link.Owner {
 
     private void giveUp(Link link) {
         if (link.state.hasAttempt() && link.isUnanswered()) {
-            requests.rejectAll(link.source.address(), Rejection.NO_CALL_BACK);
+            connector.rejectClaims(link, Rejection.NO_CALL_BACK);
         }
         connector.fail(link, ConnectFailures.overdue(link, connectNanos));
     }
 
     /** A call back that nobody waits for any more has a deadline again. */
     private void requestRejected(ConnectRequest<L> request) {
-        L link = links.find(request.from());
+        L link = links.find(request);
         if (link != null && request.equals(link.callsBack)) {
             link.callsBack = null;
             if (!link.wanted) {

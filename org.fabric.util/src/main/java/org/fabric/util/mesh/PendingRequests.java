@@ -102,10 +102,6 @@ final class PendingRequests<L extends Link> {
         }
     }
 
-    void rejectAll(Address address, Rejection why) {
-        claimsTo(address).forEach(claim -> reject(claim, why));
-    }
-
     /** Notes that the claims to an address must be decided again, and returns whether that is news. */
     boolean markChanged(Address address) {
         return byAddress.containsKey(address) && changed.add(address);

@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.fabric.api.Address;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.inet.SocketAddresses;
 
 /** One attempt to connect: a request, its answer, and the caller's confirmation. It then is the connection. */
 final class FakeCall implements ConnectRequest<FakeLink> {
     private final FakeNetwork network;
     private final FakeLink caller;
+    private final Address from;
     private final Credentials credentials;
     private FakeLink callee;
     private boolean arrived;
@@ -17,6 +19,9 @@ final class FakeCall implements ConnectRequest<FakeLink> {
     FakeCall(FakeLink caller) {
         this.caller = caller;
         network = caller.endpoint.network;
+        Address own = caller.endpoint.address();
+        from = SocketAddresses.withPort(caller.callingAddress(own), SocketAddresses.port(own))
+                .withoutSecret();
         credentials = Credentials.read(caller.credentials().appendTo(new byte[0]), 0);
         network.later(this::arrive);
     }
@@ -40,7 +45,7 @@ final class FakeCall implements ConnectRequest<FakeLink> {
 
     @Override
     public Address from() {
-        return caller.endpoint.address().withoutSecret();
+        return from;
     }
 
     @Override
@@ -89,7 +94,7 @@ final class FakeCall implements ConnectRequest<FakeLink> {
     }
 
     private void arrive() {
-        FakeEndpoint listener = network.listeners.get(to());
+        FakeEndpoint listener = network.listeners.get(FakeNetwork.address(SocketAddresses.port(to())));
         if (hasLeft() || (listener != null && listener.firewalled)) {
             return;
         }

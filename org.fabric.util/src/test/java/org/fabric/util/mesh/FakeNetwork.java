@@ -56,7 +56,7 @@ final class FakeNetwork extends ToolkitProvider implements AutoCloseable {
             .build();
 
     final Random random;
-    /** The endpoints that listen, by their addresses without secrets. */
+    /** The endpoints that listen, by their addresses without secrets. Each answers at every host, as at a wildcard. */
     final Map<Address, FakeEndpoint> listeners = new HashMap<>();
 
     private final List<Runnable> inFlight = new ArrayList<>();

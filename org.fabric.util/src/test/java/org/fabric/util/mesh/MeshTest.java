@@ -11,6 +11,7 @@ import org.fabric.api.Address;
 import org.fabric.api.AuthKey;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
+import org.fabric.util.inet.SocketAddresses;
 import org.fabric.util.mesh.FakeEndpoint.Send;
 import org.fabric.util.progress.Driver;
 import org.junit.jupiter.api.AfterEach;
@@ -70,6 +71,29 @@ class MeshTest {
             assertThat(end.mesh.links()).hasSize(5).allMatch(link -> link.state == LinkState.ESTABLISHED);
             assertThat(end.mesh.waitingRequests()).isZero();
             assertThat(end.mesh.prepareToSleep()).isEqualTo(Driver.FOREVER);
+        }
+    }
+
+    @Test
+    void endpointsThatCallEachOtherAtSeveralAddressesGetThroughAtEach() {
+        for (int seed = 0; seed < 200; seed++) {
+            try (FakeNetwork seeded = new FakeNetwork(seed)) {
+                List<FakeEndpoint> ends =
+                        List.of(seeded.open(FakeNetwork.address(1)), seeded.open(FakeNetwork.address(2)));
+                ends.get(0).firewalled = seed % 4 == 0;
+                List<Send> sends = new ArrayList<>();
+                for (int tag = 0; tag < 8; tag++) {
+                    int from = ends.get(0).firewalled ? 0 : tag % 2;
+                    byte[] host = {127, 0, 0, (byte) (1 + seeded.random.nextInt(3))};
+                    sends.add(ends.get(from).send(SocketAddresses.of(host, 2 - from), tag));
+                    seeded.runFor(Duration.ofMillis(seeded.random.nextInt(4)));
+                }
+                seeded.runUntil(() -> sends.stream().allMatch(send -> send.ended));
+
+                assertThat(sends).as("seed %d", seed).map(send -> send.error).containsOnlyNulls();
+                assertThat(ends.stream().flatMap(end -> end.received.stream()))
+                        .containsExactlyInAnyOrder(0L, 1L, 2L, 3L, 4L, 5L, 6L, 7L);
+            }
         }
     }
 

@@ -125,6 +125,11 @@ public final class EndpointHost extends TransportHost {
     }
 
     @Override
+    public Source secondarySource(Source first) {
+        return sources.secondaryOf(first);
+    }
+
+    @Override
     public boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last) {
         SourceState sender = (SourceState) source;
         return sender.hasTickets()

@@ -19,6 +19,7 @@ public final class SourceState extends Source {
     private final Address address;
     long incarnation;
     boolean inContact;
+    boolean secondary;
 
     @Nullable
     PeerEntry peer;
@@ -96,6 +97,11 @@ public final class SourceState extends Source {
     @Override
     public void answered() {
         predecessor = null;
+    }
+
+    @Override
+    public boolean isSecondary() {
+        return secondary;
     }
 
     /** Returns null unless the application has inserted it. */

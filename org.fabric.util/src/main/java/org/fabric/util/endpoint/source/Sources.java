@@ -15,6 +15,7 @@ import org.fabric.util.address.PeerEntry;
 import org.fabric.util.address.ToolkitAddressVector;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Route;
+import org.fabric.util.endpoint.Source;
 import org.fabric.util.progress.Engine;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -32,6 +33,8 @@ public final class Sources implements ToolkitAddressVector.Listener {
 
     /** The latest source at each address, while it is alive, inserted, or has messages waiting. */
     private final Map<Address, SourceState> byAddress = new HashMap<>();
+
+    private final SecondarySources secondaries = new SecondarySources();
 
     /** The peers of the strangers that are alive. */
     private final Set<PeerEntry> strangers = new HashSet<>();
@@ -155,11 +158,7 @@ public final class Sources implements ToolkitAddressVector.Listener {
                 || source.hasFailed()
                 || (incarnation != 0 && source.incarnation != 0 && source.incarnation != incarnation)) {
             source = new SourceState(this, address);
-            byAddress.put(address, source);
-            PeerEntry entry = vector.find(address);
-            if (entry != null && bound(entry) == null && standsFor(entry, incarnation)) {
-                bind(source, entry);
-            }
+            takeAddress(source, incarnation);
         }
         source.inContact = true;
         source.answered();
@@ -169,10 +168,26 @@ public final class Sources implements ToolkitAddressVector.Listener {
         return source;
     }
 
+    /** Returns one more source for an endpoint that has made contact again. */
+    public SourceState secondaryOf(Source first) {
+        SourceState source = new SourceState(this, first.address());
+        source.incarnation = first.incarnation();
+        source.inContact = true;
+        secondaries.add(source);
+        return source;
+    }
+
     public void fail(SourceState source, Failure failure) {
         source.failure = failure;
         source.route = null;
         passFailureOn(source);
+        secondaries.remove(source);
+        SourceState heir =
+                source.equals(byAddress.get(source.address())) ? secondaries.oldestAt(source.address()) : null;
+        if (heir != null) {
+            secondaries.remove(heir);
+            takeAddress(heir, heir.incarnation);
+        }
         forgetIfDone(source);
     }
 
@@ -220,6 +235,7 @@ public final class Sources implements ToolkitAddressVector.Listener {
             }
         }
         byAddress.values().forEach(source -> source.route = null);
+        secondaries.stream().forEach(source -> source.route = null);
     }
 
     @Override
@@ -246,6 +262,15 @@ public final class Sources implements ToolkitAddressVector.Listener {
             seekSuccessor(source, entry);
         } else {
             unbind(source);
+            bind(source, entry);
+        }
+    }
+
+    /** Makes a source the latest at its address, and gives it the inserted peer that waits for such a one. */
+    private void takeAddress(SourceState source, long incarnation) {
+        byAddress.put(source.address(), source);
+        PeerEntry entry = vector.find(source.address());
+        if (entry != null && bound(entry) == null && standsFor(entry, incarnation)) {
             bind(source, entry);
         }
     }
