@@ -96,6 +96,24 @@ class BroadcastIT extends EndpointPair {
                         FabricException.class, e -> assertThat(e.code()).isNotEqualTo(ErrorCode.TRY_AGAIN));
     }
 
+    /** A charge for each peer would come to more than the quarter of the heap that stages may fill. */
+    @Test
+    void aStagesSendToFullPeersIsChargedOnce() {
+        byte[] message = new byte[(int) (Runtime.getRuntime().maxMemory() / 32)];
+        List<Peer> full = Stream.generate(this::stalledPeer).limit(10).toList();
+        CompletableFuture<Map<Peer, CompletableFuture<Void>>> sends =
+                near.receive(TAG).thenApply(go -> near.send(full, TAG, message));
+        CompletableFuture<Void> nextStage = near.receive(TAG).thenRun(() -> {});
+        far.send(toNear, TAG, bytes(0));
+        far.send(toNear, TAG, bytes(0));
+
+        nextStage.join();
+        assertThat(sends.join().values()).noneMatch(CompletableFuture::isDone);
+        stuck.addAll(sends.join().values());
+        full.forEach(near.peers()::evict);
+        evict(full.get(0));
+    }
+
     /** Returns a peer that never polls, and has no room left. */
     private Peer stalledPeer() {
         EndpointStack stack = keep(Entries.REGISTRY.openRdmEndpoint(hints, 16));

@@ -117,7 +117,8 @@ public final class MemoryLedger {
                 .toList();
         for (Account account : stalled) {
             if ((unsentToFree > 0 && account.unsent > 0) || (heldToFree > 0 && account.held > 0)) {
-                unsentToFree -= account.unsent;
+                // A shared copy comes back only when all of its peers have let go.
+                unsentToFree -= account.unsent - account.shared;
                 heldToFree -= account.held;
                 evict.accept(account.peer, "it has stalled with " + account.total() + " bytes that others wait for");
             }
@@ -148,6 +149,10 @@ public final class MemoryLedger {
     public final class Account {
         private final Peer peer;
         private long unsent;
+
+        /** The part of the unsent bytes that is in shared copies. */
+        private long shared;
+
         private long held;
         private int awaited;
         private boolean isDebtor;
@@ -167,13 +172,18 @@ public final class MemoryLedger {
         }
 
         public void addUnsent(long bytes) {
-            unsent += bytes;
-            MemoryLedger.this.unsent += bytes;
-            updateDebt();
-            if (stagesWait && MemoryLedger.this.unsent < budget) {
-                stagesWait = false;
-                onRelief.run();
-            }
+            charge(bytes, bytes);
+        }
+
+        /** Counts a shared copy as unsent. It counts in full for this peer, which can keep it alive by itself. */
+        void addShared(SharedCopy copy) {
+            shared += copy.bytes;
+            charge(copy.bytes, copy.holders++ == 0 ? copy.bytes : 0);
+        }
+
+        void refundShared(SharedCopy copy) {
+            shared -= copy.bytes;
+            charge(-copy.bytes, --copy.holders == 0 ? -copy.bytes : 0);
         }
 
         public void addHeld(long bytes) {
@@ -193,6 +203,16 @@ public final class MemoryLedger {
             movedSince += bytes;
             if (isDebtor && movedSince >= Math.min(total() / 2, ENOUGH_BYTES)) {
                 restartPatience();
+            }
+        }
+
+        private void charge(long toPeer, long toBudget) {
+            unsent += toPeer;
+            MemoryLedger.this.unsent += toBudget;
+            updateDebt();
+            if (stagesWait && MemoryLedger.this.unsent < budget) {
+                stagesWait = false;
+                onRelief.run();
             }
         }
 

@@ -45,6 +45,10 @@ public abstract class Operation<T extends @Nullable Object> extends Request<T> {
     /** The size of the array that it holds for the caller. */
     final long copiedBytes;
 
+    /** That array, if other operations hold it too. */
+    @Nullable
+    SharedCopy sharedCopy;
+
     State state = State.IDLE;
 
     /** Where it has room, if anywhere. */
@@ -61,6 +65,11 @@ public abstract class Operation<T extends @Nullable Object> extends Request<T> {
         super(progress);
         this.peer = peer;
         this.copiedBytes = copiedBytes;
+    }
+
+    /** Says, before it is admitted, that its array is a shared one. */
+    public final void share(SharedCopy copy) {
+        sharedCopy = copy;
     }
 
     public final State state() {

@@ -267,7 +267,8 @@ public final class Scheduler {
     }
 
     private void overdraw(Operation<?> operation, WorkQueue queue) {
-        if (!ledger.admitsUnsent()) {
+        SharedCopy shared = operation.sharedCopy;
+        if (!ledger.admitsUnsent() && (shared == null || shared.holders == 0)) {
             throw new FabricException(
                     ErrorCode.NO_MEMORY,
                     queue + " are unfinished, and stages have filled a quarter of the heap with such transmits;"
@@ -277,7 +278,22 @@ public final class Scheduler {
             queue.overdraft = ledger.open(requireNonNull(queue.peer));
         }
         operation.overdraft = queue.overdraft;
-        queue.overdraft.addUnsent(operation.copiedBytes + OPERATION_BYTES);
+        queue.overdraft.addUnsent(ownBytesOf(operation));
+        if (shared != null) {
+            queue.overdraft.addShared(shared);
+        }
+    }
+
+    private static void refund(Operation<?> operation, MemoryLedger.Account account) {
+        operation.overdraft = null;
+        account.addUnsent(-ownBytesOf(operation));
+        if (operation.sharedCopy != null) {
+            account.refundShared(operation.sharedCopy);
+        }
+    }
+
+    private static long ownBytesOf(Operation<?> operation) {
+        return OPERATION_BYTES + (operation.sharedCopy == null ? operation.copiedBytes : 0);
     }
 
     private void noteProgress(Operation<?> transmit) {
@@ -313,8 +329,7 @@ public final class Scheduler {
         }
         operation.state = next;
         if (operation.overdraft != null && next != State.ADMITTED) {
-            operation.overdraft.addUnsent(-operation.copiedBytes - OPERATION_BYTES);
-            operation.overdraft = null;
+            refund(operation, operation.overdraft);
         }
     }
 

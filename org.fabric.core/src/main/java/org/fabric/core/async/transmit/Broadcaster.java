@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.fabric.api.Peer;
+import org.fabric.core.async.schedule.SharedCopy;
 
 /**
  * Sends one message to many peers. Those that have room get it first. The caller then waits a little for the others, so
@@ -35,14 +36,15 @@ public final class Broadcaster {
     /**
      * Starts a send for each distinct peer.
      *
-     * @param copiedBytes the size of the shared copy. It counts for every peer, as any one of them can keep it alive.
+     * @param copiedBytes the size of the shared copy. It takes room of every peer, as any one of them can keep it alive.
      */
     public Map<Peer, CompletableFuture<Void>> send(
             Collection<? extends Peer> peers, long copiedBytes, Function<Peer, Work<Void>> work) {
         List<Peer> targets = List.copyOf(peers);
         Map<Peer, CompletableFuture<Void>> sends = new LinkedHashMap<>();
+        SharedCopy copy = new SharedCopy(copiedBytes);
         long deadline = clock.getAsLong() + PATIENCE_NANOS;
-        Function<Peer, CompletableFuture<Void>> start = peer -> start(peer, copiedBytes, work.apply(peer), deadline);
+        Function<Peer, CompletableFuture<Void>> start = peer -> start(peer, copy, work.apply(peer), deadline);
         for (Peer peer : targets) {
             if (transmitter.hasRoom(peer, copiedBytes)) {
                 sends.computeIfAbsent(peer, start);
@@ -52,9 +54,9 @@ public final class Broadcaster {
         return Collections.unmodifiableMap(sends);
     }
 
-    private CompletableFuture<Void> start(Peer peer, long copiedBytes, Work<Void> work, long deadline) {
+    private CompletableFuture<Void> start(Peer peer, SharedCopy copy, Work<Void> work, long deadline) {
         long patience = stalled.contains(peer) ? 0 : Math.max(0, deadline - clock.getAsLong());
-        Transmit<Void> send = transmitter.deliverWithin(patience, peer, copiedBytes, work);
+        Transmit<Void> send = transmitter.deliverWithin(patience, peer, copy, work);
         if (send.isFailed()) {
             stalled.add(peer);
         } else {

@@ -12,6 +12,7 @@ import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.core.async.progress.Progress;
 import org.fabric.core.async.schedule.Scheduler;
+import org.fabric.core.async.schedule.SharedCopy;
 import org.jspecify.annotations.Nullable;
 
 /** Starts transmits on the caller's thread, and ends them. */
@@ -68,9 +69,11 @@ public final class Transmitter {
         }
     }
 
-    /** Starts a send that waits for room for at most this long. */
-    Transmit<Void> deliverWithin(long maxWaitNanos, Peer peer, long copiedBytes, Work<Void> work) {
-        return submit(new Transmit<>(progress, this, peer, copiedBytes, true), maxWaitNanos, () -> work);
+    /** Starts a send of a shared copy, which waits for room for at most this long. */
+    Transmit<Void> deliverWithin(long maxWaitNanos, Peer peer, SharedCopy copy, Work<Void> work) {
+        Transmit<Void> transmit = new Transmit<>(progress, this, peer, copy.bytes, true);
+        transmit.share(copy);
+        return submit(transmit, maxWaitNanos, () -> work);
     }
 
     /** Returns whether a transmit to a peer would start without waiting. */

@@ -58,6 +58,32 @@ class MemoryLedgerTest {
     }
 
     @Test
+    void aSharedCopyCountsOnceUntilItsLastPeerLetsGo() {
+        SharedCopy copy = new SharedCopy(60);
+        List<MemoryLedger.Account> accounts = List.of(open("a"), open("b"), open("c"));
+        accounts.forEach(account -> account.addShared(copy));
+        assertThat(ledger.admitsStage()).isTrue();
+
+        open("other").addUnsent(40);
+        for (MemoryLedger.Account account : accounts) {
+            assertThat(ledger.admitsStage()).isFalse();
+            account.refundShared(copy);
+        }
+        assertThat(ledger.admitsStage()).isTrue();
+    }
+
+    @Test
+    void allStalledPeersOfASharedCopyGoTogether() {
+        SharedCopy copy = new SharedCopy(100);
+        open("a").addShared(copy);
+        open("b").addShared(copy);
+        now += PATIENCE_NANOS;
+        ledger.admitsStage();
+        fireTimers();
+        assertThat(evicted).containsExactly("a", "b");
+    }
+
+    @Test
     void aTrickleIsNoProgress() {
         MemoryLedger.Account slow = open("slow");
         slow.addUnsent(100);
