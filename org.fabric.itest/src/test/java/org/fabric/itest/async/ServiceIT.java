@@ -3,6 +3,7 @@ package org.fabric.itest.async;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,10 +26,13 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.api.Request;
+import org.fabric.api.RequestHandler;
 import org.fabric.api.Service;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A service's life, and how it shares itself among clients. */
 class ServiceIT extends EndpointPair {
@@ -145,6 +149,32 @@ class ServiceIT extends EndpointPair {
             }
             next.join();
         }
+    }
+
+    /** A server that comes back from a pause has more frames waiting than one poll takes. */
+    @ParameterizedTest(name = "executor {0}")
+    @ValueSource(booleans = {false, true})
+    void noHandlerStartsForARequestWhoseCancelHasArrived(boolean executor) throws Exception {
+        assumeThat(far.info().provider())
+                .as("a provider whose frames arrive while their receiver does not poll")
+                .isIn("shm", "tcp");
+        List<Integer> handled = new CopyOnWriteArrayList<>();
+        RequestHandler<byte[]> handler = request -> {
+            handled.add(request.method());
+            return request.bytes();
+        };
+        Service service = executor ? far.serve(handler, Runnable::run) : far.serve(handler);
+        near.call(toFar, 1, bytes(0), PATIENCE).join();
+
+        CountDownLatch resume = farStack.holdPolling();
+        callMany(near, toFar, 150, bytes(0)).forEach(call -> call.cancel(false));
+        CompletableFuture<byte[]> last = near.call(toFar, 2, bytes(0), PATIENCE);
+        Thread.sleep(100);
+        resume.countDown();
+
+        last.join();
+        service.stop().join();
+        assertThat(handled).containsExactly(1, 2);
     }
 
     @Test

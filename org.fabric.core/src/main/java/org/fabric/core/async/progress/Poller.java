@@ -9,6 +9,12 @@ import org.fabric.api.CompletionQueue;
 
 /** Lets one thread at a time wait on the completion queue. No future is completed meanwhile, so no stage can hold it. */
 public final class Poller {
+    /** A poll that gives this many completions has probably stopped at a transport's batch, with more behind. */
+    private static final int FULL_POLL = 16;
+
+    private static final int MAX_POLLS_TO_CATCH_UP = 64;
+    private static final int BUSY = -1;
+
     private final CompletionQueue queue;
     private final CompletionHandler handler;
     private final BooleanSupplier retry;
@@ -39,13 +45,25 @@ public final class Poller {
 
     /** Waits for completions, or returns false if another thread is doing so. An interrupt ends the wait, and stays set. */
     boolean tryPoll(Duration timeout) {
+        return poll(timeout) != BUSY;
+    }
+
+    /** Takes what has arrived without waiting, unless another thread is polling. A flood cannot keep it for long. */
+    void catchUp() {
+        // After a quiet time a transport hands its first message over alone, so any completion may have more behind it.
+        int count = poll(Duration.ZERO);
+        for (int i = 0; i < MAX_POLLS_TO_CATCH_UP && count >= (i == 0 ? 1 : FULL_POLL); i++) {
+            count = poll(Duration.ZERO);
+        }
+    }
+
+    /** Returns the number of completions, or {@link #BUSY}. */
+    private int poll(Duration timeout) {
         if (!busy.compareAndSet(false, true)) {
-            return false;
+            return BUSY;
         }
         try {
-            if (!retry.getAsBoolean()) {
-                queue.await(handler, timeout);
-            }
+            return retry.getAsBoolean() ? 0 : queue.await(handler, timeout);
         } catch (ClosedException e) {
             drained = true;
         } catch (InterruptedException e) {
@@ -53,6 +71,6 @@ public final class Poller {
         } finally {
             busy.set(false);
         }
-        return true;
+        return 0;
     }
 }

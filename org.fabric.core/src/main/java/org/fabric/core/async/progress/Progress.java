@@ -74,11 +74,11 @@ public final class Progress {
         });
     }
 
-    /** Looks for completions without waiting, for a stage that more stages follow than the network can wait for. */
+    /** Takes in what has arrived without waiting, for a stage that must not act on an old view of the network. */
     public void pollNow() {
         try {
             if (isServing()) {
-                poller.tryPoll(Duration.ZERO);
+                poller.catchUp();
             }
         } catch (RuntimeException | Error e) {
             breakDown(e);

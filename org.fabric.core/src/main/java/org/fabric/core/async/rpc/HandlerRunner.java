@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * ticket goes on to the requests that the executor has had no room for, so a full executor fails no call.
  */
 final class HandlerRunner {
-    /** How long handlers may follow each other before the network is looked at, for other clients' requests. */
+    /** How long handlers may start without a look at the network, for cancels and for other clients' requests. */
     private static final long BURST_NANOS = 100_000;
 
     private final Lock lock;
@@ -36,8 +36,7 @@ final class HandlerRunner {
     private int openTickets;
 
     private boolean halted;
-    private boolean inBurst;
-    private long burstStartNanos;
+    private long lastReadNanos;
 
     HandlerRunner(
             Lock lock,
@@ -54,6 +53,7 @@ final class HandlerRunner {
         this.requests = requests;
         this.invoker = invoker;
         this.executor = executor;
+        lastReadNanos = progress.nanoTime() - BURST_NANOS;
     }
 
     /** Makes sure that a thread comes for each request that may run. */
@@ -115,67 +115,82 @@ final class HandlerRunner {
         }
     }
 
-    /** Handles one request on the endpoint's thread. */
-    private final class HandleNext extends Task {
-        private @Nullable IncomingRequest request;
-        private boolean isFollowed;
-        private long startNanos;
+    /** A task of the endpoint's thread. It claims its requests only after it has read the network, if that is due. */
+    private abstract class Turn extends Task {
+        private boolean readsFirst;
 
-        HandleNext() {
+        Turn() {
             super(HandlerRunner.this.progress);
         }
 
-        /** The next task is scheduled before this one runs, so that it can pass a handler that blocks. */
+        /** Takes its share of the requests, under the lock. */
+        abstract void claim();
+
+        /** Runs the application's code, outside the lock. */
+        abstract void work();
+
         @Override
-        protected void onDispatch() {
-            scheduled = false;
-            request = request != null ? request : take();
-            schedule();
-            isFollowed = scheduled;
-            if (isFollowed && !inBurst) {
-                burstStartNanos = progress.nanoTime();
+        protected final void onDispatch() {
+            readsFirst = progress.nanoTime() - lastReadNanos >= BURST_NANOS;
+            if (!readsFirst) {
+                begin();
             }
-            inBurst = isFollowed;
-            startNanos = burstStartNanos;
         }
 
         @Override
-        protected void run() {
+        protected final void run() {
+            if (readsFirst) {
+                progress.pollNow();
+                lock.lock();
+                try {
+                    lastReadNanos = progress.nanoTime();
+                    begin();
+                } finally {
+                    lock.unlock();
+                }
+            }
+            work();
+        }
+
+        /** The next task is scheduled before this one works, so that it can pass a handler that blocks. */
+        private void begin() {
+            scheduled = false;
+            claim();
+            schedule();
+        }
+    }
+
+    /** Handles one request on the endpoint's thread. */
+    private final class HandleNext extends Turn {
+        private @Nullable IncomingRequest request;
+
+        @Override
+        void claim() {
+            request = request != null ? request : take();
+        }
+
+        @Override
+        void work() {
             IncomingRequest taken = request;
             request = null;
             if (taken != null) {
                 invoker.invoke(taken);
                 Thread.interrupted(); // The next handler is not the one that was interrupted.
             }
-            if (isFollowed && progress.nanoTime() - startNanos >= BURST_NANOS) {
-                progress.pollNow();
-                endBurst();
-            }
-        }
-
-        private void endBurst() {
-            lock.lock();
-            try {
-                inBurst = false;
-            } finally {
-                lock.unlock();
-            }
         }
     }
 
     /** Calls the executor, which is the application's code and may block or run a ticket at once. */
-    private final class IssueTickets extends Task {
+    private final class IssueTickets extends Turn {
         private final Executor target;
         private int count;
 
         IssueTickets(Executor target) {
-            super(HandlerRunner.this.progress);
             this.target = target;
         }
 
         @Override
-        protected void onDispatch() {
-            scheduled = false;
+        void claim() {
             int more = Math.max(0, requests.size() - tickets);
             tickets += more;
             openTickets += more;
@@ -183,7 +198,7 @@ final class HandlerRunner {
         }
 
         @Override
-        protected void run() {
+        void work() {
             try {
                 for (; count > 0; count--) {
                     target.execute(ticket);
