@@ -33,7 +33,8 @@ public interface Endpoint extends AutoCloseable {
      * taking (at most 30 s), it ends everything that is still pending. The queues then say what did not arrive.
      *
      * <p>For a {@link MsgEndpoint} that shares its domain, the time counts from when its peer stopped taking, even if that
-     * was before the call. To end a connection without any wait, see {@link MsgEndpoint#shutdown()}.
+     * was before the call. To end a connection without any wait, see {@link MsgEndpoint#shutdown()} and {@link
+     * MsgEndpoint#abort()}.
      */
     @Override
     void close();

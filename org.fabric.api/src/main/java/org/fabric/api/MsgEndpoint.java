@@ -149,4 +149,13 @@ public interface MsgEndpoint extends Endpoint {
      * endpoint when its last event has come, which then takes no time.
      */
     void shutdown();
+
+    /**
+     * Ends the connection as {@link #shutdown()} does, but at once, as {@link AddressVector#evict} cuts a peer off. Its
+     * pending operations and its last event have {@link ErrorCode#CONNECTION_ABORTED}, and a close then takes no time. It
+     * also cuts a shutdown short, and does nothing if the connection has ended.
+     */
+    default void abort() {
+        throw new FabricException(ErrorCode.NOT_IMPLEMENTED, "the provider cannot abort a connection");
+    }
 }

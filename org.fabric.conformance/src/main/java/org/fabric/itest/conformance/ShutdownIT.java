@@ -6,6 +6,7 @@ import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.EndpointType.MSG;
 import static org.fabric.api.ErrorCode.CANCELED;
+import static org.fabric.api.ErrorCode.CONNECTION_ABORTED;
 import static org.fabric.api.ErrorCode.KEY_REJECTED;
 import static org.fabric.api.ErrorCode.PEER_GONE;
 import static org.fabric.api.ErrorCode.SHUT_DOWN;
@@ -204,6 +205,27 @@ class ShutdownIT {
         untaken.assertPending();
         assertEnded(server, SHUT_DOWN);
         untaken.fails(SHUT_DOWN);
+    }
+
+    /** With a linger longer than the test may take, a call that waited would never return. */
+    @Conformance(given = CARRIES_LARGE)
+    void abortEndsAConnectionAtOnceEvenDuringItsShutdown(Node node) throws Exception {
+        Node loop = node.another(new Setup().setting("FI_LINGER_MS", 3_600_000));
+        for (boolean shuttingDown : new boolean[] {false, true}) {
+            Port server = loop.unlinked();
+            loop.partnerOf(server);
+            Operation untaken = server.send(UNTAGGED, payload(largest(node.info)));
+            if (shuttingDown) {
+                server.connection().shutdown();
+            }
+
+            server.connection().abort();
+            server.connection().abort();
+
+            server.connector.expect(server.connection(), SHUTDOWN, CONNECTION_ABORTED);
+            server.endpoint.close();
+            untaken.fails(CONNECTION_ABORTED);
+        }
     }
 
     @Conformance(given = CARRIES_LARGE)

@@ -229,6 +229,19 @@ public final class ToolkitMsgEndpoint extends ToolkitEndpoint implements MsgEndp
     }
 
     @Override
+    public void abort() {
+        engine.lock();
+        try {
+            checkOpen();
+            shuttingDown = null;
+            connection.disconnect(new Failure(
+                    ErrorCode.CONNECTION_ABORTED, "the connection to " + peer + " was aborted by this side"));
+        } finally {
+            leave();
+        }
+    }
+
+    @Override
     protected long usedLingerNanos() {
         if (isReleased() || !sharesDomain.test(this)) {
             return 0;
