@@ -1,5 +1,6 @@
 package org.fabric.itest.async;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -8,15 +9,18 @@ import static org.assertj.core.api.Assumptions.assumeThat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.fabric.api.AsyncEndpoint;
@@ -30,6 +34,7 @@ import org.fabric.api.RequestHandler;
 import org.fabric.api.Service;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.Entries;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -149,6 +154,35 @@ class ServiceIT extends EndpointPair {
             }
             next.join();
         }
+    }
+
+    @Test
+    void aClientIsNotServedWhileHandlersHaveTooManyOfItsCanceledRequests() throws Exception {
+        assumeThat(Scale.count(SLOTS)).as("a machine that makes 16,384 calls quickly").isEqualTo(SLOTS);
+        Queue<CompletableFuture<byte[]>> owed = new ConcurrentLinkedQueue<>();
+        Semaphore started = new Semaphore(0);
+        far.serveAsync(request -> {
+            if (request.method() == 1) {
+                return CompletableFuture.completedFuture(bytes(1));
+            }
+            CompletableFuture<byte[]> reply = new CompletableFuture<>();
+            owed.add(reply);
+            started.release();
+            return reply;
+        });
+        for (int round = 0; round < 16; round++) {
+            List<CompletableFuture<byte[]>> calls = callMany(near, toFar, SLOTS, bytes(0));
+            started.acquire(SLOTS);
+            calls.forEach(call -> call.cancel(false));
+        }
+        // A call can take a slot as soon as one cancel is answered, but follows all of them.
+        CompletableFuture<byte[]> held = near.call(toFar, 1, bytes(0), PATIENCE);
+        AsyncEndpoint other = keep(Entries.REGISTRY.openAsyncEndpoint(hints));
+        other.call(other.peers().insert(far.address()), 1, bytes(0), PATIENCE).join();
+        assertThatThrownBy(() -> held.get(200, MILLISECONDS)).isInstanceOf(TimeoutException.class);
+
+        owed.remove().complete(bytes(0));
+        assertThat(held.join()).isEqualTo(bytes(1));
     }
 
     /** A server that comes back from a pause has more frames waiting than one poll takes. */

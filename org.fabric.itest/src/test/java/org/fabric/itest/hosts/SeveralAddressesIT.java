@@ -4,10 +4,13 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.fabric.itest.support.Entries.REGISTRY;
 
+import com.sun.management.UnixOperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.AsyncEndpoint;
@@ -18,7 +21,9 @@ import org.fabric.api.Message;
 import org.fabric.api.Peer;
 import org.fabric.itest.faults.Script;
 import org.fabric.itest.support.Children;
+import org.fabric.itest.support.Rig;
 import org.fabric.itest.support.Suite;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -26,6 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A client that inserts one server under several addresses has that many peers, each of which works by itself. */
 class SeveralAddressesIT {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final int MAX_LOCAL_PEERS = 4096;
 
     /** The first is the address that the server gives out. */
     private static final List<String> HOSTS = List.of("127.0.0.1", "127.0.0.2", "127.0.0.3");
@@ -49,6 +55,34 @@ class SeveralAddressesIT {
         Host.run(Host.builder(children).property(Suite.TCP_SHM, shm), script);
     }
 
+    /** Addresses are much cheaper than endpoints, so they are how this test gets thousands of peers. */
+    @Test
+    void peersBeyondTheLimitOfTheLocalPathUseTheWire() throws Exception {
+        var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        Rig.require(system.getMaxFileDescriptorCount() > 3 * MAX_LOCAL_PEERS, "12,288 descriptors");
+        Script script = () -> {
+            Host.ip("link set lo up");
+            try (AsyncEndpoint server = server(null);
+                    AsyncEndpoint late = client(null)) {
+                try (AsyncEndpoint client = client(null)) {
+                    IntStream.rangeClosed(0, MAX_LOCAL_PEERS)
+                            .mapToObj(i -> insert(client, "127.1." + i / 256 + "." + i % 256))
+                            .forEach(peer -> client.send(peer, 3, new byte[0]).join());
+                    exchange(late, insert(late, HOSTS.get(0)), server);
+
+                    assertThat(total("tcp.peers.shm")).isEqualTo(2 * MAX_LOCAL_PEERS);
+                    assertThat(total("tcp.connections")).isEqualTo(4);
+                }
+                awaitNone("tcp.peers.shm");
+                try (AsyncEndpoint next = client(null)) {
+                    exchange(next, insert(next, HOSTS.get(0)), server);
+                    assertThat(total("tcp.peers.shm")).isEqualTo(2);
+                }
+            }
+        };
+        Host.run(Host.builder(children).property(Suite.TCP_SHM, true), script);
+    }
+
     private static void callAllAtOnce(AuthKey key, boolean shm) throws Exception {
         try (AsyncEndpoint server = server(key)) {
             try (AsyncEndpoint client = client(key)) {
@@ -67,9 +101,8 @@ class SeveralAddressesIT {
                 assertThat(total("tcp.peers.shm")).isEqualTo(shm ? 6 : 0);
                 assertThat(total("tcp.connections")).isEqualTo(shm ? 0 : 6);
             }
-            while (total("tcp.peers.shm") + total("tcp.connections") > 0) {
-                Thread.sleep(5);
-            }
+            awaitNone("tcp.peers.shm");
+            awaitNone("tcp.connections");
         }
     }
 
@@ -138,6 +171,12 @@ class SeveralAddressesIT {
         Message answer = asker.receive(2).get(10, SECONDS);
         assertThat(answer.sender()).isSameAs(asked);
         return sender;
+    }
+
+    private static void awaitNone(String statistic) throws InterruptedException {
+        while (total(statistic) > 0) {
+            Thread.sleep(5);
+        }
     }
 
     private static long total(String statistic) {

@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
 import org.fabric.api.Address;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.AuthKey;
@@ -76,6 +79,32 @@ class SharedKeyIT {
         assertThat(server.output() + keyed.output()).doesNotContain(KEY);
     }
 
+    /** Only the caller shows a proof there, but a listener without the key can neither check it nor answer. */
+    @Test
+    void keylessEndpointUnderAKeyedOnesLocalNameGetsNothing(@TempDir Path temporary) throws Exception {
+        Path names = temporary.resolve("names");
+        Map<String, String> settings = Map.of("FI_TCP_ENABLE_SHM_TRANSFER", "true", "FI_SHM_DIR", names.toString());
+        Station keyed = openKeyed(settings);
+        Address address = keyed.endpoint.address();
+        List<Path> signed = filesIn(names);
+        keyed.close();
+        Info info = keyed.info.toBuilder().source(address).authKey(null).build();
+        Station keyless = tcp.keep(Station.open(Entries.openFabric(info, settings), info, Station.CAPACITY));
+        List<Path> unsigned = filesIn(names);
+        assertThat(unsigned).hasSize(2).doesNotContainAnyElementsOf(signed);
+        Station client = openKeyed(settings);
+        for (int i = 0; i < signed.size(); i++) {
+            Files.createLink(signed.get(i), unsigned.get(i));
+        }
+
+        Operation send = client.send(client.peers.insert(address), 1, 8);
+        Tcp.finish(List.of(client, keyless), send);
+
+        send.fails(ErrorCode.ACCESS_DENIED, "has no shared key");
+        assertThat(Tcp.statistic(client, "shm.handovers")).isOne();
+        assertThat(Tcp.statistic(keyless, "unexpected.messages")).isZero();
+    }
+
     @Test
     void libfabricCallerIsNeitherAcceptedNorRead() throws Exception {
         Station server = openKeyed(Map.of("FI_CONNECT_TIMEOUT_MS", "100"));
@@ -115,6 +144,12 @@ class SharedKeyIT {
                 .authKey(AuthKey.of(KEY))
                 .build();
         return tcp.keep(Station.open(Entries.openFabric(info, settings), info, Station.CAPACITY));
+    }
+
+    private static List<Path> filesIn(Path directory) throws IOException {
+        try (Stream<Path> files = Files.list(directory)) {
+            return files.sorted().toList();
+        }
     }
 
     private static Hints.Builder onLoopback() {

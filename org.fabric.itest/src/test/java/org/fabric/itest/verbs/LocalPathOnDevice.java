@@ -7,8 +7,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.fabric.api.AuthKey;
 import org.fabric.api.Buffer;
 import org.fabric.api.EndpointType;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.itest.faults.ChildSuite;
 import org.fabric.itest.faults.Operation;
@@ -47,6 +49,21 @@ class LocalPathOnDevice {
             assertThat(Rxm.count(initiator, "peers.shm")).isEqualTo(local);
             assertThat(Rxm.count(initiator, "connections.dialed")).isEqualTo(1 - local);
         }
+    }
+
+    @Test
+    void keyedEndpointAdmitsOnlyItsKeyThroughShm() throws Exception {
+        Station server = keyed("the key of the server");
+        Station client = keyed("the key of the server");
+        Rxm.pass(client, Rxm.introduce(client, server), server, 8);
+        Rxm.pass(server, Rxm.introduce(server, client), client, 8);
+        assertThat(Rxm.count(client, "connections.dialed")).isZero();
+
+        for (Station other : List.of(keyed("the key of another service"), roce.open(EndpointType.RDM, SHM, 1))) {
+            assertDenied(other, server);
+            assertDenied(client, other);
+        }
+        assertThat(Rxm.count(server, "peers.shm")).isOne();
     }
 
     @Test
@@ -97,5 +114,17 @@ class LocalPathOnDevice {
                         .property("fabric.type", "rdm")
                         .property("fabric.brief", true),
                 List.of("RmaIT", "ProtectionIT", "WildcardOnDevice#server*"));
+    }
+
+    private Station keyed(String key) {
+        return roce.open(
+                Roce.entry(EndpointType.RDM).toBuilder().authKey(AuthKey.of(key)).build(), SHM, 1);
+    }
+
+    private static void assertDenied(Station caller, Station listener) throws InterruptedException {
+        Operation send = caller.send(Rxm.introduce(caller, listener), 1, 8);
+        Rxm.finish(send, caller, listener);
+        send.fails(ErrorCode.ACCESS_DENIED, "shared key");
+        assertThat(listener.endpoint.statistics()).containsEntry("unexpected.messages", 0L);
     }
 }

@@ -91,7 +91,7 @@ public final class Roce extends Workbench {
         return open(entry(EndpointType.RDM).toBuilder().source(address).build());
     }
 
-    private Station open(Info info, Object... settings) {
+    Station open(Info info, Object... settings) {
         Station station = Station.open(with(settings, () -> Entries.REGISTRY.openFabric(info)), info, Station.CAPACITY);
         closers.add(station::close);
         return station;
