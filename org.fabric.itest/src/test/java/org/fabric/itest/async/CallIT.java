@@ -1,6 +1,7 @@
 package org.fabric.itest.async;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -290,6 +291,26 @@ class CallIT extends EndpointPair {
         oldAnswer.run();
         answers.take().run();
         assertThat(fresh.join()).asString(UTF_8).isEqualTo("new");
+    }
+
+    @Test
+    void aClientThatItsServerHasRemovedGetsItsSlotsBack() throws Exception {
+        BlockingQueue<Request> started = neverAnswer();
+        List<CompletableFuture<byte[]>> calls = IntStream.range(0, 1024)
+                .mapToObj(i -> near.call(toFar, bytes(i % 64 == 0 ? 20_000 : 0), PATIENCE))
+                .toList();
+        Request last = null;
+        for (int i = 0; i < calls.size(); i++) {
+            last = started.take();
+        }
+        far.peers().remove(toNear);
+        last.cancellation().join();
+        calls.forEach(call -> call.cancel(false));
+
+        calls.forEach(call -> near.call(toFar, bytes(0), PATIENCE));
+        for (int i = 0; i < calls.size(); i++) {
+            assertThat(started.poll(PATIENCE.toSeconds(), SECONDS)).as("call %d", i).isNotNull();
+        }
     }
 
     @Test

@@ -32,6 +32,10 @@ final class Body {
         return this;
     }
 
+    boolean isShared() {
+        return users > 1;
+    }
+
     void release() {
         if (--users > 0) {
             return;

@@ -75,6 +75,11 @@ final class Call extends Request<byte[]> {
         return state != State.ABANDONED && state != State.OVER;
     }
 
+    /** Returns whether the frame with its request has yet to leave in full. */
+    boolean isBeingSent() {
+        return length <= FrameHeader.MAX_PAYLOAD && request != null && request.isShared();
+    }
+
     void releaseRequest() {
         if (request != null) {
             request.release();

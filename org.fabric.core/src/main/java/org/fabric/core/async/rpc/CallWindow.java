@@ -74,7 +74,7 @@ final class CallWindow {
             call.state = State.OVER;
             return;
         }
-        outbox.send(FrameHeader.of(Kind.CANCEL, call.id, 0));
+        outbox.send(FrameHeader.of(Kind.CANCEL, call.id, call.isBeingSent() ? 1 : 0));
         if (call.state == State.RECEIVING) {
             vacateSlot(call);
         } else {

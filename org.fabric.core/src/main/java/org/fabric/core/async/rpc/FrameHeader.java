@@ -38,6 +38,7 @@ final class FrameHeader {
         REQUEST_PULL(2),
         /** The argument is the chunk's index. */
         REQUEST_CHUNK(3),
+        /** The argument is 1 if it may pass its request, which is still being sent, and otherwise 0. */
         CANCEL(4),
         REPLY(5),
         /** The payload is the reply's length. */

@@ -107,11 +107,15 @@ final class RequestWindow {
         }
     }
 
-    void onCancel(int id) {
+    /** Takes whether the request may still come. If not, it has been answered, or was lost when the client was removed. */
+    void onCancel(int id, boolean mayBeEarly) {
         IncomingRequest request = find(id);
         if (request == null) {
             earlyCancels.set(id, id);
             outbox.cancelStream(Kind.REPLY_CHUNK, id);
+            if (!mayBeEarly) {
+                answerCancel(id);
+            }
             return;
         }
         // The offer of a reply has been its answer.

@@ -31,7 +31,7 @@ final class Session {
             case REQUEST_OFFER -> requests.onRequestOffer(id, method(argument), FrameHeader.offeredLength(payload));
             case REQUEST_CHUNK -> requests.onRequestChunk(id, argument, payload);
             case REPLY_PULL -> requests.onReplyPull(id);
-            case CANCEL -> requests.onCancel(id);
+            case CANCEL -> requests.onCancel(id, argument != 0);
             case REQUEST_PULL -> calls.onRequestPull(id);
             case REPLY -> calls.onReply(id, payload);
             case REPLY_OFFER -> calls.onReplyOffer(id, FrameHeader.offeredLength(payload));
