@@ -200,6 +200,7 @@ class SeveralAddressesIT {
     }
 
     private static AsyncEndpoint open(Hints.Builder hints, AuthKey key) {
-        return REGISTRY.openAsyncEndpoint(hints.provider("tcp").authKey(key).build());
+        Hints open = hints.provider("tcp").build();
+        return REGISTRY.openAsyncEndpoint(key == null ? open : open.withAuthKey(key));
     }
 }

@@ -3,6 +3,8 @@ package org.fabric.util.libc;
 /** What the kernel knows of a TCP connection, as of the last {@link #read}. Not thread-safe. */
 public final class TcpInfo {
     static final int TCP_INFO = 11;
+    static final int STATE = 0;
+    static final int CLOSE_WAIT = 8;
     static final int RETRANSMITS = 2;
     static final int PROBES = 3;
     static final int UNACKED = 24;
@@ -18,6 +20,11 @@ public final class TcpInfo {
         block.bytes.putInt(SIZE, SIZE);
         Libc.C.getsockopt(socket, TcpSockets.IPPROTO_TCP, TCP_INFO, block.address, block.address + SIZE);
         return this;
+    }
+
+    /** Returns whether the end of the other side's stream has arrived, while this side is still open. */
+    public boolean hasPeerClosed() {
+        return block.bytes.get(STATE) == CLOSE_WAIT;
     }
 
     /** Returns whether some bytes that were written have not left yet. */

@@ -9,6 +9,7 @@ public final class TcpSockets {
     static final int SOCK_STREAM = 1;
     static final int SO_REUSEADDR = 2;
     static final int SO_KEEPALIVE = 9;
+    static final int SO_LINGER = 13;
     static final int IPPROTO_IP = 0;
     static final int IP_BIND_ADDRESS_NO_PORT = 24;
     static final int AF_INET6 = 10;
@@ -124,6 +125,11 @@ public final class TcpSockets {
     public static void makeRoom(int socket, int bytes) {
         set(socket, UnixSockets.SOL_SOCKET, SO_RCVLOWAT, bytes);
         set(socket, UnixSockets.SOL_SOCKET, SO_RCVLOWAT, 1);
+    }
+
+    /** Makes the socket's close reset its connection, so that neither end stays in {@code TIME_WAIT}. */
+    public static void resetOnClose(int socket) {
+        Libc.C.setsockopt(socket, UnixSockets.SOL_SOCKET, SO_LINGER, new int[] {1, 0}, 2 * Integer.BYTES);
     }
 
     public static byte[] localAddress(int socket) {

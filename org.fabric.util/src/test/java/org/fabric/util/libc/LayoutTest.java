@@ -138,6 +138,7 @@ class LayoutTest {
         equal(TcpSockets.SOCK_STREAM, "SOCK_STREAM");
         equal(TcpSockets.SO_REUSEADDR, "SO_REUSEADDR");
         equal(TcpSockets.SO_KEEPALIVE, "SO_KEEPALIVE");
+        equal(TcpSockets.SO_LINGER, "SO_LINGER");
         equal(TcpSockets.IPPROTO_IP, "IPPROTO_IP");
         equal(TcpSockets.IP_BIND_ADDRESS_NO_PORT, "IP_BIND_ADDRESS_NO_PORT");
         equal(TcpSockets.AF_INET6, "AF_INET6");
@@ -157,6 +158,9 @@ class LayoutTest {
         equal(TcpSockets.SIOCOUTQ, "SIOCOUTQ");
         equal(TcpSockets.SOCKADDR_SIZE, "sizeof(struct sockaddr_in6)");
         equal(TcpInfo.TCP_INFO, "TCP_INFO");
+        equal(TcpInfo.STATE, "offsetof(struct tcp_info, tcpi_state)");
+        source.append("#include <linux/bpf.h>\n"); // It has the states, and unlike netinet/tcp.h goes with linux/tcp.h.
+        equal(TcpInfo.CLOSE_WAIT, "BPF_TCP_CLOSE_WAIT");
         equal(TcpInfo.RETRANSMITS, "offsetof(struct tcp_info, tcpi_retransmits)");
         equal(TcpInfo.PROBES, "offsetof(struct tcp_info, tcpi_probes)");
         equal(TcpInfo.UNACKED, "offsetof(struct tcp_info, tcpi_unacked)");

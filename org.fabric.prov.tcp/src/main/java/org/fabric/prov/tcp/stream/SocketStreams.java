@@ -129,10 +129,14 @@ public final class SocketStreams {
             TcpSockets.discardInput(socket);
         }
 
+        /** A peer that has closed reads nothing more, and a reset frees its port at once instead of in a minute. */
         @Override
         public void close() {
             unwatch();
             cork.forget(socket);
+            if (info.read(socket).hasPeerClosed()) {
+                TcpSockets.resetOnClose(socket);
+            }
             Libc.close(socket);
         }
 
