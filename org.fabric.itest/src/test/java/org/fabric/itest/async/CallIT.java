@@ -309,7 +309,9 @@ class CallIT extends EndpointPair {
 
         calls.forEach(call -> near.call(toFar, bytes(0), PATIENCE));
         for (int i = 0; i < calls.size(); i++) {
-            assertThat(started.poll(PATIENCE.toSeconds(), SECONDS)).as("call %d", i).isNotNull();
+            assertThat(started.poll(PATIENCE.toSeconds(), SECONDS))
+                    .as("call %d", i)
+                    .isNotNull();
         }
     }
 

@@ -158,7 +158,9 @@ class ServiceIT extends EndpointPair {
 
     @Test
     void aClientIsNotServedWhileHandlersHaveTooManyOfItsCanceledRequests() throws Exception {
-        assumeThat(Scale.count(SLOTS)).as("a machine that makes 16,384 calls quickly").isEqualTo(SLOTS);
+        assumeThat(Scale.count(SLOTS))
+                .as("a machine that makes 16,384 calls quickly")
+                .isEqualTo(SLOTS);
         Queue<CompletableFuture<byte[]>> owed = new ConcurrentLinkedQueue<>();
         Semaphore started = new Semaphore(0);
         far.serveAsync(request -> {

@@ -118,7 +118,11 @@ class LocalPathOnDevice {
 
     private Station keyed(String key) {
         return roce.open(
-                Roce.entry(EndpointType.RDM).toBuilder().authKey(AuthKey.of(key)).build(), SHM, 1);
+                Roce.entry(EndpointType.RDM).toBuilder()
+                        .authKey(AuthKey.of(key))
+                        .build(),
+                SHM,
+                1);
     }
 
     private static void assertDenied(Station caller, Station listener) throws InterruptedException {
