@@ -45,6 +45,14 @@ class ProvidersIT {
                 .contains("rank 0 of 3: rank 1 has died", "rank 2 of 3: rank 1 has died", "status 9");
     }
 
+    /** Rank 1 cannot attach to the memory that rank 0 offers, so all must keep to messages. */
+    @Test
+    void ranksThatCannotShareTheGroupsMemoryStillReduce() throws Exception {
+        Command apart = Command.of("sh", "-c", "[ $RANK = 1 ] || exec unshare --pid --fork \"$@\"; exec \"$@\"", "sh");
+        assertThat(bench.run(job("shm", 2).with(apart, Ranks.fiColl("-t", "allreduce", "-s", "1m", "-c"))))
+                .containsOnlyOnce("fabric-coll allreduce 1048576 ");
+    }
+
     /** With the larger blocks, every rank connects to every other. */
     @ParameterizedTest
     @CsvSource({"8, false", "8, true", "64, false", "64, true"})
