@@ -178,7 +178,8 @@ public final class Inbox {
         if (!force && isHeldBack(source, envelope)) {
             return false;
         }
-        if (matcher.deliver(source, envelope, bytes, at)) {
+        if ((revocable.isEmpty() && posted.deliverOutOfOrder(source, envelope, bytes, at))
+                || matcher.deliver(source, envelope, bytes, at)) {
             return true;
         }
         if (!force && !mayWait(source, envelope, (int) envelope.length())) {

@@ -117,7 +117,7 @@ final class Matcher {
         while (true) {
             Receive found = posted.findInTable(source, envelope.isTagged(), envelope.tag());
             if (found == null) {
-                return posted.takeFromRing(source, envelope.isTagged(), envelope.tag());
+                return posted.takePlain(source, envelope.isTagged(), envelope.tag());
             }
             Receive receive = found instanceof MultiReceive buffer
                     ? takePart(buffer, envelope.length())

@@ -9,8 +9,8 @@ import org.fabric.util.match.Tags;
 import org.fabric.util.memory.HostBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A plain receive in a {@link ReceiveRing}: one range of memory that is neither in a mapped file nor on a device, for one message. */
-final class ReceiveSlot {
+/** A plain receive: one range of memory that is neither in a mapped file nor on a device, for one message. */
+sealed class ReceiveSlot permits SlotTable.Slot {
     @Nullable
     HostBuffer buffer;
 
@@ -46,6 +46,16 @@ final class ReceiveSlot {
         buffer = memory;
         offset = start;
         length = size;
+    }
+
+    /** Passes its receive on to a free slot, and becomes free. */
+    void moveTo(ReceiveSlot other) {
+        other.setPattern(peer, source, tagged, tag, ignore);
+        other.setMemory(requireNonNull(buffer), offset, length);
+        other.context = context;
+        other.reported = reported;
+        buffer = null;
+        context = null;
     }
 
     boolean accepts(SourceState sender, boolean isTagged, long messageTag) {

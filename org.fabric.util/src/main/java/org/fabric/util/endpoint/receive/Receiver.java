@@ -177,10 +177,7 @@ public final class Receiver {
     }
 
     private boolean isPlain(HostBuffer memory, @Nullable SourceState source) {
-        return device == null
-                && !memory.needsOperation()
-                && (source == null || !source.hasFailed())
-                && !posted.bypassesRing();
+        return device == null && !memory.needsOperation() && (source == null || !source.hasFailed());
     }
 
     /** A whole message that fits needs no operation either. */

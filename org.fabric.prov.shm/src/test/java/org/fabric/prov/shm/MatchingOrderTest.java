@@ -1,0 +1,96 @@
+package org.fabric.prov.shm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.fabric.api.ReceiveFlags;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Long runs of matches out of order, beside a plain list. They are long enough for receives to wait in every kind of table. */
+class MatchingOrderTest {
+    private static final int RUN = 3000;
+    private static final int PENDING = 200;
+    private static final int ROOM = 10_000;
+
+    private final Random random = new Random(1);
+    private final List<Posted> model = new ArrayList<>();
+    private Station station;
+    private Peer self;
+    private Buffer source;
+    private Buffer target;
+    private int count;
+
+    private record Posted(int number, long tag, long ignore) {}
+
+    @BeforeEach
+    void open(@TempDir Path directory) {
+        station = Station.on(directory);
+        self = station.insert(station);
+        source = station.direct(new byte[ROOM + 1]);
+        target = station.direct(new byte[ROOM]);
+    }
+
+    @AfterEach
+    void close() {
+        station.close();
+    }
+
+    @Test
+    void aMessageTakesTheOldestReceiveThatAcceptsIt() {
+        run();
+        Posted canceled = model.remove(PENDING / 2);
+        assertThat(station.endpoint.cancel(canceled)).isTrue();
+        assertThat(station.await(canceled).error()).isEqualTo(ErrorCode.CANCELED);
+        run();
+        Posted allocating = new Posted(count++, 3, 0);
+        assertThat(station.endpoint.receiveTagged(null, 3, 0, ROOM, allocating)).isTrue();
+        model.add(allocating);
+        run();
+    }
+
+    @Test
+    void closingTheirBufferEndsTheReceivesInOrder() {
+        run();
+        target.close();
+        station.pollUntil(() -> station.ended.size() == model.size());
+        assertThat(station.ended).extracting(Station.Ended::context).containsExactlyElementsOf(model);
+        assertThat(station.statistic("pending.receives")).isZero();
+    }
+
+    private void run() {
+        for (int i = 0; i < RUN; i++) {
+            while (model.size() <= PENDING) {
+                post();
+            }
+            long tag = model.get(random.nextInt(model.size())).tag();
+            Posted oldest = model.stream()
+                    .filter(posted -> ((posted.tag() ^ tag) & ~posted.ignore()) == 0)
+                    .findFirst()
+                    .orElseThrow();
+            model.remove(oldest);
+            int length = random.nextInt(20) == 0 ? ROOM + random.nextInt(2) : Long.BYTES;
+            assertThat(station.endpoint.sendTagged(self, tag, source, 0, length, "send"))
+                    .isTrue();
+            station.await("send");
+            assertThat(station.await(oldest).error()).isEqualTo(length > ROOM ? ErrorCode.TRUNCATED : null);
+        }
+    }
+
+    private void post() {
+        Posted receive = new Posted(count++, random.nextInt(64), random.nextInt(4) == 0 ? random.nextInt(4) : 0);
+        Peer from = random.nextBoolean() ? self : null;
+        assertThat(station.endpoint.receiveTagged(
+                        from, receive.tag(), receive.ignore(), target, 0, ROOM, ReceiveFlags.NONE, receive))
+                .isTrue();
+        model.add(receive);
+    }
+}
