@@ -18,8 +18,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Random;
-import org.fabric.api.FabricRegistry;
-import org.fabric.api.Hints;
 import org.fabric.nio.Sockets.Pair;
 import org.fabric.nio.link.Link;
 import org.fabric.nio.shm.SharedCarrier;
@@ -80,13 +78,13 @@ class OrdinaryPeerTest {
         try (ServerSocketChannel listener = Sockets.listen(FABRIC);
                 SocketChannel side = SocketChannel.open(nameOf(listener));
                 Pair pair = Sockets.connect(JDK, listener);
-                SharedCarrier carrier = sharedCarrier()) {
+                SharedCarrier carrier = SharedLinkTest.carrier()) {
             BufferedReader replies = new BufferedReader(Channels.newReader(side, StandardCharsets.US_ASCII));
             assertThat(replies.readLine()).startsWith("OFFER 1 shm");
-            say(side, "CHOICE 0 shm ");
+            say(side, "CHOICE 0 shm " + carrier.address());
             say(side, "CLAIM 1 7f000001 " + pair.client().socket().getLocalPort() + " 7f000001 " + port(listener));
-            assertThat(replies.readLine()).startsWith("READY");
-            Link link = carrier.join(replies.readLine().split(" ")[3], new Unowned());
+            carrier.connect(lastWord(replies, "READY"));
+            Link link = carrier.join(lastWord(replies, "GRANT"), new Unowned());
             assertThat(link.announceMarker(1000)).isEqualTo(Link.Consent.GIVEN);
             link.moveAt(0);
             link.write(ByteBuffer.allocate(100));
@@ -110,18 +108,17 @@ class OrdinaryPeerTest {
                         ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(nameOf(listener));
                 Pair pair = Sockets.connect(FABRIC, listener);
                 SocketChannel side = impostor.accept();
-                SharedCarrier carrier = sharedCarrier()) {
+                SharedCarrier carrier = SharedLinkTest.carrier()) {
             Files.delete(nameOf(listener).getPath());
             BufferedReader requests = new BufferedReader(Channels.newReader(side, StandardCharsets.US_ASCII));
             say(side, "OFFER 1 shm");
-            assertThat(requests.lines().anyMatch(line -> line.startsWith("CHOICE")))
-                    .isTrue();
-            Link link = carrier.create("", new Unowned());
+            carrier.connect(lastWord(requests, "CHOICE"));
+            Link link = carrier.create(new Unowned());
             link.moveAt(0);
             link.echo(1);
             link.write(ByteBuffer.allocate(100));
             link.flush();
-            say(side, "READY 0 \nGRANT 1 7 " + link.invitation());
+            say(side, "READY 0 " + carrier.address() + "\nGRANT 1 7 " + link.invitation());
             assertThat(requests.lines().anyMatch(line -> line.startsWith("MARKED")))
                     .isTrue();
 
@@ -170,17 +167,11 @@ class OrdinaryPeerTest {
         side.write(StandardCharsets.US_ASCII.encode(line + "\n"));
     }
 
-    static SharedCarrier sharedCarrier() {
-        FabricRegistry registry = FabricRegistry.load();
-        return new SharedCarrier(
-                registry, registry.select(Hints.builder().provider("shm").build()));
-    }
-
-    static final class Unowned implements Link.Owner {
-        @Override
-        public void ringPeer() {}
-
-        @Override
-        public void linkChanged() {}
+    private static String lastWord(BufferedReader messages, String verb) {
+        String line = messages.lines()
+                .filter(each -> each.startsWith(verb))
+                .findFirst()
+                .orElseThrow();
+        return line.substring(line.lastIndexOf(' ') + 1);
     }
 }

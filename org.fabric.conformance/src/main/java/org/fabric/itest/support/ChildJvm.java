@@ -238,6 +238,11 @@ public final class ChildJvm implements AutoCloseable {
             return this;
         }
 
+        public Builder withoutOptions(String pattern) {
+            options.removeIf(option -> option.matches(pattern));
+            return this;
+        }
+
         public Builder property(String key, Object value) {
             return options("-D" + key + "=" + value);
         }

@@ -27,6 +27,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Programs that know only the JDK, in JVMs of their own, with the flag. */
 @Timeout(180)
 class AgentIT {
+    /** The options with which other tests keep JDK 24 and later from warning. */
+    private static final String PERMITS = ".*(native-access|unsafe).*";
+
     @RegisterExtension
     final Children children = new Children();
 
@@ -49,6 +52,7 @@ class AgentIT {
     void worksThroughTheEnvironmentAndShowsNothingOfItself() throws Exception {
         ChildJvm program = bare().environment("JAVA_TOOL_OPTIONS", Agent.reportingTo(report()))
                 .property("slf4j.provider", "the.applications.Own")
+                .withoutOptions(PERMITS)
                 .start();
         assertThat(program.ask("http")).isEqualTo("8388608");
         assertThat(List.of(
@@ -59,13 +63,28 @@ class AgentIT {
                         "org.fabric.api.Buffer",
                         "sun.nio.ch.DefaultSelectorProvider"))
                 .allSatisfy(name -> assertThat(program.ask("sees " + name)).isEqualTo("false"));
+        assertThat(program.ask("native")).isEqualTo("false");
         exit(program);
         assertThat(program.output().lines()).singleElement().asString().startsWith("Picked up JAVA_TOOL_OPTIONS");
         assertThat(Agent.total(report(), "fabric.received")).isGreaterThan(4 << 20);
     }
 
+    @Test
+    void worksWithoutNativeCodeOnOneHostThatHasADevice() throws Exception {
+        hosts = new Hosts(folder);
+        ChildJvm.Builder builder = flagged().property("FI_PROVIDER", "shm,efa").withoutOptions(PERMITS);
+        ChildJvm program = hosts.place(0, builder).start();
+        String port = program.ask("listen " + Hosts.address(0));
+        program.ask("connect 1 " + Hosts.address(0) + " " + port);
+        program.ask("accept 1");
+        program.ask("await shm");
+        assertThat(program.ask("native")).isEqualTo("false");
+        exit(program);
+        assertThat(program.output()).isEmpty();
+    }
+
     @ParameterizedTest
-    @CsvSource({"FI_PROVIDER, tcp, FI_PROVIDER", "FI_NIO_TCP_ALLOWANCE, much, much"})
+    @CsvSource({"FI_PROVIDER, tcp, FI_PROVIDER", "FI_NIO_TCP_ALLOWANCE, much, much", "FI_SHM_DIR, /proc, mode 700"})
     void fabricThatCannotStartCostsOneLine(String setting, String value, String cause) throws Exception {
         ChildJvm program = flagged().property(setting, value).start();
         assertThat(program.ask("http")).isEqualTo("8388608");
@@ -115,6 +134,7 @@ class AgentIT {
         client.send("send-and-close 1000000");
         assertThat(server.ask("receive")).isEqualTo("1000000 end");
         client.expect("sent");
+        assertThat((ourHost == 0 ? server : client).ask("native")).isEqualTo("false");
         exit(server);
         assertThat(report()).content().contains("path=tcp", "=1000000", "reason=");
     }

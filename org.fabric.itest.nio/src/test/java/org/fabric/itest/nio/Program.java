@@ -47,6 +47,9 @@ final class Program {
                         Integer.parseInt(words[1]),
                         () -> SocketChannel.open(new InetSocketAddress(words[2], Integer.parseInt(words[3]))));
             case "await" -> awaitPath(words[1]);
+            case "path" -> channel.toString().replaceAll(".* over ", "");
+            case "fill" -> fill();
+            case "close" -> close();
             case "send" -> send(channel, Long.parseLong(words[1]));
             case "receive" -> receive(channel, words.length > 1 ? Long.parseLong(words[1]) : Long.MAX_VALUE);
             case "send-and-close" -> {
@@ -66,6 +69,7 @@ final class Program {
             case "cost" -> cost();
             case "virtual" -> exchangeOnVirtualThreads();
             case "http" -> http();
+            case "native" -> Files.readString(Path.of("/proc/self/maps")).contains("jffi");
             case "sees" -> sees(words[1]);
             default -> throw new IllegalArgumentException(words[0]);
         };
@@ -91,6 +95,24 @@ final class Program {
             }
         }
         return path;
+    }
+
+    /** Writes on each connection until it takes no more, and returns how much that was. */
+    private long fill() throws IOException {
+        long total = 0;
+        for (SocketChannel each : channels) {
+            each.configureBlocking(false);
+            total += each.write(ByteBuffer.allocate(8 << 20));
+            each.configureBlocking(true);
+        }
+        return total;
+    }
+
+    private String close() throws IOException {
+        for (SocketChannel each : channels) {
+            each.close();
+        }
+        return "closed";
     }
 
     private static byte at(long position) {

@@ -121,7 +121,7 @@ public final class EventLoop implements Executor, AutoCloseable {
         }
     }
 
-    /** Ends the thread once the tasks so far have run. */
+    /** Ends the thread, and closes its channels, once the tasks so far have run. */
     @Override
     public void close() {
         execute(() -> closed = true);
@@ -134,6 +134,7 @@ public final class EventLoop implements Executor, AutoCloseable {
                 Thread.interrupted();
                 keys.select(EventLoop::handle, timeout);
             }
+            keys.keys().forEach(key -> discard(key.channel()));
         } catch (IOException e) {
             LOG.error("The sockets' background thread has failed", e);
         }

@@ -22,7 +22,6 @@ final class MessageLink implements Link {
     final Owner owner;
 
     private final Port port;
-    private final String invitation;
     private final boolean isClient;
     private final ByteQueue input = new ByteQueue();
     private final ByteQueue output = new ByteQueue();
@@ -56,11 +55,10 @@ final class MessageLink implements Link {
     private @Nullable Runnable onDelivered;
 
     /** The two ends' keys differ in the lowest bit, since one process may have both. */
-    MessageLink(Port port, Route route, long key, String invitation, Owner owner) {
+    MessageLink(Port port, Route route, long key, Owner owner) {
         this.port = port;
         this.route = route;
         this.key = key;
-        this.invitation = invitation;
         this.owner = owner;
         isClient = (key & 1) != 0;
         hasNews = isClient;
@@ -180,7 +178,7 @@ final class MessageLink implements Link {
 
     @Override
     public String invitation() {
-        return invitation;
+        return Long.toString(key);
     }
 
     @Override

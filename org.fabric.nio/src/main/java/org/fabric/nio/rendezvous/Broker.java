@@ -85,6 +85,7 @@ public final class Broker implements AutoCloseable {
     public Listener listener(ServerSocketChannel tcp) {
         if (directory != null && !swept.getAndSet(true)) {
             loop.execute(directory::sweep);
+            carriers.sweepSoon();
         }
         return new Listener(jdk, loop, carriers, probe, directory, tcp);
     }
@@ -143,7 +144,7 @@ public final class Broker implements AutoCloseable {
         }
         ClientSession session = new ClientSession(loop, carriers, true, !shared, probe, s -> local.remove(listener, s));
         local.put(listener, session);
-        carriers.providers();
+        carriers.start();
         loop.execute(() -> session.start(channel));
         return session;
     }
@@ -167,7 +168,7 @@ public final class Broker implements AutoCloseable {
             session.fail("the server's address is neither private nor on one of this host's subnets");
             return;
         }
-        session.when(carriers.providers(), providers -> {
+        session.when(carriers.start(), candidates -> {
             if (carriers.mayReachOtherHosts()) {
                 new SideDialer(jdk, loop, server, session).start();
             } else {

@@ -2,6 +2,7 @@ package org.fabric.nio.rendezvous;
 
 import java.io.File;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -66,7 +67,7 @@ public final class Listener {
         try {
             InetSocketAddress address = (InetSocketAddress) tcp.getLocalAddress();
             loop.start();
-            carriers.providers().thenRunAsync(() -> fabricStarted(address), loop);
+            carriers.start().thenRunAsync(() -> fabricStarted(address), loop);
             String wanted = directory.name(address.getAddress(), address.getPort());
             local = directory.listen(wanted, tcp.getOption(StandardSocketOptions.SO_REUSEPORT));
             name = wanted;
@@ -74,6 +75,10 @@ public final class Listener {
         } catch (IOException | RuntimeException e) {
             reason = "clients on this host cannot find the listener: " + Carriers.describe(e);
             withdrawName();
+            // The name is taken if listeners share a port, and then the first of them has it.
+            if (!(e instanceof BindException) && tcp.isOpen()) {
+                carriers.warn("Sockets stay on TCP, as " + reason + "; see FI_SHM_DIR");
+            }
         }
     }
 
@@ -113,7 +118,7 @@ public final class Listener {
         }
         boolean loopback = client.isLoopbackAddress();
         if (!loopback
-                && (sidePort != null || (local != null && !carriers.providers().isDone()))) {
+                && (sidePort != null || (local != null && !carriers.start().isDone()))) {
             return null;
         }
         if (!loopback && !client.equals(server)) {

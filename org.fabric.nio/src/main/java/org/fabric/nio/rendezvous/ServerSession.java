@@ -1,7 +1,5 @@
 package org.fabric.nio.rendezvous;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
@@ -18,14 +16,13 @@ import org.fabric.api.FabricException;
 import org.fabric.nio.link.Carrier;
 import org.fabric.nio.link.Link;
 import org.fabric.nio.loop.EventLoop;
-import org.fabric.nio.shm.SharedCarrier;
 import org.fabric.nio.stream.Connection;
 import org.fabric.nio.stream.Upgrade;
 import org.jspecify.annotations.Nullable;
 
 /** The server's end of a session. It matches claims with the connections that its listener accepts, and makes their links. */
 final class ServerSession extends Session {
-    /** Shared memory costs a descriptor until the client has attached to it. */
+    /** Shared memory has a name until the client has attached to it, which a kill of both would leave behind. */
     private static final int MAX_OPEN_GRANTS = 64;
 
     private static final int MAX_CLAIMS = 1 << 16;
@@ -38,7 +35,7 @@ final class ServerSession extends Session {
     private final Set<Grant> open = new HashSet<>();
     private final Set<Grant> queued = new LinkedHashSet<>();
     private List<String> offered = List.of();
-    private @Nullable String clientAddress;
+    private boolean chosen;
     private boolean lost;
 
     /**
@@ -63,14 +60,12 @@ final class ServerSession extends Session {
 
     void start(SocketChannel channel) {
         if (attach(channel)) {
-            when(carriers.providers(), this::offer);
+            when(carriers.providers(remoteHost == null), this::offer);
         }
     }
 
     private void offer(List<String> providers) {
-        offered = providers.stream()
-                .filter(name -> remoteHost == null || !name.equals(SharedCarrier.PROVIDER))
-                .toList();
+        offered = providers;
         if (offered.isEmpty()) {
             refuse(Objects.requireNonNullElse(carriers.failure(), "no provider reaches other hosts"));
         } else {
@@ -80,8 +75,8 @@ final class ServerSession extends Session {
 
     @Override
     public void received(SideChannel.Verb verb, long number, String text) throws IOException {
-        if (verb == SideChannel.Verb.CHOICE && clientAddress == null) {
-            open(text.split(" ", 2));
+        if (verb == SideChannel.Verb.CHOICE && !chosen) {
+            accept(text.split(" ", 2));
         } else if (verb == SideChannel.Verb.CLAIM) {
             claim(number, text);
         } else if (verb == SideChannel.Verb.MARKED) {
@@ -98,14 +93,15 @@ final class ServerSession extends Session {
         }
     }
 
-    private void open(String[] choice) throws ProtocolException {
+    private void accept(String[] choice) throws ProtocolException {
         if (choice.length < 2 || !offered.contains(choice[0])) {
             throw new ProtocolException("the client chose a provider that was not offered");
         }
-        clientAddress = choice[1];
-        when(carriers.open(choice[0]), opened -> {
-            send(SideChannel.Verb.READY, 0, "");
-            ready(opened);
+        chosen = true;
+        open(choice[0], address -> {
+            connect(choice[1]);
+            send(SideChannel.Verb.READY, 0, address);
+            checkNegotiations();
         });
     }
 
@@ -181,9 +177,7 @@ final class ServerSession extends Session {
         private void invite(Carrier agreed) {
             long challenge = random();
             try {
-                Link link = connection
-                        .upgrade()
-                        .adopt(owner -> agreed.create(requireNonNull(clientAddress), owner), challenge, 0);
+                Link link = connection.upgrade().adopt(agreed::create, challenge, 0);
                 if (link != null) {
                     send(SideChannel.Verb.GRANT, number, challenge + " " + link.invitation());
                 }

@@ -1,8 +1,8 @@
 package org.fabric.nio.shm;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import org.fabric.api.SharedMemory;
 import org.fabric.nio.link.Link;
 
 /**
@@ -15,7 +15,8 @@ final class SharedLink implements Link {
 
     private static final long REFUSED = -1;
 
-    private final SharedMemory memory;
+    private final File name;
+    private final SharedCarrier carrier;
     private final Segment segment;
     private final RingReader reader;
     private final RingWriter writer;
@@ -23,11 +24,12 @@ final class SharedLink implements Link {
     private final int peerWords;
     private volatile int stateAtDeath;
 
-    SharedLink(SharedMemory memory, int side, Owner owner) {
-        this.memory = memory;
-        segment = new Segment(memory.bytes());
-        reader = new RingReader(segment, 1 - side, owner);
-        writer = new RingWriter(segment, side, owner);
+    SharedLink(File name, Segment segment, int side, RingReader reader, RingWriter writer, SharedCarrier carrier) {
+        this.name = name;
+        this.segment = segment;
+        this.reader = reader;
+        this.writer = writer;
+        this.carrier = carrier;
         ownWords = Segment.words(side);
         peerWords = Segment.words(1 - side);
     }
@@ -39,7 +41,7 @@ final class SharedLink implements Link {
 
     @Override
     public String invitation() {
-        return memory.name();
+        return name.getName();
     }
 
     @Override
@@ -50,11 +52,7 @@ final class SharedLink implements Link {
     @Override
     public long markerOffset() {
         long word = segment.get(Segment.MARKER);
-        if (word <= 0) {
-            return UNKNOWN;
-        }
-        memory.withdrawName();
-        return word - 1;
+        return word <= 0 ? UNKNOWN : word - 1;
     }
 
     @Override
@@ -129,7 +127,8 @@ final class SharedLink implements Link {
 
     @Override
     public boolean trim() {
-        return writer.trim(memory);
+        writer.trim();
+        return writer.hasBlocks();
     }
 
     @Override
@@ -157,7 +156,18 @@ final class SharedLink implements Link {
     @Override
     public void close(int state, Runnable delivered) {
         segment.set(ownWords + Segment.STATE, segment.get(ownWords + Segment.STATE) | state);
-        memory.close();
+        // A client that has joined has removed the name.
+        name.delete();
+        carrier.linkClosed(this);
         delivered.run();
+    }
+
+    /** Returns whether the peer needs none of the blocks. One whose TCP socket has vanished may still be reading. */
+    boolean isDelivered() {
+        return !writer.hasBlocks() || writer.isEmpty() || (segment.get(peerWords + Segment.STATE) & CLOSED) != 0;
+    }
+
+    void freeBlocks() {
+        writer.freeBlocks();
     }
 }
