@@ -1,11 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <features xmlns="http://karaf.apache.org/xmlns/features/v1.6.0" name="org.fabric-${project.version}">
-  <feature name="fabric" version="${project.version}" description="Every provider, CUDA and the commands">
+  <feature name="fabric" version="${project.version}" description="Every provider, CUDA, the sockets and the commands">
     <feature>fabric-cuda</feature>
     <feature>fabric-efa</feature>
     <feature>fabric-shm</feature>
     <feature>fabric-tcp</feature>
     <feature>fabric-verbs</feature>
+    <feature>fabric-nio</feature>
     <feature>fabric-shell</feature>
   </feature>
 

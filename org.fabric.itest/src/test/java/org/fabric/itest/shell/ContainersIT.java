@@ -79,6 +79,7 @@ class ContainersIT {
         assertThat(ask("feature:install fabric")).doesNotContain("Error");
         assertThat(listeningSockets()).isEmpty();
         checkCommands();
+        checkSockets();
         assertThat(ask("help fi_stat")).contains("Usage: fi_stat", "--json");
         assertThat(ask("fabric:fi_info --help")).contains("Usage: fi_info");
 
@@ -86,6 +87,17 @@ class ContainersIT {
         Terminal.await(() -> ask("fi_info -l").matches("(?s).*shm:.*efa:.*"));
         ask("feature:uninstall fabric");
         assertThat(ask("bundle:list -s")).doesNotContain("org.fabric");
+    }
+
+    /** Connects two channels of the service to each other, in the console's own language. */
+    private void checkSockets() throws Exception {
+        ask("sockets = ($.context service ($.context serviceReference java.nio.channels.spi.SelectorProvider))");
+        ask("listener = (($sockets openServerSocketChannel) bind (new java.net.InetSocketAddress '127.0.0.1' 0))");
+        ask("client = ($sockets openSocketChannel); $client connect ($listener getLocalAddress)");
+        ask("server = ($listener accept); $listener close");
+        Terminal.await(() -> ask("$client toString").contains("over shm"));
+        ask("(($client socket) getOutputStream) write 42; ((($server socket) getInputStream) read)");
+        assertThat(ask("($sockets connections) toString")).contains("fabric.received=1");
     }
 
     private void checkGogo() throws Exception {
