@@ -33,7 +33,7 @@ final class ClassPathRuntimes {
             loaders.forEach(loader ->
                     ServiceLoader.load(DeviceRuntime.class, loader).stream().forEach(found -> types.add(found.type())));
             if (types.isEmpty()) {
-                addOwnRuntime(types);
+                addIfInstalled(OWN_RUNTIME, types);
             }
             return DeviceSupport.among(types.stream().map(INSTANCES::get).toList());
         } catch (ServiceConfigurationError | LinkageError e) {
@@ -42,11 +42,12 @@ final class ClassPathRuntimes {
         }
     }
 
-    private static void addOwnRuntime(Set<Class<?>> types) {
+    /** The name is a parameter because bnd would import the package of a constant that is given to {@code forName}. */
+    private static void addIfInstalled(String className, Set<Class<?>> types) {
         try {
-            types.add(Class.forName(OWN_RUNTIME));
+            types.add(Class.forName(className));
         } catch (ClassNotFoundException e) {
-            LoggerFactory.getLogger(ClassPathRuntimes.class).trace("{} is not installed", OWN_RUNTIME);
+            LoggerFactory.getLogger(ClassPathRuntimes.class).trace("{} is not installed", className);
         }
     }
 }
