@@ -1,5 +1,6 @@
 package org.fabric.util.verbs;
 
+import java.util.EnumSet;
 import java.util.Set;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -34,7 +35,11 @@ final class DeviceRegistrar {
             dmabufRefusal = e;
         }
         try {
-            Keys keys = registrar.register(address, length, access);
+            // In the host, a device pointer lies in inaccessible pages. Before Linux 6.2, a registration for reading alone
+            // forces its way into those, and would send their zeros. One for writing is refused, as it must be.
+            Set<DeviceAccess> writable = EnumSet.of(DeviceAccess.LOCAL_WRITE);
+            writable.addAll(access);
+            Keys keys = registrar.register(address, length, writable);
             devices.statistics().add(Count.RDMA_POINTERS, 1);
             return keys;
         } catch (FabricException e) {
