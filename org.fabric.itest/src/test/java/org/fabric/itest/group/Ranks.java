@@ -32,7 +32,7 @@ public final class Ranks {
         return Command.of(Rig.root().resolve("fabric"));
     }
 
-    static Command java(Class<?> main, Object... arguments) {
+    public static Command java(Class<?> main, Object... arguments) {
         return Command.of(Path.of(System.getProperty("java.home"), "bin", "java"), "--enable-native-access=ALL-UNNAMED")
                 .with(
                         "-XX:+UseSerialGC",

@@ -28,10 +28,12 @@ import org.fabric.shell.pair.ControlListener;
 import org.fabric.shell.pair.PeerProcess;
 import org.fabric.shell.pair.Selection;
 import org.fabric.shell.pair.Sockets;
+import org.fabric.shell.tool.DeviceOptions;
 import org.fabric.shell.tool.Tool;
 import org.fabric.shell.tool.Values;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code fi_bench}. This process leads and prints; it starts the follower with the same options. */
@@ -75,6 +77,9 @@ public final class BenchTool extends Tool {
 
     @Option(names = "--alloc", description = "Use the library's buffers in place of direct ByteBuffers.")
     boolean allocate;
+
+    @Mixin
+    DeviceOptions memory = new DeviceOptions();
 
     @Option(names = "--more", description = "Post a window's sends with FI_MORE, so that the provider may gather them.")
     boolean more;
@@ -149,7 +154,7 @@ public final class BenchTool extends Tool {
                 select(sizes),
                 leads,
                 places.get(leads ? 0 : 1),
-                allocate,
+                allocate || memory.isChosen() ? memory : null,
                 more,
                 least,
                 measured,
@@ -242,7 +247,7 @@ public final class BenchTool extends Tool {
         Hints hints = Hints.builder()
                 .provider(provider)
                 .endpointType(EndpointType.RDM)
-                .caps(Set.of(Capability.TAGGED))
+                .caps(memory.caps(Capability.TAGGED))
                 .orderings(Set.of(Ordering.SEND_AFTER_SEND))
                 .threading(Threading.DOMAIN)
                 .maxMessageSize(Collections.max(sizes))
@@ -258,6 +263,7 @@ public final class BenchTool extends Tool {
         words.addAll(test == null ? List.of() : List.of("-t", test));
         words.addAll(size == null ? List.of() : List.of("-s", size));
         words.addAll(allocate ? List.of("--alloc") : List.of());
+        words.addAll(memory.words());
         words.addAll(probeFile == null ? List.of() : List.of("--probe", "--probe-file", probeFile.toString()));
         return words;
     }

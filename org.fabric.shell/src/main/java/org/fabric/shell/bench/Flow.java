@@ -7,11 +7,14 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
+import org.fabric.shell.tool.DeviceOptions;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The memory of one direction. Messages start one cache line apart, downwards, in one buffer. So the working set is one
  * message, as in osu_bw and ucx_perftest, yet each starts with a stamp of its own, which no send in flight covers.
+ *
+ * <p>Messages in device memory have no stamps, since each would cost a copy by the driver that is not the library's work.
  */
 final class Flow implements AutoCloseable {
     static final int WINDOW = 64;
@@ -24,15 +27,22 @@ final class Flow implements AutoCloseable {
     final Buffer buffer;
     final int size;
     final int perRound;
+    final boolean stamped;
 
     /** The application's own view of wrapped memory, which it would use in preference to the wrapper. */
     private final @Nullable ByteBuffer view;
 
-    Flow(Buffers buffers, boolean allocate, int size, int perRound) {
+    Flow(Buffers buffers, @Nullable DeviceOptions memory, int size, int perRound) {
         this.size = size;
         this.perRound = perRound;
-        view = allocate ? null : pageAligned(size + STAMPED);
-        buffer = view == null ? buffers.allocate((long) size + STAMPED) : buffers.wrap(view);
+        if (memory == null) {
+            view = pageAligned(size + STAMPED);
+            buffer = buffers.wrap(view);
+        } else {
+            view = null;
+            buffer = memory.allocate(buffers, (long) size + STAMPED);
+        }
+        stamped = !buffer.isDevice();
     }
 
     private static ByteBuffer pageAligned(int size) {
@@ -52,10 +62,10 @@ final class Flow implements AutoCloseable {
     }
 
     void putStamp(int offset, long stamp) {
-        if (view == null) {
-            buffer.putLong(offset, stamp);
-        } else {
+        if (view != null) {
             view.putLong(offset, stamp);
+        } else if (stamped) {
+            buffer.putLong(offset, stamp);
         }
     }
 

@@ -9,12 +9,13 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.shell.libc.Affinity;
 import org.fabric.shell.pair.ControlChannel;
 import org.fabric.shell.pair.Station;
+import org.fabric.shell.tool.DeviceOptions;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One of the two processes.
  *
- * @param allocate whether buffers come from the library
+ * @param memory where the library allocates the buffers, or null for direct ByteBuffers
  * @param more whether a send says that another follows
  * @param warmUp the least traffic before a measurement
  * @param samples how many spells are measured
@@ -25,7 +26,7 @@ record Side(
         Info info,
         boolean leads,
         int cpu,
-        boolean allocate,
+        @Nullable DeviceOptions memory,
         boolean more,
         Duration warmUp,
         Duration duration,
@@ -57,7 +58,7 @@ record Side(
     /** Pages are placed near the CPU that first touches them. */
     private Flow flow(Station<RdmEndpoint> station, int size, int perRound, boolean outgoing) {
         return Affinity.pinned(cpu, () -> {
-            Flow flow = new Flow(station.buffers(), allocate, size, perRound);
+            Flow flow = new Flow(station.buffers(), memory, size, perRound);
             flow.fill(outgoing ? PAYLOAD : UNTOUCHED);
             return flow;
         });

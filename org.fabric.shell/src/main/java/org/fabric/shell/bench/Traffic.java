@@ -20,7 +20,7 @@ import org.fabric.api.TransmitFlags;
 final class Traffic implements CompletionHandler {
     private static final long TAG = 1;
 
-    /** Set in the stamps of a spell's final round. */
+    /** Set in the stamps of a spell's final round. Messages that have no stamps are one byte short in its place. */
     private static final long LAST = Long.MIN_VALUE;
 
     /** Two rounds of receives are posted at a time. */
@@ -106,12 +106,16 @@ final class Traffic implements CompletionHandler {
 
     private boolean send(int offset) {
         return inject
-                ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, outgoing.size)
-                : endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, outgoing.size, null);
+                ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, length())
+                : endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length(), null);
     }
 
     private boolean send(int offset, TransmitFlags flags) {
-        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, outgoing.size, flags, 0, null);
+        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length(), flags, 0, null);
+    }
+
+    private int length() {
+        return last == 0 || outgoing.stamped ? outgoing.size : outgoing.size - 1;
     }
 
     /** Called after sending, and so off the critical path. */
@@ -144,8 +148,9 @@ final class Traffic implements CompletionHandler {
             return;
         }
         long sequence = ((Ticket) requireNonNull(completion.context())).sequence;
-        long stamp = incoming.stamp(Flow.offset(sequence));
-        if ((stamp & ~LAST) != sequence || completion.length() != incoming.size) {
+        boolean shortened = !incoming.stamped && completion.length() == incoming.size - 1;
+        long stamp = incoming.stamped ? incoming.stamp(Flow.offset(sequence)) : sequence | (shortened ? LAST : 0);
+        if ((stamp & ~LAST) != sequence || (completion.length() != incoming.size && !shortened)) {
             throw damaged(sequence, stamp & ~LAST, completion.length());
         }
         last |= stamp & LAST;

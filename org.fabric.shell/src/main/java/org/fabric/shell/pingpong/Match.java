@@ -2,13 +2,14 @@ package org.fabric.shell.pingpong;
 
 import java.util.List;
 import org.fabric.shell.pair.ControlChannel;
+import org.fabric.shell.tool.DeviceOptions;
 
-/** What both sides must agree on, and its playing once they have met. The client sends first. */
-record Match(Sizes sizes, int iterations, boolean checked, boolean warmUp) {
+/** What both sides must agree on, where this one keeps its data, and the playing once they have met. The client sends first. */
+record Match(Sizes sizes, int iterations, boolean checked, boolean warmUp, DeviceOptions memory) {
     void play(Link link, ControlChannel control, boolean client, ResultTable table) throws InterruptedException {
         List<Integer> possible = sizes.upTo(link.info().maxMessageSize());
         int largest = possible.stream().reduce(0, Math::max);
-        try (Messenger messenger = new Messenger(link, control, largest, checked)) {
+        try (Messenger messenger = new Messenger(link, control, largest, checked, memory)) {
             Rounds rounds = new Rounds(control, client, messenger::progress);
             messenger.listen();
             WarmUp.Trips trips = (size, count) -> time(messenger, client, size, count);

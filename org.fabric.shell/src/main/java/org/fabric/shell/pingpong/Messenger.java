@@ -9,6 +9,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.TransmitFlag;
 import org.fabric.api.TransmitFlags;
 import org.fabric.shell.pair.ControlChannel;
+import org.fabric.shell.tool.DeviceOptions;
 
 /** Sends and receives one message at a time, and never waits for good: a peer that dies or strays is an error. */
 final class Messenger implements AutoCloseable {
@@ -35,12 +36,12 @@ final class Messenger implements AutoCloseable {
     private boolean sending;
     private long receivedLength = NOTHING;
 
-    Messenger(Link link, ControlChannel control, int largest, boolean checked) {
+    Messenger(Link link, ControlChannel control, int largest, boolean checked, DeviceOptions memory) {
         this.link = link;
         this.control = control;
         this.checked = checked;
-        outgoing = link.buffers().allocate(Math.max(largest, FAREWELL.length));
-        incoming = link.buffers().allocate(Math.max(largest, FAREWELL.length));
+        outgoing = memory.allocate(link.buffers(), Math.max(largest, FAREWELL.length));
+        incoming = memory.allocate(link.buffers(), Math.max(largest, FAREWELL.length));
     }
 
     /** Posts the receive for the next message, whatever its size. */

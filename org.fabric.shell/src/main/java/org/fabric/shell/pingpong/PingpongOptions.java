@@ -3,15 +3,16 @@ package org.fabric.shell.pingpong;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.fabric.api.Symbols;
 import org.fabric.api.Threading;
+import org.fabric.shell.tool.DeviceOptions;
 import org.fabric.shell.tool.Values;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -70,6 +71,9 @@ final class PingpongOptions {
     @Option(names = "-c", description = "Check every byte.")
     boolean checked;
 
+    @Mixin
+    DeviceOptions memory = new DeviceOptions();
+
     @Option(
             names = "-s",
             paramLabel = "ADDRESS",
@@ -97,7 +101,7 @@ final class PingpongOptions {
 
     Match match() {
         return new Match(
-                Sizes.parse(size), Values.integer("-I", iterations, 0, Integer.MAX_VALUE), checked, warmUp || pair);
+                Sizes.parse(size), Values.integer("-I", iterations, 0, Integer.MAX_VALUE), checked, warmUp || pair, memory);
     }
 
     boolean tagged() {
@@ -128,7 +132,7 @@ final class PingpongOptions {
                 .domainName(domain)
                 .fabricName(fabric)
                 .endpointType(endpointType == null ? null : Symbols.parse(EndpointType.class, endpointType))
-                .caps(Set.of(tagged() ? Capability.TAGGED : Capability.MSG))
+                .caps(memory.caps(tagged() ? Capability.TAGGED : Capability.MSG))
                 .maxMessageSize(Sizes.parse(size).required())
                 .threading(Threading.DOMAIN)
                 .build();
@@ -142,6 +146,7 @@ final class PingpongOptions {
         words.addAll(List.of("-e", info.endpointType().symbol(), "-P", Integer.toString(port), host));
         words.addAll(size == null ? List.of() : List.of("-S", size));
         words.addAll(checked ? List.of("-c") : List.of());
+        words.addAll(memory.words());
         words.addAll(ipv6 ? List.of("-6") : List.of());
         words.addAll(verbose ? List.of("-v") : List.of());
         return words;

@@ -56,6 +56,7 @@ class BenchToolTest {
             -n 0         # -n='0'
             --probe      # needs -t
             -t lat -c 0,0 --probe # two different CPUs
+            -D ze        # -D='ze'
             -c 0         # two CPUs
             -c x,y       # -c='x'
             -c 8191,8191 # cannot run on CPU 8191

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import org.fabric.api.AddressFormat;
+import org.fabric.api.Capability;
 import org.fabric.api.EndpointType;
 import org.fabric.api.Info;
 import org.fabric.shell.FakeRegistry;
@@ -11,6 +12,7 @@ import org.fabric.shell.Outcome;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import picocli.CommandLine;
 
 class PingpongToolTest {
     private static final Info RDM = Info.builder("fake", EndpointType.RDM).build();
@@ -38,6 +40,18 @@ class PingpongToolTest {
         assertThat(names.hints.sourceNode()).isEmpty();
     }
 
+    @Test
+    void deviceMemoryIsAskedForOnlyByItsOptionWhichThePairedClientGetsToo() {
+        FakeRegistry registry = new FakeRegistry(RDM);
+        run(registry, "--pair");
+        assertThat(registry.hints.caps()).containsExactly(Capability.MSG);
+        run(registry, "--pair -D cuda");
+        assertThat(registry.hints.caps()).containsExactlyInAnyOrder(Capability.MSG, Capability.HMEM);
+
+        PingpongOptions options = CommandLine.populateCommand(new PingpongOptions(), "-D", "cuda", "-i", "3");
+        assertThat(options.clientCommand(RDM, "localhost", 1)).containsSequence("-D", "cuda", "-i", "3");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '#', textBlock = """
             -I -1         # 22 # -I='-1'
@@ -50,6 +64,9 @@ class PingpongToolTest {
             -s [::zz]     # 22 # neither an IP address
             -s ::1        # 22 # try -6
             127.0.0.1     # 22 # takes no server
+            -D rocm       # 22 # -D='rocm'
+            -i 1          # 22 # needs -D
+            -D cuda -i x  # 22 # -i='x'
             -e msg        # 61 # no match
             -Z            # 1  # -Z
             """)
