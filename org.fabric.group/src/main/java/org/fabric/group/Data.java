@@ -11,7 +11,7 @@ import org.fabric.group.memory.Elements;
  * either. It is a view, and copies nothing. Ranks may mix arrays and buffers in one operation.
  *
  * <p>Buffers are transferred from where they are, and those of {@link Group#buffers()} are the fastest. An array is copied
- * on its way.
+ * on its way. A buffer may be device memory if the group was joined with {@link org.fabric.api.Capability#HMEM}.
  */
 public final class Data {
     final Elements elements;

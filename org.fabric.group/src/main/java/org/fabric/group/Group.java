@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.fabric.api.Buffers;
+import org.fabric.api.Capability;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.FabricRegistry;
@@ -80,7 +81,7 @@ public final class Group implements AutoCloseable {
         this.communicator = communicator;
         this.family = family;
         sequencer = new Sequencer(communicator);
-        plans = new Plans(communicator.members());
+        plans = new Plans(communicator.members(), info().caps().contains(Capability.HMEM));
         messages = new Messages(communicator);
         async = new AsyncGroup(sequencer, plans, messages);
     }

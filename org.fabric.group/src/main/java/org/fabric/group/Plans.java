@@ -15,11 +15,13 @@ final class Plans {
     private final Members members;
     private final int self;
     private final int size;
+    private final boolean takesDeviceMemory;
 
-    Plans(Members members) {
+    Plans(Members members, boolean takesDeviceMemory) {
         this.members = members;
         self = members.self();
         size = members.size();
+        this.takesDeviceMemory = takesDeviceMemory;
     }
 
     Consumer<Collectives> barrier() {
@@ -28,6 +30,7 @@ final class Plans {
 
     Consumer<Collectives> broadcast(Data data, int root) {
         Elements elements = isRoot(root) ? data.elements : data.writable();
+        checkMemory(elements);
         return collectives -> collectives.broadcast(elements, root);
     }
 
@@ -55,6 +58,7 @@ final class Plans {
 
     Consumer<Collectives> gather(Data send, @Nullable Data all, long @Nullable [] counts, boolean varying, int root) {
         if (!isRoot(root)) {
+            checkMemory(send.elements);
             return collectives -> collectives.gather(send.elements, send.elements, null, varying, root);
         }
         Data whole = atRoot(all, "all");
@@ -75,6 +79,7 @@ final class Plans {
             @Nullable Data all, long @Nullable [] counts, boolean varying, Data receive, int root) {
         Elements own = receive.writable();
         if (!isRoot(root)) {
+            checkMemory(own);
             return collectives -> collectives.scatter(own, null, varying, own, root);
         }
         Data whole = atRoot(all, "all");
@@ -87,7 +92,7 @@ final class Plans {
             Data send, long @Nullable [] sendCounts, Data receive, long @Nullable [] receiveCounts) {
         Blocks out = blocks(send, sendCounts);
         Blocks in = blocks(receive, receiveCounts);
-        checkTypes(send.elements, receive.writable());
+        checkPair(send.elements, receive.writable());
         if (sendCounts == null || send.elements.overlaps(receive.elements)) {
             checkPart(receive.elements, send.elements, 0, send.count());
             if (!Arrays.equals(sendCounts, receiveCounts)) {
@@ -110,8 +115,8 @@ final class Plans {
     }
 
     /** Checks a range that stands for some elements of another: it is those very elements, or it is elsewhere. */
-    private static void checkPart(Elements part, Elements whole, long index, long count) {
-        checkTypes(part, whole);
+    private void checkPart(Elements part, Elements whole, long index, long count) {
+        checkPair(part, whole);
         if (part.count() != count) {
             throw FabricException.invalid(
                     "a range of %d elements goes with one of %d here, and not of %d",
@@ -122,7 +127,15 @@ final class Plans {
         }
     }
 
-    private static void checkTypes(Elements one, Elements other) {
+    private void checkMemory(Elements elements) {
+        if (elements.isOnDevice() && !takesDeviceMemory) {
+            throw FabricException.invalid("a group takes device memory only if its hints have FI_HMEM");
+        }
+    }
+
+    private void checkPair(Elements one, Elements other) {
+        checkMemory(one);
+        checkMemory(other);
         if (one.type() != other.type()) {
             throw FabricException.invalid(
                     "one range has elements of %s, and the other of %s", one.type(), other.type());

@@ -214,7 +214,9 @@ public final class Collectives implements AutoCloseable {
             return;
         }
         // Two ranks copy straight out of each other's buffers. A slot repays its own copy only if several read it.
-        boolean direct = agreement.vote(signature, blocks.digest(), size == 2 && send.isInBuffer() && all.isInBuffer());
+        // Devices copy from each other far faster than through a slot.
+        boolean prefers = (size == 2 || all.isOnDevice()) && send.isInBuffer() && all.isInBuffer();
+        boolean direct = agreement.vote(signature, blocks.digest(), prefers);
         if (!direct && shared.accepts(all)) {
             shared.allGather(send, all, blocks);
         } else {

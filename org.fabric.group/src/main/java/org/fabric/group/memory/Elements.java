@@ -62,6 +62,10 @@ public final class Elements {
         return buffer != null;
     }
 
+    public boolean isOnDevice() {
+        return buffer != null && buffer.isDevice();
+    }
+
     public boolean isReadOnly() {
         return buffer != null && buffer.isReadOnly();
     }
@@ -122,7 +126,11 @@ public final class Elements {
 
     /** Copies elements of one type between ranges that are the same or do not overlap. */
     public static void copy(Elements from, long fromIndex, Elements to, long toIndex, long count) {
-        if (count <= FEW) {
+        if (from.isOnDevice() || to.isOnDevice()) {
+            if (!from.sharesMemory(to) || from.position(fromIndex) != to.position(toIndex)) {
+                DeviceCopies.copy(from.slice(fromIndex, count), to.slice(toIndex, count));
+            }
+        } else if (count <= FEW) {
             for (int i = 0; i < count; i++) {
                 to.setBits(toIndex + i, from.bits(fromIndex + i));
             }
@@ -156,7 +164,7 @@ public final class Elements {
         return array != null ? (int) (start + index) : 0;
     }
 
-    private ByteBuffer view(long index, int length) {
+    ByteBuffer view(long index, int length) {
         return buffer().asByteBuffer(offset(index), (long) length * type.size()).order(ByteOrder.LITTLE_ENDIAN);
     }
 

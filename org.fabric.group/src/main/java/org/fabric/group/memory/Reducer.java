@@ -12,9 +12,14 @@ public final class Reducer {
     private static final int BLOCK_BYTES = 4096;
 
     private final Map<Datatype, Object[]> blocks = new EnumMap<>(Datatype.class);
+    private final DeviceReducer devices = new DeviceReducer(this::combine);
 
     /** Sets the result to {@code left op right}. It may be either of the two, but must not overlap them otherwise. */
     public void combine(AtomicOp op, Elements left, Elements right, Elements result, int count) {
+        if (left.isOnDevice() || right.isOnDevice() || result.isOnDevice()) {
+            devices.combine(op, left, right, result, count);
+            return;
+        }
         Datatype type = result.type();
         if (count > Elements.FEW && VectorLoops.covers(op, type)) {
             combineBlocks(op, left, right, result, null, count);
@@ -27,7 +32,10 @@ public final class Reducer {
 
     /** Combines an operand into a partial result, and copies the outcome in the same pass. The copy may be the operand. */
     public void combineAndCopy(AtomicOp op, Elements operand, Elements partial, Elements copy, int count) {
-        if (count > Elements.FEW && VectorLoops.covers(op, partial.type())) {
+        if (count > Elements.FEW
+                && VectorLoops.covers(op, partial.type())
+                && !operand.isOnDevice()
+                && !copy.isOnDevice()) {
             combineBlocks(op, operand, partial, partial, copy, count);
         } else {
             combine(op, operand, partial, partial, count);

@@ -22,8 +22,16 @@ class CommandsOnGpu {
     }
 
     @Test
+    void checkedCollectiveBetweenProcesses() throws Exception {
+        String collective = "fi_coll -D cuda -c -t allgather -s 300k -d 0.01 --warmup 0.01";
+        assertThat(commands.run(fabric("fi_run -n 2 --").with(fabric(collective))))
+                .containsOnlyOnce("fabric-coll allgather 307200 ");
+    }
+
+    @Test
     void benchChecksItsPayloadAndPrintsItsLine() throws Exception {
-        String cpus = Affinity.allowed().get(0) + "," + Affinity.allowed().get(Affinity.allowed().size() - 1);
+        String cpus = Affinity.allowed().get(0) + ","
+                + Affinity.allowed().get(Affinity.allowed().size() - 1);
         assertThat(commands.run(fabric("fi_bench -D cuda -p shm -t bw -s 64k -d 0.01 --warmup 0.01 -c " + cpus)))
                 .containsPattern("(?m)^fabric-shm bw 65536 [0-9.]+ MB/s$");
     }

@@ -13,10 +13,12 @@ import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
 import org.fabric.api.Setting;
 import org.fabric.group.Group;
+import org.fabric.shell.tool.DeviceOptions;
 import org.fabric.shell.tool.Tool;
 import org.fabric.shell.tool.Values;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code fi_coll}. Every rank of a job runs it, and rank 0 prints. */
@@ -74,6 +76,9 @@ public final class CollTool extends Tool {
     @Option(names = "--arrays", description = "Use Java arrays in place of the library's buffers.")
     boolean arrays;
 
+    @Mixin
+    DeviceOptions memory = new DeviceOptions();
+
     @Option(names = "--probe-file", hidden = true)
     @Nullable
     Path probeFile;
@@ -92,13 +97,16 @@ public final class CollTool extends Tool {
             throw FabricException.invalid(
                     "-s='%s' is not valid: %s sums doubles, so expected a multiple of 8", size, test);
         }
+        if (arrays && memory.isChosen()) {
+            throw FabricException.invalid("an array cannot be in device memory, so give --arrays or -D");
+        }
         Duration measured = Values.seconds("-d", duration);
         Duration least = Values.seconds("--warmup", warmUp);
         String[] figures = new String[Values.integer("-n", samples, 1, MAX_SAMPLES)];
 
-        Hints hints = Hints.builder().provider(provider).build();
+        Hints hints = Hints.builder().provider(provider).caps(memory.caps()).build();
         try (Group world = Group.builder().registry(registry).hints(hints).join()) {
-            Supplier<Round> rounds = () -> new Round(world, collective, bytes, arrays);
+            Supplier<Round> rounds = () -> new Round(world, collective, bytes, arrays ? null : memory);
             checkRounds(rounds);
             try (Round round = rounds.get()) {
                 round.fill(0);

@@ -4,6 +4,8 @@ import org.fabric.api.Datatype;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.group.Group;
+import org.fabric.shell.tool.DeviceOptions;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's memory for a collective, newly allocated. */
 final class Round implements AutoCloseable {
@@ -18,15 +20,16 @@ final class Round implements AutoCloseable {
 
     private int number;
 
-    Round(Group group, Collective collective, long bytes, boolean inArrays) {
+    /** Takes where to allocate buffers, or null for arrays. */
+    Round(Group group, Collective collective, long bytes, @Nullable DeviceOptions memory) {
         this.group = group;
         this.collective = collective;
         Datatype type = collective.reduces ? Datatype.DOUBLE : Datatype.INT8;
         count = bytes / type.size();
         int self = group.rank();
         int sent = collective.sendsAt(self) ? collective.scatters ? group.size() : 1 : 0;
-        send = new Operand(group.buffers(), type, sent * count, inArrays);
-        receive = new Operand(group.buffers(), type, receivedBlocks() * count, inArrays);
+        send = new Operand(group.buffers(), type, sent * count, memory);
+        receive = new Operand(group.buffers(), type, receivedBlocks() * count, memory);
     }
 
     /** Gives the data values that depend on a number, so that no earlier call's result can pass for the next one's. */
@@ -35,6 +38,7 @@ final class Round implements AutoCloseable {
         for (long i = 0; i < send.data.count(); i++) {
             send.set(i, value(group.rank(), i));
         }
+        send.upload();
     }
 
     void call(long times) {
@@ -45,6 +49,7 @@ final class Round implements AutoCloseable {
 
     /** Throws unless every element of the result is right. */
     void check() {
+        receive.download();
         long start = collective.scatters ? group.rank() * count : 0;
         for (int block = 0; block < receivedBlocks(); block++) {
             for (long i = 0; i < count; i++) {

@@ -101,7 +101,11 @@ final class PingpongOptions {
 
     Match match() {
         return new Match(
-                Sizes.parse(size), Values.integer("-I", iterations, 0, Integer.MAX_VALUE), checked, warmUp || pair, memory);
+                Sizes.parse(size),
+                Values.integer("-I", iterations, 0, Integer.MAX_VALUE),
+                checked,
+                warmUp || pair,
+                memory);
     }
 
     boolean tagged() {
