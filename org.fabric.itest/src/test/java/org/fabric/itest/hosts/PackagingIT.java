@@ -16,6 +16,7 @@ import java.util.jar.JarFile;
 import java.util.spi.ToolProvider;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.fabric.itest.cuda.CudaSim;
 import org.fabric.itest.interop.Command;
 import org.fabric.itest.osgi.FelixContainer;
 import org.fabric.itest.support.Rig;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class PackagingIT {
     private static final List<String> MODULES = Stream.of(
-                    "api", "core", "group", "util", "prov.shm", "prov.tcp", "prov.efa", "prov.verbs")
+                    "api", "core", "cuda", "group", "util", "prov.shm", "prov.tcp", "prov.efa", "prov.verbs")
             .map(name -> "org.fabric." + name)
             .toList();
 
@@ -45,6 +46,12 @@ class PackagingIT {
                 public static void main(String[] arguments) {
                     FabricRegistry registry = FabricRegistry.load();
                     System.out.println(registry.providers().stream().map(ProviderInfo::name).sorted().toList());
+                    if (arguments.length > 0) {
+                        Hints hints = Hints.builder().provider("shm").caps(java.util.Set.of(Capability.HMEM)).build();
+                        try (AsyncEndpoint endpoint = registry.openAsyncEndpoint(hints)) {
+                            System.out.println("device holds " + endpoint.domain().buffers().allocateDevice(0, 8).getLong(0));
+                        }
+                    }
                     for (String provider : new String[] {"shm", "tcp"}) {
                         Hints hints = Hints.builder().provider(provider).build();
                         try (AsyncEndpoint from = registry.openAsyncEndpoint(hints);
@@ -79,6 +86,12 @@ class PackagingIT {
     @Test
     void onTheModulePath() throws Exception {
         assertWorks(run(java().with("-p", path(jars()), "-m", "app/app.Main")));
+    }
+
+    @Test
+    void deviceMemoryOnTheModulePath() throws Exception {
+        assertThat(run(CudaSim.on().with(java(), "-p", path(jars()), "-m", "app/app.Main", "device")))
+                .contains("device holds 0", SHM_WORKS);
     }
 
     /** Build tools leave a jar that declares no module name on the class path. */
