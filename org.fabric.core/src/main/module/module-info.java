@@ -6,6 +6,7 @@ module org.fabric.core {
     // JMX calls the MBean by reflection.
     opens org.fabric.core;
 
+    uses org.fabric.api.DeviceRuntime;
     uses org.fabric.api.FabricProvider;
 
     provides org.fabric.api.FabricRegistry with org.fabric.core.ClassPathRegistry;

@@ -12,6 +12,7 @@ open module org.fabric.util {
     exports org.fabric.util.address;
     exports org.fabric.util.domain;
     exports org.fabric.util.endpoint;
+    exports org.fabric.util.hmem;
     exports org.fabric.util.inet;
     exports org.fabric.util.libc;
     exports org.fabric.util.lifecycle;
