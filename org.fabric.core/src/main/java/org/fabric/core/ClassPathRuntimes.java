@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import org.fabric.api.DeviceRuntime;
 import org.slf4j.LoggerFactory;
 
@@ -14,14 +15,10 @@ final class ClassPathRuntimes {
     private static final String OWN_RUNTIME = "org.fabric.cuda.CudaRuntime";
 
     /** All registries of a process share one instance of each runtime, so that their buffers work together. */
-    private static final ClassValue<DeviceRuntime> INSTANCES = new ClassValue<>() {
+    private static final ClassValue<AtomicReference<DeviceRuntime>> INSTANCES = new ClassValue<>() {
         @Override
-        protected DeviceRuntime computeValue(Class<?> type) {
-            try {
-                return type.asSubclass(DeviceRuntime.class).getConstructor().newInstance();
-            } catch (ReflectiveOperationException e) {
-                throw new ServiceConfigurationError("cannot make a " + type.getName(), e);
-            }
+        protected AtomicReference<DeviceRuntime> computeValue(Class<?> type) {
+            return new AtomicReference<>();
         }
     };
 
@@ -29,25 +26,34 @@ final class ClassPathRuntimes {
 
     static DeviceSupport find(List<ClassLoader> loaders) {
         try {
-            Set<Class<?>> types = new LinkedHashSet<>();
+            // Only the service loader may construct a class that its module does not export.
+            Set<DeviceRuntime> runtimes = new LinkedHashSet<>();
             loaders.forEach(loader ->
-                    ServiceLoader.load(DeviceRuntime.class, loader).stream().forEach(found -> types.add(found.type())));
-            if (types.isEmpty()) {
-                addIfInstalled(OWN_RUNTIME, types);
+                    ServiceLoader.load(DeviceRuntime.class, loader).forEach(made -> runtimes.add(shared(made))));
+            if (runtimes.isEmpty()) {
+                addIfInstalled(OWN_RUNTIME, runtimes);
             }
-            return DeviceSupport.among(types.stream().map(INSTANCES::get).toList());
+            return DeviceSupport.among(List.copyOf(runtimes));
         } catch (ServiceConfigurationError | LinkageError e) {
             return DeviceSupport.missing("a runtime for device memory is installed, but "
                     + ProviderFailure.of(e).reason());
         }
     }
 
+    /** Returns the first instance that was made of a runtime's class. Making the others has loaded no driver. */
+    private static DeviceRuntime shared(DeviceRuntime made) {
+        return INSTANCES.get(made.getClass()).updateAndGet(first -> first == null ? made : first);
+    }
+
     /** The name is a parameter because bnd would import the package of a constant that is given to {@code forName}. */
-    private static void addIfInstalled(String className, Set<Class<?>> types) {
+    private static void addIfInstalled(String className, Set<DeviceRuntime> runtimes) {
         try {
-            types.add(Class.forName(className));
+            Class<? extends DeviceRuntime> type = Class.forName(className).asSubclass(DeviceRuntime.class);
+            runtimes.add(shared(type.getConstructor().newInstance()));
         } catch (ClassNotFoundException e) {
             LoggerFactory.getLogger(ClassPathRuntimes.class).trace("{} is not installed", className);
+        } catch (ReflectiveOperationException e) {
+            throw new ServiceConfigurationError("cannot make a " + className, e);
         }
     }
 }

@@ -139,7 +139,9 @@ class PackagingIT {
                 }
             }
         }
-        assertWorks(run(java().with("-cp", path(Stream.of(application, merged)), "app.Main")));
+        Command program = java().with("-cp", path(Stream.of(application, merged)), "app.Main");
+        assertWorks(run(program));
+        assertThat(run(CudaSim.on().with(program, "device"))).contains("device holds 0");
     }
 
     @ParameterizedTest
