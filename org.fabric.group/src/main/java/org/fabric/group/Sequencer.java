@@ -43,7 +43,7 @@ final class Sequencer {
             execute(plan);
         } finally {
             if (pending.decrementAndGet() != 0) {
-                transport.startWorker(this::work);
+                startWorker();
             }
         }
     }
@@ -58,7 +58,7 @@ final class Sequencer {
     CompletableFuture<Void> submit(Consumer<Collectives> plan) {
         CompletableFuture<Void> future = new CompletableFuture<>();
         // Another thread completes the future, so that a stage which waits for a later collective does not hold it up.
-        enqueue(() -> {
+        boolean first = enqueue(() -> {
             try {
                 execute(plan);
                 transport.completer().execute(() -> future.complete(null));
@@ -66,28 +66,39 @@ final class Sequencer {
                 transport.completer().execute(() -> future.completeExceptionally(e));
             }
         });
+        if (first) {
+            startWorker();
+        }
         return future;
     }
 
     /** Waits for the pending collectives, which the closed communicator has failed, and frees their memory. */
     void close() {
-        if (pending.compareAndSet(0, 1)) {
-            queued.add(collectives::close);
-            work();
-            return;
-        }
         CompletableFuture<Void> idle = new CompletableFuture<>();
-        enqueue(() -> {
+        boolean first = enqueue(() -> {
             collectives.close();
             idle.complete(null);
         });
+        if (first) {
+            work();
+        }
         idle.join();
     }
 
-    private void enqueue(Runnable task) {
+    /** Returns whether nobody runs the queue, so that the caller must see to it. */
+    private boolean enqueue(Runnable task) {
         queued.add(task);
-        if (pending.getAndIncrement() == 0) {
+        return pending.getAndIncrement() == 0;
+    }
+
+    /** If no thread can start, the group fails. Its queued collectives then wait for nobody, and end on this thread. */
+    private void startWorker() {
+        try {
             transport.startWorker(this::work);
+        } catch (OutOfMemoryError e) {
+            communicator.abort(e);
+            work();
+            throw e;
         }
     }
 
@@ -100,6 +111,10 @@ final class Sequencer {
     private void execute(Consumer<Collectives> plan) {
         communicator.check();
         try {
+            // In shared memory, any number of collectives may pass without a wait that would notice this.
+            if (Thread.currentThread().isInterrupted()) {
+                throw communicator.interrupted();
+            }
             collectives.prepare();
             plan.accept(collectives);
         } catch (RuntimeException e) {

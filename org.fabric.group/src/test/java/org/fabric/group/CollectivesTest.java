@@ -70,6 +70,20 @@ class CollectivesTest {
         assertThat(results.size()).isEqualTo(1);
     }
 
+    /** Rank 0 allocates the group's memory, and the others attach to it. */
+    @Test
+    void aRankThatCannotShareMemoryChangesNoResult() {
+        Set<List<Double>> results = ConcurrentHashMap.newKeySet();
+        for (Job job :
+                List.of(Job.of(3), Job.of(3).sharingNothingAt(0), Job.of(3).sharingNothingAt(2))) {
+            job.run(world -> {
+                Job.warmUp(world);
+                results.add(sumsOfManySizes(world));
+            });
+        }
+        assertThat(results.size()).isEqualTo(1);
+    }
+
     @Test
     void largeCollectivesOnOneHostSendNoDataThroughTheEndpoint() {
         Job job = Job.of(3);

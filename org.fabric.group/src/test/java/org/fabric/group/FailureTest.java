@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import java.util.Arrays;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 import org.fabric.api.Buffer;
 import org.fabric.api.ClosedException;
 import org.fabric.api.Datatype;
@@ -21,6 +24,14 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A rank that dies, leaves or cannot go on ends the others' operations with an error that names it. */
 class FailureTest {
+    /** A thread that has a value here can make no other thread, as if the process had reached its limit. */
+    private static final ThreadLocal<Boolean> THREAD_LIMIT = new InheritableThreadLocal<>() {
+        @Override
+        protected Boolean childValue(Boolean parent) {
+            throw new OutOfMemoryError("unable to create native thread");
+        }
+    };
+
     @ParameterizedTest
     @CsvSource({"shm, 1", "tcp, 1", "shm, 200000", "tcp, 200000", "shm, 2000000"})
     void everyRankNamesTheDeadOneThoughTheOthersLeaveAtOnce(String provider, int count) {
@@ -181,6 +192,43 @@ class FailureTest {
         });
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {1, 60_000})
+    void anInterruptInSharedMemoryLeavesNoWrongResult(int count) {
+        Job.of(5).run(world -> {
+            try (Group twin = world.duplicate()) {
+                Job.warmUp(twin);
+                world.barrier();
+                if (world.rank() == 2) {
+                    CompletableFuture.delayedExecutor(30, TimeUnit.MILLISECONDS)
+                            .execute(Thread.currentThread()::interrupt);
+                }
+                long[] values = new long[count];
+                assertThat(failureOf(() -> {
+                            for (long call = 0; ; call++) {
+                                Arrays.fill(values, call);
+                                twin.allReduce(values, Reduction.SUM);
+                                assertThat(LongStream.of(values).summaryStatistics())
+                                        .extracting(LongSummaryStatistics::getMin, LongSummaryStatistics::getMax)
+                                        .containsOnly(5 * call);
+                            }
+                        }))
+                        .hasMessage("rank 2 has failed: its thread was interrupted");
+                assertThat(Thread.interrupted()).isEqualTo(world.rank() == 2);
+            }
+            world.barrier();
+        });
+    }
+
+    @Test
+    void anInterruptEndsACollectiveThatNeedNotWait() {
+        Job.of(1).run(world -> {
+            Thread.currentThread().interrupt();
+            assertThat(failureOf(world::barrier).code()).isEqualTo(ErrorCode.INTERRUPTED);
+            assertThat(Thread.interrupted()).isTrue();
+        });
+    }
+
     @Test
     void anInterruptEndsTheCollectiveEverywhere() {
         CountDownLatch thrown = new CountDownLatch(1);
@@ -213,6 +261,30 @@ class FailureTest {
             assertThat(failureOf(() -> twin.allReduce(data, Reduction.SUM)))
                     .hasMessageContainingAll("rank 1 has failed", "is closed");
             new Trial(world, 3, Trial.Kind.ALL_REDUCE, 500_000).run();
+        });
+    }
+
+    @Test
+    void aRankThatCanStartNoThreadFailsTheGroupAndStillCloses() {
+        Job.of(2).run(world -> {
+            if (world.rank() == 0) {
+                THREAD_LIMIT.set(true);
+                assertThatThrownBy(world.async()::barrier).isInstanceOf(OutOfMemoryError.class);
+            }
+            assertThat(failureOf(world::barrier)).hasMessageContainingAll("rank 0 has failed", "native thread");
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aFutureThatFoundNoThreadStillCompletes(boolean leavesTheJob) {
+        Job.of(1).run(world -> {
+            Group twin = world.duplicate();
+            CompletableFuture<Status> pending = twin.async().receive(0, 0, Data.of(new int[1]));
+            THREAD_LIMIT.set(true);
+            (leavesTheJob ? world : twin).close();
+            THREAD_LIMIT.remove();
+            assertThatThrownBy(pending::join).hasCauseInstanceOf(ClosedException.class);
         });
     }
 

@@ -21,10 +21,16 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.fabric.api.Buffers;
+import org.fabric.api.Domain;
 import org.fabric.api.EndpointStack;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.FabricException;
 import org.fabric.api.FabricRegistry;
 import org.fabric.api.Hints;
+import org.fabric.api.SharedMemory;
 import org.fabric.group.bootstrap.Bootstrap;
 
 /** A job whose ranks are threads of this JVM. */
@@ -37,6 +43,7 @@ final class Job {
     private final CyclicBarrier meeting;
     private IntFunction<String> provider = rank -> "shm";
     private IntUnaryOperator host = rank -> 0;
+    private int loner = -1;
     private final Map<Integer, EndpointStack> endpoints = new ConcurrentHashMap<>();
 
     interface Program {
@@ -64,6 +71,12 @@ final class Job {
     /** Has the algorithms take the ranks for those of several hosts. */
     Job hosts(IntUnaryOperator hostOfRank) {
         host = hostOfRank;
+        return this;
+    }
+
+    /** Has one rank fail to allocate shared memory, and to attach to it. */
+    Job sharingNothingAt(int rank) {
+        loner = rank;
         return this;
     }
 
@@ -131,19 +144,39 @@ final class Job {
     }
 
     private FabricRegistry spyOn(int rank) {
-        InvocationHandler spy = (proxy, method, arguments) -> {
+        return intercept(FabricRegistry.class, REGISTRY, result -> {
+            if (result instanceof EndpointStack stack) {
+                endpoints.put(rank, stack);
+                return rank == loner ? withoutSharedMemory(stack) : stack;
+            }
+            return result;
+        });
+    }
+
+    private static Object withoutSharedMemory(Object part) {
+        if (part instanceof EndpointStack stack) {
+            return intercept(EndpointStack.class, stack, Job::withoutSharedMemory);
+        } else if (part instanceof Domain domain) {
+            return intercept(Domain.class, domain, Job::withoutSharedMemory);
+        } else if (part instanceof Buffers buffers) {
+            return intercept(Buffers.class, buffers, Job::withoutSharedMemory);
+        } else if (part instanceof SharedMemory memory) {
+            memory.close();
+            throw new FabricException(ErrorCode.NO_MEMORY, "this rank shares no memory");
+        }
+        return part;
+    }
+
+    /** Returns a proxy that passes what each method returns through a filter. */
+    private static <T> T intercept(Class<T> type, T real, UnaryOperator<Object> filter) {
+        InvocationHandler handler = (proxy, method, arguments) -> {
             try {
-                Object result = method.invoke(REGISTRY, arguments);
-                if (result instanceof EndpointStack stack) {
-                    endpoints.put(rank, stack);
-                }
-                return result;
+                return filter.apply(method.invoke(real, arguments));
             } catch (InvocationTargetException e) {
                 throw e.getCause();
             }
         };
-        return (FabricRegistry)
-                Proxy.newProxyInstance(Job.class.getClassLoader(), new Class<?>[] {FabricRegistry.class}, spy);
+        return type.cast(Proxy.newProxyInstance(Job.class.getClassLoader(), new Class<?>[] {type}, handler));
     }
 
     private record Placed(Bootstrap inner, String label) implements Bootstrap {

@@ -4,6 +4,7 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -14,6 +15,8 @@ import org.slf4j.LoggerFactory;
 final class Completer implements Executor {
     static final int WORKERS = 16;
 
+    private static final Logger LOG = LoggerFactory.getLogger(Completer.class);
+
     private static final long STUCK_MILLIS = 10;
 
     private final Executor threads;
@@ -21,8 +24,10 @@ final class Completer implements Executor {
     private int workers;
     private long taken;
 
-    /** Whether a spare thread has been called, and is not yet a worker. There is one whenever tasks are queued. */
+    /** Whether a spare thread has been called, and is not yet a worker. Queued tasks have one, if one could start. */
     private boolean summoned;
+
+    private boolean warned;
 
     /** Takes an executor that gives each task a thread at once. */
     Completer(Executor threads) {
@@ -36,7 +41,8 @@ final class Completer implements Executor {
         summon();
     }
 
-    private void summon() {
+    /** Calls a thread for the queued tasks, unless they have one. If none can start, this must be called again. */
+    synchronized void summon() {
         if (summoned || tasks.isEmpty()) {
             return;
         }
@@ -44,8 +50,22 @@ final class Completer implements Executor {
             threads.execute(this::work);
             summoned = true;
         } catch (OutOfMemoryError e) {
-            LoggerFactory.getLogger(Completer.class).warn("futures wait, as no thread can start: {}", e.getMessage());
+            if (!warned) {
+                LOG.warn("futures wait, as no thread can start: {}", e.getMessage());
+            }
+            warned = true;
         }
+    }
+
+    /** Runs the tasks for which no thread could start on this one, as nobody will summon another. */
+    void runStranded() {
+        synchronized (this) {
+            if (summoned || tasks.isEmpty()) {
+                return;
+            }
+            summoned = true;
+        }
+        work();
     }
 
     private void work() {

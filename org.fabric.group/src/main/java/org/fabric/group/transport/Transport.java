@@ -114,6 +114,7 @@ public final class Transport implements AutoCloseable {
         } finally {
             progress.stop();
             stack.close();
+            completer.runStranded();
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
@@ -145,6 +146,7 @@ public final class Transport implements AutoCloseable {
     private final class Housekeeping implements Progress.Supervisor {
         @Override
         public void tick() {
+            completer.summon();
             detector.tick();
             detector.communicators().forEach(Communicator::tick);
         }
