@@ -301,7 +301,7 @@ public final class Group implements AutoCloseable {
             Group group = new Group(child, family);
             family.add(group);
             return group;
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             child.close();
             throw e;
         }
@@ -395,7 +395,7 @@ public final class Group implements AutoCloseable {
                     // No rank can leave before its watcher is ready to tell that from a death.
                     world.barrier();
                     return world;
-                } catch (RuntimeException e) {
+                } catch (RuntimeException | Error e) {
                     transport.close();
                     throw e;
                 }
