@@ -294,7 +294,7 @@ class CallIT extends EndpointPair {
     }
 
     @Test
-    void aClientThatItsServerHasRemovedGetsItsSlotsBack() throws Exception {
+    void slotsComeBackToAClientThatItsServerHasRemoved() throws Exception {
         BlockingQueue<Request> started = neverAnswer();
         List<CompletableFuture<byte[]>> calls = IntStream.range(0, 1024)
                 .mapToObj(i -> near.call(toFar, bytes(i % 64 == 0 ? 20_000 : 0), PATIENCE))

@@ -214,6 +214,27 @@ class ServiceIT extends EndpointPair {
     }
 
     @Test
+    void aRequestThatItsCancelHasPassedIsNotHandled() throws Exception {
+        assumeThat(far.info().provider())
+                .as("a provider that sends the bytes of a long request only once its receiver polls")
+                .isEqualTo("tcp");
+        List<Integer> handled = new CopyOnWriteArrayList<>();
+        far.serve(request -> {
+            handled.add(request.bytes().length);
+            return request.bytes();
+        });
+        near.call(toFar, bytes(1), PATIENCE).join();
+
+        CountDownLatch resume = farStack.holdPolling();
+        near.call(toFar, bytes(120_000), PATIENCE).cancel(false);
+        CompletableFuture<byte[]> next = near.call(toFar, bytes(120_001), PATIENCE);
+        resume.countDown();
+
+        next.join();
+        assertThat(handled).containsExactly(1, 120_001);
+    }
+
+    @Test
     void aFullExecutorFailsNoCall() {
         ThreadPoolExecutor pool = new ThreadPoolExecutor(1, 1, 0, SECONDS, new ArrayBlockingQueue<>(1));
         CompletableFuture<byte[]> reply = new CompletableFuture<>();
