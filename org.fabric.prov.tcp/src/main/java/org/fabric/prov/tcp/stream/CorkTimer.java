@@ -76,14 +76,16 @@ final class CorkTimer {
 
     /** Returns whether a socket has been corked since the last tick. */
     private synchronized boolean tick() {
-        boolean wasUsed = used;
-        used = false;
+        if (used) {
+            // A conversation that goes on sends its own corked bytes.
+            used = false;
+            return true;
+        }
         int socket = corked;
-        // A conversation that goes on sends its own corked bytes.
-        if (socket != NONE && !wasUsed) {
+        if (socket != NONE) {
             threadScratch.push(socket);
         }
-        return wasUsed;
+        return false;
     }
 
     /** Either this sees that a socket has just been corked, or {@link #arm} sees that the thread has stopped. */
