@@ -271,6 +271,7 @@ public final class Sources implements ToolkitAddressVector.Listener {
         byAddress.put(source.address(), source);
         PeerEntry entry = vector.find(source.address());
         if (entry != null && bound(entry) == null && standsFor(entry, incarnation)) {
+            unbind(source);
             bind(source, entry);
         }
     }
