@@ -293,9 +293,10 @@ class Port {
                         peer, op, type, operands, compares, result.span, region, offset, TransmitFlags.NONE, context));
     }
 
-    /** Registers a block for peers to read and write. */
+    /** Registers a block for peers to read and write. An entry that has only messages may refuse that for device memory. */
     RemoteRegion expose(Block block) {
-        return node.domain.register(block.span, REMOTE_RIGHTS).remote();
+        boolean refusable = block.buffer.isDevice() && !node.entry.info().caps().contains(Capability.RMA);
+        return node.domain.register(block.span, refusable ? Set.of() : REMOTE_RIGHTS).remote();
     }
 
     /** Takes a message from a client, and makes its sender this port's peer. */

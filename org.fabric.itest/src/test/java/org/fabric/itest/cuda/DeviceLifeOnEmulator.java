@@ -1,5 +1,12 @@
 package org.fabric.itest.cuda;
 
+import java.time.Duration;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.fabric.api.Address;
+import org.fabric.itest.faults.Script;
+import org.fabric.itest.support.Parent;
+import org.fabric.itest.support.Children;
+import org.fabric.itest.support.ChildJvm;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -49,6 +56,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DeviceLifeOnEmulator {
     private static final int LENGTH = 24 << 20;
     private static final int PREFETCHED = 60_000;
+
+    @RegisterExtension
+    final Children children = new Children();
 
     private final List<Runnable> stopActions = new ArrayList<>();
     private final DeviceRuntime runtime = stoppable();
@@ -159,9 +169,7 @@ class DeviceLifeOnEmulator {
 
     @Test
     void futuresTakeDeviceMemoryAndPassItOnFromAReceiveThatWasGivenUp() throws Exception {
-        Hints hints =
-                Hints.builder().provider("shm").caps(Set.of(Capability.HMEM)).build();
-        try (AsyncEndpoint endpoint = FabricRegistry.load().openAsyncEndpoint(hints);
+        try (AsyncEndpoint endpoint = openShm();
                 Buffer source = endpoint.domain().buffers().allocateDevice(0, PREFETCHED);
                 Buffer first = endpoint.domain().buffers().allocateDevice(0, PREFETCHED);
                 Buffer second = endpoint.domain().buffers().allocateDevice(0, PREFETCHED)) {
@@ -176,6 +184,35 @@ class DeviceLifeOnEmulator {
             assertThat(taken.get().content().buffer().isDevice()).isTrue();
             sent.get(20, SECONDS);
         }
+    }
+
+    @Test
+    void memoryThatAStuckPeerHasOpenIsFreedWhenThatPeerDies() throws Exception {
+        Script receiver = () -> {
+            AsyncEndpoint endpoint = openShm();
+            Buffer target = endpoint.domain().buffers().allocateDevice(0, PREFETCHED);
+            Parent.send(endpoint.address().toString());
+            endpoint.receive(null, 1, 0, target.span()).get();
+            Parent.receive();
+        };
+        ChildJvm child = receiver.start(children.running(Script.Runner.class));
+        try (AsyncEndpoint endpoint = openShm()) {
+            Peer peer = endpoint.peers().insert(Address.parse(child.receive(Duration.ofSeconds(50))));
+            long allocations = CudaSim.live("allocation");
+            try (Buffer source = endpoint.domain().buffers().allocateDevice(0, PREFETCHED)) {
+                endpoint.send(peer, 1, source.span()).get(20, SECONDS);
+                child.pause();
+            }
+            assertThat(CudaSim.live("allocation")).isEqualTo(allocations + 1);
+
+            child.close();
+            pollUntil(() -> CudaSim.live("allocation") == allocations);
+        }
+    }
+
+    private static AsyncEndpoint openShm() {
+        return FabricRegistry.load()
+                .openAsyncEndpoint(Hints.builder().provider("shm").caps(Set.of(Capability.HMEM)).build());
     }
 
     private void pollUntil(BooleanSupplier condition) {

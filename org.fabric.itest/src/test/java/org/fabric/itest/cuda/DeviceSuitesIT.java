@@ -48,7 +48,7 @@ public class DeviceSuitesIT {
     /** Puts a child on the emulated driver, and has its conformance tests use device buffers. */
     public static ChildJvm.Builder withDevices(ChildJvm.Builder child) {
         CudaSim.on(child).environment("CUDA_SIM_PEERMEM", 1).property("fabric.device", true);
-        return SOAK ? child : child.property("fabric.scale", 0.1);
+        return SOAK ? child : child.property("fabric.scale", 0.1).property("fabric.brief", true);
     }
 
     /** Returns the tests to run with device buffers, and some more. */

@@ -1,5 +1,9 @@
 package org.fabric.itest.efa;
 
+import java.util.ArrayList;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,11 +32,15 @@ class DeviceMemoryOnEfaIT {
     @RegisterExtension
     final Network network = new Network();
 
-    @Test
-    void conformance() throws Exception {
-        network.set("FI_PROVIDER", "efa").level(Level.WRITE).shm(false);
+    @ParameterizedTest(name = "{0}, shm {1}")
+    @MethodSource("configurations")
+    void conformance(Level level, boolean shm) throws Exception {
+        network.set("FI_PROVIDER", "efa").level(level).shm(shm);
         network.set("EFA_SIM_REORDER", 1).set("FI_EFA_INTER_MIN_READ_MESSAGE_SIZE", 128 << 10);
-        List<String> selectors = DeviceSuitesIT.selectors("DeviceRdmaOnEmulator", "!HugeIT", "!AllocationIT");
+        List<String> selectors = DeviceSuitesIT.selectors("!HugeIT", "!AllocationIT");
+        if (level == Level.WRITE && !shm) {
+            selectors.add("DeviceRdmaOnEmulator");
+        }
         Network.runTests(DeviceSuitesIT.withDevices(network.on("a")), selectors.toArray(String[]::new));
     }
 
@@ -55,6 +63,15 @@ class DeviceMemoryOnEfaIT {
         };
         ChildJvm child = script.start(CudaSim.on(network.shm(true).on("a")).environment("CUDA_SIM_FAIL", "cuInit=999"));
         assertThat(child.awaitExit()).as(child::output).isZero();
+    }
+
+    /** A soak, or any {@code fabric.efa}, adds a device without RDMA, and peers that are reached through shm. */
+    static List<Arguments> configurations() {
+        List<Arguments> all = new ArrayList<>(List.of(Arguments.of(Level.WRITE, false)));
+        if (Boolean.getBoolean("fabric.soak") || System.getProperty("fabric.efa") != null) {
+            all.addAll(List.of(Arguments.of(Level.NONE, false), Arguments.of(Level.WRITE, true)));
+        }
+        return all;
     }
 
     private static void assertUsesShm(FabricRegistry registry, Hints hints) {

@@ -1,5 +1,7 @@
 package org.fabric.itest.verbs;
 
+import org.fabric.itest.support.Scale;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static java.util.concurrent.TimeUnit.HOURS;
 
 import java.util.List;
@@ -16,6 +18,10 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** verbs with device memory. Soft-RoCE refuses that, so a shim makes it take it for the tests of the direct way. */
 @Timeout(value = 1, unit = HOURS)
 class DeviceMemoryOnDevice {
+    /** Each way of the bytes, and the failures that this provider's own code handles. */
+    private static final List<String> BRIEF = List.of(
+            "DeviceRdmaOnEmulator", "DeviceFaultsOnEmulator#sendFails*", "DeviceFaultsOnEmulator#accessThatFails*");
+
     @RegisterExtension
     final Roce roce = new Roce();
 
@@ -24,13 +30,15 @@ class DeviceMemoryOnDevice {
 
     @Test
     void refusedMemoryGoesThroughTheHost() throws Exception {
+        assumeFalse(Scale.isBrief(), "the brief run sees refusals under the shim");
         ChildSuite.run(child(), DeviceSuitesIT.selectors());
     }
 
     @Test
     void memoryThatTheAdapterTakesMovesInPlace() throws Exception {
         ChildSuite.run(
-                child().environment("LD_PRELOAD", Guest.program("gpudirect-shim")), List.of("DeviceRdmaOnEmulator"));
+                child().environment("LD_PRELOAD", Guest.program("gpudirect-shim")),
+                Scale.isBrief() ? BRIEF : DeviceSuitesIT.selectors("DeviceRdmaOnEmulator"));
     }
 
     private ChildJvm.Builder child() {

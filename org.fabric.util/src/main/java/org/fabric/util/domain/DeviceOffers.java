@@ -14,8 +14,7 @@ import org.slf4j.LoggerFactory;
 /** Makes the twins of entries that carry device memory. */
 final class DeviceOffers {
     private static final int PROBE_BYTES = 64 << 10;
-    private static final Set<Capability> SERVING =
-            Set.of(Capability.REMOTE_READ, Capability.REMOTE_WRITE, Capability.RMA_EVENT);
+    private static final Set<Capability> OF_REGIONS = Set.of(Capability.RMA, Capability.ATOMIC, Capability.READ, Capability.WRITE, Capability.REMOTE_READ, Capability.REMOTE_WRITE, Capability.RMA_EVENT);
 
     private DeviceOffers() {}
 
@@ -25,10 +24,10 @@ final class DeviceOffers {
         return entry.toBuilder().caps(caps).build();
     }
 
-    /** Returns an entry that starts reads, writes and atomics, but serves none. */
+    /** Returns an entry that has only messages. */
     static Info withoutRegions(Info entry) {
         Set<Capability> caps = EnumSet.copyOf(entry.caps());
-        caps.removeAll(SERVING);
+        caps.removeAll(OF_REGIONS);
         return entry.toBuilder().caps(caps).build();
     }
 
@@ -40,7 +39,7 @@ final class DeviceOffers {
             return true;
         } catch (FabricException e) {
             LoggerFactory.getLogger(DeviceOffers.class)
-                    .info("{} serves no regions together with FI_HMEM: {}", twin, e.getMessage());
+                    .info("{} has no RMA or atomics together with FI_HMEM: {}", twin, e.getMessage());
             return false;
         }
     }
