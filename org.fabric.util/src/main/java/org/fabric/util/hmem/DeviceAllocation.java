@@ -24,7 +24,7 @@ public final class DeviceAllocation {
     private static final Logger LOG = LoggerFactory.getLogger(DeviceAllocation.class);
 
     /** How long a close waits for peers, where the owner may free the memory as soon as that has returned. */
-    public static final long PATIENCE_NANOS = 100_000_000;
+    public static final long PATIENCE_NANOS = 1_000_000_000;
 
     private static final long LOOK_NANOS = 50_000;
 
@@ -149,7 +149,7 @@ public final class DeviceAllocation {
         return any;
     }
 
-    /** Gives peers a moment to close their handles. One that does not poll must not hold this process up. */
+    /** Gives peers some time to close their handles. One that does not poll must not hold this process up for ever. */
     void awaitLoans() {
         long start = System.nanoTime();
         while (checkLoans() && System.nanoTime() - start < PATIENCE_NANOS) {

@@ -76,6 +76,19 @@ class DevicePayloadTest {
     }
 
     @Test
+    void bytesThatComeAgainDoNotRaceTheirFirstCopy() {
+        Payload payload = payloadOf(buffers.allocateDevice(0, 2 * CHUNK).span());
+
+        for (int turn = 0; turn < 3; turn++) {
+            payload.copyFrom(0, piece, 0, PIECE);
+        }
+        payload.settle();
+
+        assertThat(runtime.copies).isEqualTo(3);
+        assertThat(runtime.mostRunning).isOne();
+    }
+
+    @Test
     void stalledTransfersGiveTheirChunksUpUnlessTheyHoldThem() {
         Span memory = buffers.allocateDevice(0, 3 * CHUNK).span();
         Payload held = payloadOf(memory);
