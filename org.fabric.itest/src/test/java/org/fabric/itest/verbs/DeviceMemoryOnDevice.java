@@ -36,9 +36,10 @@ class DeviceMemoryOnDevice {
 
     @Test
     void memoryThatTheAdapterTakesMovesInPlace() throws Exception {
+        // Under the shim, registered device memory takes the guest's own, which has no room for a heap of 2 GiB.
         ChildSuite.run(
                 child().environment("LD_PRELOAD", Guest.program("gpudirect-shim")),
-                Scale.isBrief() ? BRIEF : DeviceSuitesIT.selectors("DeviceRdmaOnEmulator"));
+                Scale.isBrief() ? BRIEF : DeviceSuitesIT.selectors("DeviceRdmaOnEmulator", "!DeviceMemoryIT#heap*"));
     }
 
     private ChildJvm.Builder child() {
