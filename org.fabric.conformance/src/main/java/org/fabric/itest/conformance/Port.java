@@ -296,7 +296,9 @@ class Port {
     /** Registers a block for peers to read and write. An entry that has only messages may refuse that for device memory. */
     RemoteRegion expose(Block block) {
         boolean refusable = block.buffer.isDevice() && !node.entry.info().caps().contains(Capability.RMA);
-        return node.domain.register(block.span, refusable ? Set.of() : REMOTE_RIGHTS).remote();
+        return node.domain
+                .register(block.span, refusable ? Set.of() : REMOTE_RIGHTS)
+                .remote();
     }
 
     /** Takes a message from a client, and makes its sender this port's peer. */

@@ -37,7 +37,9 @@ class DeviceFaultsOnEmulator {
             new Fault(40_000, 0),
             new Fault(100_000, 0),
             new Fault(LONG, 0),
-            new Fault(LONG, 4), new Fault(LONG, 3), new Fault(900_000, 1));
+            new Fault(LONG, 4),
+            new Fault(LONG, 3),
+            new Fault(900_000, 1));
 
     private record Fault(int length, int copiesBefore) {
         /** Takes turns between a copy that fails to start and one that fails later. */

@@ -1,12 +1,5 @@
 package org.fabric.itest.cuda;
 
-import java.time.Duration;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.fabric.api.Address;
-import org.fabric.itest.faults.Script;
-import org.fabric.itest.support.Parent;
-import org.fabric.itest.support.Children;
-import org.fabric.itest.support.ChildJvm;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -24,6 +18,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
+import org.fabric.api.Address;
 import org.fabric.api.AddressVector;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Buffer;
@@ -45,10 +40,15 @@ import org.fabric.api.RdmEndpoint;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.Settings;
 import org.fabric.cuda.CudaRuntime;
+import org.fabric.itest.faults.Script;
+import org.fabric.itest.support.ChildJvm;
+import org.fabric.itest.support.Children;
+import org.fabric.itest.support.Parent;
 import org.fabric.prov.shm.ShmProvider;
 import org.fabric.prov.tcp.TcpProvider;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -212,7 +212,10 @@ class DeviceLifeOnEmulator {
 
     private static AsyncEndpoint openShm() {
         return FabricRegistry.load()
-                .openAsyncEndpoint(Hints.builder().provider("shm").caps(Set.of(Capability.HMEM)).build());
+                .openAsyncEndpoint(Hints.builder()
+                        .provider("shm")
+                        .caps(Set.of(Capability.HMEM))
+                        .build());
     }
 
     private void pollUntil(BooleanSupplier condition) {

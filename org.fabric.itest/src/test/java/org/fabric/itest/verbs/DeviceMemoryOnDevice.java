@@ -1,8 +1,7 @@
 package org.fabric.itest.verbs;
 
-import org.fabric.itest.support.Scale;
-import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static java.util.concurrent.TimeUnit.HOURS;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import java.util.List;
 import org.fabric.itest.cuda.DeviceSuitesIT;
@@ -11,6 +10,7 @@ import org.fabric.itest.faults.Script;
 import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Children;
 import org.fabric.itest.support.Guest;
+import org.fabric.itest.support.Scale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;

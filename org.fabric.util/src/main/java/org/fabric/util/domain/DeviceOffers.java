@@ -14,7 +14,14 @@ import org.slf4j.LoggerFactory;
 /** Makes the twins of entries that carry device memory. */
 final class DeviceOffers {
     private static final int PROBE_BYTES = 64 << 10;
-    private static final Set<Capability> OF_REGIONS = Set.of(Capability.RMA, Capability.ATOMIC, Capability.READ, Capability.WRITE, Capability.REMOTE_READ, Capability.REMOTE_WRITE, Capability.RMA_EVENT);
+    private static final Set<Capability> OF_REGIONS = Set.of(
+            Capability.RMA,
+            Capability.ATOMIC,
+            Capability.READ,
+            Capability.WRITE,
+            Capability.REMOTE_READ,
+            Capability.REMOTE_WRITE,
+            Capability.RMA_EVENT);
 
     private DeviceOffers() {}
 

@@ -35,7 +35,8 @@ final class DeviceRegistrar {
             dmabufRefusal = e;
         }
         try {
-            // In the host, a device pointer lies in inaccessible pages. Before Linux 6.2, a registration for reading alone
+            // In the host, a device pointer lies in inaccessible pages. Before Linux 6.2, a registration for reading
+            // alone
             // forces its way into those, and would send their zeros. One for writing is refused, as it must be.
             Set<DeviceAccess> writable = EnumSet.of(DeviceAccess.LOCAL_WRITE);
             writable.addAll(access);
