@@ -6,7 +6,8 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr ad
 	ENTER(A_CONTEXT);
 	const struct range *range = range_at(address);
 
-	if (!range)
+	/* UCX has met drivers that do not answer for managed memory. */
+	if (!range || range->kind == MANAGED)
 		return CUDA_ERROR_NOT_FOUND;
 	if (base)
 		*base = range->base;

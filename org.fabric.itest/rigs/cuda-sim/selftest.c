@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -130,34 +131,41 @@ static void addresses_are_reused(void)
 	CHECK(memcmp(&before, &after, sizeof after));
 }
 
-/* Returns a handle of another process, which frees the memory when it reads a byte from `*control`. */
-static CUipcMemHandle foreign_handle(int *control)
+/* Starts a process that answers each byte on the socket by freeing its memory, and sending a handle of new memory. */
+static int start_exporter(void)
 {
-	int up[2], down[2];
 	CUipcMemHandle handle;
-	CUdeviceptr address;
-	char order;
+	CUdeviceptr address = 0;
+	int ends[2];
 
-	CHECK(!pipe(up) && !pipe(down));
-	if (!fork()) {
-		close(down[1]);
-		start();
+	CHECK(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
+	if (fork()) {
+		close(ends[1]);
+		return ends[0];
+	}
+	close(ends[0]);
+	start();
+	while (read(ends[1], &(char){ 0 }, 1) == 1) {
+		if (address)
+			OK(cuMemFree_v2(address));
 		OK(cuIpcGetMemHandle(&handle, address = filled(SMALL, 5)));
 		GIVES(CUDA_ERROR_INVALID_CONTEXT, cuIpcOpenMemHandle_v2(&(CUdeviceptr){ 0 }, handle, 1));
-		CHECK(write(up[1], &handle, sizeof handle) == sizeof handle);
-		if (read(down[0], &order, 1) == 1)
-			OK(cuMemFree_v2(address));
-		_exit(0);
+		CHECK(write(ends[1], &handle, sizeof handle) == sizeof handle);
 	}
-	close(up[1]);
-	CHECK(read(up[0], &handle, sizeof handle) == sizeof handle);
-	*control = down[1];
+	_exit(0);
+}
+
+static CUipcMemHandle next_handle(int exporter)
+{
+	CUipcMemHandle handle;
+
+	CHECK(write(exporter, "n", 1) == 1 && read(exporter, &handle, sizeof handle) == sizeof handle);
 	return handle;
 }
 
 static void handles_cross_processes(void)
 {
-	CUipcMemHandle handle = foreign_handle(&(int){ 0 });
+	CUipcMemHandle handle = next_handle(start_exporter());
 	CUdeviceptr address, again, base;
 	size_t size;
 
@@ -273,16 +281,19 @@ static void errors_are_injected(void)
 
 static void stale_handles_fail(void)
 {
-	int control;
-	CUipcMemHandle handle = foreign_handle(&control);
+	int exporter = start_exporter();
+	CUipcMemHandle handle = next_handle(exporter), next;
 	CUdeviceptr address;
 
 	start();
 	OK(cuIpcOpenMemHandle_v2(&address, handle, 1));
-	CHECK(write(control, "f", 1) == 1 && wait(NULL) > 0);
+	next = next_handle(exporter);
 	OK(cuMemcpyAsync(filled(SMALL, 0), address, SMALL, stream));
 	GIVES(CUDA_ERROR_ILLEGAL_ADDRESS, cuStreamSynchronize(stream));
+	GIVES(CUDA_ERROR_ALREADY_MAPPED, cuIpcOpenMemHandle_v2(&(CUdeviceptr){ 0 }, next, 1));
 	OK(cuIpcCloseMemHandle(address));
+	OK(cuIpcOpenMemHandle_v2(&address, next, 1));
+	CHECK(byte_at(address) == 5);
 	GIVES(CUDA_ERROR_INVALID_HANDLE, cuIpcOpenMemHandle_v2(&address, handle, 1));
 }
 

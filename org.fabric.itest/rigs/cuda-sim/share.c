@@ -3,9 +3,9 @@
 
 /* The seal is in the last bytes, so that a handle which was cut short or shifted on its way is refused. */
 struct handle {
-	uint64_t nonce, size;
+	uint64_t nonce, base, size;
 	int32_t process, fd;
-	char unused[32];
+	char unused[24];
 	uint64_t seal;
 };
 
@@ -34,7 +34,8 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *result, CUdeviceptr address)
 	if (range->context != current_context())
 		return CUDA_ERROR_INVALID_CONTEXT;
 	handle = (struct handle){
-		.nonce = range->store->header->nonce, .size = range->size, .process = getpid(), .fd = range->store->fd,
+		.nonce = range->store->header->nonce, .base = range->base, .size = range->size,
+		.process = getpid(), .fd = range->store->fd,
 	};
 	handle.seal = seal_of(&handle);
 	memcpy(result, &handle, sizeof handle);
@@ -50,6 +51,19 @@ static struct range *opened_here(uint64_t nonce)
 		    range->store->header->nonce == nonce)
 			return range;
 	return NULL;
+}
+
+/* Returns whether a handle is still open for what the same process had at these addresses before. */
+static bool hides_an_older_one(const struct handle *handle)
+{
+	struct range *range;
+
+	TAILQ_FOREACH(range, &ranges, link)
+		if (range->kind == IMPORTED && range->exporter == handle->process && range->store->header->freed &&
+		    handle->base < range->exporter_base + range->size &&
+		    range->exporter_base < handle->base + handle->size)
+			return true;
+	return false;
 }
 
 /* Finds this process's ordinal for the device that holds a store, if the current device can reach that. */
@@ -72,6 +86,8 @@ static CUresult import(const struct handle *handle, CUdeviceptr *address)
 		.store = store_open(handle->process, handle->fd, handle->nonce),
 		.lead = space_lead(handle->size),
 		.opens = 1,
+		.exporter = handle->process,
+		.exporter_base = handle->base,
 		.accessible = true,
 	};
 	CUresult error;
@@ -99,7 +115,7 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle given, unsig
 	if (handle.process == getpid())
 		return CUDA_ERROR_INVALID_CONTEXT;
 	if (!(range = opened_here(handle.nonce)))
-		return import(&handle, address);
+		return hides_an_older_one(&handle) ? CUDA_ERROR_ALREADY_MAPPED : import(&handle, address);
 	range->opens++;
 	*address = range->base;
 	return CUDA_SUCCESS;

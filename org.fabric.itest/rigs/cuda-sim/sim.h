@@ -130,7 +130,9 @@ struct range {
 	CUcontext context;	/* null for the kinds that cuMemAddressReserve and cuMemMap make */
 	struct store *store;
 	size_t lead;		/* of `base` in its page, and so in the store */
-	unsigned opens;
+	unsigned opens;		/* this and the next two are of an imported range */
+	pid_t exporter;
+	CUdeviceptr exporter_base;
 	bool sync_memops, accessible;
 	TAILQ_ENTRY(range) link;
 };
