@@ -9,19 +9,15 @@ import org.fabric.itest.verbs.Roce;
 import org.fabric.shell.pingpong.PingpongTool;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code fi_pingpong -D cuda} on verbs. Both sides run on the class path, since Felix takes long to start in the guest. */
 class PingpongOnDevice {
     @RegisterExtension
     final Roce roce = new Roce();
 
-    static List<String> types() {
-        return Boolean.getBoolean("fabric.brief") ? List.of("rdm") : List.of("rdm", "msg");
-    }
-
     @ParameterizedTest
-    @MethodSource("types")
+    @ValueSource(strings = {"rdm", "msg"})
     void checkedPair(String type) throws Exception {
         Object[] line = ("fi_pingpong -D cuda -c --pair -I 2 --timeout 120 -p verbs -e " + type).split(" ");
         Commands.assertAllSizes(roce.run(CudaSim.on().with(Ranks.java(PingpongOnDevice.class, line))));
