@@ -43,7 +43,17 @@ public interface DeviceRuntime {
      *
      * @throws FabricException {@link ErrorCode#INVALID_ARGUMENT} if the address is not in device memory
      */
-    Allocation allocationAt(long address);
+    default Allocation allocationAt(long address) {
+        return allocationAt(address, 1);
+    }
+
+    /**
+     * Returns the allocation that holds a range, or else its start. Where a library has mapped pieces side by side, the
+     * pieces that the range covers count as one allocation, which is {@linkplain Allocation#managed() managed}.
+     *
+     * @throws FabricException {@link ErrorCode#INVALID_ARGUMENT} if the address is not in device memory
+     */
+    Allocation allocationAt(long address, long length);
 
     /** Returns the {@linkplain Allocation#id() id} of the allocation that holds an address, or 0. It allocates nothing. */
     long allocationIdAt(long address);

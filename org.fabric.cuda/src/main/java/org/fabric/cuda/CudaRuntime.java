@@ -70,8 +70,8 @@ public final class CudaRuntime implements DeviceRuntime {
     }
 
     @Override
-    public Allocation allocationAt(long address) {
-        return loaded().pointers.allocationAt(address);
+    public Allocation allocationAt(long address, long length) {
+        return loaded().pointers.allocationAt(address, length);
     }
 
     @Override

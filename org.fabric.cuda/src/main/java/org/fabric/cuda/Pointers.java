@@ -57,40 +57,36 @@ final class Pointers {
         return owner == 0 ? devices.context(lastDevice()) : new Context(driver, owner);
     }
 
-    synchronized Allocation allocationAt(long address) {
+    synchronized Allocation allocationAt(long address, long length) {
         Context owner = ownerOf(address);
-        findRange(owner, address);
-        Allocation piece = new Allocation(
-                lastDevice(),
-                range.getLong(0),
-                range.getLong(1),
-                full.get(CU_POINTER_ATTRIBUTE_BUFFER_ID),
-                full.get(CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0);
-        boolean mayBeMapped = !piece.managed()
-                && full.get(CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) == 0
+        int device = lastDevice();
+        long id = full.get(CU_POINTER_ATTRIBUTE_BUFFER_ID);
+        long outerBase = full.get(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+        long outerSize = full.get(CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+        if (full.get(CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0) {
+            // Not every driver answers cuMemGetAddressRange for managed memory.
+            return new Allocation(device, outerBase, outerSize, id, true);
+        }
+        boolean mayBeMapped = full.get(CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) == 0
                 && full.get(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) == 0;
-        return mayBeMapped ? withNeighbours(owner, piece) : piece;
+        findRange(owner, address);
+        Allocation piece = new Allocation(device, range.getLong(0), range.getLong(1), id, false);
+        return mayBeMapped ? extend(owner, piece, address + Math.min(length, outerBase + outerSize - address)) : piece;
     }
 
     /**
      * With {@code cuMemMap}, a library maps pieces side by side into a range that it has reserved, and lays its arrays
-     * across them. The driver reports each piece as an allocation, so this joins them. Their owner may replace any piece
-     * while the id of another stays the same, so only copies may reach the whole, as with managed memory.
+     * across them. The driver reports each piece as an allocation, so this joins those up to an address. Their owner may
+     * replace any piece while the id of another stays the same, so only copies may reach several, as with managed memory.
      */
-    private Allocation withNeighbours(Context owner, Allocation piece) {
-        long reserved = full.get(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
-        long reservedEnd = reserved + full.get(CU_POINTER_ATTRIBUTE_RANGE_SIZE);
-        long base = piece.base();
-        long end = base + piece.size();
-        while (base > reserved && end <= reservedEnd && isOn(piece.device(), base - 1)) {
-            findRange(owner, base - 1);
-            base = range.getLong(0);
-        }
-        while (end < reservedEnd && isOn(piece.device(), end)) {
+    private Allocation extend(Context owner, Allocation piece, long wantedEnd) {
+        long end = piece.base() + piece.size();
+        while (end < wantedEnd && isOn(piece.device(), end)) {
             findRange(owner, end);
             end = range.getLong(0) + range.getLong(1);
         }
-        return new Allocation(piece.device(), base, end - base, piece.id(), end - base > piece.size());
+        long size = end - piece.base();
+        return new Allocation(piece.device(), piece.base(), size, piece.id(), size > piece.size());
     }
 
     private boolean isOn(int device, long address) {

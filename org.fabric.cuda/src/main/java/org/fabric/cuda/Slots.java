@@ -2,6 +2,7 @@ package org.fabric.cuda;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.fabric.api.ErrorCode;
 import org.fabric.util.libc.Pages;
 
 /**
@@ -14,7 +15,12 @@ final class Slots {
     private final long address;
 
     Slots(int count) {
-        bytes = ByteBuffer.allocateDirect(count * Long.BYTES).order(ByteOrder.nativeOrder());
+        try {
+            bytes = ByteBuffer.allocateDirect(count * Long.BYTES).order(ByteOrder.nativeOrder());
+        } catch (OutOfMemoryError e) {
+            // This runs during progress too, where it must fail one operation and not the poll.
+            throw Driver.failure(ErrorCode.NO_MEMORY, "a call needs direct memory: " + e.getMessage());
+        }
         address = Pages.addressOf(bytes);
     }
 

@@ -33,15 +33,15 @@ class ManualOnGpu {
             Buffer tensor = endpoint.domain().buffers().wrapDevice(pointer, size);
             var received = endpoint.receive(null, TAG, 0, tensor.span());
 
-            Buffer buffer = endpoint.domain().buffers().allocateDevice(0, 1 << 20);
-            buffer.putLong(0, 42);
-            endpoint.send(peer, TAG, buffer.span()).join();
+            try (Buffer buffer = endpoint.domain().buffers().allocateDevice(0, 1 << 20)) {
+                buffer.putLong(0, 42);
+                endpoint.send(peer, TAG, buffer.span()).join();
+            }
 
             received.join();
             assertThat(tensor.getLong(0)).isEqualTo(42);
             assertThat(tensor.getLong(SIZE - Long.BYTES)).isZero();
             tensor.close();
-            buffer.close();
             library.free(pointer);
         }
     }
@@ -49,12 +49,11 @@ class ManualOnGpu {
     @Test
     void collectives() {
         Hints hints = Hints.builder().caps(Set.of(Capability.HMEM)).build();
-        try (Group world = Group.builder().hints(hints).join()) {
-            Buffer gradients = world.buffers().allocateDevice(0, 1 << 20);
+        try (Group world = Group.builder().hints(hints).join();
+                Buffer gradients = world.buffers().allocateDevice(0, 1 << 20)) {
             world.allReduce(Data.of(gradients, Datatype.FLOAT), Reduction.SUM);
             assertThat(gradients.getFloat(0)).isZero();
             assertThat(world.info().caps()).contains(Capability.HMEM);
-            gradients.close();
         }
     }
 }

@@ -1,6 +1,7 @@
 package org.fabric.itest.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.fabric.itest.cuda.Copies.noise;
 import static org.fabric.itest.cuda.Copies.read;
 import static org.fabric.itest.cuda.Copies.write;
@@ -9,9 +10,11 @@ import static org.fabric.itest.cuda.RuntimeOnGpu.assertFails;
 
 import java.io.FileInputStream;
 import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.fabric.api.DeviceRuntime;
 import org.fabric.api.DeviceRuntime.CopyStream;
 import org.fabric.api.ErrorCode;
@@ -119,6 +122,24 @@ class RuntimeOnEmulator {
         child.expect("exported 64");
         assertThat(child.awaitExit()).isZero();
         runtime.free(0, address);
+    }
+
+    @Test
+    void aLackOfDirectMemoryIsAnErrorOfTheCall() throws Exception {
+        Script starved = () -> {
+            DeviceRuntime other = new CudaRuntime();
+            other.devices();
+            List<ByteBuffer> hoard = new ArrayList<>();
+            for (int size : List.of(1 << 10, 1)) {
+                assertThatThrownBy(() -> Stream.generate(() -> ByteBuffer.allocateDirect(size))
+                                .forEach(hoard::add))
+                        .isInstanceOf(OutOfMemoryError.class);
+            }
+            assertFails(ErrorCode.NO_MEMORY, "direct memory", () -> other.openStream(0));
+            assertThat(hoard).isNotEmpty();
+        };
+        ChildJvm.Builder child = children.running(Script.Runner.class).options("-XX:MaxDirectMemorySize=1m");
+        assertThat(starved.start(child).awaitExit()).isZero();
     }
 
     @Test

@@ -165,6 +165,8 @@ class RuntimeOnGpu {
             long address = library.allocateManaged(SIZE);
             Allocation allocation = runtime.allocationAt(address);
             assertThat(allocation.managed()).isTrue();
+            assertThat(allocation.base()).isEqualTo(address);
+            assertThat(allocation.size()).isGreaterThanOrEqualTo(SIZE);
             runtime.synchronizeCopies(allocation);
             library.upload(address, noise(SIZE));
             assertThat(read(runtime, address, SIZE)).isEqualTo(noise(SIZE));
@@ -174,15 +176,16 @@ class RuntimeOnGpu {
     }
 
     @Test
-    void adjoiningMappedPiecesAreOneAllocationThatOnlyCopiesMayReach() {
+    void theMappedPiecesThatARangeCoversAreOneAllocationThatOnlyCopiesMayReach() {
         try (ForeignLibrary library = new ForeignLibrary()) {
             long start = library.mapPieces(7, 1, 2, 3, 5);
             long middle = start + 2 * PIECE;
-            assertThat(runtime.allocationAt(middle))
-                    .isEqualTo(new Allocation(0, start + PIECE, 3 * PIECE, runtime.allocationIdAt(middle), true));
-            long lone = start + 5 * PIECE;
-            assertThat(runtime.allocationAt(lone))
-                    .isEqualTo(new Allocation(0, lone, PIECE, runtime.allocationIdAt(lone), false));
+            long id = runtime.allocationIdAt(middle);
+            assertThat(runtime.allocationAt(middle, PIECE)).isEqualTo(new Allocation(0, middle, PIECE, id, false));
+            for (long length : List.of(PIECE + 1L, 4L * PIECE, Long.MAX_VALUE)) {
+                assertThat(runtime.allocationAt(middle, length))
+                        .isEqualTo(new Allocation(0, middle, 2 * PIECE, id, true));
+            }
             assertFails(ErrorCode.INVALID_ARGUMENT, "not in device memory", () -> runtime.allocationAt(start));
             write(runtime, middle - 1, noise(SIZE));
             assertThat(read(runtime, middle - 1, SIZE)).isEqualTo(noise(SIZE));

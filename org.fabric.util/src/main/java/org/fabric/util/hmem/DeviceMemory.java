@@ -77,7 +77,7 @@ public final class DeviceMemory {
     /** Checks memory that another library owns. */
     public DeviceRange wrap(long address, long size) {
         checkRunning();
-        Allocation allocation = runtime.allocationAt(address);
+        Allocation allocation = runtime.allocationAt(address, size);
         long room = allocation.size() - (address - allocation.base());
         if (size < 0 || size > room) {
             throw FabricException.invalid(

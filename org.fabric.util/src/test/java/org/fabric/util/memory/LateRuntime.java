@@ -57,7 +57,7 @@ final class LateRuntime implements DeviceRuntime {
     }
 
     @Override
-    public Allocation allocationAt(long address) {
+    public Allocation allocationAt(long address, long length) {
         long base = memory.floorKey(address);
         return new Allocation(0, base, memory.get(base).length, base, false);
     }
