@@ -53,7 +53,7 @@ public interface Buffers {
 
     /**
      * Allocates zeroed memory on a device, such as a GPU. It is freed when the buffer is closed or becomes unreachable,
-     * and works in every domain that has {@link Capability#HMEM}.
+     * and works in every domain that has {@link Capability#HMEM}. Close it, since a full device prompts no collection.
      *
      * @param device from 0 to {@link #deviceCount()} - 1, as the driver numbers them
      * @throws FabricException {@link ErrorCode#NOT_SUPPORTED} unless this domain has that capability;

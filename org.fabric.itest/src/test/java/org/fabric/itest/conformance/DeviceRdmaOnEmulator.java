@@ -7,12 +7,16 @@ import static org.fabric.api.Capability.REMOTE_READ;
 import static org.fabric.api.Capability.REMOTE_WRITE;
 import static org.fabric.api.Capability.RMA;
 import static org.fabric.api.Capability.WRITE;
+import static org.fabric.api.EndpointType.RDM;
 import static org.fabric.itest.conformance.DeviceMemoryIT.LONG;
 import static org.fabric.itest.conformance.Payloads.payload;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.util.List;
 import java.util.Map;
 import org.fabric.api.Completion.Kind;
 import org.fabric.api.RemoteRegion;
+import org.fabric.api.TransmitFlags;
 import org.fabric.itest.cuda.CudaSim;
 import org.junit.jupiter.api.AfterEach;
 
@@ -20,6 +24,9 @@ import org.junit.jupiter.api.AfterEach;
 @Conformance(needs = {HMEM, RMA, READ, WRITE, REMOTE_READ, REMOTE_WRITE})
 class DeviceRdmaOnEmulator {
     private static final String NO_DMABUF = "cuMemGetHandleForAddressRange=801";
+
+    /** An adapter's library may copy an arrival of so many bytes with the processor, so they must go to the host. */
+    private static final int SHORT = 64;
 
     @AfterEach
     void heal() {
@@ -50,6 +57,32 @@ class DeviceRdmaOnEmulator {
                 .containsEntry("hmem.staged.to_device.bytes", 3L * LONG);
     }
 
+    @Conformance
+    void shortMessageReachesALongReceiveByWayOfTheHost(Node node) throws Exception {
+        Port port = node.loopback();
+        Operation receive = port.receive(Messaging.any(node.info), 100_000);
+        port.send(Messaging.any(node.info), payload(SHORT)).succeeds();
+
+        receive.delivers(payload(SHORT));
+        assertThat(port.endpointOf(Kind.SEND).statistics()).containsEntry("hmem.staged.to_device.bytes", (long) SHORT);
+    }
+
+    @Conformance(on = RDM)
+    void soDoesAShortPieceOfAReadOnVerbs(Node node) throws Exception {
+        assumeTrue(node.info.provider().startsWith("verbs"));
+        Port port = node.loopback();
+        RemoteRegion region = port.expose(node.deviceBlock(100_000 + SHORT).fill(payload(100_000 + SHORT)));
+        Scatter target = new Scatter(List.of(node.deviceBlock(100_000), node.deviceBlock(SHORT)));
+        port.start(
+                        Kind.READ,
+                        context ->
+                                port.endpoint.read(port.peer, target.spans(), region, 0, TransmitFlags.NONE, context))
+                .succeeds();
+
+        target.assertHolds(payload(100_000 + SHORT));
+        assertThat(port.endpoint.statistics()).containsEntry("hmem.staged.to_device.bytes", (long) SHORT);
+    }
+
     /** Makes a send, a write and a read, and returns the statistics. */
     private static Map<String, Long> transfer(Node node) throws InterruptedException {
         Port port = node.loopback();
@@ -65,7 +98,8 @@ class DeviceRdmaOnEmulator {
     private static void assertInPlace(Map<String, Long> numbers) {
         assertThat(numbers)
                 .containsEntry("hmem.rdma.bytes", 4L * LONG)
-                .containsEntry("hmem.staged.to_host.bytes", 0L)
-                .containsEntry("hmem.staged.to_device.bytes", 0L);
+                .containsEntry("hmem.refusals", 0L)
+                .containsEntry("hmem.staged.to_host.bytes", 0L);
+        assertThat(numbers.get("hmem.staged.to_device.bytes")).isLessThanOrEqualTo(SHORT);
     }
 }

@@ -112,6 +112,29 @@ class IpcOnEmulator {
     }
 
     @Test
+    void allocationOnAFullDeviceWaitsForMemoryThatIsComingBack() throws Exception {
+        processes.run(
+                sender -> {
+                    Block block = sender.node.deviceBlock(LENGTH);
+                    send(sender, block, 0);
+                    sender.hear(String.class);
+                    long allocations = CudaSim.live("allocation");
+                    block.buffer.close();
+                    CudaSim.fail("cuMemAlloc=2:0:1");
+                    sender.tell("closed");
+                    sender.node.deviceBlock(LENGTH);
+                    assertThat(CudaSim.live("allocation")).isEqualTo(allocations);
+                },
+                receiver -> {
+                    receive(receiver, 1);
+                    receiver.tell("deaf");
+                    receiver.node.waitFor("the close", receiver::hasWord, () -> Thread.sleep(1));
+                    Thread.sleep(200);
+                    receiver.hear(String.class);
+                });
+    }
+
+    @Test
     void closingAWrapperHasThePeerCloseItsHandleFirst() throws Exception {
         processes.run(
                 sender -> {
@@ -173,15 +196,16 @@ class IpcOnEmulator {
     }
 
     @Test
-    void handleThatCannotBeOpenedIsTriedOnce() throws Exception {
-        CudaSim.fail("cuIpcOpenMemHandle=217");
+    void handleThatCannotBeOpenedIsTriedAgainOnlyMuchLater() throws Exception {
+        CudaSim.fail("cuIpcOpenMemHandle=208:0:1");
         processes.run(
-                receiver -> assertThat(receive(receiver, 3))
+                receiver -> assertThat(receive(receiver, 66))
                         .containsEntry("hmem.refusals", 1L)
-                        .containsEntry("hmem.staged.to_device.bytes", 3L * LENGTH),
+                        .containsEntry("hmem.staged.to_device.bytes", 64L * LENGTH)
+                        .containsEntry("hmem.ipc.copied.bytes", 2L * LENGTH),
                 sender -> {
                     Block block = sender.node.deviceBlock(LENGTH);
-                    for (int round = 0; round < 3; round++) {
+                    for (int round = 0; round < 66; round++) {
                         send(sender, block, round);
                     }
                 });

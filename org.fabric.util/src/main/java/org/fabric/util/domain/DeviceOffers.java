@@ -1,5 +1,6 @@
 package org.fabric.util.domain;
 
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Set;
 import org.fabric.api.Access;
@@ -8,6 +9,7 @@ import org.fabric.api.Capability;
 import org.fabric.api.Domain;
 import org.fabric.api.Fabric;
 import org.fabric.api.FabricException;
+import org.fabric.api.Hints;
 import org.fabric.api.Info;
 import org.slf4j.LoggerFactory;
 
@@ -36,6 +38,14 @@ final class DeviceOffers {
         Set<Capability> caps = EnumSet.copyOf(entry.caps());
         caps.removeAll(OF_REGIONS);
         return entry.toBuilder().caps(caps).build();
+    }
+
+    /** Returns whether a query would get an entry with RMA or atomics. Only then is a probe worth its memory on a device. */
+    static boolean wouldGetRegions(Hints hints, Info entry) {
+        return hints.endpointType().orElse(entry.endpointType()) == entry.endpointType()
+                && (hints.caps().isEmpty()
+                        || !Collections.disjoint(hints.caps(), OF_REGIONS)
+                        || !Collections.disjoint(hints.preferredCaps(), OF_REGIONS));
     }
 
     /** Returns whether an entry's network device takes device memory. Only trying shows that. */

@@ -1,6 +1,7 @@
 package org.fabric.util.domain;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,10 +62,12 @@ public abstract class ToolkitProvider implements FabricProvider {
             return offers;
         }
         List<Info> entries = new ArrayList<>();
+        Map<String, Boolean> registering = new HashMap<>();
         for (Info entry : offers.entries()) {
             Info twin = DeviceOffers.twinOf(entry);
-            boolean wanted = hints.endpointType().orElse(entry.endpointType()) == entry.endpointType();
-            if (wanted && servesRegionsOnlyByDevice(entry.endpointType()) && !registers(twin, settings, devices)) {
+            if (servesRegionsOnlyByDevice(entry.endpointType())
+                    && DeviceOffers.wouldGetRegions(hints, entry)
+                    && !registering.computeIfAbsent(entry.domainName(), name -> registers(twin, settings, devices))) {
                 // Hints that only prefer device memory may need the regions more.
                 entries.addAll(List.of(DeviceOffers.withoutRegions(twin), entry));
             } else {

@@ -18,7 +18,7 @@ final class ChunkPool {
     static final int CHUNK_SIZE = 512 << 10;
 
     private static final int CHUNKS = 16;
-    private static final long STALL_NANOS = 1_000_000;
+    private static final long STALL_NANOS = 10_000_000;
 
     private final StreamPool streams;
     private final PinnedMemory pinned;
@@ -42,10 +42,12 @@ final class ChunkPool {
     /** Returns null if all are in good use. */
     @Nullable
     Chunk take(Pipeline taker) {
-        for (int i = 0; free.isEmpty() && i < lent.size(); i++) {
+        for (int i = 0; free.isEmpty() && taker.maySteal() && i < lent.size(); i++) {
             Pipeline owner = requireNonNull(lent.get(i).owner);
             if (owner.isIdleSince(taker.lastUseNanos() - STALL_NANOS)) {
                 owner.settle();
+                owner.noteTheft();
+                taker.noteTheft();
             }
         }
         Chunk chunk = free.pollLast();

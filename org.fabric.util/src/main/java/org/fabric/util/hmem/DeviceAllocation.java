@@ -4,7 +4,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 import org.fabric.api.DeviceRuntime.Allocation;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,6 +46,12 @@ public final class DeviceAllocation {
     private byte @Nullable [] handle;
     private boolean hasNoHandle;
 
+    /** How many threads are looking at its loans, and will free it themselves. */
+    private int attendants;
+
+    /** Held while it is being freed, so that whoever needs the room can wait for that. */
+    private final Object freeing = new Object();
+
     private enum State {
         IN_USE,
         RETIRED,
@@ -64,13 +72,13 @@ public final class DeviceAllocation {
         this.memory = memory;
         this.facts = facts;
         this.owned = owned;
-        hasNoHandle = facts.managed();
     }
 
     /** Returns its IPC handle, or null if it has none or is no longer in use. */
     public synchronized byte @Nullable [] handle(DeviceStatistics statistics) {
         if (handle == null && !hasNoHandle && state == State.IN_USE) {
             try {
+                checkFixed();
                 handle = memory.runtime.exportHandle(facts);
                 memory.allocations.exported(handle, this);
             } catch (FabricException e) {
@@ -86,12 +94,19 @@ public final class DeviceAllocation {
         return state == State.IN_USE && loans.add(loan);
     }
 
-    /** Ends a loan. */
+    /** Ends a loan. The caller may be making progress, and freeing may wait for kernels, so another thread does that. */
     public void returned(Loan loan) {
         synchronized (this) {
             loans.remove(loan);
+            if (attendants > 0 || !isUnused()) {
+                return;
+            }
         }
-        freeIfUnused();
+        if (owned) {
+            freeInBackground();
+        } else {
+            free();
+        }
     }
 
     int device() {
@@ -110,8 +125,11 @@ public final class DeviceAllocation {
         return facts.id();
     }
 
-    boolean isManaged() {
-        return facts.managed();
+    /** Throws unless others than the driver may reach its pages. */
+    void checkFixed() {
+        if (facts.managed()) {
+            throw new FabricException(ErrorCode.NOT_SUPPORTED, "the memory is managed, or is mapped in several pieces");
+        }
     }
 
     boolean isOwned() {
@@ -136,17 +154,15 @@ public final class DeviceAllocation {
         synchronized (this) {
             state = state == State.IN_USE ? State.RETIRED : state;
         }
-        loans().forEach(Loan::recall);
-        freeIfUnused();
+        attend(loan -> {
+            loan.recall();
+            return false;
+        });
     }
 
     /** Returns whether any loan is still worth waiting for. */
     boolean checkLoans() {
-        boolean any = false;
-        for (Loan loan : loans()) {
-            any |= loan.check();
-        }
-        return any;
+        return attend(Loan::check);
     }
 
     /** Gives peers some time to close their handles. One that does not poll must not hold this process up for ever. */
@@ -159,33 +175,57 @@ public final class DeviceAllocation {
 
     /** Frees it, whoever may have it open. */
     void free() {
-        synchronized (this) {
-            if (state == State.FREED) {
-                return;
+        synchronized (freeing) {
+            try {
+                if (markFreed() && owned) {
+                    memory.runtime.free(facts.device(), facts.base());
+                }
+            } catch (FabricException e) {
+                LOG.warn("cannot free {} bytes of device memory: {}", facts.size(), e.getMessage());
             }
-            state = State.FREED;
             memory.allocations.forget(this, handle);
-        }
-        try {
-            if (owned) {
-                memory.runtime.free(facts.device(), facts.base());
-            }
-        } catch (FabricException e) {
-            LOG.warn("cannot free {} bytes of device memory: {}", facts.size(), e.getMessage());
         }
     }
 
-    private void freeIfUnused() {
-        if (isUnused()) {
+    /** Visits each loan, frees the memory if none is left, and returns whether any visit has answered true. */
+    private boolean attend(Predicate<Loan> visit) {
+        boolean any = false;
+        for (Loan loan : beginAttending()) {
+            any |= visit.test(loan);
+        }
+        if (endAttending()) {
+            free();
+        }
+        return any;
+    }
+
+    private void freeInBackground() {
+        try {
+            Thread thread = new Thread(this::free, "fabric-device-free");
+            thread.setDaemon(true);
+            thread.start();
+        } catch (OutOfMemoryError e) {
             free();
         }
     }
 
-    private synchronized boolean isUnused() {
-        return state == State.RETIRED && loans.isEmpty();
+    private synchronized List<Loan> beginAttending() {
+        attendants++;
+        return List.copyOf(loans);
     }
 
-    private synchronized List<Loan> loans() {
-        return List.copyOf(loans);
+    private synchronized boolean endAttending() {
+        attendants--;
+        return isUnused();
+    }
+
+    private synchronized boolean markFreed() {
+        boolean first = state != State.FREED;
+        state = State.FREED;
+        return first;
+    }
+
+    private synchronized boolean isUnused() {
+        return state != State.IN_USE && loans.isEmpty();
     }
 }

@@ -85,8 +85,11 @@ public final class DeviceDomain {
         if (!allowsPeerToPeer()) {
             throw new FabricException(ErrorCode.NOT_SUPPORTED, "FI_HMEM_DISABLE_P2P is set");
         }
-        if (range.allocation().isManaged()) {
-            throw new FabricException(ErrorCode.NOT_SUPPORTED, "the driver may move the pages of managed memory");
+        try {
+            range.allocation().checkFixed();
+        } catch (FabricException e) {
+            statistics.refused("a registration", e);
+            throw e;
         }
     }
 

@@ -63,9 +63,7 @@ public final class DeviceMemory {
             throw FabricException.invalid("there is no device %d; %s has %d", device, runtime.name(), deviceCount);
         }
         checkRunning();
-        // Memory that peers have let go of since its close may be just what is needed.
-        allocations.retired().forEach(DeviceAllocation::checkLoans);
-        long address = runtime.allocate(device, Math.max(size, 1));
+        long address = allocateOrWait(device, Math.max(size, 1));
         try {
             return adopt(runtime.allocationAt(address), true, address);
         } catch (FabricException e) {
@@ -106,6 +104,21 @@ public final class DeviceMemory {
 
     synchronized void remove(DeviceDomain domain) {
         domains.remove(domain);
+    }
+
+    /** Memory that has been closed, and that peers are about to let go of, may be just what is needed. */
+    private long allocateOrWait(int device, long size) {
+        List<DeviceAllocation> retired = allocations.retired();
+        retired.forEach(DeviceAllocation::checkLoans);
+        try {
+            return runtime.allocate(device, size);
+        } catch (FabricException e) {
+            if (e.code() != ErrorCode.NO_MEMORY || retired.isEmpty()) {
+                throw e;
+            }
+            retired.forEach(DeviceAllocation::awaitLoans);
+            return runtime.allocate(device, size);
+        }
     }
 
     private DeviceRange adopt(Allocation allocation, boolean owned, long address) {

@@ -34,6 +34,9 @@ public final class Pipeline {
     /** Whether its chunks must not be taken back; see {@link #hold}. */
     private boolean holding;
 
+    /** Whether it has taken chunks from another, or lost its own. Stealing to and fro would fetch bytes many times. */
+    private boolean inTheft;
+
     private @Nullable String failure;
     private long lastUseNanos;
     private int lentLength;
@@ -146,12 +149,22 @@ public final class Pipeline {
     public void release() {
         settle();
         failure = null;
+        inTheft = false;
         range = null;
         domain.recycle(this);
     }
 
     long lastUseNanos() {
         return lastUseNanos;
+    }
+
+    /** Chunks are stolen once, and only for bytes that are needed now. */
+    boolean maySteal() {
+        return !inTheft && started.isEmpty();
+    }
+
+    void noteTheft() {
+        inTheft = true;
     }
 
     boolean isIdleSince(long nanoTime) {

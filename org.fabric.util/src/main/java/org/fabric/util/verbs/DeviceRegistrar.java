@@ -44,7 +44,12 @@ final class DeviceRegistrar {
             devices.statistics().add(Count.RDMA_POINTERS, 1);
             return keys;
         } catch (FabricException e) {
-            throw refusal(length, dmabufRefusal, e);
+            FabricException refusal = refusal(length, dmabufRefusal, e);
+            // A message that can have no windows is still read in place.
+            if (!access.contains(DeviceAccess.WINDOW_BIND)) {
+                devices.statistics().refused("a registration", refusal);
+            }
+            throw refusal;
         }
     }
 
@@ -66,9 +71,9 @@ final class DeviceRegistrar {
         }
     }
 
-    private FabricException refusal(long length, FabricException asDmabuf, FabricException byPointer) {
+    private static FabricException refusal(long length, FabricException asDmabuf, FabricException byPointer) {
         boolean full = asDmabuf.code() == ErrorCode.NO_MEMORY || byPointer.code() == ErrorCode.NO_MEMORY;
-        FabricException refusal = new FabricException(
+        return new FabricException(
                 full ? ErrorCode.NO_MEMORY : ErrorCode.NOT_SUPPORTED,
                 "the network device refuses " + length + " bytes of device memory as a dmabuf (" + asDmabuf.getMessage()
                         + ") and by their pointer ("
@@ -76,7 +81,5 @@ final class DeviceRegistrar {
                                 ? "that needs a kernel module such as nvidia-peermem"
                                 : byPointer.getMessage())
                         + ")");
-        devices.statistics().refused("a registration", refusal);
-        return refusal;
     }
 }

@@ -101,9 +101,28 @@ class DevicePayloadTest {
         assertThat(copiesFor(() -> late.copyTo(0, piece, 0, PIECE)))
                 .as("its own piece alone")
                 .isOne();
-        nanoTime += 2_000_000;
+        nanoTime += 20_000_000;
         assertThat(copiesFor(() -> late.copyTo(PIECE, piece, 0, PIECE))).isEqualTo(3);
         assertThat(copiesFor(() -> held.copyTo(2 * CHUNK, piece, 0, PIECE))).isZero();
+    }
+
+    @Test
+    void slowSendersThatOutnumberTheChunksDoNotRobEachOtherWithoutEnd() {
+        Span memory = buffers.allocateDevice(0, 16 * CHUNK).span();
+        List<Payload> senders = new ArrayList<>();
+        while (senders.size() < 16) {
+            senders.add(payloadOf(memory));
+        }
+        ByteBuffer ring = ByteBuffer.allocate(CHUNK / 2);
+
+        for (int at = 0; at < memory.length(); at += ring.capacity()) {
+            for (Payload sender : senders) {
+                nanoTime += 20_000_000;
+                sender.copyTo(at, ring, 0, ring.capacity());
+            }
+        }
+
+        devices.statistics().report((name, count) -> assertThat(count).as(name).isLessThan(20 * memory.length()));
     }
 
     @Test
@@ -129,7 +148,7 @@ class DevicePayloadTest {
             transfers.add(new Transfer(random));
         }
         while (!transfers.isEmpty()) {
-            nanoTime += random.nextInt(100_000);
+            nanoTime += random.nextInt(1_000_000);
             Transfer transfer = transfers.get(random.nextInt(transfers.size()));
             if (!transfer.step(random)) {
                 transfers.remove(transfer);

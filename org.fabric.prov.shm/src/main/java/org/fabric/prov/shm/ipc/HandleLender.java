@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A buffer may close on any thread, so the monitor guards the loans and the use of the channel for recalling them.
  */
 public final class HandleLender {
+    /** A refusal can pass, as when a stale handle was still open on another channel, so a loan is offered again now and then. */
+    private static final int USES_BEFORE_RETRY = 64;
+
     private final Connection connection;
     private final HandleTable table;
     private final DeviceStatistics statistics;
@@ -48,6 +51,10 @@ public final class HandleLender {
             return HandleTable.NONE;
         }
         Loan loan = standing.get(range.allocation());
+        if (loan != null && table.isRefused(loan.number) && ++loan.refusedUses == USES_BEFORE_RETRY) {
+            loan.recall();
+            loan = null;
+        }
         loan = loan != null ? loan : offer(range.allocation());
         if (loan == null || table.isRefused(loan.number)) {
             return HandleTable.NONE;
@@ -116,6 +123,7 @@ public final class HandleLender {
         final DeviceAllocation allocation;
         final int number;
         long recallNanos;
+        int refusedUses;
 
         Loan(DeviceAllocation allocation, int number) {
             this.allocation = allocation;

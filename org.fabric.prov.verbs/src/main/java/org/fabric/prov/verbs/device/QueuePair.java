@@ -13,6 +13,12 @@ import org.jspecify.annotations.Nullable;
  */
 public interface QueuePair extends AutoCloseable {
     /**
+     * The longest arrival that an adapter may put into its completion, for its library to copy to the request's memory with
+     * the processor, as mlx5 does. The first so many bytes of a receive, and a read of no more, must not be device memory.
+     */
+    int MAX_COPIED_BY_HOST = 64;
+
+    /**
      * How much a pair holds, within the limits of its {@link Port}.
      *
      * @param ranges the most ranges of one request

@@ -282,7 +282,11 @@ public final class MsgTransport implements Transport, Route, Connection.Listener
                 WorkRequest.Kind.RECEIVE,
                 Math.min(receive.payload().length(), host.info().maxMessageSize()));
         try {
-            work.sink(pair, receive.payload());
+            if (receive.payload().isOnDevice()) {
+                work.sinkOnDevice(pair, receive.payload(), host.info().spanLimit());
+            } else {
+                work.sink(pair, receive.payload());
+            }
             pair.receive(work.id);
         } catch (FabricException e) {
             host.fail(receive, unposted(work, e));

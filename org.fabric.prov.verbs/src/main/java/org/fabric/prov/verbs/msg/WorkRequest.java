@@ -28,6 +28,9 @@ final class WorkRequest implements Carrier {
     private final Pins pins = new Pins();
     private BounceBuffers.@Nullable Block block;
 
+    /** How many of its first bytes the block stands in for. */
+    private int blockBytes;
+
     enum Kind {
         SEND("a send of %d bytes to %s"),
         INJECT("an inject of %d bytes to %s"),
@@ -60,25 +63,20 @@ final class WorkRequest implements Carrier {
         if (length <= BounceBuffers.COPY_LIMIT || !pins.acquire(bounceBuffers.pinning, memory, length, use)) {
             return false;
         }
-        Ranges ranges = pins.ranges();
-        for (int i = 0; i < ranges.count(); i++) {
-            pair.range(ranges.address(i), (int) ranges.length(i), pins.get(i).localKey());
-        }
+        givePinned(pair, 0);
         return true;
     }
 
     /** Gives a pair's next request a block, and returns that. */
     BounceBuffers.Block stage(QueuePair pair) {
-        BounceBuffers.Block taken = bounceBuffers.take(length);
-        block = taken;
+        BounceBuffers.Block taken = takeBlock(length);
         pair.range(taken.address, length, taken.key);
         return taken;
     }
 
     /** Gives a pair's next request a copy of a payload, or throws if that cannot be made. */
     void stageCopy(QueuePair pair, Payload memory) {
-        BounceBuffers.Block taken = bounceBuffers.take(length);
-        block = taken;
+        BounceBuffers.Block taken = takeBlock(length);
         memory.copyTo(0, taken.bytes, taken.index, length);
         Failure damage = memory.hasFailed() ? Failure.ofMemory(memory, length) : null;
         if (damage != null) {
@@ -94,10 +92,29 @@ final class WorkRequest implements Carrier {
         }
     }
 
+    /**
+     * Does the same for a receive into device memory, whose first bytes must go to the host.
+     *
+     * @param maxRanges how many ranges a request can have
+     */
+    void sinkOnDevice(QueuePair pair, Payload memory, int maxRanges) {
+        int head = QueuePair.MAX_COPIED_BY_HOST;
+        if (length > BounceBuffers.COPY_LIMIT
+                && memory.rangeCount() < maxRanges
+                && memory.length(0) > head
+                && pins.acquire(bounceBuffers.pinning, memory, length, RegistrationCache.Use.SINK)) {
+            BounceBuffers.Block taken = takeBlock(head);
+            pair.range(taken.address, head, taken.key);
+            givePinned(pair, head);
+        } else if (length > 0) {
+            stage(pair);
+        }
+    }
+
     /** Brings the first bytes that the device has filled in to a payload, if they are not there already. */
     void deliver(Payload memory, int count) {
         if (block != null && count > 0) {
-            memory.copyFrom(0, block.bytes, block.index, count);
+            memory.copyFrom(0, block.bytes, block.index, Math.min(count, blockBytes));
         }
     }
 
@@ -126,5 +143,24 @@ final class WorkRequest implements Carrier {
     @Override
     public void abandon(Failure why) {
         owner.abandoned(this, why);
+    }
+
+    private BounceBuffers.Block takeBlock(int bytes) {
+        BounceBuffers.Block taken = bounceBuffers.take(bytes);
+        block = taken;
+        blockBytes = bytes;
+        return taken;
+    }
+
+    /** Gives a pair's next request the pinned ranges, without some bytes at the start of the first. */
+    private void givePinned(QueuePair pair, int skipped) {
+        Ranges ranges = pins.ranges();
+        for (int i = 0; i < ranges.count(); i++) {
+            int skip = i == 0 ? skipped : 0;
+            pair.range(
+                    ranges.address(i) + skip,
+                    (int) ranges.length(i) - skip,
+                    pins.get(i).localKey());
+        }
     }
 }

@@ -22,6 +22,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadWindows {
     private final Pins.Policy pinning;
+
+    /** For windows on device memory, whose refusal is usual and costs nothing. */
+    private final Pins.Policy quietPinning;
+
     private final Pins pins = new Pins();
     private final @Nullable MemoryWindow[] windows = new MemoryWindow[Ranges.MAX_COUNT];
     /** The ranges of the windows whose bindings have been posted. */
@@ -32,6 +36,7 @@ final class ReadWindows {
 
     ReadWindows(Pins.Policy pinning) {
         this.pinning = pinning;
+        quietPinning = new Pins.Policy(pinning.cache(), refusal -> {});
     }
 
     /** Returns whether a message's memory can have windows. The kernel pins their pages for writing, whatever they grant. */
@@ -54,7 +59,8 @@ final class ReadWindows {
                 return false;
             }
         }
-        if (!pins.acquire(pinning, message, message.length(), Use.WINDOWED_SOURCE)) {
+        if (!pins.acquire(
+                message.isOnDevice() ? quietPinning : pinning, message, message.length(), Use.WINDOWED_SOURCE)) {
             release();
         }
         return areOpen();

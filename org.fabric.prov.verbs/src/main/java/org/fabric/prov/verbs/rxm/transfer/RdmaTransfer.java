@@ -1,5 +1,6 @@
 package org.fabric.prov.verbs.rxm.transfer;
 
+import org.fabric.prov.verbs.device.QueuePair;
 import org.fabric.prov.verbs.rxm.queue.RdmaPath;
 import org.fabric.prov.verbs.rxm.queue.SendQueue;
 import org.fabric.prov.verbs.rxm.queue.WorkRequest;
@@ -117,7 +118,7 @@ public abstract class RdmaTransfer extends Transfer {
 
     @Override
     protected final void workCompleted(WorkRequest work) {
-        if (!writes && !isRegistered()) {
+        if (!writes && isCopied(work.length())) {
             operation().payload().copyFrom(work.position(), work.bytes(), work.index(), work.length());
         }
         if (--pendingPieces == 0 && deferredFailure != null) {
@@ -183,6 +184,14 @@ public abstract class RdmaTransfer extends Transfer {
         return pins.ranges().count() > 0;
     }
 
+    /** Returns whether a piece goes through the send queue's ring. */
+    private boolean isCopied(int count) {
+        return !isRegistered()
+                || (!writes
+                        && count <= QueuePair.MAX_COPIED_BY_HOST
+                        && operation().payload().isOnDevice());
+    }
+
     private long maxPiece() {
         return isRegistered() ? maxRegisteredPiece() : MAX_COPIED_PIECE;
     }
@@ -194,7 +203,7 @@ public abstract class RdmaTransfer extends Transfer {
         long most = Math.min(Math.min(length - position, maxPiece()), remote.length(range) - offset);
         int count = (int) (isRegistered() ? Math.min(most, pins.ranges().restAt(position)) : most);
         boolean immediate = hasImmediate() && position + count == length;
-        WorkRequest work = queue.reserve(isRegistered() ? 0 : count);
+        WorkRequest work = queue.reserve(isCopied(count) ? count : 0);
         if (work == null) {
             return false;
         }
@@ -218,7 +227,7 @@ public abstract class RdmaTransfer extends Transfer {
     /** Gives a request the local memory of the next piece. */
     private void fill(WorkRequest work, int count) {
         work.position(position);
-        if (isRegistered()) {
+        if (!isCopied(count)) {
             Ranges local = pins.ranges();
             work.use(
                     local.addressAt(position),
