@@ -2,10 +2,6 @@ package org.fabric.api;
 
 /** The settings that concern bundles which do not import each other. Code above the API reads them from here. */
 public final class CommonSettings {
-    /** Which providers may be used. */
-    public static final Setting<String> PROVIDER =
-            Setting.text("FI_PROVIDER", "", "Use only these providers, joined by commas; or, after a ^, all but these");
-
     /** How long a wait polls before it sleeps. */
     public static final Setting<Integer> WAIT_SPIN_MICROS = Setting.integer(
             "FI_WAIT_SPIN_US",

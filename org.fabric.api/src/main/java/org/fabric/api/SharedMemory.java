@@ -19,6 +19,13 @@ public interface SharedMemory extends AutoCloseable {
     /** Lets no further process attach, which frees the descriptor that the name costs its creator. */
     void withdrawName();
 
+    /**
+     * Frees the pages of a range, which then reads as zeros in every process.
+     *
+     * @throws FabricException unless the range is inside the memory, and both numbers are multiples of 64 KiB
+     */
+    void discard(int offset, int length);
+
     /** Withdraws the name, and ends this process's use of the memory. */
     @Override
     void close();

@@ -12,12 +12,15 @@ final class CoreSettings {
     static final Setting<Boolean> JMX =
             Setting.bool("FI_JMX", true, "Show the statistics of endpoints over JMX while a fabric is open");
 
+    private static final Setting<String> PROVIDER =
+            Setting.text("FI_PROVIDER", "", "Use only these providers, joined by commas; or, after a ^, all but these");
+
     private CoreSettings() {}
 
     static Stream<Setting<?>> declared(Catalog catalog) {
         return Stream.concat(
                 Stream.of(
-                        CommonSettings.PROVIDER,
+                        PROVIDER,
                         KeySettings.KEY,
                         KeySettings.FILE,
                         JMX,
@@ -33,6 +36,6 @@ final class CoreSettings {
     }
 
     static ProviderFilter providerFilter(Settings values) {
-        return ProviderFilter.parseLeniently(CommonSettings.PROVIDER.name(), values.get(CommonSettings.PROVIDER));
+        return ProviderFilter.parseLeniently(PROVIDER.name(), values.get(PROVIDER));
     }
 }

@@ -77,7 +77,7 @@ public final class FabricSelectorProvider extends SelectorProvider implements Au
             SelectorProvider tcp, Supplier<FabricRegistry> registry, Settings settings, Consumer<String> warnings) {
         jdk = withoutAgent(tcp);
         EventLoop loop = new EventLoop(jdk);
-        Carriers carriers = new Carriers(registry, settings, loop, warnings);
+        Carriers carriers = new Carriers(registry, loop, warnings);
         Broker broker = new Broker(jdk, loop, carriers, settings.get(CommonSettings.SHM_DIRECTORY));
         long spinNanos = TimeUnit.MICROSECONDS.toNanos(valueOf(CommonSettings.WAIT_SPIN_MICROS, settings, carriers));
         long allowance = valueOf(CommonSettings.NIO_TCP_ALLOWANCE, settings, carriers);

@@ -5,29 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 import org.fabric.api.FabricRegistry;
-import org.fabric.nio.link.Carrier;
 import org.fabric.nio.link.Link;
 import org.fabric.nio.loop.EventLoop;
-import org.fabric.nio.rdm.MessageProvider;
+import org.fabric.nio.rdm.MessageCarrier;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The links of efa and verbs, here on two shm endpoints: flow control, closing and failure. */
 class MessageLinkTest {
     private final EventLoop loop = new EventLoop(Sockets.JDK);
-    private final MessageProvider servers = new MessageProvider(FabricRegistry.load(), "shm", loop);
-    private final MessageProvider clients = new MessageProvider(FabricRegistry.load(), "shm", loop);
-    private final Carrier toClients = servers.newCarrier();
-    private final Carrier toServers = clients.newCarrier();
+    private final MessageCarrier servers = new MessageCarrier(FabricRegistry.load(), "shm", loop);
+    private final MessageCarrier clients = new MessageCarrier(FabricRegistry.load(), "shm", loop);
 
     private record Ends(Link client, Link server) {}
-
-    @BeforeEach
-    void connect() {
-        toClients.connect(toServers.address());
-        toServers.connect(toClients.address());
-    }
 
     @AfterEach
     void close() {
@@ -90,8 +80,8 @@ class MessageLinkTest {
 
     @Test
     void markerThatWasRefusedGetsNoConsent() {
-        Link server = toClients.create(new Unowned());
-        Link client = toServers.join(server.invitation(), new Unowned());
+        Link server = servers.create(clients.address(), new Unowned());
+        Link client = clients.join(server.invitation(), new Unowned());
         assertThat(server.refuseMarker()).isTrue();
         Sockets.await(() -> client.announceMarker(5) == Link.Consent.PENDING, "the announcement");
         server.close(Link.CLOSED, () -> {});
@@ -99,8 +89,8 @@ class MessageLinkTest {
     }
 
     private Ends open() {
-        Link server = toClients.create(new Unowned());
-        Link client = toServers.join(server.invitation(), new Unowned());
+        Link server = servers.create(clients.address(), new Unowned());
+        Link client = clients.join(server.invitation(), new Unowned());
         Sockets.await(() -> client.announceMarker(7) == Link.Consent.GIVEN, "consent");
         assertThat(server.markerOffset()).isEqualTo(7);
         server.moveAt(0);

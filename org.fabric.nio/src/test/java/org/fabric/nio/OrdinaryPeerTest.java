@@ -7,6 +7,7 @@ import static org.fabric.nio.Sockets.statistics;
 
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.Writer;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnixDomainSocketAddress;
@@ -17,6 +18,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Random;
 import org.fabric.nio.Sockets.Pair;
 import org.fabric.nio.link.Link;
@@ -81,10 +83,10 @@ class OrdinaryPeerTest {
                 SharedCarrier carrier = SharedLinkTest.carrier()) {
             BufferedReader replies = new BufferedReader(Channels.newReader(side, StandardCharsets.US_ASCII));
             assertThat(replies.readLine()).startsWith("OFFER 1 shm");
-            say(side, "CHOICE 0 shm " + carrier.address());
+            say(side, "CHOICE 0 shm ");
             say(side, "CLAIM 1 7f000001 " + pair.client().socket().getLocalPort() + " 7f000001 " + port(listener));
-            carrier.connect(lastWord(replies, "READY"));
-            Link link = carrier.join(lastWord(replies, "GRANT"), new Unowned());
+            assertThat(replies.readLine()).startsWith("READY");
+            Link link = carrier.join(replies.readLine().split(" ")[3], new Unowned());
             assertThat(link.announceMarker(1000)).isEqualTo(Link.Consent.GIVEN);
             link.moveAt(0);
             link.write(ByteBuffer.allocate(100));
@@ -112,13 +114,14 @@ class OrdinaryPeerTest {
             Files.delete(nameOf(listener).getPath());
             BufferedReader requests = new BufferedReader(Channels.newReader(side, StandardCharsets.US_ASCII));
             say(side, "OFFER 1 shm");
-            carrier.connect(lastWord(requests, "CHOICE"));
-            Link link = carrier.create(new Unowned());
+            assertThat(requests.lines().anyMatch(line -> line.startsWith("CHOICE")))
+                    .isTrue();
+            Link link = carrier.create("", new Unowned());
             link.moveAt(0);
             link.echo(1);
             link.write(ByteBuffer.allocate(100));
             link.flush();
-            say(side, "READY 0 " + carrier.address() + "\nGRANT 1 7 " + link.invitation());
+            say(side, "READY 0 \nGRANT 1 7 " + link.invitation());
             assertThat(requests.lines().anyMatch(line -> line.startsWith("MARKED")))
                     .isTrue();
 
@@ -138,6 +141,21 @@ class OrdinaryPeerTest {
             say(side, message);
             assertThat(Channels.newInputStream(side).readAllBytes()).asString().doesNotContain("GRANT");
             Sockets.connect(FABRIC, listener).onFabric().close();
+        }
+    }
+
+    @Test
+    void closingTheProviderClosesItsSideChannels() throws Exception {
+        FabricSelectorProvider provider = new FabricSelectorProvider();
+        ServerSocketChannel listener = Sockets.listen(provider);
+        try (SocketChannel side = SocketChannel.open(nameOf(listener))) {
+            BufferedReader replies = new BufferedReader(Channels.newReader(side, StandardCharsets.US_ASCII));
+            try (provider;
+                    listener) {
+                assertThat(replies.readLine()).startsWith("OFFER");
+            }
+            assertThat(Sockets.start(() -> replies.transferTo(Writer.nullWriter())))
+                    .succeedsWithin(Duration.ofSeconds(10));
         }
     }
 
@@ -165,13 +183,5 @@ class OrdinaryPeerTest {
 
     private static void say(SocketChannel side, String line) throws IOException {
         side.write(StandardCharsets.US_ASCII.encode(line + "\n"));
-    }
-
-    private static String lastWord(BufferedReader messages, String verb) {
-        String line = messages.lines()
-                .filter(each -> each.startsWith(verb))
-                .findFirst()
-                .orElseThrow();
-        return line.substring(line.lastIndexOf(' ') + 1);
     }
 }

@@ -27,9 +27,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Programs that know only the JDK, in JVMs of their own, with the flag. */
 @Timeout(180)
 class AgentIT {
-    /** The options with which other tests keep JDK 24 and later from warning. */
-    private static final String PERMITS = ".*(native-access|unsafe).*";
-
     @RegisterExtension
     final Children children = new Children();
 
@@ -50,9 +47,10 @@ class AgentIT {
 
     @Test
     void worksThroughTheEnvironmentAndShowsNothingOfItself() throws Exception {
-        ChildJvm program = bare().environment("JAVA_TOOL_OPTIONS", Agent.reportingTo(report()))
+        String options = Agent.reportingTo(report()) + " --enable-native-access=ALL-UNNAMED";
+        ChildJvm program = bare().withoutOptions(".*(native-access|unsafe).*")
+                .environment("JAVA_TOOL_OPTIONS", options)
                 .property("slf4j.provider", "the.applications.Own")
-                .withoutOptions(PERMITS)
                 .start();
         assertThat(program.ask("http")).isEqualTo("8388608");
         assertThat(List.of(
@@ -63,24 +61,9 @@ class AgentIT {
                         "org.fabric.api.Buffer",
                         "sun.nio.ch.DefaultSelectorProvider"))
                 .allSatisfy(name -> assertThat(program.ask("sees " + name)).isEqualTo("false"));
-        assertThat(program.ask("native")).isEqualTo("false");
         exit(program);
         assertThat(program.output().lines()).singleElement().asString().startsWith("Picked up JAVA_TOOL_OPTIONS");
         assertThat(Agent.total(report(), "fabric.received")).isGreaterThan(4 << 20);
-    }
-
-    @Test
-    void worksWithoutNativeCodeOnOneHostThatHasADevice() throws Exception {
-        hosts = new Hosts(folder);
-        ChildJvm.Builder builder = flagged().property("FI_PROVIDER", "shm,efa").withoutOptions(PERMITS);
-        ChildJvm program = hosts.place(0, builder).start();
-        String port = program.ask("listen " + Hosts.address(0));
-        program.ask("connect 1 " + Hosts.address(0) + " " + port);
-        program.ask("accept 1");
-        program.ask("await shm");
-        assertThat(program.ask("native")).isEqualTo("false");
-        exit(program);
-        assertThat(program.output()).isEmpty();
     }
 
     @ParameterizedTest
@@ -91,6 +74,21 @@ class AgentIT {
         exit(program);
         assertThat(program.output().lines()).singleElement().asString().contains("Sockets stay on TCP", cause);
         assertThat(Agent.total(report(), "tcp.received")).isGreaterThan(8 << 20);
+    }
+
+    /** efa lets the fabric start, so only the listener finds the directory unusable. */
+    @Test
+    void listenerThatCannotBeFoundCostsOneLine() throws Exception {
+        hosts = new Hosts(folder);
+        ChildJvm program =
+                hosts.place(0, flagged()).property("FI_SHM_DIR", "/proc").start();
+        program.ask("listen 127.0.0.1");
+        program.ask("listen 127.0.0.1");
+        exit(program);
+        assertThat(program.output().lines())
+                .singleElement()
+                .asString()
+                .contains("Sockets stay on TCP", "cannot find the listener", "mode 700", "FI_SHM_DIR");
     }
 
     @ParameterizedTest
@@ -134,7 +132,6 @@ class AgentIT {
         client.send("send-and-close 1000000");
         assertThat(server.ask("receive")).isEqualTo("1000000 end");
         client.expect("sent");
-        assertThat((ourHost == 0 ? server : client).ask("native")).isEqualTo("false");
         exit(server);
         assertThat(report()).content().contains("path=tcp", "=1000000", "reason=");
     }

@@ -47,9 +47,7 @@ final class Program {
                         Integer.parseInt(words[1]),
                         () -> SocketChannel.open(new InetSocketAddress(words[2], Integer.parseInt(words[3]))));
             case "await" -> awaitPath(words[1]);
-            case "path" -> channel.toString().replaceAll(".* over ", "");
             case "fill" -> fill();
-            case "close" -> close();
             case "send" -> send(channel, Long.parseLong(words[1]));
             case "receive" -> receive(channel, words.length > 1 ? Long.parseLong(words[1]) : Long.MAX_VALUE);
             case "send-and-close" -> {
@@ -69,7 +67,6 @@ final class Program {
             case "cost" -> cost();
             case "virtual" -> exchangeOnVirtualThreads();
             case "http" -> http();
-            case "native" -> Files.readString(Path.of("/proc/self/maps")).contains("jffi");
             case "sees" -> sees(words[1]);
             default -> throw new IllegalArgumentException(words[0]);
         };
@@ -99,20 +96,14 @@ final class Program {
 
     /** Writes on each connection until it takes no more, and returns how much that was. */
     private long fill() throws IOException {
+        ByteBuffer plenty = ByteBuffer.allocate(8 << 20);
         long total = 0;
         for (SocketChannel each : channels) {
             each.configureBlocking(false);
-            total += each.write(ByteBuffer.allocate(8 << 20));
+            total += each.write(plenty.clear());
             each.configureBlocking(true);
         }
         return total;
-    }
-
-    private String close() throws IOException {
-        for (SocketChannel each : channels) {
-            each.close();
-        }
-        return "closed";
     }
 
     private static byte at(long position) {

@@ -15,12 +15,13 @@ import org.junit.Test;
 public class SocketsBundleIT extends FelixContainer {
     @Override
     protected List<String> moreBundles() {
-        return List.of("org.fabric.nio");
+        return List.of("org.fabric.jnr", "org.fabric.util", "org.fabric.prov.shm", "org.fabric.nio");
     }
 
     @Test
     public void serviceCarriesBytesOverShmUntilItsBundleStops() throws Exception {
-        await(() -> context.getServiceReference(SelectorProvider.class) != null);
+        await(() -> context.getServiceReference(SelectorProvider.class) != null
+                && !registry.providers().isEmpty());
         SelectorProvider provider = context.getService(context.getServiceReference(SelectorProvider.class));
         SocketChannel client = provider.openSocketChannel();
         try (ServerSocketChannel listener = provider.openServerSocketChannel()) {

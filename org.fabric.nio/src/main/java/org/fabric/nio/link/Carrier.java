@@ -1,23 +1,16 @@
 package org.fabric.nio.link;
 
-/**
- * Makes the links between this process and one other, on one provider. Its methods throw
- * {@link org.fabric.api.FabricException} if they cannot.
- */
+/** Makes the links of one provider. Its methods throw {@link org.fabric.api.FabricException} if they cannot. */
 public interface Carrier extends AutoCloseable {
-    /** Returns what the peer needs to {@link #connect}. */
+    /** Returns what a server needs to reach this process; empty if it needs nothing. */
     String address();
 
-    /** Takes the peer's address. It comes once, before any link. */
-    void connect(String peerAddress);
-
-    /** Makes the server's end of a link. */
-    Link create(Link.Owner owner);
+    /** Makes the server's end of a link to the process that has this {@link #address()}. */
+    Link create(String clientAddress, Link.Owner owner);
 
     /** Makes the client's end of the link that gave this {@linkplain Link#invitation() invitation}. */
     Link join(String invitation, Link.Owner owner);
 
-    /** Says that no more links will be made. Those that exist go on. */
     @Override
     void close();
 }

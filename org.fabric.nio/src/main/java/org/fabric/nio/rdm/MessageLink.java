@@ -22,6 +22,7 @@ final class MessageLink implements Link {
     final Owner owner;
 
     private final Port port;
+    private final String invitation;
     private final boolean isClient;
     private final ByteQueue input = new ByteQueue();
     private final ByteQueue output = new ByteQueue();
@@ -55,10 +56,11 @@ final class MessageLink implements Link {
     private @Nullable Runnable onDelivered;
 
     /** The two ends' keys differ in the lowest bit, since one process may have both. */
-    MessageLink(Port port, Route route, long key, Owner owner) {
+    MessageLink(Port port, Route route, long key, String invitation, Owner owner) {
         this.port = port;
         this.route = route;
         this.key = key;
+        this.invitation = invitation;
         this.owner = owner;
         isClient = (key & 1) != 0;
         hasNews = isClient;
@@ -178,7 +180,7 @@ final class MessageLink implements Link {
 
     @Override
     public String invitation() {
-        return Long.toString(key);
+        return invitation;
     }
 
     @Override

@@ -62,7 +62,7 @@ final class Port {
         }
     }
 
-    synchronized MessageLink open(Address address, long key, Link.Owner owner) {
+    synchronized MessageLink open(Address address, long key, String invitation, Link.Owner owner) {
         if (closed || exiting || links.containsKey(key)) {
             throw new FabricException(ErrorCode.BAD_STATE, provider + " takes no new link with this key");
         }
@@ -70,7 +70,7 @@ final class Port {
             removeUnusedRoutes();
         }
         Route route = routes.computeIfAbsent(stack.peers().insert(address), Route::new);
-        MessageLink link = new MessageLink(this, route, key, owner);
+        MessageLink link = new MessageLink(this, route, key, invitation, owner);
         links.put(key, link);
         send(link);
         return link;

@@ -85,7 +85,6 @@ public final class Broker implements AutoCloseable {
     public Listener listener(ServerSocketChannel tcp) {
         if (directory != null && !swept.getAndSet(true)) {
             loop.execute(directory::sweep);
-            carriers.sweepSoon();
         }
         return new Listener(jdk, loop, carriers, probe, directory, tcp);
     }
@@ -144,7 +143,7 @@ public final class Broker implements AutoCloseable {
         }
         ClientSession session = new ClientSession(loop, carriers, true, !shared, probe, s -> local.remove(listener, s));
         local.put(listener, session);
-        carriers.start();
+        carriers.providers();
         loop.execute(() -> session.start(channel));
         return session;
     }
@@ -168,7 +167,7 @@ public final class Broker implements AutoCloseable {
             session.fail("the server's address is neither private nor on one of this host's subnets");
             return;
         }
-        session.when(carriers.start(), candidates -> {
+        session.when(carriers.providers(), providers -> {
             if (carriers.mayReachOtherHosts()) {
                 new SideDialer(jdk, loop, server, session).start();
             } else {

@@ -10,8 +10,10 @@ import java.util.function.Consumer;
 import org.fabric.api.FabricException;
 import org.fabric.nio.link.Carrier;
 import org.fabric.nio.loop.EventLoop;
+import org.fabric.nio.shm.SharedCarrier;
 import org.fabric.nio.stream.Connection;
 import org.fabric.nio.stream.Upgrade;
+import org.jspecify.annotations.Nullable;
 
 /** The client's end of a session. It picks the provider, claims connections and sends their markers. */
 final class ClientSession extends Session {
@@ -21,6 +23,7 @@ final class ClientSession extends Session {
     private final boolean sameHost;
     private final Probe probe;
     private final Consumer<ClientSession> onRetired;
+    private @Nullable Carrier chosen;
     private boolean offered;
     private long claims;
 
@@ -40,11 +43,9 @@ final class ClientSession extends Session {
     }
 
     /** Starts on a channel to a process that is known to own the listener. */
-    @SuppressWarnings("FutureReturnValueIgnored") // Both processes start at once, and this one waits after the offer.
     void start(SocketChannel channel) {
         if (attach(channel)) {
-            carriers.providers(sameHost);
-            checkNegotiations();
+            List.copyOf(negotiations.values()).forEach(Negotiation::check);
         }
     }
 
@@ -63,13 +64,12 @@ final class ClientSession extends Session {
         if (verb == SideChannel.Verb.OFFER && !offered) {
             offered = true;
             if (number == SideChannel.VERSION) {
-                when(carriers.providers(sameHost), own -> choose(own, List.of(text.split(" "))));
+                when(carriers.providers(), own -> choose(own, List.of(text.split(" "))));
             } else {
                 refuse("the server speaks version " + number + ", and the client " + SideChannel.VERSION);
             }
-        } else if (verb == SideChannel.Verb.READY && awaitsAddress()) {
-            attempt(() -> connect(text));
-            checkNegotiations();
+        } else if (verb == SideChannel.Verb.READY && chosen != null) {
+            ready(chosen);
         } else if (verb == SideChannel.Verb.GRANT && carrier != null) {
             if (negotiations.get(number) instanceof Claim claim) {
                 claim.join(carrier, text);
@@ -82,13 +82,19 @@ final class ClientSession extends Session {
     }
 
     private void choose(List<String> own, List<String> theirs) {
-        String provider = own.stream().filter(theirs::contains).findFirst().orElse(null);
+        String provider = own.stream()
+                .filter(name -> theirs.contains(name) && (sameHost || !name.equals(SharedCarrier.PROVIDER)))
+                .findFirst()
+                .orElse(null);
         if (provider == null) {
             refuse(Objects.requireNonNullElse(
                     carriers.failure(), "no provider joins the client's " + own + " and the server's " + theirs));
             return;
         }
-        open(provider, address -> send(SideChannel.Verb.CHOICE, 0, provider + " " + address));
+        when(carriers.open(provider), opened -> {
+            chosen = opened;
+            send(SideChannel.Verb.CHOICE, 0, provider + " " + opened.address());
+        });
     }
 
     @Override

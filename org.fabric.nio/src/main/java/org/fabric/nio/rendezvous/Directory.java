@@ -12,11 +12,15 @@ import java.nio.channels.spi.SelectorProvider;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.fabric.nio.loop.EventLoop;
-import org.fabric.nio.shm.PrivateDirectory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,19 +31,22 @@ import org.slf4j.LoggerFactory;
  */
 final class Directory {
     private static final Logger LOG = LoggerFactory.getLogger(Directory.class);
+    private static final Set<PosixFilePermission> PRIVATE = PosixFilePermissions.fromString("rwx------");
     private static final int BACKLOG = 4096;
 
     private static final long DATED_AHEAD_MILLIS = TimeUnit.DAYS.toMillis(3650);
 
     private final SelectorProvider jdk;
-    private final PrivateDirectory directory;
+    private final int user;
+    private final Path directory;
     private final String prefix;
 
     /** In the directory's name, {@code %u} stands for the user's id. */
     Directory(SelectorProvider jdk, String template) throws IOException {
         this.jdk = jdk;
-        directory = new PrivateDirectory(template);
-        prefix = directory.path() + "/nio-" + Files.getAttribute(Path.of("/proc/self/ns/net"), "unix:ino") + "-";
+        user = (Integer) Files.getAttribute(Path.of("/proc/self"), "unix:uid");
+        directory = Path.of(template.replace("%u", Integer.toUnsignedString(user)));
+        prefix = directory + "/nio-" + Files.getAttribute(Path.of("/proc/self/ns/net"), "unix:ino") + "-";
     }
 
     /** Returns the name of a listener at this address, or at every address if that is null. */
@@ -70,7 +77,7 @@ final class Directory {
     /** Returns a non-blocking channel to a listener, or null if its process has ended. */
     @Nullable
     SocketChannel connect(String name) throws IOException {
-        directory.enter();
+        checkPrivate();
         SocketChannel channel = jdk.openSocketChannel(StandardProtocolFamily.UNIX);
         try {
             channel.configureBlocking(false);
@@ -89,7 +96,8 @@ final class Directory {
 
     /** Returns a non-blocking channel that listens at a name, which a dead process may have left behind. */
     ServerSocketChannel listen(String name, boolean shared) throws IOException {
-        directory.enter();
+        Files.createDirectories(directory, PosixFilePermissions.asFileAttribute(PRIVATE));
+        checkPrivate();
         if (stamp(name) != 0) {
             EventLoop.discard(connect(name));
         }
@@ -109,7 +117,7 @@ final class Directory {
 
     /** Removes the names that dead processes have left. */
     void sweep() {
-        try (DirectoryStream<Path> names = Files.newDirectoryStream(directory.path(), "nio-*")) {
+        try (DirectoryStream<Path> names = Files.newDirectoryStream(directory, "nio-*")) {
             for (Path name : names) {
                 // One without its stamp may be between its bind and its listen.
                 if (stamp(name.toString()) > System.currentTimeMillis()) {
@@ -117,7 +125,15 @@ final class Directory {
                 }
             }
         } catch (IOException | DirectoryIteratorException e) {
-            LOG.debug("Stale names may remain in {}", directory.path(), e);
+            LOG.debug("Stale names may remain in {}", directory, e);
+        }
+    }
+
+    private void checkPrivate() throws IOException {
+        Map<String, Object> found =
+                Files.readAttributes(directory, "unix:uid,permissions,isDirectory", LinkOption.NOFOLLOW_LINKS);
+        if (!found.equals(Map.of("uid", user, "permissions", PRIVATE, "isDirectory", true))) {
+            throw new IOException(directory + " is not a directory of this user with mode 700");
         }
     }
 }

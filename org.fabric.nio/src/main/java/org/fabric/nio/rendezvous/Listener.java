@@ -67,7 +67,7 @@ public final class Listener {
         try {
             InetSocketAddress address = (InetSocketAddress) tcp.getLocalAddress();
             loop.start();
-            carriers.start().thenRunAsync(() -> fabricStarted(address), loop);
+            carriers.providers().thenRunAsync(() -> fabricStarted(address), loop);
             String wanted = directory.name(address.getAddress(), address.getPort());
             local = directory.listen(wanted, tcp.getOption(StandardSocketOptions.SO_REUSEPORT));
             name = wanted;
@@ -77,7 +77,7 @@ public final class Listener {
             withdrawName();
             // The name is taken if listeners share a port, and then the first of them has it.
             if (!(e instanceof BindException) && tcp.isOpen()) {
-                carriers.warn("Sockets stay on TCP, as " + reason + "; see FI_SHM_DIR");
+                carriers.warn(reason + "; see FI_SHM_DIR");
             }
         }
     }
@@ -118,7 +118,7 @@ public final class Listener {
         }
         boolean loopback = client.isLoopbackAddress();
         if (!loopback
-                && (sidePort != null || (local != null && !carriers.start().isDone()))) {
+                && (sidePort != null || (local != null && !carriers.providers().isDone()))) {
             return null;
         }
         if (!loopback && !client.equals(server)) {

@@ -1,5 +1,7 @@
 package org.fabric.nio.rendezvous;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
@@ -16,13 +18,14 @@ import org.fabric.api.FabricException;
 import org.fabric.nio.link.Carrier;
 import org.fabric.nio.link.Link;
 import org.fabric.nio.loop.EventLoop;
+import org.fabric.nio.shm.SharedCarrier;
 import org.fabric.nio.stream.Connection;
 import org.fabric.nio.stream.Upgrade;
 import org.jspecify.annotations.Nullable;
 
 /** The server's end of a session. It matches claims with the connections that its listener accepts, and makes their links. */
 final class ServerSession extends Session {
-    /** Shared memory has a name until the client has attached to it, which a kill of both would leave behind. */
+    /** Shared memory costs a descriptor until the client has attached to it. */
     private static final int MAX_OPEN_GRANTS = 64;
 
     private static final int MAX_CLAIMS = 1 << 16;
@@ -35,7 +38,7 @@ final class ServerSession extends Session {
     private final Set<Grant> open = new HashSet<>();
     private final Set<Grant> queued = new LinkedHashSet<>();
     private List<String> offered = List.of();
-    private boolean chosen;
+    private @Nullable String clientAddress;
     private boolean lost;
 
     /**
@@ -60,12 +63,14 @@ final class ServerSession extends Session {
 
     void start(SocketChannel channel) {
         if (attach(channel)) {
-            when(carriers.providers(remoteHost == null), this::offer);
+            when(carriers.providers(), this::offer);
         }
     }
 
     private void offer(List<String> providers) {
-        offered = providers;
+        offered = providers.stream()
+                .filter(name -> remoteHost == null || !name.equals(SharedCarrier.PROVIDER))
+                .toList();
         if (offered.isEmpty()) {
             refuse(Objects.requireNonNullElse(carriers.failure(), "no provider reaches other hosts"));
         } else {
@@ -75,8 +80,8 @@ final class ServerSession extends Session {
 
     @Override
     public void received(SideChannel.Verb verb, long number, String text) throws IOException {
-        if (verb == SideChannel.Verb.CHOICE && !chosen) {
-            accept(text.split(" ", 2));
+        if (verb == SideChannel.Verb.CHOICE && clientAddress == null) {
+            open(text.split(" ", 2));
         } else if (verb == SideChannel.Verb.CLAIM) {
             claim(number, text);
         } else if (verb == SideChannel.Verb.MARKED) {
@@ -93,15 +98,14 @@ final class ServerSession extends Session {
         }
     }
 
-    private void accept(String[] choice) throws ProtocolException {
+    private void open(String[] choice) throws ProtocolException {
         if (choice.length < 2 || !offered.contains(choice[0])) {
             throw new ProtocolException("the client chose a provider that was not offered");
         }
-        chosen = true;
-        open(choice[0], address -> {
-            connect(choice[1]);
-            send(SideChannel.Verb.READY, 0, address);
-            checkNegotiations();
+        clientAddress = choice[1];
+        when(carriers.open(choice[0]), opened -> {
+            send(SideChannel.Verb.READY, 0, "");
+            ready(opened);
         });
     }
 
@@ -177,7 +181,9 @@ final class ServerSession extends Session {
         private void invite(Carrier agreed) {
             long challenge = random();
             try {
-                Link link = connection.upgrade().adopt(agreed::create, challenge, 0);
+                Link link = connection
+                        .upgrade()
+                        .adopt(owner -> agreed.create(requireNonNull(clientAddress), owner), challenge, 0);
                 if (link != null) {
                     send(SideChannel.Verb.GRANT, number, challenge + " " + link.invitation());
                 }

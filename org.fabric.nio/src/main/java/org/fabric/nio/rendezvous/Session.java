@@ -1,7 +1,5 @@
 package org.fabric.nio.rendezvous;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.channels.SocketChannel;
@@ -12,7 +10,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.fabric.api.FabricException;
 import org.fabric.nio.link.Carrier;
 import org.fabric.nio.loop.EventLoop;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +27,6 @@ abstract class Session implements SideChannel.Handler {
     @Nullable
     Carrier carrier;
 
-    private @Nullable Carrier opened;
     private @Nullable SideChannel side;
     private long readyNanos;
     private volatile @Nullable String failure;
@@ -80,41 +76,15 @@ abstract class Session implements SideChannel.Handler {
                     if (error != null) {
                         refuse(Carriers.describe(error));
                     } else if (failure == null) {
-                        attempt(() -> next.accept(value));
+                        next.accept(value);
                     }
                 },
                 loop);
     }
 
-    /** Takes a step, and gives up for both processes if the fabric refuses it. */
-    final void attempt(Runnable step) {
-        try {
-            step.run();
-        } catch (FabricException e) {
-            refuse(Carriers.describe(e));
-        }
-    }
-
-    /** Opens this process's carrier, and continues with its address. */
-    final void open(String provider, Consumer<String> next) {
-        when(carriers.open(provider), source -> {
-            opened = source.get();
-            next.accept(opened.address());
-        });
-    }
-
-    /** Returns whether the carrier is open, and needs the peer's address. */
-    final boolean awaitsAddress() {
-        return opened != null && carrier == null;
-    }
-
-    final void connect(String peerAddress) {
-        requireNonNull(opened).connect(peerAddress);
-        carrier = opened;
+    final void ready(Carrier agreed) {
+        carrier = agreed;
         readyNanos = System.nanoTime();
-    }
-
-    final void checkNegotiations() {
         List.copyOf(negotiations.values()).forEach(Negotiation::check);
     }
 
@@ -139,9 +109,6 @@ abstract class Session implements SideChannel.Handler {
             failure = why;
         }
         List.copyOf(negotiations.values()).forEach(negotiation -> negotiation.abort(why, false));
-        if (opened != null) {
-            opened.close();
-        }
     }
 
     /** Takes the messages that both sides send. */
@@ -159,7 +126,6 @@ abstract class Session implements SideChannel.Handler {
     @Override
     public void lost(String why) {
         fail("the side channel to the peer was lost: " + why);
-        carriers.sweepSoon();
     }
 
     final void close(String why) {

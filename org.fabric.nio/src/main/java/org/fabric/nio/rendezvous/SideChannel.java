@@ -42,7 +42,7 @@ final class SideChannel {
         OFFER,
         /** The client: the provider that it has picked, and its address there. */
         CHOICE,
-        /** The server has opened that provider: its address there. */
+        /** The server has opened that provider. */
         READY,
         /** Either: why the two processes cannot use the fabric. */
         NO_FABRIC,

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * an ordinary service that happens to have that port sees no bytes. It runs on the background thread.
  */
 final class SideDialer implements SideChannel.Handler {
-    /** A server opens its side port in the background, so a refusal is not final at once. */
+    /** A server opens its side port once its fabric has started, so a refusal is not final at once. */
     private static final long[] RETRY_MILLIS = {500, 2000, 8000};
 
     private final SelectorProvider jdk;

@@ -7,14 +7,14 @@ import org.fabric.nio.link.Link;
 /** The reading end of one ring of a {@link Segment}. */
 final class RingReader {
     private final Segment segment;
-    private final ByteBuffer peersPool;
+    private final int ring;
     private final int words;
     private final Link.Owner owner;
     private long head;
 
-    RingReader(Segment segment, int ring, ByteBuffer peersPool, Link.Owner owner) {
+    RingReader(Segment segment, int ring, Link.Owner owner) {
         this.segment = segment;
-        this.peersPool = peersPool;
+        this.ring = ring;
         this.words = Segment.words(ring);
         this.owner = owner;
     }
@@ -32,12 +32,7 @@ final class RingReader {
             // The writer moves the base only while the ring is empty, so this one belongs to these bytes.
             int index = Segment.index(head, segment.get(words + Segment.BASE));
             int length = Math.min(Math.min(unread, target.remaining()), Segment.contiguous(index));
-            if (index < Segment.INLINE) {
-                target.put(target.position(), segment.bytes, words + Segment.FIRST_BYTES + index, length);
-            } else {
-                int block = segment.bytes.getChar(words + Segment.blockEntry(index));
-                target.put(target.position(), peersPool, Segment.poolOffset(block, index), length);
-            }
+            target.put(target.position(), segment.bytes, Segment.offset(ring, index), length);
             target.position(target.position() + length);
             head += length;
         }

@@ -8,30 +8,28 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * The layout of the one page that a link has to itself. Each group of words has 128 bytes, since processors fetch cache lines
- * in pairs. A ring's first bytes lie in the page, and the others in blocks of its writer's {@link BlockPool}.
+ * The layout of a link's shared memory. Each group of words has 128 bytes to itself, since processors fetch cache lines
+ * in pairs. The two rings alternate in stripes, so that the pages which light traffic touches share one page table.
  *
  * <pre>
  *     0  marker offset + 1, or -1 once refused      8  echoed secret
- *   256  the client's ring                       2176  the server's ring
+ *   512  words of the client's ring              1024  words of the server's ring
+ *   64K  stripe 0 of the client's ring           128K  stripe 0 of the server's ring, and so on
  *
- * a ring
+ * words of a ring
  *     0  tail      8  base      16  state      24  TCP bytes + 1       by its writer
  *   128  head                                                          by its reader
  *   256  whether to wake the reader      264  the head at which to wake the writer, or 0
- *   384  the numbers of its blocks, in two bytes each                  by its writer
- *   896  its first 1024 bytes
  * </pre>
  *
  * Head, tail and base count the bytes of the stream. The byte at {@code base} lies at the start of the ring.
  */
 final class Segment {
-    static final int SIZE = 4096;
-
     /** As much as Linux lets a TCP socket queue, so that programs which write before they read still get through. */
     static final int CAPACITY = 4 << 20;
 
-    static final int INLINE = 1024;
+    static final int STRIPE = 64 << 10;
+    static final int SIZE = STRIPE + 2 * CAPACITY;
 
     static final int MARKER = 0;
     static final int ECHO = 8;
@@ -43,20 +41,18 @@ final class Segment {
     static final int HEAD = 128;
     static final int WAKE_READER = 256;
     static final int WAKE_WRITER_AT = 264;
-    static final int BLOCK_TABLE = 384;
-    static final int FIRST_BYTES = 896;
 
     private static final VarHandle WORD = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
     final ByteBuffer bytes;
 
     Segment(ByteBuffer bytes) {
-        this.bytes = bytes.order(ByteOrder.LITTLE_ENDIAN);
+        this.bytes = bytes;
     }
 
     /** Returns where the words of a ring start. The client writes ring 0, and the server ring 1. */
     static int words(int ring) {
-        return 256 + ring * (FIRST_BYTES + INLINE);
+        return 512 * (ring + 1);
     }
 
     /** Returns the index within a ring of a byte of the stream. */
@@ -64,19 +60,14 @@ final class Segment {
         return (int) (position - base) & (CAPACITY - 1);
     }
 
-    /** Returns where the number of the block for an index of a ring lies, among the ring's words. */
-    static int blockEntry(int index) {
-        return BLOCK_TABLE + index / BlockPool.BLOCK * Character.BYTES;
-    }
-
-    /** Returns where an index of a ring lies in the pool, given its block. */
-    static int poolOffset(int block, int index) {
-        return block * BlockPool.BLOCK + index % BlockPool.BLOCK;
+    /** Returns where an index of a ring lies in the segment. */
+    static int offset(int ring, int index) {
+        return (1 + ring) * STRIPE + index + (index & -STRIPE);
     }
 
     /** Returns how many bytes follow an index without a gap. */
     static int contiguous(int index) {
-        return index < INLINE ? INLINE - index : BlockPool.BLOCK - index % BlockPool.BLOCK;
+        return STRIPE - (index & (STRIPE - 1));
     }
 
     // The memory is unmapped once its view is unreachable, which a VarHandle's access does not prevent.

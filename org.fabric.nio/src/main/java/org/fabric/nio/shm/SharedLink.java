@@ -1,8 +1,8 @@
 package org.fabric.nio.shm;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import org.fabric.api.SharedMemory;
 import org.fabric.nio.link.Link;
 
 /**
@@ -15,8 +15,7 @@ final class SharedLink implements Link {
 
     private static final long REFUSED = -1;
 
-    private final File name;
-    private final SharedCarrier carrier;
+    private final SharedMemory memory;
     private final Segment segment;
     private final RingReader reader;
     private final RingWriter writer;
@@ -24,12 +23,11 @@ final class SharedLink implements Link {
     private final int peerWords;
     private volatile int stateAtDeath;
 
-    SharedLink(File name, Segment segment, int side, RingReader reader, RingWriter writer, SharedCarrier carrier) {
-        this.name = name;
-        this.segment = segment;
-        this.reader = reader;
-        this.writer = writer;
-        this.carrier = carrier;
+    SharedLink(SharedMemory memory, int side, Owner owner) {
+        this.memory = memory;
+        segment = new Segment(memory.bytes());
+        reader = new RingReader(segment, 1 - side, owner);
+        writer = new RingWriter(segment, side, owner);
         ownWords = Segment.words(side);
         peerWords = Segment.words(1 - side);
     }
@@ -41,7 +39,7 @@ final class SharedLink implements Link {
 
     @Override
     public String invitation() {
-        return name.getName();
+        return memory.name();
     }
 
     @Override
@@ -52,7 +50,11 @@ final class SharedLink implements Link {
     @Override
     public long markerOffset() {
         long word = segment.get(Segment.MARKER);
-        return word <= 0 ? UNKNOWN : word - 1;
+        if (word <= 0) {
+            return UNKNOWN;
+        }
+        memory.withdrawName();
+        return word - 1;
     }
 
     @Override
@@ -127,8 +129,7 @@ final class SharedLink implements Link {
 
     @Override
     public boolean trim() {
-        writer.trim();
-        return writer.hasBlocks();
+        return writer.trim(memory);
     }
 
     @Override
@@ -156,18 +157,7 @@ final class SharedLink implements Link {
     @Override
     public void close(int state, Runnable delivered) {
         segment.set(ownWords + Segment.STATE, segment.get(ownWords + Segment.STATE) | state);
-        // A client that has joined has removed the name.
-        name.delete();
-        carrier.linkClosed(this);
+        memory.close();
         delivered.run();
-    }
-
-    /** Returns whether the peer needs none of the blocks. One whose TCP socket has vanished may still be reading. */
-    boolean isDelivered() {
-        return !writer.hasBlocks() || writer.isEmpty() || (segment.get(peerWords + Segment.STATE) & CLOSED) != 0;
-    }
-
-    void freeBlocks() {
-        writer.freeBlocks();
     }
 }

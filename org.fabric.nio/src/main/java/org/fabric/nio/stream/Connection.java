@@ -242,6 +242,10 @@ public final class Connection {
         drain();
         synchronized (in) {
             synchronized (out) {
+                // A close that came first has taken the link over.
+                if (upgrade.closed) {
+                    throw new ClosedChannelException();
+                }
                 upgrade.beforeOutputEnds();
                 out.shutDown(in.isShutDown());
             }

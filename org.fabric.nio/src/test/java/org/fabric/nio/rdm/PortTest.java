@@ -14,12 +14,12 @@ import org.junit.jupiter.api.Test;
 class PortTest {
     @Test
     void removesThePeersThatHaveNoLinkAndKeepsTheOthers() {
-        try (EndpointStack stack = FabricRegistry.load().openRdmEndpoint(MessageProvider.hints("shm"), 16);
+        try (EndpointStack stack = FabricRegistry.load().openRdmEndpoint(MessageCarrier.hints("shm"), 16);
                 EventLoop loop = new EventLoop(SelectorProvider.provider())) {
             Port port = new Port("shm", stack, loop);
-            MessageLink lasting = port.open(Address.parse("fi_shm://lasting"), 0, new Unowned());
+            MessageLink lasting = port.open(Address.parse("fi_shm://lasting"), 0, "", new Unowned());
             for (int i = 1; i <= 1000; i++) {
-                port.open(Address.parse("fi_shm://passing-" + i), 2L * i, new Unowned())
+                port.open(Address.parse("fi_shm://passing-" + i), 2L * i, "", new Unowned())
                         .close(Link.CLOSED, () -> {});
                 assertThat(stack.peers().size()).isLessThanOrEqualTo(260);
             }

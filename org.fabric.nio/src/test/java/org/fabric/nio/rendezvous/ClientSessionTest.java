@@ -15,7 +15,6 @@ import java.util.Map;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.fabric.api.FabricRegistry;
-import org.fabric.api.Settings;
 import org.fabric.nio.FabricSelectorProvider;
 import org.fabric.nio.channel.FabricSocketChannel;
 import org.fabric.nio.link.Carrier;
@@ -65,7 +64,7 @@ class ClientSessionTest {
     }
 
     private static ClientSession session(EventLoop loop) {
-        Carriers carriers = new Carriers(FabricRegistry::load, Settings.system(), loop, line -> {});
+        Carriers carriers = new Carriers(FabricRegistry::load, loop, line -> {});
         ClientSession session = new ClientSession(loop, carriers, false, false, new Probe(JDK), retired -> {});
         Link silent = stub(Link.class, Map.of("announceMarker", Link.Consent.PENDING, "peerState", 0));
         session.carrier = stub(Carrier.class, Map.of("join", silent));

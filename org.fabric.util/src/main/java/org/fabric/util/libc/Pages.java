@@ -17,6 +17,7 @@ public final class Pages {
     static final int MAP_ANONYMOUS = 0x20;
     static final int MAP_NORESERVE = 0x4000;
     static final int MADV_DONTNEED = 4;
+    static final int MADV_REMOVE = 9;
 
     private Pages() {}
 
@@ -58,6 +59,12 @@ public final class Pages {
         ByteBuffer pages = direct.alignedSlice(ALIGNMENT);
         // If this fails, as on locked memory, the pages go when the buffer does.
         Libc.C.madvise(addressOf(pages), pages.capacity(), MADV_DONTNEED);
+    }
+
+    /** Frees whole pages of a file in memory, for every process that maps it. They still read as zeros. */
+    public static void discardShared(long address, long size) {
+        // If this fails, as on locked memory, the pages go when the file does.
+        Libc.C.madvise(address, size, MADV_REMOVE);
     }
 
     public static void unmap(long address, long size) {

@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.SharedMemory;
+import org.fabric.api.Span;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
@@ -135,6 +136,17 @@ final class HostSharedMemory implements SharedMemory {
     @Override
     public synchronized void withdrawName() {
         file.close();
+    }
+
+    @Override
+    public synchronized void discard(int offset, int length) {
+        Span.check(offset, length, view.capacity());
+        if ((offset | length) % Pages.ALIGNMENT != 0) {
+            throw FabricException.invalid("%d bytes at offset %d are not whole blocks of 64 KiB", length, offset);
+        }
+        if (!closed) {
+            Pages.discardShared(address + offset, length);
+        }
     }
 
     @Override

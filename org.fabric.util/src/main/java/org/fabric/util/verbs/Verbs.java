@@ -1,10 +1,11 @@
 package org.fabric.util.verbs;
 
 import com.kenai.jffi.Library;
+import java.io.File;
 import java.nio.ByteBuffer;
+import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
-import org.fabric.api.Nic;
 import org.fabric.util.libc.Errno;
 import org.fabric.util.libc.Libc;
 import org.jspecify.annotations.Nullable;
@@ -54,10 +55,18 @@ public final class Verbs {
 
     /** Most hosts have no device, and can be told so without the cost of loading native code. */
     private static void checkKernel() {
-        if (!Nic.hostMayHaveRdma()) {
+        String[] devices = new File(KERNEL_DEVICES).list();
+        if ((devices == null || devices.length == 0) && !isRedirected()) {
             throw new FabricException(
                     ErrorCode.NO_DEVICE, "the kernel has no RDMA device (there is none in " + KERNEL_DEVICES + ")");
         }
+    }
+
+    /** Returns whether the environment names another sysfs or another libibverbs, which then has the last word. */
+    private static boolean isRedirected() {
+        return System.getenv("SYSFS_PATH") != null
+                || Stream.of(System.getenv().getOrDefault("LD_LIBRARY_PATH", "").split(":", -1))
+                        .anyMatch(directory -> new File(directory, SONAME).exists());
     }
 
     /** Public only because JNR-FFI implements it in another class loader. Pointers are plain numbers. */

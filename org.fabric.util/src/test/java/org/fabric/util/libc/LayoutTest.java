@@ -62,6 +62,7 @@ class LayoutTest {
         equal(Pages.MAP_NORESERVE, "MAP_NORESERVE");
         equal(Pages.MADV_DONTNEED, "MADV_DONTNEED");
         equal(NativeFile.O_RDONLY, "O_RDONLY");
+        equal(Pages.MADV_REMOVE, "MADV_REMOVE");
         equal(NativeFile.O_RDWR, "O_RDWR");
         equal(NativeFile.O_CREAT, "O_CREAT");
         equal(NativeFile.O_CLOEXEC, "O_CLOEXEC & EPOLL_CLOEXEC & EFD_CLOEXEC & TFD_CLOEXEC");

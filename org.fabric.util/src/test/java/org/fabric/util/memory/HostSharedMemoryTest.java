@@ -22,6 +22,20 @@ class HostSharedMemoryTest {
     }
 
     @Test
+    void discardsWholeBlocksForEveryone() {
+        int block = 64 << 10;
+        try (SharedMemory created = HostSharedMemory.allocate(2 * block);
+                SharedMemory attached = HostSharedMemory.attach(created.name())) {
+            ByteBuffer view = created.bytes().putLong(0, 7).putLong(block, 8);
+            attached.discard(block, block);
+            assertThat(view.getLong(0)).isEqualTo(7);
+            assertThat(view.getLong(block)).isZero();
+            assertThatThrownBy(() -> created.discard(1, 100)).hasMessageContaining("whole blocks");
+            assertThatThrownBy(() -> created.discard(2 * block, block)).hasMessageContaining("outside");
+        }
+    }
+
+    @Test
     void refusesBadNamesAndSizes() {
         try (SharedMemory memory = HostSharedMemory.allocate(4096)) {
             String otherLabel = memory.name().replaceFirst("\\p{XDigit}+$", "0");

@@ -1,7 +1,5 @@
 package org.fabric.nio.rdm;
 
-import static java.util.Objects.requireNonNull;
-
 import java.math.BigInteger;
 import java.security.SecureRandom;
 import java.util.Set;
@@ -16,10 +14,9 @@ import org.fabric.api.Hints;
 import org.fabric.nio.link.Carrier;
 import org.fabric.nio.link.Link;
 import org.fabric.nio.loop.EventLoop;
-import org.jspecify.annotations.Nullable;
 
-/** Gives carriers whose links all share one reliable unconnected endpoint. */
-public final class MessageProvider implements AutoCloseable {
+/** Makes links on one reliable unconnected endpoint. An invitation is the link's key and the server's address. */
+public final class MessageCarrier implements Carrier {
     private static final int QUEUE_CAPACITY = 4096;
 
     private final SecureRandom random = new SecureRandom();
@@ -27,7 +24,7 @@ public final class MessageProvider implements AutoCloseable {
     private final Port port;
     private final Thread exitHook;
 
-    public MessageProvider(FabricRegistry registry, String provider, EventLoop loop) {
+    public MessageCarrier(FabricRegistry registry, String provider, EventLoop loop) {
         stack = registry.openRdmEndpoint(hints(provider), QUEUE_CAPACITY);
         try {
             port = new Port(provider, stack, loop);
@@ -50,8 +47,24 @@ public final class MessageProvider implements AutoCloseable {
                 .build();
     }
 
-    public Carrier newCarrier() {
-        return new MessageCarrier();
+    @Override
+    public String address() {
+        return stack.endpoint().address().toString();
+    }
+
+    @Override
+    public Link create(String clientAddress, Link.Owner owner) {
+        long key = random.nextLong() & ~1L;
+        return port.open(Address.parse(clientAddress), key, key + " " + address(), owner);
+    }
+
+    @Override
+    public Link join(String invitation, Link.Owner owner) {
+        String[] parts = invitation.split(" ", 2);
+        if (parts.length < 2 || !parts[0].matches("-?\\d{1,19}")) {
+            throw new FabricException(ErrorCode.PROTOCOL_ERROR, "the server's invitation has no key and address");
+        }
+        return port.open(Address.parse(parts[1]), new BigInteger(parts[0]).longValue() | 1, "", owner);
     }
 
     @Override
@@ -63,37 +76,5 @@ public final class MessageProvider implements AutoCloseable {
         } catch (IllegalStateException alreadyExiting) {
             // The hook then finds nothing left to deliver.
         }
-    }
-
-    /** An invitation is the link's key. */
-    private final class MessageCarrier implements Carrier {
-        private @Nullable Address peer;
-
-        @Override
-        public String address() {
-            return stack.endpoint().address().toString();
-        }
-
-        @Override
-        public void connect(String peerAddress) {
-            peer = Address.parse(peerAddress);
-        }
-
-        @Override
-        public Link create(Link.Owner owner) {
-            return port.open(requireNonNull(peer), random.nextLong() & ~1L, owner);
-        }
-
-        @Override
-        public Link join(String invitation, Link.Owner owner) {
-            if (!invitation.matches("-?\\d{1,19}")) {
-                throw new FabricException(ErrorCode.PROTOCOL_ERROR, "the server's invitation is not a key");
-            }
-            return port.open(requireNonNull(peer), new BigInteger(invitation).longValue() | 1, owner);
-        }
-
-        /** The port removes the peers that have no link. */
-        @Override
-        public void close() {}
     }
 }
