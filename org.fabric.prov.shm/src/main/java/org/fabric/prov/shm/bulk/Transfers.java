@@ -293,7 +293,13 @@ public final class Transfers {
         if (isStreamingByChoice()) {
             return false;
         }
-        copy(transfer, operation);
+        if (access == null) {
+            copy(transfer, operation);
+        } else {
+            segment.setWriting(true);
+            copy(transfer, operation);
+            segment.setWriting(false);
+        }
         return true;
     }
 

@@ -38,6 +38,7 @@ final class Outbound extends Channel {
 
     private final Engine engine;
     private final RequestEncoder encoder;
+    private final OfferEpoch epoch;
     private final Requests requests = new Requests(this::abandon);
     private final ArrayDeque<Request> queued = new ArrayDeque<>();
     private final ReplyReader replies;
@@ -51,7 +52,6 @@ final class Outbound extends Channel {
     private long injectedUpTo;
     private long sentUpTo;
 
-    private long epoch;
     private long copied;
     private boolean confirming;
     private boolean refused;
@@ -71,6 +71,7 @@ final class Outbound extends Channel {
             Statistics statistics) {
         super(host, source, connection, ipc, true, options.sealable(), owner, activeChannels, statistics);
         engine = host.engine();
+        epoch = new OfferEpoch(connection, engine.clock());
         sealable = options.sealable();
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
@@ -138,7 +139,7 @@ final class Outbound extends Channel {
     private void abandon(Request request, Failure why) {
         // A receiver may also copy what it has pulled, until it has answered.
         if (request.isOffer() && request.stage != Request.Stage.QUEUED) {
-            revokeOffers();
+            epoch.advance();
         }
         boolean unwritten = request.stage == Request.Stage.QUEUED && queued.remove(request);
         host.fail(requireNonNull(unwritten ? requests.release(request) : requests.detach(request)), why);
@@ -161,7 +162,7 @@ final class Outbound extends Channel {
                     TimeUnit.NANOSECONDS.toMillis(waited));
             LockSupport.parkNanos(20_000);
         }
-        revokeOffers();
+        epoch.advance();
         drain();
         // The receiver skips padding without the gate.
         long cut = Math.max(gate.position(), encoder.refresh());
@@ -254,7 +255,7 @@ final class Outbound extends Channel {
         if (exporter != null) {
             exporter.close();
         }
-        revokeOffers();
+        epoch.advance();
         requests.inOrder().stream()
                 .map(requests::release)
                 .filter(Objects::nonNull)
@@ -323,7 +324,7 @@ final class Outbound extends Channel {
         int type = request.type;
         if (!(type == Frame.MESSAGE
                 ? encoder.message(operation, request.id)
-                : encoder.request(operation, type, request.id, epoch))) {
+                : encoder.request(operation, type, request.id, epoch.current()))) {
             return false;
         }
         requests.written(request, encoder.position());
@@ -340,11 +341,6 @@ final class Outbound extends Channel {
             count++;
         }
         return count;
-    }
-
-    /** Voids every direct copy of what is on offer now. The receiver pulls instead, and so learns what still stands. */
-    private void revokeOffers() {
-        segment.setEpoch(++epoch);
     }
 
     private boolean refuse() {

@@ -24,6 +24,7 @@ import org.fabric.util.memory.Bytes;
  *     256  receiver's attention     both
  *     384  requests consumed        receiver
  *     392  bytes copied directly    receiver   shows a closing sender that its offers are being taken
+ *     400  writing                  receiver   set while it copies an offer into a region
  *     512  replies consumed         sender
  *     640  bulk consumed            receiver
  *     768  reads consumed           sender
@@ -61,6 +62,7 @@ public final class Segment {
     private static final int SENDER_SIGNALS = 24;
     private static final int RECEIVER_SIGNALS = 28;
     private static final int COPIED = 392;
+    private static final int WRITING = 400;
     private static final int EXPORTS = 1 << 10;
 
     private final ByteBuffer memory;
@@ -125,6 +127,16 @@ public final class Segment {
     public void setEpoch(long epoch) {
         Bytes.LONG.setVolatile(memory, EPOCH, epoch);
         VarHandle.fullFence();
+    }
+
+    /** Either a receiver that sets this sees a new epoch afterwards, or the sender that has set the epoch sees this. */
+    public void setWriting(boolean writing) {
+        Bytes.INT.setVolatile(memory, WRITING, writing ? 1 : 0);
+        VarHandle.fullFence();
+    }
+
+    public boolean isWriting() {
+        return (int) Bytes.INT.getVolatile(memory, WRITING) != 0;
     }
 
     public boolean isConfirming() {
