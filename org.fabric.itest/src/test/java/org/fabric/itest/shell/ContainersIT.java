@@ -111,6 +111,9 @@ class ContainersIT {
 
     private void checkCommands() throws Exception {
         assertThat(ask("fi_info -l")).contains("efa:", "verbs:", "shm:", "tcp:");
+        // Either an entry or the driver's own reason shows that the CUDA bundle runs.
+        Terminal.await(() -> (ask("fi_info -p shm -c FI_HMEM") + container.err())
+                .matches("(?s).*(provider: shm|FI_HMEM: CUDA: ).*"));
         assertThat(ask("fi_pingpong -p shm --pair -c -S 64k")).containsPattern("64k +10 +=10");
         assertThat(ask("fi_pingpong -p tcp -e msg --pair -c -S 4k")).containsPattern("4k +10 +=10");
     }
