@@ -3,8 +3,6 @@ package org.fabric.prov.shm.bulk;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
 import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
@@ -12,7 +10,6 @@ import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
-import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Failure;
@@ -43,9 +40,7 @@ public final class Transfers {
     private final PieceReader pieces;
     private final CopySelectors selectors = new CopySelectors();
     private final Clock clock;
-
-    private final List<Transfer> all = new ArrayList<>();
-    private final ArrayDeque<Transfer> free = new ArrayDeque<>();
+    private final TransferPool pool;
 
     /** Those whose next step is ours. */
     private final ArrayDeque<Transfer> ready = new ArrayDeque<>();
@@ -88,6 +83,7 @@ public final class Transfers {
         this.statistics = statistics;
         this.activate = activate;
         readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
+        pool = new TransferPool(this, replies, readReplies);
         pieces = new PieceReader(segment, doorbell, new PieceListener());
         clock = host.engine().clock();
     }
@@ -112,37 +108,8 @@ public final class Transfers {
         return copied + returned + pieces.bytes();
     }
 
-    /** Returns the record of an offer, with the fields of its frame. */
-    public Transfer take(int id, long senderAddress, int export, long epoch, long length) {
-        Violations.unless(id >= 0 && id < Frame.MAX_IDS, "an impossible id", id);
-        Transfer transfer = free.pollLast();
-        if (transfer == null) {
-            Violations.unless(all.size() < Frame.MAX_IDS, "too many open requests", all.size());
-            transfer = new Transfer(this, replies);
-            all.add(transfer);
-        }
-        transfer.stage = Transfer.Stage.ANNOUNCED;
-        transfer.id = id;
-        transfer.senderAddress = senderAddress;
-        transfer.export = export;
-        transfer.epoch = epoch;
-        transfer.announced = length;
-        transfer.status = Frame.OK;
-        transfer.triesDevice = false;
-        transfer.replies = replies;
-        return transfer;
-    }
-
-    public Transfer takeRead(int id, boolean intoDevice) {
-        Transfer transfer = take(id, 0, Export.NONE, 0, 0);
-        transfer.replies = readReplies;
-        transfer.triesDevice = intoDevice;
-        return transfer;
-    }
-
-    public void release(Transfer transfer) {
-        transfer.stage = Transfer.Stage.FREE;
-        free.addLast(transfer);
+    public TransferPool pool() {
+        return pool;
     }
 
     public void startWrite(Transfer transfer, Admission admission) {
@@ -216,7 +183,7 @@ public final class Transfers {
 
     /** Leaves the unfinished messages to be resumed. An unfinished access is dropped, and its initiator repeats it. */
     public void suspend(Handover handover, long firstTicket) {
-        for (Transfer transfer : all) {
+        for (Transfer transfer : pool.all()) {
             stopDevice(transfer);
             if (transfer != access && (transfer.stage == Transfer.Stage.ANNOUNCED || transfer.operation != null)) {
                 handover.suspend(firstTicket + transfer.id, transfer.announced, transfer, transfer.operation);
@@ -226,7 +193,7 @@ public final class Transfers {
     }
 
     public void failAll(Failure why) {
-        for (Transfer transfer : all) {
+        for (Transfer transfer : pool.all()) {
             host.withdraw(transfer, why);
             end(transfer, why);
         }
@@ -383,7 +350,7 @@ public final class Transfers {
             return false;
         }
         end(transfer, null);
-        release(ready.removeFirst());
+        pool.release(ready.removeFirst());
         started--;
         return true;
     }

@@ -306,7 +306,7 @@ final class Inbound extends Channel {
             messageBytes += length;
             return true;
         }
-        transfers.release(transfer);
+        transfers.pool().release(transfer);
         return false;
     }
 
@@ -334,7 +334,7 @@ final class Inbound extends Channel {
 
     private boolean read(long length) {
         transfers.startRead(
-                transfers.takeRead(id(), requests.has(Frame.ON_DEVICE)),
+                transfers.pool().takeRead(id(), requests.has(Frame.ON_DEVICE)),
                 host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
         return true;
     }
@@ -380,15 +380,18 @@ final class Inbound extends Channel {
     private Transfer offered(long length) {
         if (requests.has(Frame.ON_DEVICE)) {
             return transfers
+                    .pool()
                     .take(id(), 0, Export.NONE, requests.getLong(Frame.EPOCH), length)
                     .inLoan(requests.getInt(Frame.LOAN), requests.getLong(Frame.LOAN_OFFSET));
         }
-        return transfers.take(
-                id(),
-                requests.getLong(Frame.SENDER_ADDRESS),
-                requests.getInt(Frame.EXPORT),
-                requests.getLong(Frame.EPOCH),
-                length);
+        return transfers
+                .pool()
+                .take(
+                        id(),
+                        requests.getLong(Frame.SENDER_ADDRESS),
+                        requests.getInt(Frame.EXPORT),
+                        requests.getLong(Frame.EPOCH),
+                        length);
     }
 
     private Envelope envelope(long length) {
