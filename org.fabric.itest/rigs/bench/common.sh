@@ -5,6 +5,8 @@ root=$(realpath "$here/../../..")
 jdk=${JAVA_HOME:+$JAVA_HOME/bin/}
 readonly PACKAGE=org.fabric.itest.bench
 readonly JVM_OPTIONS=(--enable-native-access=ALL-UNNAMED -Dorg.slf4j.simpleLogger.defaultLogLevel=warn)
+# The heap is touched beforehand, or the first pass through it would measure page faults.
+readonly G1_OPTIONS=(-XX:+UseG1GC -Xms512m -Xmx512m -XX:+AlwaysPreTouch)
 
 while getopts n:c:h option; do
     case $option in
