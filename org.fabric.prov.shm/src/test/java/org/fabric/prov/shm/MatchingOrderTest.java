@@ -66,12 +66,35 @@ class MatchingOrderTest {
         assertThat(station.statistic("pending.receives")).isZero();
     }
 
+    @Test
+    void orderHoldsAsMessagesGoInAndOutOfOrder() {
+        run();
+        for (int round = 0; round < 4; round++) {
+            run(2 * PENDING, PENDING, 1);
+            run(PENDING, PENDING, PENDING);
+        }
+    }
+
+    @Test
+    void cancelFindsItsReceiveInALongRing() {
+        run(2 * RUN, RUN, 1);
+        Posted canceled = model.remove(RUN - 2);
+        assertThat(station.endpoint.cancel(canceled)).isTrue();
+        assertThat(station.await(canceled).error()).isEqualTo(ErrorCode.CANCELED);
+        run(RUN, 1, 1);
+    }
+
     private void run() {
-        for (int i = 0; i < RUN; i++) {
-            while (model.size() <= PENDING) {
+        run(RUN, PENDING, PENDING);
+    }
+
+    /** Each message is made for one of the oldest {@code reach} receives. */
+    private void run(int messages, int pending, int reach) {
+        for (int i = 0; i < messages; i++) {
+            while (model.size() <= pending) {
                 post();
             }
-            long tag = model.get(random.nextInt(model.size())).tag();
+            long tag = model.get(random.nextInt(reach)).tag();
             Posted oldest = model.stream()
                     .filter(posted -> ((posted.tag() ^ tag) & ~posted.ignore()) == 0)
                     .findFirst()

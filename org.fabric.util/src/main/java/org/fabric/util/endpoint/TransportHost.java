@@ -64,14 +64,9 @@ public abstract class TransportHost implements PeerOwner {
      */
     public abstract boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last);
 
-    /**
-     * Takes the first messages of a batch, for as long as each finds a plain receive waiting next in line. That costs
-     * about half as much as {@link #deliver}, which is the way for the one at which it stops.
-     *
-     * @return how many it has taken
-     */
+    /** Returns a way in for a source's messages that costs about half as much as {@link #deliver}. */
     @Internal
-    public abstract int deliverInOrder(Source source, MessageBatch batch, int count, ByteBuffer bytes);
+    public abstract InOrderDelivery inOrderDelivery(Source source);
 
     /** Takes a message whose bytes are fetched once a receive wants them. It answers as {@link #deliver} does. */
     public abstract boolean announce(Source source, Envelope envelope, Rendezvous rendezvous);

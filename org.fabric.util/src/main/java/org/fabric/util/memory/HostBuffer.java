@@ -46,6 +46,10 @@ public final class HostBuffer implements Buffer {
     private final @Nullable Backing backing;
     private final Runnable free;
     private volatile BufferGate[] users = NO_USERS;
+
+    /** The last of the users, which spares most operations the search. */
+    private volatile @Nullable BufferGate latestUser;
+
     private volatile boolean closed;
 
     /** Held throughout a close, and made by the first. A monitor would keep a virtual thread on its carrier meanwhile. */
@@ -347,6 +351,7 @@ public final class HostBuffer implements Buffer {
                 closed = true;
                 formerUsers = users;
                 users = NO_USERS;
+                latestUser = null;
             }
             for (BufferGate user : formerUsers) {
                 user.evict(this);
@@ -378,13 +383,20 @@ public final class HostBuffer implements Buffer {
     }
 
     /** Records that a domain uses this buffer, or throws if the buffer is closed. */
+    @SuppressWarnings("ReferenceEquality")
     void enlist(BufferGate user) {
+        if (user != latestUser && !isUsedBy(user)) {
+            addUser(user);
+        }
+    }
+
+    private boolean isUsedBy(BufferGate user) {
         for (BufferGate known : users) {
             if (known.equals(user)) {
-                return;
+                return true;
             }
         }
-        addUser(user);
+        return false;
     }
 
     private synchronized void addUser(BufferGate user) {
@@ -393,6 +405,7 @@ public final class HostBuffer implements Buffer {
                 ? new BufferGate[] {user}
                 : Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
                         .toArray(BufferGate[]::new);
+        latestUser = user;
     }
 
     void checkRange(long offset, long length, boolean write) {

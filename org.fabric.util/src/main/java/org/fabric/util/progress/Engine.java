@@ -151,10 +151,25 @@ public final class Engine extends DomainLock {
     /** Advances every driver, and looks at the descriptors if that is due. */
     @Internal
     public void progress() {
+        progress(false);
+    }
+
+    /**
+     * Does what {@link #progress()} does. The clock takes longer than an idle pass, so a caller that does nothing but poll
+     * would be blind most of the time; such a one keeps looking for a moment first.
+     *
+     * @param waiting whether the caller has nothing to do unless this finds work
+     */
+    @Internal
+    public void progress(boolean waiting) {
         boolean wasQuiet = !lastPassWorked;
         caughtUp = false;
+        int work = pass();
+        if (work == 0 && waiting) {
+            work = lookAgain();
+        }
         // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        if (note(pass()) && wasQuiet && !uncheckedSends) {
+        if (note(work) && wasQuiet && !uncheckedSends) {
             return;
         }
         if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
@@ -163,21 +178,16 @@ public final class Engine extends DomainLock {
         uncheckedSends = false;
     }
 
-    /**
-     * Follows a {@link #progress()} that gave its caller nothing. The clock takes longer than an idle pass, so a caller
-     * that does nothing but poll would be blind most of the time; such a one keeps looking for a moment.
-     */
-    @Internal
-    public void lookAgain() {
+    private int lookAgain() {
         if (!onlyPolled || spin.isCoreShared()) {
             onlyPolled = true;
-            return;
+            return 0;
         }
         int work = 0;
         for (int i = 0; i < lookers.length && work == 0; i++) {
             work = lookers[i].lookAgain();
         }
-        note(work);
+        return work;
     }
 
     private int pass() {

@@ -10,36 +10,32 @@ final class CompletionRing {
     /** Stands in for a slot whose handler is still running when its turn comes again. */
     private CompletionSlot spare = new CompletionSlot();
 
+    // These count up, and wrap around.
     private int head;
-    private int size;
+    private int tail;
+
     private boolean renewalDue;
 
     int size() {
-        return size;
+        return tail - head;
     }
 
     /** Returns a new last slot, for the caller to fill. */
     CompletionSlot append() {
-        if (size == slots.length) {
+        if (size() == slots.length) {
             grow();
         }
-        CompletionSlot[] array = slots;
-        int index = (head + size) & (array.length - 1);
-        CompletionSlot slot = array[index];
-        if (slot.isBeingRead()) {
-            slot = replace(index);
-        }
-        size++;
-        return slot;
+        int position = tail++;
+        CompletionSlot slot = at(position);
+        return slot.isBeingRead() ? replace(position & (slots.length - 1)) : slot;
     }
 
-    /** Removes the first slot, which stays as it is until {@link CompletionSlot#endRead}. There must be one. */
+    /** Removes the first slot, which stays as it is until it has been {@linkplain CompletionSlot#passTo passed on}. There must be one. */
     CompletionSlot take() {
-        CompletionSlot[] array = slots;
-        CompletionSlot slot = array[head++ & (array.length - 1)];
+        CompletionSlot slot = at(head++);
         slot.beginRead();
-        if (--size == 0 && renewalDue) {
-            renew();
+        if (renewalDue) {
+            renewWhenEmpty();
         }
         return slot;
     }
@@ -47,9 +43,13 @@ final class CompletionRing {
     /** Drops all slots, with whatever they still refer to, as soon as none is in the queue. */
     void renewWhenEmpty() {
         renewalDue = true;
-        if (size == 0) {
+        if (size() == 0) {
             renew();
         }
+    }
+
+    private CompletionSlot at(int position) {
+        return slots[position & (slots.length - 1)];
     }
 
     private void renew() {
@@ -66,12 +66,14 @@ final class CompletionRing {
     }
 
     private void grow() {
+        int size = size();
         CompletionSlot[] larger = new CompletionSlot[2 * size];
         for (int i = 0; i < size; i++) {
-            larger[i] = slots[(head + i) & (size - 1)];
+            larger[i] = at(head + i);
         }
         slots = filled(larger, size);
         head = 0;
+        tail = size;
         renewalDue |= larger.length > KEPT_LENGTH;
     }
 

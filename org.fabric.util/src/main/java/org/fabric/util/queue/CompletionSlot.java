@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
+import org.fabric.api.CompletionHandler;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
@@ -208,17 +209,29 @@ public final class CompletionSlot implements Completion {
         reading = true;
     }
 
-    /** Makes it free for a producer. It needs no lock. */
-    void endRead() {
+    /** Has a handler read it, and then makes it free for a producer. It needs no lock. */
+    void passTo(CompletionHandler handler) {
+        try {
+            handler.onCompletion(this);
+        } finally {
+            endRead();
+        }
+    }
+
+    private void endRead() {
         context = null;
         if (unusual) {
-            unusual = false;
-            releasesBuffer = false;
-            lostLength = 0;
-            allocated = null;
-            error = null;
-            errorMessage = null;
+            clearDetails();
         }
         READING.setRelease(this, false);
+    }
+
+    private void clearDetails() {
+        unusual = false;
+        releasesBuffer = false;
+        lostLength = 0;
+        allocated = null;
+        error = null;
+        errorMessage = null;
     }
 }

@@ -156,10 +156,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
 
     private void advance() {
         if (!isReleased()) {
-            engine.progress();
-            if (ring.size() == 0) {
-                engine.lookAgain();
-            }
+            engine.progress(ring.size() == 0);
         } else if (ring.size() == 0) {
             throw closedException();
         }
@@ -187,40 +184,46 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
         return ring.size() == 0 && easings == knownEasings && !signaled && !events.haveChangedSince(knownEvents);
     }
 
+    /** The loop has a method of its own, so that the JIT does not compile it as part of a poll that has been idle so far. */
+    private int handOver(CompletionSlot first, CompletionHandler handler, int limit) {
+        first.passTo(handler);
+        return limit == 1 ? 1 : 1 + handOverMore(handler, limit - 1);
+    }
+
     /**
      * Takes completions one at a time. A batch would be lost to a handler that throws, and kept from other pollers by
      * one that blocks or polls.
      */
-    private int handOver(CompletionSlot first, CompletionHandler handler, int limit) {
+    private int handOverMore(CompletionHandler handler, int limit) {
         int count = 0;
-        CompletionSlot slot = first;
-        do {
+        while (count != limit) {
+            CompletionSlot slot;
+            engine.lock();
             try {
-                handler.onCompletion(slot);
+                if (ring.size() == 0) {
+                    break;
+                }
+                slot = take();
             } finally {
-                slot.endRead();
+                engine.unlock();
             }
-            slot = ++count < limit ? takeNext() : null;
-        } while (slot != null);
-        return count;
-    }
-
-    private @Nullable CompletionSlot takeNext() {
-        engine.lock();
-        try {
-            return ring.size() == 0 ? null : take();
-        } finally {
-            engine.unlock();
+            slot.passTo(handler);
+            count++;
         }
+        return count;
     }
 
     private CompletionSlot take() {
         if (ring.size() == capacity) {
-            // What a full queue held back can move again.
-            easings += refused ? 1 : 0;
-            refused = false;
-            engine.wakeWaiters();
+            stopBeingFull();
         }
         return ring.take();
+    }
+
+    /** What a full queue held back can move again. */
+    private void stopBeingFull() {
+        easings += refused ? 1 : 0;
+        refused = false;
+        engine.wakeWaiters();
     }
 }

@@ -80,6 +80,9 @@ abstract sealed class Channel permits Inbound, Outbound {
         doorbell = new Doorbell(segment.memory(), sender, this::wakeOtherSide);
     }
 
+    /** Takes the quickest look that can tell whether {@link #advance} is worth a call. */
+    abstract boolean mayHaveWork();
+
     /** Does a bounded amount of work, and returns how much. */
     abstract int advance();
 
@@ -117,14 +120,21 @@ abstract sealed class Channel permits Inbound, Outbound {
         }
     }
 
+    /**
+     * The JIT compiles this while the channel is still mostly idle, and has no profile of the work then. So the work
+     * lies two calls down, which keeps it out of that compilation, and gives it one of its own later.
+     */
     final int poll() {
-        int work;
         try {
-            work = advance();
+            return mayHaveWork() ? serve() : 0;
         } catch (Violation violation) {
             owner.cutOff(violation);
             return 1;
         }
+    }
+
+    private int serve() {
+        int work = advance();
         // A hand-over closes the channel from within.
         if (work > 0 && live) {
             workedSinceSweep = true;

@@ -21,7 +21,6 @@ import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
-import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
@@ -36,7 +35,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Inbound extends Channel {
     private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
-    private static final int SKIPPED_BATCHES = 8;
 
     private final ByteBuffer memory;
     private final RingReader requests;
@@ -45,7 +43,7 @@ final class Inbound extends Channel {
     private final ImportedBuffers imported;
     private final boolean importsBuffers;
     private final int eagerBytes;
-    private final MessageBatch messages = new MessageBatch();
+    private final SmallMessageReader smallMessages;
     private final Envelope envelope = new Envelope();
 
     /**
@@ -54,7 +52,6 @@ final class Inbound extends Channel {
      */
     private int batch = BATCH;
 
-    private int batchesToSkip;
     private boolean heldBack;
     private boolean lastChance;
     private boolean senderGone;
@@ -83,26 +80,33 @@ final class Inbound extends Channel {
         memory = segment.memory();
         confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
+        smallMessages = new SmallMessageReader(memory, requests, host.inOrderDelivery(source));
         replies = new ReplyWriter(segment, Segment.REPLIES, doorbell);
         transfers =
                 new Transfers(host, source, segment, doorbell, replies, directCopy, ipc, statistics, this::activate);
     }
 
     @Override
-    int advance() {
-        if (transfers.isIdle() && !requests.next()) {
-            if (batch > 1) {
-                batch = 1;
-                gate.report(requests.position());
-            }
-            return 0;
+    boolean mayHaveWork() {
+        if (!transfers.isIdle() || requests.next()) {
+            return true;
         }
+        if (batch > 1) {
+            batch = 1;
+            gate.report(requests.position());
+        }
+        return false;
+    }
+
+    @Override
+    int advance() {
         if (!gate.enter()) {
             Violations.unless(gate.isSealed(), "a damaged gate", gate.position());
             owner.handOver();
             return 1;
         }
-        int work = batch > 1 && !transfers.blocksRequests() ? serveSmallMessages() : 0;
+        heldBack = false;
+        int work = !transfers.blocksRequests() && requests.next() ? smallMessages.read(batch) : 0;
         work = work > 0 ? work : serveRequests(batch);
         batch = BATCH;
         work += transfers.isIdle() ? 0 : transfers.advance();
@@ -127,8 +131,8 @@ final class Inbound extends Channel {
 
     @Override
     void addTo(Statistics statistics) {
-        statistics.add(Statistic.RECEIVED_EAGER, eager);
-        statistics.add(Statistic.BYTES_RECEIVED, messageBytes);
+        statistics.add(Statistic.RECEIVED_EAGER, eager + smallMessages.messages());
+        statistics.add(Statistic.BYTES_RECEIVED, messageBytes + smallMessages.bytes());
     }
 
     @Override
@@ -224,28 +228,7 @@ final class Inbound extends Channel {
             }
             requests.consume();
         }
-        handover.awaitSalvaged(eager);
-    }
-
-    /** The way of a stream of small messages whose receives are waiting. */
-    private int serveSmallMessages() {
-        if (batchesToSkip > 0) {
-            batchesToSkip--;
-            return 0;
-        }
-        int ready = requests.readSmallMessages(messages);
-        int taken = ready == 0 ? 0 : host.deliverInOrder(source, messages, ready, memory);
-        // Messages that are unexpected or out of order would be read twice.
-        batchesToSkip = ready > 0 && taken == 0 ? SKIPPED_BATCHES : 0;
-        if (taken > 0) {
-            heldBack = false;
-            requests.consumeSmallMessages(taken);
-            eager += taken;
-            for (int i = 0; i < taken; i++) {
-                messageBytes += messages.length(i);
-            }
-        }
-        return taken;
+        handover.awaitSalvaged(eager + smallMessages.messages());
     }
 
     private int serveRequests(int limit) {

@@ -199,10 +199,12 @@ final class Outbound extends Channel {
     }
 
     @Override
+    boolean mayHaveWork() {
+        return isListening();
+    }
+
+    @Override
     int advance() {
-        if (!isListening()) {
-            return 0;
-        }
         int work = replies.read(BATCH) + (requests.anyRead() ? readReplies.read(BATCH) : 0);
         int published = pieces.write(BATCH) + writeQueued();
         if (published > 0) {

@@ -85,8 +85,9 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
+        int flags = address(at, tagged, tag, hasData, data);
         buffer.copyTo(offset, memory, at + Frame.SHORT, length);
-        publishMessage(at, flags(tagged, hasData), tag, data, length);
+        publishMessage(flags, length);
         return true;
     }
 
@@ -97,14 +98,10 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
+        int flags = address(at, send.isTagged(), send.tag(), send.hasData(), send.data());
         send.payload().copyTo(0, memory, at + Frame.SHORT, length);
         memory.putInt(at + Frame.ID, id);
-        publishMessage(
-                at,
-                flags(send.isTagged(), send.hasData()) | (id < 0 ? 0 : Frame.WANTS_REPLY),
-                send.tag(),
-                send.data(),
-                length);
+        publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), length);
         return true;
     }
 
@@ -162,11 +159,16 @@ final class RequestEncoder {
         return false;
     }
 
-    private void publishMessage(int at, int flags, long tag, long data, int length) {
+    /** Writes a message's tag and data, and returns its flags. It comes first, as the first store starts to fetch the line. */
+    private int address(int at, boolean tagged, long tag, boolean hasData, long data) {
         memory.putLong(at + Frame.TAG, tag);
-        if ((flags & Frame.HAS_DATA) != 0) {
+        if (hasData) {
             memory.putLong(at + Frame.DATA, data);
         }
+        return flags(tagged, hasData);
+    }
+
+    private void publishMessage(int flags, int length) {
         ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
         eager++;
         messageBytes += length;

@@ -5,6 +5,7 @@ import java.util.List;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.memory.Atomic;
 
 /**
@@ -24,7 +25,7 @@ import org.fabric.util.memory.Atomic;
  * </pre>
  */
 public final class Frame {
-    public static final int LINE = 64;
+    public static final int LINE = InOrderDelivery.STRIDE;
 
     public static final int TAG = 8;
     public static final int KEY = 8;
@@ -99,6 +100,11 @@ public final class Frame {
 
     public static long header(long position, int type, int flags, int length) {
         return (long) mark(position) << 32 | (long) length << 16 | flags << 8 | type;
+    }
+
+    /** Returns the header that the same frame would have one line further on in its lap. */
+    public static long nextLine(long header) {
+        return header + (1L << 32);
     }
 
     public static int markOf(long header) {

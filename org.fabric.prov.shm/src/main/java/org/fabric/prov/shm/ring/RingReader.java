@@ -1,8 +1,6 @@
 package org.fabric.prov.shm.ring;
 
-import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.memory.Bytes;
 
 /**
@@ -12,6 +10,7 @@ import org.fabric.util.memory.Bytes;
 public final class RingReader {
     private final ByteBuffer memory;
     private final int start;
+    private final int end;
     private final int capacity;
     private final int consumedAt;
     private final Doorbell doorbell;
@@ -25,6 +24,7 @@ public final class RingReader {
         this.memory = memory;
         this.doorbell = doorbell;
         start = ring.start();
+        end = ring.end();
         capacity = ring.capacity();
         consumedAt = ring.consumedAt();
         at = start;
@@ -47,7 +47,7 @@ public final class RingReader {
         }
         header = word;
         int length = Frame.lengthOf(word);
-        if (length < Frame.SHORT || length > start + capacity - at) {
+        if (length < Frame.SHORT || length > end - at) {
             throw Violations.of("an impossible frame length", length);
         }
         ready = Frame.typeOf(word) != Frame.PADDING;
@@ -55,7 +55,7 @@ public final class RingReader {
     }
 
     private boolean skipPadding() {
-        Violations.unless(at > start && at + length() == start + capacity, "misplaced padding", length());
+        Violations.unless(at > start && at + length() == end, "misplaced padding", length());
         consume();
         return look();
     }
@@ -65,43 +65,24 @@ public final class RingReader {
         advance(Frame.span(length()));
     }
 
-    /**
-     * Describes the plain messages of one line each that are ready from here on, in this lap, and returns their number.
-     * A frame of another kind ends them, and is left for {@link #next} to check.
-     */
-    public int readSmallMessages(MessageBatch batch) {
-        ByteBuffer ring = memory;
-        int first = at;
-        int limit = Math.min(MessageBatch.CAPACITY, (start + capacity - first) / Frame.LINE);
-        int count = 0;
-        // This loop is short and its addresses depend on no load, so the processor fetches many lines at once.
-        while (count < limit
-                && Frame.markOf(ring.getLong(first + count * Frame.LINE))
-                        == Frame.mark(position + (long) count * Frame.LINE)) {
-            count++;
-        }
-        VarHandle.acquireFence();
-        for (int i = 0; i < count; i++) {
-            int frame = first + i * Frame.LINE;
-            long word = ring.getLong(frame);
-            // The loads above were not ordered, so one may have seen payload of the lap before that looked like a mark.
-            if (!Frame.isSmallMessage(word) || Frame.markOf(word) != Frame.mark(position + (long) i * Frame.LINE)) {
-                return i;
-            }
-            boolean tagged = (Frame.flagsOf(word) & Frame.TAGGED) != 0;
-            batch.set(
-                    i,
-                    tagged,
-                    ring.getLong(frame + Frame.TAG),
-                    frame + Frame.SHORT,
-                    Frame.lengthOf(word) - Frame.SHORT);
-        }
-        return count;
+    /** Gives back the room of the ready frame and those behind it, all of one line each. */
+    public void consumeLines(int count) {
+        advance(count * Frame.LINE);
     }
 
-    /** Gives back the room of the first messages that {@link #readSmallMessages} has described. */
-    public void consumeSmallMessages(int count) {
-        advance(count * Frame.LINE);
+    /**
+     * Returns how many frames in a row, from the ready one on and in this lap, are ready and have its type, flags and length.
+     * It must have one line. No address here depends on a load, so the processor fetches many lines at once.
+     */
+    public int countAlike(int limit) {
+        int stop = Math.min(at + limit * Frame.LINE, end);
+        int line = at + Frame.LINE;
+        long expected = Frame.nextLine(header);
+        while (line != stop && (long) Bytes.LONG.getAcquire(memory, line) == expected) {
+            line += Frame.LINE;
+            expected = Frame.nextLine(expected);
+        }
+        return (line - at) / Frame.LINE;
     }
 
     private void advance(int bytes) {

@@ -15,6 +15,7 @@ public final class RingWriter {
     private final int capacity;
     private final int consumedAt;
     private long position;
+    private int at;
 
     /** The reader's last known progress. It is read again only when it does not suffice, as that is a cache miss. */
     private long consumed;
@@ -30,11 +31,12 @@ public final class RingWriter {
         start = ring.start();
         capacity = ring.capacity();
         consumedAt = ring.consumedAt();
+        at = start;
     }
 
     /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It reserves nothing. */
     public int claim(int length) {
-        return position + length <= clearUntil || makeRoom(length) ? start + offset(position) : FULL;
+        return position + length <= clearUntil || makeRoom(length) ? at : FULL;
     }
 
     private boolean makeRoom(int length) {
@@ -65,8 +67,9 @@ public final class RingWriter {
         if (length > Frame.LINE) {
             dirtyUntil = next + capacity;
         }
-        Bytes.LONG.setRelease(memory, start + offset(position), Frame.header(position, type, flags, length));
+        Bytes.LONG.setRelease(memory, at, Frame.header(position, type, flags, length));
         position = next;
+        at = start + offset(next);
         if (type == Frame.MESSAGE && length <= Frame.LINE && (next & (GROUP - 1)) == 0) {
             requestGroup();
         }
@@ -79,9 +82,8 @@ public final class RingWriter {
      */
     private void requestGroup() {
         if (position + GROUP <= clearUntil) {
-            int first = start + offset(position);
             for (int line = 0; line < GROUP; line += Frame.LINE) {
-                memory.putLong(first + line + Frame.TAG, 0);
+                memory.putLong(at + line + Frame.TAG, 0);
             }
         }
     }

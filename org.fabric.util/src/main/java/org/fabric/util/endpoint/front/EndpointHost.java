@@ -19,7 +19,7 @@ import org.fabric.util.endpoint.Admission;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
-import org.fabric.util.endpoint.MessageBatch;
+import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.PartingLink;
 import org.fabric.util.endpoint.PeerPolicy;
@@ -138,11 +138,8 @@ public final class EndpointHost extends TransportHost {
     }
 
     @Override
-    public int deliverInOrder(Source source, MessageBatch batch, int count, ByteBuffer bytes) {
-        SourceState sender = (SourceState) source;
-        return sender.hasTickets()
-                ? resumptions.deliverInOrder(sender, batch, count, bytes)
-                : inbox.deliverInOrder(sender, batch, count, bytes);
+    public InOrderDelivery inOrderDelivery(Source source) {
+        return inbox.inOrderDelivery((SourceState) source);
     }
 
     @Override

@@ -12,7 +12,6 @@ import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
-import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.operation.PendingOperation;
@@ -42,13 +41,6 @@ public final class Resumptions {
                     || last;
         }
         return inbox.deliver(source, envelope, bytes, index, last) && arrived(source, envelope);
-    }
-
-    /** Stands before {@link Inbox#deliverInOrder} for such a source. Until the cut, nothing is resumed or salvaged. */
-    public int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
-        int taken = source.hasLeftPeerPath() ? 0 : inbox.deliverInOrder(source, batch, count, bytes);
-        source.countSmallArrivals(taken);
-        return taken;
     }
 
     /** Stands before {@link Inbox#announce} for such a source. */

@@ -6,7 +6,7 @@ import java.util.function.ObjLongConsumer;
 import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
-import org.fabric.util.endpoint.MessageBatch;
+import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.TransportHost;
@@ -53,12 +53,25 @@ public final class Inbox {
     }
 
     public boolean deliver(SourceState source, Envelope envelope, ByteBuffer bytes, int at, boolean force) {
-        return (revocable.isEmpty() && posted.deliverInOrder(source, envelope, bytes, at))
-                || deliverOtherwise(source, envelope, bytes, at, force);
+        if (source.isEvicted()) {
+            return true;
+        }
+        if (!posted.isEmpty()) {
+            if (revocable.isEmpty() && posted.deliver(source, envelope, bytes, at)) {
+                return true;
+            }
+            if (!force && isHeldBack(source, envelope)) {
+                return false;
+            }
+            if (matcher.deliver(source, envelope, bytes, at)) {
+                return true;
+            }
+        }
+        return keep(source, envelope, bytes, at, force);
     }
 
-    public int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
-        return revocable.isEmpty() ? posted.deliverInOrder(source, batch, count, bytes) : 0;
+    public InOrderDelivery inOrderDelivery(SourceState source) {
+        return new RingDelivery(source, posted, pending, revocable);
     }
 
     public boolean announce(SourceState source, Envelope envelope, Rendezvous rendezvous, boolean force) {
@@ -170,29 +183,26 @@ public final class Inbox {
         sink.accept("prefetched.bytes", prefetcher.heldBytes());
     }
 
-    /** Takes a message that is out of order, unexpected or too long, or whose receive needs more than a copy. */
-    private boolean deliverOtherwise(SourceState source, Envelope envelope, ByteBuffer bytes, int at, boolean force) {
-        if (source.isEvicted()) {
-            return true;
-        }
-        if (!force && isHeldBack(source, envelope)) {
+    /** Keeps a message that no receive accepts, if it may wait. */
+    private boolean keep(SourceState source, Envelope envelope, ByteBuffer bytes, int at, boolean force) {
+        if (unexpected.hasRoom(source, (int) envelope.length())) {
+            unexpected.addWithinLimit(source, envelope, bytes, at);
+        } else if (force || mayPassLimit(source, envelope)) {
+            unexpected.add(source, envelope, bytes, at);
+        } else {
             return false;
         }
-        if ((revocable.isEmpty() && posted.deliverOutOfOrder(source, envelope, bytes, at))
-                || matcher.deliver(source, envelope, bytes, at)) {
-            return true;
-        }
-        if (!force && !mayWait(source, envelope, (int) envelope.length())) {
-            return false;
-        }
-        unexpected.add(source, envelope, bytes, at);
         reclaimer.messageWaits();
         return true;
     }
 
-    /** A message that would get a stalled sender's receive passes the limit, or a full pool would starve its sender. */
     private boolean mayWait(SourceState source, Envelope envelope, int length) {
-        return unexpected.hasRoom(source, length) || (reclaimer.wouldServe(source, envelope) && pool.canOverdraw());
+        return unexpected.hasRoom(source, length) || mayPassLimit(source, envelope);
+    }
+
+    /** A message that would get a stalled sender's receive passes the limit, or a full pool would starve its sender. */
+    private boolean mayPassLimit(SourceState source, Envelope envelope) {
+        return reclaimer.wouldServe(source, envelope) && pool.canOverdraw();
     }
 
     /** A multi-receive makes completions that no call has made room for. */

@@ -3,7 +3,6 @@ package org.fabric.util.endpoint.receive;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Envelope;
-import org.fabric.util.endpoint.MessageBatch;
 import org.fabric.util.endpoint.operation.OperationIndex;
 import org.fabric.util.endpoint.operation.PendingOperation;
 import org.fabric.util.endpoint.source.SourceState;
@@ -21,15 +20,18 @@ import org.jspecify.annotations.Nullable;
  * A plain receive starts in the ring, and a message that arrives in order takes the ring's first: no hashing, and no
  * operation. A receive spills into a table when a message passes it over. It becomes an operation when anything must find
  * it by another key, or when one that is not plain is posted behind it. Each takes each step once at most, so matching takes
- * constant time.
+ * constant time. While messages come out of order, new receives go straight to the tables of slots.
  *
- * <p>One cancel could thus have to turn any number of slots into operations. So receives stay slots outside the ring only
- * after many have been matched with no such call.
+ * <p>One cancel could have to turn any number of slots into operations. So the ring is short and the tables of
+ * slots are unused, until many messages have needed a table with no such call in between.
  */
 final class PostedReceives implements OperationIndex.Deferred {
+    private static final int IN_ORDER_STREAK = 16;
+    private static final int SHORT_RING = 1024;
     private static final int MATCHES_BEFORE_SLOTS = 2048;
 
-    private final ReceiveRing ring = new ReceiveRing();
+    final ReceiveRing ring = new ReceiveRing();
+
     private final SlotTable slots = new SlotTable();
     private final ReceiveTable<Receive> untagged = new ReceiveTable<>();
     private final ReceiveTable<Receive> tagged = new ReceiveTable<>();
@@ -42,17 +44,31 @@ final class PostedReceives implements OperationIndex.Deferred {
     /** The messages that have needed a table since all slots were last turned into operations. */
     private long matches;
 
+    /** Whether new receives skip the ring, which is then empty: from a message that passes one over, to a streak in order. */
+    private boolean skipsRing;
+
+    // How many matches in a row have taken slots of the tables in the order of posting, and which would be the next.
+    private int inOrder;
+    private long nextInOrder;
+
     PostedReceives(PendingReceives pending, OperationIndex index) {
         this.pending = pending;
         this.index = index;
     }
 
-    /** Returns a slot behind all others, for the caller to fill. */
-    ReceiveSlot append() {
-        if (!deferred || ring.isFull()) {
+    /** Returns a free slot, for the caller to fill and then to {@link #post}. */
+    ReceiveSlot freeSlot() {
+        if (!deferred || isRingFull()) {
             prepareRing();
         }
-        return ring.append();
+        return skipsRing ? slots.takeFree() : ring.append();
+    }
+
+    /** Puts the slot behind all others. */
+    void post(ReceiveSlot slot) {
+        if (skipsRing) {
+            slots.post((SlotTable.Slot) slot, pending.nextSequence());
+        }
     }
 
     /** Posts an operation behind all others. */
@@ -61,63 +77,33 @@ final class PostedReceives implements OperationIndex.Deferred {
         receive.postIn(table(receive.isTagged()));
     }
 
-    /** Completes the ring's first receive, if that is the one for a message and has room for it. */
-    boolean deliverInOrder(SourceState source, Envelope message, ByteBuffer bytes, int at) {
-        if (ring.isEmpty()) {
-            return false;
-        }
-        ReceiveSlot slot = ring.get(0);
-        if (!slot.accepts(source, message.isTagged(), message.tag())
-                || isInAnyTable(source, message.isTagged(), message.tag())
-                || !complete(slot, source, message, bytes, at)) {
-            return false;
-        }
-        slot.clear();
-        ring.removeFirst(1);
-        return true;
+    boolean isEmpty() {
+        return ring.isEmpty() && !anyInTables();
     }
 
-    /** Does the same for one message of a batch after another, and returns how many it has completed. */
-    int deliverInOrder(SourceState source, MessageBatch batch, int count, ByteBuffer bytes) {
-        boolean anyOlder = !tagged.isEmpty() || !untagged.isEmpty() || !slots.isEmpty();
-        int limit = Math.min(count, ring.size());
-        int done = 0;
-        long total = 0;
-        for (; done < limit; done++) {
-            ReceiveSlot slot = ring.get(done);
-            long tag = batch.tag(done);
-            int length = batch.length(done);
-            if (!slot.accepts(source, batch.isTagged(done), tag)
-                    || length > slot.length
-                    || (anyOlder && isInAnyTable(source, slot.tagged, tag))
-                    || !slot.fill(bytes, batch.index(done), length)) {
-                break;
-            }
-            pending.report(slot, source, tag, false, 0, length);
-            slot.clear();
-            total += length;
+    /** Completes the oldest receive that accepts a message, if that is still a slot and has room for it. */
+    boolean deliver(SourceState source, Envelope message, ByteBuffer bytes, int at) {
+        if (findInTable(source, message.isTagged(), message.tag()) != null) {
+            matches++;
+            return false;
         }
-        ring.removeFirst(done);
-        pending.slotsCompleted(done, total);
-        return done;
-    }
-
-    /** Completes a receive of the tables of slots, if that is the one for a message and has room for it. */
-    boolean deliverOutOfOrder(SourceState source, Envelope message, ByteBuffer bytes, int at) {
-        matches++;
         SlotTable.Slot slot = slots.find(source, message.isTagged(), message.tag());
-        if (slot == null
-                || findInTable(source, message.isTagged(), message.tag()) != null
-                || !complete(slot, source, message, bytes, at)) {
-            return false;
-        }
-        slots.remove(slot);
-        return true;
+        return slot == null
+                ? deliverToRing(source, message, bytes, at)
+                : deliverToTable(slot, source, message, bytes, at);
     }
 
     /** Returns whether any receive accepts a message. */
     boolean accept(SourceState source, boolean isTagged, long tag) {
         return isInAnyTable(source, isTagged, tag) || passOver(source, isTagged, tag);
+    }
+
+    boolean anyInTables() {
+        return !tagged.isEmpty() || !untagged.isEmpty() || !slots.isEmpty();
+    }
+
+    boolean isInAnyTable(SourceState source, boolean isTagged, long tag) {
+        return slots.find(source, isTagged, tag) != null || findInTable(source, isTagged, tag) != null;
     }
 
     /** Returns the oldest receive for a message if that is an operation, and leaves it posted. */
@@ -163,8 +149,34 @@ final class PostedReceives implements OperationIndex.Deferred {
         return ((Receive) operation).isPosted();
     }
 
-    private boolean isInAnyTable(SourceState source, boolean isTagged, long tag) {
-        return slots.find(source, isTagged, tag) != null || findInTable(source, isTagged, tag) != null;
+    private boolean deliverToRing(SourceState source, Envelope message, ByteBuffer bytes, int at) {
+        int waiting = ring.size();
+        if (!passOver(source, message.isTagged(), message.tag())
+                || !complete(ring.first(), source, message, bytes, at)) {
+            return false;
+        }
+        boolean passedOver = ring.size() < waiting;
+        ring.first().clear();
+        ring.removeFirst(1);
+        if (passedOver && allowsManySlots()) {
+            spillRing();
+            skipsRing = true;
+            inOrder = 0;
+        }
+        return true;
+    }
+
+    private boolean deliverToTable(
+            SlotTable.Slot slot, SourceState source, Envelope message, ByteBuffer bytes, int at) {
+        matches++;
+        if (!complete(slot, source, message, bytes, at)) {
+            return false;
+        }
+        inOrder = slot.sequence == nextInOrder ? inOrder + 1 : 0;
+        nextInOrder = slot.sequence + 1;
+        skipsRing &= inOrder < IN_ORDER_STREAK;
+        slots.remove(slot);
+        return true;
     }
 
     private boolean complete(ReceiveSlot slot, SourceState source, Envelope message, ByteBuffer bytes, int at) {
@@ -178,14 +190,22 @@ final class PostedReceives implements OperationIndex.Deferred {
 
     /** Spills the receives ahead of the first that accepts a message, and returns whether there is one. */
     private boolean passOver(SourceState source, boolean isTagged, long tag) {
-        while (!ring.isEmpty() && !ring.get(0).accepts(source, isTagged, tag)) {
+        while (!ring.isEmpty() && !ring.first().accepts(source, isTagged, tag)) {
             spillFirst();
         }
         return !ring.isEmpty();
     }
 
+    private boolean isRingFull() {
+        return ring.size() >= SHORT_RING && !allowsManySlots();
+    }
+
+    private boolean allowsManySlots() {
+        return matches >= MATCHES_BEFORE_SLOTS;
+    }
+
     private void prepareRing() {
-        if (ring.isFull()) {
+        if (isRingFull()) {
             spillFirst();
         }
         if (!deferred) {
@@ -196,17 +216,24 @@ final class PostedReceives implements OperationIndex.Deferred {
 
     private void spillAll() {
         matches = 0;
+        skipsRing = false;
         if (!slots.isEmpty()) {
             slots.inOrder().forEach(slot -> take(slot).postIn(table(slot.tagged)));
         }
+        spillRing();
+    }
+
+    private void spillRing() {
         while (!ring.isEmpty()) {
             spillFirst();
         }
     }
 
     private void spillFirst() {
-        if (matches >= MATCHES_BEFORE_SLOTS) {
-            slots.add(ring.get(0), pending.nextSequence());
+        if (allowsManySlots()) {
+            SlotTable.Slot slot = slots.takeFree();
+            ring.first().moveTo(slot);
+            slots.post(slot, pending.nextSequence());
             ring.removeFirst(1);
         } else {
             Receive receive = takeFirst();
@@ -222,7 +249,7 @@ final class PostedReceives implements OperationIndex.Deferred {
     }
 
     private Receive takeFirst() {
-        ReceiveSlot slot = ring.get(0);
+        ReceiveSlot slot = ring.first();
         Receive receive = pending.materialize(slot);
         slot.clear();
         ring.removeFirst(1);

@@ -4,23 +4,25 @@ import java.util.Arrays;
 
 /** The youngest plain receives, in the order in which they were posted. */
 final class ReceiveRing {
-    /** It bounds the work of moving them all to a table, which a cancel does. */
-    private static final int MAX_LENGTH = 1024;
+    /** A longer array is dropped once it is empty, so that a burst leaves no memory behind. */
+    private static final int KEPT_LENGTH = 1 << 14;
 
     private ReceiveSlot[] slots = {new ReceiveSlot()};
+
+    // These count up, and wrap around.
     private int head;
-    private int size;
+    private int tail;
 
     boolean isEmpty() {
-        return size == 0;
-    }
-
-    boolean isFull() {
-        return size == MAX_LENGTH;
+        return head == tail;
     }
 
     int size() {
-        return size;
+        return tail - head;
+    }
+
+    ReceiveSlot first() {
+        return slots[head & (slots.length - 1)];
     }
 
     /** Returns the receive at a position, counted from the oldest. */
@@ -31,21 +33,25 @@ final class ReceiveRing {
     /** Frees the oldest slots, which the caller has cleared. */
     void removeFirst(int count) {
         head += count;
-        size -= count;
+        if (isEmpty() && slots.length > KEPT_LENGTH) {
+            slots = new ReceiveSlot[] {new ReceiveSlot()};
+        }
     }
 
-    /** Returns a new last slot, for the caller to fill. The ring must not be full. */
+    /** Returns a new last slot, for the caller to fill. */
     ReceiveSlot append() {
-        if (size == slots.length) {
+        if (size() == slots.length) {
             grow();
         }
-        return slots[(head + size++) & (slots.length - 1)];
+        return slots[tail++ & (slots.length - 1)];
     }
 
     private void grow() {
+        int size = size();
         ReceiveSlot[] larger = new ReceiveSlot[2 * size];
         Arrays.setAll(larger, i -> i < size ? slots[(head + i) & (size - 1)] : new ReceiveSlot());
         slots = larger;
         head = 0;
+        tail = size;
     }
 }

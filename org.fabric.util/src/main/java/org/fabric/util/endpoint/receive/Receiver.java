@@ -81,13 +81,15 @@ public final class Receiver {
         SourceState source = sourceOf(peer);
         if (!multi && isPlain(memory, source)) {
             UnexpectedMessage message = unexpected.isEmpty() ? null : unexpected.find(tagged, source, tag, ignore);
-            ReceiveSlot slot = message == null ? posted.append() : momentary;
+            ReceiveSlot slot = message == null ? posted.freeSlot() : momentary;
             slot.setPattern(peer, source, tagged, tag, ignore);
             slot.setMemory(memory, offset, length);
             slot.context = context;
             slot.reported = isReported(flags);
             pending.slotFilled(slot);
-            if (message != null) {
+            if (message == null) {
+                posted.post(slot);
+            } else {
                 takeUnexpected(message, slot);
             }
             return true;

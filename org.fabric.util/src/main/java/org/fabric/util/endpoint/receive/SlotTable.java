@@ -34,15 +34,19 @@ final class SlotTable {
         return size == 0;
     }
 
-    /** Takes over the receive in a slot of the ring, behind all others. */
-    void add(ReceiveSlot receive, long sequence) {
+    /** Returns a slot for the caller to fill and then to {@link #post}. */
+    Slot takeFree() {
         Slot slot = free;
         if (slot == null) {
             slot = new Slot();
             all.add(slot);
         }
         free = slot.nextFree;
-        receive.moveTo(slot);
+        return slot;
+    }
+
+    /** Adds a receive behind all others. */
+    void post(Slot slot, long sequence) {
         slot.sequence = sequence;
         table(slot.tagged).post(slot.entry, slot.source, slot.tag, slot.ignore);
         size++;

@@ -35,6 +35,9 @@ final class UnexpectedMessage extends MessageTable.Message implements Rendezvous
     /** Its place in the {@link Prefetcher}'s list, which it leaves together with its rendezvous. */
     IntrusiveList.@Nullable Node<UnexpectedMessage> prefetchNode;
 
+    @Nullable
+    UnexpectedMessage nextSpare;
+
     UnexpectedMessage(int capacity) {
         bytes = ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
     }

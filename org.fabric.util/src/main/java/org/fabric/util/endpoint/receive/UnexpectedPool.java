@@ -1,10 +1,8 @@
 package org.fabric.util.endpoint.receive;
 
-import java.util.ArrayDeque;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ObjLongConsumer;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The memory of waiting messages: capped, and reused by size so that a steady flow allocates nothing. */
 final class UnexpectedPool {
@@ -24,9 +22,9 @@ final class UnexpectedPool {
     /** Many endpoints, each under its limit, must not fill the heap together. */
     private final long processLimit;
 
-    private final List<ArrayDeque<UnexpectedMessage>> spares = Stream.generate(ArrayDeque<UnexpectedMessage>::new)
-            .limit(Integer.SIZE)
-            .toList();
+    /** For each size, a stack that is linked through its messages. */
+    private final @Nullable UnexpectedMessage[] spares = new UnexpectedMessage[Integer.SIZE];
+
     private long spareBytes;
     private long usedBytes;
     private long count;
@@ -76,13 +74,13 @@ final class UnexpectedPool {
 
     UnexpectedMessage take(int length) {
         int bits = bits(length);
-        UnexpectedMessage message = spares.get(bits).pollLast();
+        UnexpectedMessage message = spares[bits];
         if (message == null) {
             message = new UnexpectedMessage(1 << bits);
             PROCESS_BYTES.addAndGet(cost(message));
             evictSpares(limit - usedBytes - cost(message));
         } else {
-            spareBytes -= cost(message);
+            removeSpare(bits, message);
         }
         usedBytes += cost(message);
         count++;
@@ -98,7 +96,9 @@ final class UnexpectedPool {
         message.claimed = false;
         if (spareBytes < Math.min(MAX_SPARE_BYTES, limit - usedBytes) && PROCESS_BYTES.get() < processLimit / 2) {
             spareBytes += cost(message);
-            spares.get(bits(message.bytes.capacity())).addLast(message);
+            int bits = bits(message.bytes.capacity());
+            message.nextSpare = spares[bits];
+            spares[bits] = message;
         } else {
             PROCESS_BYTES.addAndGet(-cost(message));
         }
@@ -106,12 +106,10 @@ final class UnexpectedPool {
 
     /** Drops spares until they hold at most this much, since they count against the cap too. */
     void evictSpares(long keep) {
-        for (int bits = MIN_BITS; bits < spares.size() && spareBytes > keep; bits++) {
-            ArrayDeque<UnexpectedMessage> sized = spares.get(bits);
-            while (spareBytes > keep && !sized.isEmpty()) {
-                long freed = cost(sized.removeLast());
-                spareBytes -= freed;
-                PROCESS_BYTES.addAndGet(-freed);
+        for (int bits = MIN_BITS; bits < spares.length && spareBytes > keep; bits++) {
+            for (UnexpectedMessage spare = spares[bits]; spare != null && spareBytes > keep; spare = spares[bits]) {
+                removeSpare(bits, spare);
+                PROCESS_BYTES.addAndGet(-cost(spare));
             }
         }
     }
@@ -125,6 +123,12 @@ final class UnexpectedPool {
     long limitNow() {
         long others = PROCESS_BYTES.get() - spareBytes - usedBytes;
         return Math.max(limit / 32, Math.min(limit, processLimit - others));
+    }
+
+    private void removeSpare(int bits, UnexpectedMessage top) {
+        spares[bits] = top.nextSpare;
+        top.nextSpare = null;
+        spareBytes -= cost(top);
     }
 
     private static int bits(int length) {

@@ -54,9 +54,14 @@ final class UnexpectedQueue {
         if (overflow.has(source) || !pool.canOverdraw()) {
             overflow.add(source, envelope, bytes, index);
         } else {
-            int length = (int) envelope.length();
-            Bytes.copy(bytes, index, hold(source, envelope, length).bytes, 0, length);
+            addWithinLimit(source, envelope, bytes, index);
         }
+    }
+
+    /** Keeps a whole message for which there {@linkplain #hasRoom is room}. */
+    void addWithinLimit(SourceState source, Envelope envelope, ByteBuffer bytes, int index) {
+        int length = (int) envelope.length();
+        Bytes.copy(bytes, index, hold(source, envelope, length).bytes, 0, length);
     }
 
     /** Keeps an announced message, whatever the limits. */

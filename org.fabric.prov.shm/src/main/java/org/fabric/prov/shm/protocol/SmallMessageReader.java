@@ -1,0 +1,71 @@
+package org.fabric.prov.shm.protocol;
+
+import java.nio.ByteBuffer;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingReader;
+import org.fabric.util.endpoint.InOrderDelivery;
+
+/** Takes messages of one line each from a ring to the receives that wait for them. */
+final class SmallMessageReader {
+    /** The most messages in a run. With more, the last handler of a burst runs later, and the rate falls on far cores. */
+    private static final int MAX_RUN = 16;
+
+    private final ByteBuffer memory;
+    private final RingReader ring;
+    private final InOrderDelivery receives;
+    private long messages;
+    private long bytes;
+
+    SmallMessageReader(ByteBuffer memory, RingReader ring, InOrderDelivery receives) {
+        this.memory = memory;
+        this.ring = ring;
+        this.receives = receives;
+    }
+
+    /**
+     * Starts at the ring's ready frame, and returns how many it has taken. It stops at a frame of another kind, and at a
+     * message that is unexpected or out of order.
+     */
+    int read(int limit) {
+        int wanted = Math.min(limit, MAX_RUN);
+        int count = 0;
+        int taken;
+        do {
+            taken = readRun(wanted - count);
+            count += taken;
+        } while (taken > 0 && count < wanted && ring.next());
+        return count;
+    }
+
+    private int readRun(int limit) {
+        long header = ring.header();
+        if (!Frame.isSmallMessage(header) || !receives.isOpen()) {
+            return 0;
+        }
+        boolean tagged = (Frame.flagsOf(header) & Frame.TAGGED) != 0;
+        int length = Frame.lengthOf(header) - Frame.SHORT;
+        int at = ring.at();
+        int alike = limit == 1 ? 1 : ring.countAlike(limit);
+        int taken;
+        if (alike == 1) {
+            long tag = tagged ? memory.getLong(at + Frame.TAG) : 0;
+            taken = receives.deliver(tagged, tag, memory, at + Frame.SHORT, length) ? 1 : 0;
+        } else {
+            taken = receives.deliverRun(tagged, memory, at + Frame.TAG, at + Frame.SHORT, length, alike);
+        }
+        if (taken > 0) {
+            messages += taken;
+            bytes += (long) taken * length;
+            ring.consumeLines(taken);
+        }
+        return taken;
+    }
+
+    long messages() {
+        return messages;
+    }
+
+    long bytes() {
+        return bytes;
+    }
+}
