@@ -18,11 +18,15 @@ public final class Spark {
 
     private Spark() {}
 
-    /** One fetch of the shuffle: the bytes from the other executor, and for how long tasks waited for them. */
-    public record Fetch(long remoteBytes, long waitMillis) {}
+    /** One fetch of the shuffle: the bytes from the other executor, the tasks' wait for them, and the stage's time. */
+    public record Fetch(long remoteBytes, long waitMillis, long stageMillis) {}
+
+    /** A shuffle in which each partition sends one block to each. */
+    public record Shape(int partitions, int blockBytes) {}
 
     /** Runs the job in a folder, with the flag unless that is empty. */
-    public static List<Fetch> shuffle(Path folder, String flag, int fetches) throws IOException, InterruptedException {
+    public static List<Fetch> shuffle(Path folder, String flag, Shape shape, int fetches)
+            throws IOException, InterruptedException {
         Path home = Files.createTempDirectory(folder, "spark");
         Files.createFile(home.resolve("RELEASE"));
         Files.createSymbolicLink(home.resolve("jars"), TARGET.resolve("home/jars"));
@@ -34,6 +38,7 @@ public final class Spark {
                 "-Dspark.local.dir=" + home,
                 "-Dspark.ui.enabled=false",
                 "-Dspark.shuffle.compress=false",
+                "-Dspark.serializer=org.apache.spark.serializer.KryoSerializer",
                 "-Dspark.scheduler.minRegisteredResourcesRatio=1",
                 "-Dspark.cores.max=2",
                 "-Dspark.shuffle.readHostLocalDisk=false"));
@@ -42,7 +47,8 @@ public final class Spark {
         if (!flag.isEmpty()) {
             command.addAll(List.of(flag, "-Dspark.executor.extraJavaOptions=" + flag, "-Dspark.io.mode.default=NIO"));
         }
-        command.addAll(List.of("org.fabric.itest.spark.Shuffle", String.valueOf(fetches)));
+        command.add("org.fabric.itest.spark.Shuffle");
+        Stream.of(shape.partitions, shape.blockBytes, fetches).forEach(number -> command.add(number.toString()));
         Path log = home.resolve("log");
         ProcessBuilder builder =
                 new ProcessBuilder(command).directory(home.toFile()).redirectError(log.toFile());
@@ -59,7 +65,7 @@ public final class Spark {
         return Files.readAllLines(home.resolve("out")).stream()
                 .filter(line -> line.startsWith("fetched "))
                 .map(line -> line.split(" "))
-                .map(words -> new Fetch(Long.parseLong(words[1]), Long.parseLong(words[2])))
+                .map(words -> new Fetch(Long.parseLong(words[1]), Long.parseLong(words[2]), Long.parseLong(words[3])))
                 .toList();
     }
 }

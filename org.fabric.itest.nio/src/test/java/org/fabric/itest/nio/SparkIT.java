@@ -14,7 +14,7 @@ class SparkIT {
     void shuffleGoesOverShm(@TempDir Path folder) throws Exception {
         Agent.requireProfile();
         Path report = folder.resolve("report");
-        long remoteBytes = Spark.shuffle(folder, Agent.reportingTo(report), 2).stream()
+        long remoteBytes = Spark.shuffle(folder, Agent.reportingTo(report), new Spark.Shape(4, 4 << 20), 2).stream()
                 .mapToLong(Spark.Fetch::remoteBytes)
                 .sum();
         long carried = Agent.total(report, "fabric.received");

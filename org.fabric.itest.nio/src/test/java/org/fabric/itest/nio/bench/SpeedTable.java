@@ -1,7 +1,10 @@
 package org.fabric.itest.nio.bench;
 
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 import org.fabric.itest.nio.Agent;
 import org.fabric.itest.nio.Spark;
@@ -14,7 +17,8 @@ import org.fabric.itest.support.ChildJvm;
 public final class SpeedTable {
     private static final int TURNS = 7;
     private static final int TURN_MILLIS = 150;
-    private static final int SPARK_FETCHES = 12;
+    private static final int SPARK_TURNS = 3;
+    private static final int SPARK_FETCHES = 60;
 
     private final ChildJvm plainClient = start();
     private final ChildJvm plainServer = start();
@@ -70,7 +74,10 @@ public final class SpeedTable {
                         rates(new Run(plainClient, plainServer, "grpc"), new Run(client, server, "grpc"), 0, 100);
                 row("gRPC unary, calls/s", rates[0], rates[1]);
             }
-            case "spark" -> row("Spark shuffle, wait for a fetch, ms", fetchMillis(""), fetchMillis(Agent.FLAG));
+            case "spark" -> {
+                fetchTimes("Spark, 4,096 blocks of 4 KiB", new Spark.Shape(64, 4 << 10));
+                fetchTimes("Spark, 16 blocks of 32 MiB", new Spark.Shape(4, 32 << 20));
+            }
             default -> throw new IllegalArgumentException("there is no group " + group);
         }
     }
@@ -90,10 +97,25 @@ public final class SpeedTable {
         return new double[] {median(DoubleStream.of(rates[0])), median(DoubleStream.of(rates[1]))};
     }
 
-    private static double fetchMillis(String flag) throws Exception {
+    private static void fetchTimes(String title, Spark.Shape shape) throws Exception {
+        List<Spark.Fetch> without = new ArrayList<>();
+        List<Spark.Fetch> with = new ArrayList<>();
+        for (int turn = 0; turn < SPARK_TURNS; turn++) {
+            without.addAll(warmFetches("", shape));
+            with.addAll(warmFetches(Agent.FLAG, shape));
+        }
+        row(title + ": wait, ms", median(without, Spark.Fetch::waitMillis), median(with, Spark.Fetch::waitMillis));
+        row(title + ": stage, ms", median(without, Spark.Fetch::stageMillis), median(with, Spark.Fetch::stageMillis));
+    }
+
+    /** Each job has new JVMs, and the first half of its fetches warms them up. */
+    private static List<Spark.Fetch> warmFetches(String flag, Spark.Shape shape) throws Exception {
         Path folder = Path.of(System.getProperty("fabric.scratch"));
-        return median(
-                Spark.shuffle(folder, flag, SPARK_FETCHES).stream().skip(3).mapToDouble(Spark.Fetch::waitMillis));
+        return Spark.shuffle(folder, flag, shape, SPARK_FETCHES).subList(SPARK_FETCHES / 2, SPARK_FETCHES);
+    }
+
+    private static double median(List<Spark.Fetch> fetches, ToDoubleFunction<Spark.Fetch> figure) {
+        return median(fetches.stream().mapToDouble(figure));
     }
 
     private static double median(DoubleStream values) {
