@@ -92,30 +92,22 @@ final class Traffic implements CompletionHandler {
     }
 
     private void sendRound() {
-        for (int i = 0; i < outgoing.perRound; i++) {
+        int length = last == 0 || outgoing.stamped ? outgoing.size : outgoing.size - 1;
+        for (int left = outgoing.perRound; left > 0; left--) {
             int offset = Flow.offset(sendsPosted);
             outgoing.putStamp(offset, sendsPosted++ | last);
-            while (!(more ? send(offset, i + 1 < outgoing.perRound ? MORE : NO_MORE) : send(offset))) {
+            while (!(inject
+                    ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, length)
+                    : send(offset, length, left))) {
                 progress();
             }
-            if (inject) {
-                sendsDone++;
-            }
         }
+        sendsDone += inject ? outgoing.perRound : 0;
     }
 
-    private boolean send(int offset) {
-        return inject
-                ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, length())
-                : endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length(), null);
-    }
-
-    private boolean send(int offset, TransmitFlags flags) {
-        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length(), flags, 0, null);
-    }
-
-    private int length() {
-        return last == 0 || outgoing.stamped ? outgoing.size : outgoing.size - 1;
+    private boolean send(int offset, int length, int left) {
+        TransmitFlags flags = !more ? TransmitFlags.NONE : left > 1 ? MORE : NO_MORE;
+        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length, flags, 0, null);
     }
 
     /** Called after sending, and so off the critical path. */
@@ -148,13 +140,19 @@ final class Traffic implements CompletionHandler {
             return;
         }
         long sequence = ((Ticket) requireNonNull(completion.context())).sequence;
-        boolean shortened = !incoming.stamped && completion.length() == incoming.size - 1;
-        long stamp = incoming.stamped ? incoming.stamp(Flow.offset(sequence)) : sequence | (shortened ? LAST : 0);
-        if ((stamp & ~LAST) != sequence || (completion.length() != incoming.size && !shortened)) {
-            throw damaged(sequence, stamp & ~LAST, completion.length());
+        long stamp = incoming.stamped ? incoming.stamp(Flow.offset(sequence)) : sequence;
+        if (stamp != sequence || completion.length() != incoming.size) {
+            checkLast(sequence, stamp, completion.length());
         }
-        last |= stamp & LAST;
         receivesDone++;
+    }
+
+    /** A message that is not the usual one must be of the final round. */
+    private void checkLast(long sequence, long stamp, long length) {
+        if ((stamp & ~LAST) != sequence || length != (incoming.stamped ? incoming.size : incoming.size - 1)) {
+            throw damaged(sequence, stamp & ~LAST, length);
+        }
+        last = LAST;
     }
 
     private FabricException damaged(long sequence, long stamp, long length) {

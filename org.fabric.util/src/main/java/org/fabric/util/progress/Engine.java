@@ -51,6 +51,7 @@ public final class Engine extends DomainLock {
     private boolean workedSinceCheck;
     private boolean workedSinceIdle;
     private boolean onlyPolled;
+    private boolean skippedClock;
     private long lastCheckNanos;
     private long lastWorkNanos;
 
@@ -162,14 +163,14 @@ public final class Engine extends DomainLock {
      */
     @Internal
     public void progress(boolean waiting) {
-        boolean wasQuiet = !lastPassWorked;
         caughtUp = false;
         int work = pass();
         if (work == 0 && waiting) {
             work = lookAgain();
         }
-        // A message that ends a quiet spell is the one whose latency shows, so it does not wait for the clock.
-        if (note(work) && wasQuiet && !uncheckedSends) {
+        // Work does not wait for the clock, unless the pass before has left it out too.
+        skippedClock = note(work) && !skippedClock && !uncheckedSends;
+        if (skippedClock) {
             return;
         }
         if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {

@@ -15,11 +15,8 @@ public final class BackPressure {
         this.receiveQueue = receiveQueue;
     }
 
-    /** Returns whether one more operation may be pending. If not, the next one to end eases. */
-    public boolean isBelowLimit(int pending, int limit) {
-        if (pending < limit) {
-            return true;
-        }
+    /** Notes that too many operations are pending, so that the next one to end eases. Returns false, for "no room". */
+    public boolean atLimit() {
         refusedAtLimit = true;
         return false;
     }

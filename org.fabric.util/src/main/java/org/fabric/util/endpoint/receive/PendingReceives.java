@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.stream.Stream;
 import org.fabric.api.Completion;
 import org.fabric.api.Counter;
+import org.fabric.api.Endpoint;
 import org.fabric.api.Peer;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.operation.BackPressure;
@@ -15,6 +16,7 @@ import org.fabric.util.endpoint.operation.OperationPool;
 import org.fabric.util.endpoint.operation.Reporter;
 import org.fabric.util.endpoint.operation.Rights;
 import org.fabric.util.endpoint.source.SourceState;
+import org.fabric.util.queue.CompletionSlot;
 import org.fabric.util.queue.ToolkitCompletionQueue;
 import org.fabric.util.queue.ToolkitCounter;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +26,7 @@ final class PendingReceives {
     private final OperationPool<Receive> pool;
     private final OperationPool<MultiReceive> multiPool;
     private final Reporter reporter;
+    private final Endpoint endpoint;
     private final BackPressure backPressure;
     private final ToolkitCompletionQueue queue;
     private final @Nullable ToolkitCounter counter;
@@ -35,6 +38,7 @@ final class PendingReceives {
 
     PendingReceives(Reporter reporter, Bindings bindings) {
         this.reporter = reporter;
+        endpoint = reporter.endpoint();
         long minimum = bindings.options().minMultiReceive();
         pool = new OperationPool<>(owner -> new Receive(owner, this), reporter, bindings);
         multiPool = new OperationPool<>(owner -> new MultiReceive(owner, this, minimum), reporter, bindings);
@@ -52,7 +56,7 @@ final class PendingReceives {
     }
 
     boolean hasRoom() {
-        return queue.admits() && backPressure.isBelowLimit(count, limit);
+        return queue.admits() && (count < limit || backPressure.atLimit());
     }
 
     boolean isQueueFull() {
@@ -87,11 +91,20 @@ final class PendingReceives {
     /** Gives the receive in a slot its completion, now that its memory holds a message. */
     void report(ReceiveSlot slot, SourceState sender, long tag, boolean hasData, long data, long length) {
         if (slot.reported) {
-            queue.append()
-                    .operation(Completion.Kind.RECEIVE, reporter.endpoint(), peerOf(sender, slot.peer), slot.context)
-                    .sentBy(sender.sender())
-                    .message(slot.tagged, tag, hasData, data)
-                    .range(slot.offset, length);
+            append(slot, peerOf(sender, slot.peer), sender.sender(), length).message(slot.tagged, tag, hasData, data);
+        }
+    }
+
+    /** Reports and clears the ring's first slots, which hold messages of one sender and length, and their tags. */
+    void reportRun(ReceiveRing ring, int messages, SourceState sender, int length) {
+        Peer shown = peerOf(sender, null);
+        Peer from = sender.sender();
+        for (int i = 0; i < messages; i++) {
+            ReceiveSlot slot = ring.get(i);
+            if (slot.reported) {
+                append(slot, shown != null ? shown : slot.peer, from, length).message(slot.tagged, slot.tag, false, 0);
+            }
+            slot.clear();
         }
     }
 
@@ -144,6 +157,13 @@ final class PendingReceives {
                 forgotten.fail(why);
             }
         }
+    }
+
+    private CompletionSlot append(ReceiveSlot slot, @Nullable Peer peer, @Nullable Peer sender, long length) {
+        return queue.append()
+                .operation(Completion.Kind.RECEIVE, endpoint, peer, slot.context)
+                .sentBy(sender)
+                .range(slot.offset, length);
     }
 
     private Receive start(Receive receive, Receive.Origin origin, boolean reported, @Nullable Object context) {

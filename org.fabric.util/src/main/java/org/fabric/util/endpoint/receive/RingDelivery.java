@@ -32,7 +32,8 @@ final class RingDelivery extends InOrderDelivery {
         if (!fill(slot, posted.anyInTables(), tagged, tag, bytes, index, length)) {
             return false;
         }
-        complete(slot, length);
+        pending.report(slot, source, tag, false, 0, length);
+        slot.clear();
         end(1, length);
         return true;
     }
@@ -42,7 +43,7 @@ final class RingDelivery extends InOrderDelivery {
     public int deliverRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count) {
         int filled = fillRun(tagged, bytes, tagIndex, index, length, Math.min(count, ring.size()));
         if (filled > 0) {
-            completeRun(filled, length);
+            pending.reportRun(ring, filled, source, length);
             end(filled, length);
         }
         return filled;
@@ -53,35 +54,22 @@ final class RingDelivery extends InOrderDelivery {
         int i = 0;
         while (i < count) {
             long tag = tagged ? bytes.getLong(tagIndex + i * STRIDE) : 0;
-            if (!fill(ring.get(i), anyOlder, tagged, tag, bytes, index + i * STRIDE, length)) {
+            ReceiveSlot slot = ring.get(i);
+            if (!fill(slot, anyOlder, tagged, tag, bytes, index + i * STRIDE, length)) {
                 break;
             }
+            slot.tag = tag;
             i++;
         }
         return i;
     }
 
-    private void completeRun(int count, int length) {
-        for (int i = 0; i < count; i++) {
-            complete(ring.get(i), length);
-        }
-    }
-
     private boolean fill(
             ReceiveSlot slot, boolean anyOlder, boolean tagged, long tag, ByteBuffer bytes, int index, int length) {
-        if (!slot.accepts(source, tagged, tag)
-                || length > slot.length
-                || (anyOlder && posted.isInAnyTable(source, tagged, tag))
-                || !slot.fill(bytes, index, length)) {
-            return false;
-        }
-        slot.tag = tag;
-        return true;
-    }
-
-    private void complete(ReceiveSlot slot, int length) {
-        pending.report(slot, source, slot.tag, false, 0, length);
-        slot.clear();
+        return slot.accepts(source, tagged, tag)
+                && length <= slot.length
+                && !(anyOlder && posted.isInAnyTable(source, tagged, tag))
+                && slot.fill(bytes, index, length);
     }
 
     private void end(int messages, int length) {
