@@ -8,11 +8,7 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Stream;
 import org.fabric.api.Buffer;
-import org.fabric.api.ClosedException;
 import org.fabric.api.FabricException;
 import org.fabric.api.Span;
 import org.fabric.util.hmem.DeviceRange;
@@ -24,14 +20,10 @@ import org.jspecify.annotations.Nullable;
  * The {@link Buffer} that operations hold. A {@link ByteBuffer} holds less than 2 GiB, so larger memory is seen
  * through several windows. Each reaches a word into the next, so that no number straddles two. One that stands in for
  * device memory has no address and only an empty window, and a {@link Payload} makes its copies.
- *
- * <p>Transfers do not count references. Instead the buffer knows the domains that have used it, and {@link #close()}
- * visits each under its lock: after that no copy is running, and none will start.
  */
-public final class HostBuffer implements Buffer {
+public final class HostBuffer extends BufferLifecycle implements Buffer {
     private static final int WINDOW_BITS = 30;
     static final long WINDOW = 1L << WINDOW_BITS;
-    private static final BufferGate[] NO_USERS = {};
 
     private final ByteBuffer[] windows;
     private final ByteBuffer first;
@@ -45,15 +37,6 @@ public final class HostBuffer implements Buffer {
     private final @Nullable SharedPages shared;
     private final @Nullable Backing backing;
     private final Runnable free;
-    private volatile BufferGate[] users = NO_USERS;
-
-    /** The last of the users, which spares most operations the search. */
-    private volatile @Nullable BufferGate latestUser;
-
-    private volatile boolean closed;
-
-    /** Held throughout a close, and made by the first. A monitor would keep a virtual thread on its carrier meanwhile. */
-    private @Nullable Lock closing;
 
     /** Makes the window of a given length at an offset. */
     interface WindowSource {
@@ -185,9 +168,7 @@ public final class HostBuffer implements Buffer {
     String copyGuarded(long offset, ByteBuffer other, int index, int length, boolean in) {
         String damage = GuardedCopy.copy(this, requireNonNull(backing), offset, other, index, length, in);
         if (damage != null) {
-            for (BufferGate user : users) {
-                user.alert();
-            }
+            alertUsers();
         }
         return damage;
     }
@@ -339,34 +320,7 @@ public final class HostBuffer implements Buffer {
 
     @Override
     public void close() {
-        // A second closer waits, since the owner may free the memory as soon as any close has returned.
-        Lock lock = closingLock();
-        lock.lock();
-        try {
-            BufferGate[] formerUsers;
-            synchronized (this) {
-                if (closed) {
-                    return;
-                }
-                closed = true;
-                formerUsers = users;
-                users = NO_USERS;
-                latestUser = null;
-            }
-            for (BufferGate user : formerUsers) {
-                user.evict(this);
-            }
-            free.run();
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    private synchronized Lock closingLock() {
-        if (closing == null) {
-            closing = new ReentrantLock();
-        }
-        return closing;
+        closeOnce(user -> user.evict(this), free);
     }
 
     @Override
@@ -380,32 +334,6 @@ public final class HostBuffer implements Buffer {
 
     static int index(long offset) {
         return (int) (offset & (WINDOW - 1));
-    }
-
-    /** Records that a domain uses this buffer, or throws if the buffer is closed. */
-    @SuppressWarnings("ReferenceEquality")
-    void enlist(BufferGate user) {
-        if (user != latestUser && !isUsedBy(user)) {
-            addUser(user);
-        }
-    }
-
-    private boolean isUsedBy(BufferGate user) {
-        for (BufferGate known : users) {
-            if (known.equals(user)) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private synchronized void addUser(BufferGate user) {
-        checkOpen();
-        users = users.length == 0
-                ? new BufferGate[] {user}
-                : Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
-                        .toArray(BufferGate[]::new);
-        latestUser = user;
     }
 
     void checkRange(long offset, long length, boolean write) {
@@ -425,11 +353,5 @@ public final class HostBuffer implements Buffer {
         VarHandle.loadLoadFence();
         checkOpen();
         return value;
-    }
-
-    private void checkOpen() {
-        if (closed) {
-            throw new ClosedException("the " + this + " is closed");
-        }
     }
 }
