@@ -70,7 +70,7 @@ class MatchingOrderTest {
     void orderHoldsAsMessagesGoInAndOutOfOrder() {
         run();
         for (int round = 0; round < 4; round++) {
-            run(2 * PENDING, PENDING, 1);
+            run(RUN / 2, PENDING, 1);
             run(PENDING, PENDING, PENDING);
         }
     }

@@ -9,7 +9,7 @@ import org.fabric.util.progress.Internal;
  */
 @Internal
 public abstract class InOrderDelivery {
-    /** The distance between the messages of a run, which is one cache line. */
+    /** The distance between the messages of a run, which is one cache line. A constant spares the loop's bounds checks. */
     public static final int STRIDE = 64;
 
     /** Returns whether a message has a chance here. The two methods below may follow only a true. */

@@ -168,7 +168,7 @@ public final class Engine extends DomainLock {
         if (work == 0 && waiting) {
             work = lookAgain();
         }
-        // Work does not wait for the clock, unless the pass before has left it out too.
+        // The clock would delay the handlers, so of the passes that find work only every other one reads it.
         skippedClock = note(work) && !skippedClock && !uncheckedSends;
         if (skippedClock) {
             return;

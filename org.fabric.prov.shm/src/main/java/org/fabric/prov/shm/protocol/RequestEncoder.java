@@ -85,7 +85,7 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = address(at, tagged, tag, hasData, data);
+        int flags = writeEnvelope(at, tagged, tag, hasData, data);
         buffer.copyTo(offset, memory, at + Frame.SHORT, length);
         publishMessage(flags, length);
         return true;
@@ -98,7 +98,7 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = address(at, send.isTagged(), send.tag(), send.hasData(), send.data());
+        int flags = writeEnvelope(at, send.isTagged(), send.tag(), send.hasData(), send.data());
         send.payload().copyTo(0, memory, at + Frame.SHORT, length);
         memory.putInt(at + Frame.ID, id);
         publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), length);
@@ -160,7 +160,7 @@ final class RequestEncoder {
     }
 
     /** Writes a message's tag and data, and returns its flags. It comes first, as the first store starts to fetch the line. */
-    private int address(int at, boolean tagged, long tag, boolean hasData, long data) {
+    private int writeEnvelope(int at, boolean tagged, long tag, boolean hasData, long data) {
         memory.putLong(at + Frame.TAG, tag);
         if (hasData) {
             memory.putLong(at + Frame.DATA, data);

@@ -5,7 +5,6 @@ import java.util.List;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Handover;
-import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.memory.Atomic;
 
 /**
@@ -25,7 +24,7 @@ import org.fabric.util.memory.Atomic;
  * </pre>
  */
 public final class Frame {
-    public static final int LINE = InOrderDelivery.STRIDE;
+    public static final int LINE = 64;
 
     public static final int TAG = 8;
     public static final int KEY = 8;

@@ -15,8 +15,8 @@ public final class BackPressure {
         this.receiveQueue = receiveQueue;
     }
 
-    /** Notes that too many operations are pending, so that the next one to end eases. Returns false, for "no room". */
-    public boolean atLimit() {
+    /** Notes that too many operations are pending, so that the next one to end eases. Returns false. */
+    public boolean noRoomUntilOneEnds() {
         refusedAtLimit = true;
         return false;
     }

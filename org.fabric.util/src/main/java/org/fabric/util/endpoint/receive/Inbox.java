@@ -57,13 +57,11 @@ public final class Inbox {
             return true;
         }
         if (!posted.isEmpty()) {
-            if (revocable.isEmpty() && posted.deliver(source, envelope, bytes, at)) {
-                return true;
-            }
             if (!force && isHeldBack(source, envelope)) {
                 return false;
             }
-            if (matcher.deliver(source, envelope, bytes, at)) {
+            if ((revocable.isEmpty() && posted.deliver(source, envelope, bytes, at))
+                    || matcher.deliver(source, envelope, bytes, at)) {
                 return true;
             }
         }

@@ -20,13 +20,12 @@ import org.jspecify.annotations.Nullable;
  * A plain receive starts in the ring, and a message that arrives in order takes the ring's first: no hashing, and no
  * operation. A receive spills into a table when a message passes it over. It becomes an operation when anything must find
  * it by another key, or when one that is not plain is posted behind it. Each takes each step once at most, so matching takes
- * constant time. While messages come out of order, new receives go straight to the tables of slots.
+ * constant time. After a message that passes most of the ring over, the next receives go straight to the tables.
  *
  * <p>One cancel could have to turn any number of slots into operations. So the ring is short and the tables of
  * slots are unused, until many messages have needed a table with no such call in between.
  */
 final class PostedReceives implements OperationIndex.Deferred {
-    private static final int IN_ORDER_STREAK = 16;
     private static final int SHORT_RING = 1024;
     private static final int MATCHES_BEFORE_SLOTS = 2048;
 
@@ -44,12 +43,8 @@ final class PostedReceives implements OperationIndex.Deferred {
     /** The messages that have needed a table since all slots were last turned into operations. */
     private long matches;
 
-    /** Whether new receives skip the ring, which is then empty: from a message that passes one over, to a streak in order. */
-    private boolean skipsRing;
-
-    // How many matches in a row have taken slots of the tables in the order of posting, and which would be the next.
-    private int inOrder;
-    private long nextInOrder;
+    /** How many more receives skip the ring, which is empty meanwhile. */
+    private int skips;
 
     PostedReceives(PendingReceives pending, OperationIndex index) {
         this.pending = pending;
@@ -61,13 +56,14 @@ final class PostedReceives implements OperationIndex.Deferred {
         if (!deferred || isRingFull()) {
             prepareRing();
         }
-        return skipsRing ? slots.takeFree() : ring.append();
+        return skips > 0 ? slots.takeFree() : ring.append();
     }
 
     /** Puts the slot behind all others. */
     void post(ReceiveSlot slot) {
-        if (skipsRing) {
-            slots.post((SlotTable.Slot) slot, pending.nextSequence());
+        if (slot instanceof SlotTable.Slot skipping) {
+            skips--;
+            slots.post(skipping, pending.nextSequence());
         }
     }
 
@@ -155,13 +151,13 @@ final class PostedReceives implements OperationIndex.Deferred {
                 || !complete(ring.first(), source, message, bytes, at)) {
             return false;
         }
-        boolean passedOver = ring.size() < waiting;
+        int passedOver = waiting - ring.size();
         ring.first().clear();
         ring.removeFirst(1);
-        if (passedOver && allowsManySlots()) {
+        // The rest is spilled only if that at most doubles this message's work.
+        if (passedOver > ring.size() && allowsManySlots()) {
             spillRing();
-            skipsRing = true;
-            inOrder = 0;
+            skips = SHORT_RING;
         }
         return true;
     }
@@ -172,9 +168,6 @@ final class PostedReceives implements OperationIndex.Deferred {
         if (!complete(slot, source, message, bytes, at)) {
             return false;
         }
-        inOrder = slot.sequence == nextInOrder ? inOrder + 1 : 0;
-        nextInOrder = slot.sequence + 1;
-        skipsRing &= inOrder < IN_ORDER_STREAK;
         slots.remove(slot);
         return true;
     }
@@ -216,7 +209,7 @@ final class PostedReceives implements OperationIndex.Deferred {
 
     private void spillAll() {
         matches = 0;
-        skipsRing = false;
+        skips = 0;
         if (!slots.isEmpty()) {
             slots.inOrder().forEach(slot -> take(slot).postIn(table(slot.tagged)));
         }

@@ -23,7 +23,7 @@ final class RingDelivery extends InOrderDelivery {
     /** After a hand-over, a message may resume another. */
     @Override
     public boolean isOpen() {
-        return !ring.isEmpty() && revocable.isEmpty() && !source.hasLeftPeerPath();
+        return !ring.isEmpty() && revocable.isEmpty() && !source.hasLeftPeerPath() && !source.isEvicted();
     }
 
     @Override
@@ -58,7 +58,7 @@ final class RingDelivery extends InOrderDelivery {
             if (!fill(slot, anyOlder, tagged, tag, bytes, index + i * STRIDE, length)) {
                 break;
             }
-            slot.tag = tag;
+            slot.tag = tag; // The pattern has served, and the second pass needs the message's tag.
             i++;
         }
         return i;

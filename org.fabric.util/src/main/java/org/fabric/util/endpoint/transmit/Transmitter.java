@@ -324,7 +324,7 @@ public final class Transmitter {
 
     /** The limit is for each peer, or one that has stalled could use it up for all. */
     private boolean hasRoom(SourceState target) {
-        return queue.admits() && (target.pendingTransmits() < limit || backPressure.atLimit());
+        return queue.admits() && (target.pendingTransmits() < limit || backPressure.noRoomUntilOneEnds());
     }
 
     private boolean isReported(TransmitFlags flags) {
