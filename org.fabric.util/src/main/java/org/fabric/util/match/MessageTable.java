@@ -18,22 +18,26 @@ import org.jspecify.annotations.Nullable;
 public final class MessageTable<M extends MessageTable.Message> {
     private final MatchTable<Message> byTag = new MatchTable<>();
     private final MatchTable<Link> bySource = new MatchTable<>();
-    private @Nullable Node inOrder;
+    private @Nullable Message oldest;
+    private @Nullable Message youngest;
 
     /** Whether messages are hashed by source too: from when a receive names one, until no message waits. */
     private boolean hashesSources;
 
-    /** What a message extends. It is its own node among those with its tag, and has two more. */
+    /** What a message extends. It is its own node among those with its tag, and in the order of arrival. */
     public abstract static class Message extends Node {
-        private final Link inOrder = new Link(this);
-        private final Link bySource = new Link(this);
+        private @Nullable Message older;
+        private @Nullable Message younger;
         private @Nullable Object sender;
+
+        /** Its node among those with its source and tag, once it has needed one. */
+        private @Nullable Link bySource;
 
         protected Message() {}
     }
 
     public boolean isEmpty() {
-        return inOrder == null;
+        return oldest == null;
     }
 
     /** Adds a message behind those that wait already. */
@@ -41,16 +45,22 @@ public final class MessageTable<M extends MessageTable.Message> {
         Message message = item;
         message.sender = source;
         byTag.append(message, null, tag);
-        inOrder = HeadlessList.append(inOrder, message.inOrder);
+        if (youngest == null) {
+            oldest = message;
+        } else {
+            youngest.younger = message;
+            message.older = youngest;
+        }
+        youngest = message;
         if (hashesSources) {
-            bySource.append(message.bySource, source, tag);
+            hashBySource(message);
         }
     }
 
     /** Returns the oldest message that a receive accepts, and leaves it waiting. */
     @SuppressWarnings("unchecked")
     public @Nullable M find(@Nullable Object source, long tag, long ignore) {
-        if (inOrder == null) {
+        if (oldest == null) {
             return null;
         }
         if (ignore != 0) {
@@ -63,10 +73,10 @@ public final class MessageTable<M extends MessageTable.Message> {
         Message message = item;
         message.sender = null;
         byTag.remove(message);
-        inOrder = HeadlessList.remove(requireNonNull(inOrder), message.inOrder);
+        unlink(message);
         if (hashesSources) {
-            bySource.remove(message.bySource);
-            hashesSources = inOrder != null;
+            bySource.remove(requireNonNull(message.bySource));
+            hashesSources = oldest != null;
         }
     }
 
@@ -74,21 +84,43 @@ public final class MessageTable<M extends MessageTable.Message> {
     @SuppressWarnings("unchecked")
     public List<M> select(Predicate<M> condition) {
         List<M> found = new ArrayList<>();
-        for (Node node = inOrder; node != null; node = node.next) {
-            M message = (M) ((Link) node).message;
-            if (condition.test(message)) {
-                found.add(message);
+        for (Message message = oldest; message != null; message = message.younger) {
+            if (condition.test((M) message)) {
+                found.add((M) message);
             }
         }
         return found;
     }
 
+    private void unlink(Message message) {
+        Message older = message.older;
+        Message younger = message.younger;
+        message.older = null;
+        message.younger = null;
+        if (older == null) {
+            oldest = younger;
+        } else {
+            older.younger = younger;
+        }
+        if (younger == null) {
+            youngest = older;
+        } else {
+            younger.older = older;
+        }
+    }
+
+    private void hashBySource(Message message) {
+        if (message.bySource == null) {
+            message.bySource = new Link(message);
+        }
+        bySource.append(message.bySource, message.sender, message.keyTag);
+    }
+
     private @Nullable Message oldestFrom(Object source, long tag) {
         if (!hashesSources) {
             hashesSources = true;
-            for (Node node = inOrder; node != null; node = node.next) {
-                Message message = ((Link) node).message;
-                bySource.append(message.bySource, message.sender, message.keyTag);
+            for (Message message = oldest; message != null; message = message.younger) {
+                hashBySource(message);
             }
         }
         Link first = bySource.first(source, tag);
@@ -96,13 +128,11 @@ public final class MessageTable<M extends MessageTable.Message> {
     }
 
     private @Nullable Message search(@Nullable Object source, long tag, long ignore) {
-        for (Node node = inOrder; node != null; node = node.next) {
-            Message message = ((Link) node).message;
-            if (Tags.accepts(source, tag, ignore, message.sender, message.keyTag)) {
-                return message;
-            }
+        Message message = oldest;
+        while (message != null && !Tags.accepts(source, tag, ignore, message.sender, message.keyTag)) {
+            message = message.younger;
         }
-        return null;
+        return message;
     }
 
     private static final class Link extends Node {
