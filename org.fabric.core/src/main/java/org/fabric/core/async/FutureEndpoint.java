@@ -42,6 +42,7 @@ import org.fabric.core.async.progress.Poller;
 import org.fabric.core.async.progress.Progress;
 import org.fabric.core.async.progress.ProgressThread;
 import org.fabric.core.async.progress.Stages;
+import org.fabric.core.async.progress.TimerThread;
 import org.fabric.core.async.receive.Receiver;
 import org.fabric.core.async.receive.TagPattern;
 import org.fabric.core.async.rpc.RpcEndpoint;
@@ -63,7 +64,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
     private static final int MAX_INJECT_BYTES = 4096;
     private static final TransmitFlags INJECT = TransmitFlags.of(TransmitFlag.INJECT);
     private static final Executor SWEEP_TIMER =
-            CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS, Runnable::run);
+            sweep -> TimerThread.schedule(TimeUnit.MILLISECONDS.toNanos(100), sweep);
 
     private final Lock lock = new ReentrantLock();
     private final DeliveryFailures failures = new DeliveryFailures();

@@ -1,6 +1,7 @@
 package org.fabric.itest.async;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -137,6 +138,17 @@ class CallIT extends EndpointPair {
         // The cancel may have reached the server before the request's turn.
         started.forEach(late -> late.cancellation().join());
         assertThat(patient).isNotDone();
+    }
+
+    /** The fallback of any {@code orTimeout} runs on the JDK's one timer thread, which can then keep no other deadline. */
+    @Test
+    void aDeadlineHoldsWhileTheTimerThreadOfTheJdkWaitsForIt() throws Exception {
+        neverAnswer();
+        CompletableFuture<byte[]> first = new CompletableFuture<>();
+        CompletableFuture<byte[]> fallback = first.exceptionally(
+                e -> near.call(toFar, bytes(1), Duration.ofMillis(50)).join());
+        first.orTimeout(1, MILLISECONDS);
+        assertFails(fallback, ErrorCode.TIMED_OUT, "within 50 ms");
     }
 
     @Test

@@ -64,6 +64,13 @@ public final class CompletionDispatcher {
         return true;
     }
 
+    /** Leaves the ended requests to the endpoint's thread, for a caller that must never run a stage. */
+    public void wakeIfAnyEnded() {
+        if (hasWork()) {
+            progressThread.wake();
+        }
+    }
+
     /** Completes the caller's own future out of turn, if it has ended and has no stage. No other stage can delay it. */
     public void dispatchAhead(Request<?> request) {
         if (!request.hasEnded() || request.hasStages()) {
@@ -214,8 +221,6 @@ public final class CompletionDispatcher {
         } finally {
             lock.unlock();
         }
-        if (hasWork()) {
-            progressThread.wake();
-        }
+        wakeIfAnyEnded();
     }
 }

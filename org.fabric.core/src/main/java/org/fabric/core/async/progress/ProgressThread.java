@@ -98,7 +98,13 @@ public final class ProgressThread {
     /** Starts it. The loop must return once {@link #isCurrent()} is false. */
     void start(Runnable work) {
         loop = work;
-        launch(Thread.currentThread().getContextClassLoader());
+        TimerThread.retain();
+        try {
+            launch(Thread.currentThread().getContextClassLoader());
+        } catch (OutOfMemoryError e) {
+            TimerThread.release();
+            throw e;
+        }
     }
 
     /** Returns whether the caller is this thread, and has not been replaced. */
@@ -123,6 +129,7 @@ public final class ProgressThread {
     }
 
     void finish() {
+        TimerThread.release();
         allEnded.countDown();
         finished.complete(null);
     }

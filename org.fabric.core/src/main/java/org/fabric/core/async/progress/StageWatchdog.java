@@ -1,20 +1,18 @@
 package org.fabric.core.async.progress;
 
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Notices a stage that does not return. Its checks are 10 ms apart, run on the JDK's timer thread, and stop while no
+ * Notices a stage that does not return. Its checks are 10 ms apart, run on the {@link TimerThread}, and stop while no
  * future is being completed. The dispatcher's lock guards it.
  */
 final class StageWatchdog {
     /** A wait for a lock or a queue mostly ends by itself, so it counts as blocked only after this many checks. */
     static final int CHECKS_OF_OTHER_WAITS = 100;
 
-    private static final Executor TIMER = CompletableFuture.delayedExecutor(10, TimeUnit.MILLISECONDS, Runnable::run);
+    private static final long PERIOD_NANOS = 10_000_000;
 
     private final Runnable inspection;
     private boolean armed;
@@ -38,7 +36,7 @@ final class StageWatchdog {
     /** Makes sure that a check follows. */
     void arm() {
         if (!armed) {
-            TIMER.execute(inspection);
+            TimerThread.schedule(PERIOD_NANOS, inspection);
             armed = true;
         }
     }

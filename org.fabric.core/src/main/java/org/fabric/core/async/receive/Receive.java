@@ -17,6 +17,7 @@ import org.fabric.api.Span;
 import org.fabric.api.TaggedOperations;
 import org.fabric.core.async.progress.EndpointFuture;
 import org.fabric.core.async.progress.Progress;
+import org.fabric.core.async.progress.TimerThread;
 import org.fabric.core.async.schedule.Operation;
 import org.jspecify.annotations.Nullable;
 
@@ -80,7 +81,7 @@ final class Receive extends Operation<Message> {
         boolean completed = super.completeExceptionally(reason);
         if (!completed && reason instanceof TimeoutException) {
             // Most messages that have matched are whole a moment later.
-            delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(this::reportLate);
+            TimerThread.schedule(TimeUnit.SECONDS.toNanos(1), this::reportLate);
         }
         return completed;
     }

@@ -3,7 +3,6 @@ package org.fabric.core.async.receive;
 import static java.util.Objects.requireNonNull;
 
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import org.fabric.api.Buffers;
 import org.fabric.api.Completion;
@@ -13,6 +12,7 @@ import org.fabric.api.Span;
 import org.fabric.api.TaggedOperations;
 import org.fabric.core.async.progress.CompletionDispatcher;
 import org.fabric.core.async.progress.Progress;
+import org.fabric.core.async.progress.TimerThread;
 import org.fabric.core.async.schedule.Scheduler;
 import org.jspecify.annotations.Nullable;
 
@@ -137,8 +137,7 @@ public final class Receiver {
     }
 
     private void sweepAfter(long nanos) {
-        CompletableFuture.delayedExecutor(nanos, TimeUnit.NANOSECONDS, Runnable::run)
-                .execute(this::sweep);
+        TimerThread.schedule(nanos, this::sweep);
     }
 
     private void sweep() {
@@ -148,6 +147,6 @@ public final class Receiver {
         } finally {
             lock.unlock();
         }
-        dispatcher.dispatchWithoutStages();
+        dispatcher.wakeIfAnyEnded();
     }
 }

@@ -1,6 +1,5 @@
 package org.fabric.core.async.rpc;
 
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import java.util.function.LongSupplier;
@@ -8,6 +7,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.api.Peer;
 import org.fabric.core.async.progress.CompletionDispatcher;
+import org.fabric.core.async.progress.TimerThread;
 import org.jspecify.annotations.Nullable;
 
 /** What the calls to all servers share: their ids, their deadlines, and the ending of their futures. */
@@ -98,8 +98,7 @@ final class Client {
     private void setTimer(long deadlineNanos) {
         long now = clock.getAsLong();
         long due = now + Math.min(deadlineNanos - now, MAX_TIMER_NANOS);
-        CompletableFuture.delayedExecutor(due - now, TimeUnit.NANOSECONDS, Runnable::run)
-                .execute(() -> onTimer(due));
+        TimerThread.schedule(due - now, () -> onTimer(due));
         timerSet = true;
         timerNanos = due;
     }
@@ -114,7 +113,7 @@ final class Client {
         } finally {
             lock.unlock();
         }
-        dispatcher.dispatchWithoutStages();
+        dispatcher.wakeIfAnyEnded();
     }
 
     private void expire() {
