@@ -79,12 +79,18 @@ public final class Hints {
     }
 
     /**
-     * Returns the hints of a server that listens at an address, such as {@code 0.0.0.0:4000} or {@code fi_shm://server}.
+     * Returns the hints of a server that listens at an address, such as {@code 0.0.0.0:4000} or {@code fi_shm://server}. With
+     * port 0 the system picks one, and clients need the endpoint's whole {@link Endpoint#address()}, which has a secret.
      *
      * @throws FabricException if {@link Address#parse} does
      */
     public static Hints listenAt(String address) {
         return builder().source(Address.parse(address)).build();
+    }
+
+    /** Returns the hints of a client that names its servers as {@code host:port}, which rules out shm and efa. */
+    public static Hints overIp() {
+        return builder().addressFormat(AddressFormat.SOCKADDR).build();
     }
 
     /** Returns these hints with a {@linkplain #authKey() shared key}. */

@@ -74,7 +74,6 @@ class ExamplesIT {
             port = free.getLocalPort();
         }
         terminal.start("127.0.0.1:" + port).awaitError("Chose tcp");
-        useClassPath(Rpc.class, "tcp");
         for (String name : List.of("world", "again")) {
             assertThat(terminal.run("localhost:" + port + " " + name).out()).isEqualTo("Hello, " + name + "\n");
         }

@@ -52,6 +52,15 @@ class CPeerIT {
     }
 
     @Test
+    void itIsReachedOverTheWireThoughShmIsOn() throws Exception {
+        CPeer c = start("127.0.0.1", Tcp.openAt("127.0.0.1", "FI_TCP_ENABLE_SHM_TRANSFER", true));
+        RmaChecks.exchangeWithDelivery(c, 8);
+        assertThat(c.station.endpoint.statistics())
+                .containsEntry("shm.channels", 0L)
+                .containsEntry("tcp.connections", 1L);
+    }
+
+    @Test
     void atomicFailsClearlyAndAloneAndABadKeyEndsTheConnection() throws Exception {
         CPeer c = start("127.0.0.1");
         RdmEndpoint endpoint = c.station.endpoint;

@@ -14,7 +14,7 @@ public final class Rpc {
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     public static void main(String[] args) throws InterruptedException {
-        Hints hints = args.length == 1 ? Hints.listenAt(args[0]) : Hints.any();
+        Hints hints = args.length == 1 ? Hints.listenAt(args[0]) : Hints.overIp();
         try (AsyncEndpoint endpoint = FabricRegistry.load().openAsyncEndpoint(hints)) {
             if (args.length == 1) {
                 endpoint.serve(request -> ("Hello, " + new String(request.bytes(), UTF_8)).getBytes(UTF_8))
