@@ -246,6 +246,21 @@ class ServiceIT extends EndpointPair {
         pool.shutdown();
     }
 
+    /** The executor's one thread has done the first call, and is not yet ready for the second. */
+    @Test
+    void anExecutorThatHasJustBeenBusyFailsNoCall() {
+        List<CompletableFuture<byte[]>> calls = callMany(near, toFar, 2, bytes(1));
+        roundTrip();
+        AtomicInteger tasks = new AtomicInteger();
+        far.serve(Request::bytes, task -> {
+            if (tasks.incrementAndGet() == 2) {
+                throw new RejectedExecutionException();
+            }
+            task.run();
+        });
+        calls.forEach(call -> assertThat(call.join()).isEqualTo(bytes(1)));
+    }
+
     @Test
     void callsToOneServerDoNotKeepACloseWaitingForAnother() throws Exception {
         far.serve(Request::bytes);

@@ -6,6 +6,7 @@ import org.fabric.api.ErrorCode;
 import org.fabric.core.async.progress.CompletionDispatcher;
 import org.fabric.core.async.progress.Progress;
 import org.fabric.core.async.progress.Task;
+import org.fabric.core.async.progress.TimerThread;
 import org.fabric.core.async.schedule.MemoryLedger;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,11 @@ import org.jspecify.annotations.Nullable;
 final class HandlerRunner {
     /** How long handlers may start without a look at the network, for cancels and for other clients' requests. */
     private static final long BURST_NANOS = 100_000;
+
+    // An executor's thread is busy for a moment after its ticket has ended. A rejection within this time is tried
+    // again.
+    private static final long GRACE_NANOS = 250_000_000;
+    private static final long RETRY_NANOS = 1_000_000;
 
     private final Lock lock;
     private final CompletionDispatcher dispatcher;
@@ -35,6 +41,8 @@ final class HandlerRunner {
     private int tickets;
     private int openTickets;
 
+    private long lastTicketEndNanos;
+    private boolean retryDue;
     private boolean halted;
     private long lastReadNanos;
 
@@ -54,6 +62,7 @@ final class HandlerRunner {
         this.invoker = invoker;
         this.executor = executor;
         lastReadNanos = progress.nanoTime() - BURST_NANOS;
+        lastTicketEndNanos = progress.nanoTime() - GRACE_NANOS;
     }
 
     /** Makes sure that a thread comes for each request that may run. */
@@ -89,6 +98,7 @@ final class HandlerRunner {
             IncomingRequest request = goesOn && ledger.admitsStage() ? take() : null;
             if (request == null) {
                 openTickets--;
+                lastTicketEndNanos = progress.nanoTime();
                 schedule();
             }
             return request;
@@ -98,18 +108,42 @@ final class HandlerRunner {
     }
 
     /** Takes back tickets that the executor has no room for. If it has none at all, their requests have no way to run. */
-    private void onRejection(int count, Throwable rejection) {
+    private void onRejection(int count, long triedNanos, Throwable rejection) {
         lock.lock();
         try {
             tickets -= count;
             openTickets -= count;
-            IncomingRequest request = openTickets == 0 ? take() : null;
+            if (openTickets > 0) {
+                return;
+            }
+            if (triedNanos - lastTicketEndNanos < GRACE_NANOS) {
+                retrySoon();
+                return;
+            }
+            IncomingRequest request = take();
             if (request != null) {
                 String cause = "has not handled the call, as its executor gave a "
                         + rejection.getClass().getName();
                 request.window.fail(request, ErrorCode.TRY_AGAIN, cause);
                 schedule();
             }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void retrySoon() {
+        if (!retryDue) {
+            retryDue = true;
+            TimerThread.schedule(RETRY_NANOS, this::retry);
+        }
+    }
+
+    private void retry() {
+        lock.lock();
+        try {
+            retryDue = false;
+            schedule();
         } finally {
             lock.unlock();
         }
@@ -199,12 +233,13 @@ final class HandlerRunner {
 
         @Override
         void work() {
+            long start = progress.nanoTime();
             try {
                 for (; count > 0; count--) {
                     target.execute(ticket);
                 }
             } catch (RuntimeException | OutOfMemoryError e) {
-                onRejection(count, e);
+                onRejection(count, start, e);
                 count = 0;
             }
         }
