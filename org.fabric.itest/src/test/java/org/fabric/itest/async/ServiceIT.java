@@ -261,6 +261,31 @@ class ServiceIT extends EndpointPair {
         calls.forEach(call -> assertThat(call.join()).isEqualTo(bytes(1)));
     }
 
+    /** The first handler keeps its thread until the third call, which was rejected, has been handled. */
+    @Test
+    void aRejectedCallDoesNotWaitForAnotherThreadsHandler() {
+        List<CompletableFuture<byte[]>> calls = callMany(near, toFar, 3, bytes(1));
+        roundTrip();
+        AtomicInteger tasks = new AtomicInteger();
+        CountDownLatch began = new CountDownLatch(3);
+        far.serve(
+                request -> {
+                    began.countDown();
+                    if (Thread.currentThread().getName().equals("slow")) {
+                        began.await();
+                    }
+                    return request.bytes();
+                },
+                task -> {
+                    switch (tasks.incrementAndGet()) {
+                        case 1 -> new Thread(task, "slow").start();
+                        case 3 -> throw new RejectedExecutionException();
+                        default -> task.run();
+                    }
+                });
+        calls.forEach(call -> assertThat(call.join()).isEqualTo(bytes(1)));
+    }
+
     @Test
     void callsToOneServerDoNotKeepACloseWaitingForAnother() throws Exception {
         far.serve(Request::bytes);

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -40,6 +41,7 @@ public final class ProgressThread {
     private final CountDownLatch allEnded = new CountDownLatch(1);
     private final CompletableFuture<Void> finished = new CompletableFuture<>();
     private final AtomicInteger running = new AtomicInteger();
+    private final AtomicBoolean usesTimer = new AtomicBoolean(true);
 
     /** The Java threads that closing waits for: all but those whose stages were given up as blocked. */
     private final Set<Thread> attached = ConcurrentHashMap.newKeySet();
@@ -129,7 +131,9 @@ public final class ProgressThread {
     }
 
     void finish() {
-        TimerThread.release();
+        if (usesTimer.getAndSet(false)) {
+            TimerThread.release();
+        }
         allEnded.countDown();
         finished.complete(null);
     }

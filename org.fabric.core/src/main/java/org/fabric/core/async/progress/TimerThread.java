@@ -41,7 +41,7 @@ public final class TimerThread {
         }
     }
 
-    /** It outlives the endpoint that starts it, and so takes neither that thread's class loader nor its thread-locals. */
+    /** It outlives the endpoint that starts it, and so takes neither a context class loader nor thread-locals. */
     private static Thread newThread(Runnable work) {
         Thread thread = new Thread(null, work, "fabric-timer", 0, false);
         thread.setDaemon(true);

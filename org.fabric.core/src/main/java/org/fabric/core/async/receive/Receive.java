@@ -17,7 +17,6 @@ import org.fabric.api.Span;
 import org.fabric.api.TaggedOperations;
 import org.fabric.core.async.progress.EndpointFuture;
 import org.fabric.core.async.progress.Progress;
-import org.fabric.core.async.progress.TimerThread;
 import org.fabric.core.async.schedule.Operation;
 import org.jspecify.annotations.Nullable;
 
@@ -80,8 +79,9 @@ final class Receive extends Operation<Message> {
     public boolean completeExceptionally(Throwable reason) {
         boolean completed = super.completeExceptionally(reason);
         if (!completed && reason instanceof TimeoutException) {
-            // Most messages that have matched are whole a moment later.
-            TimerThread.schedule(TimeUnit.SECONDS.toNanos(1), this::reportLate);
+            // Most messages that have matched are whole a moment later. The report runs stages, so it is not for the
+            // TimerThread.
+            delayedExecutor(1, TimeUnit.SECONDS, Runnable::run).execute(this::reportLate);
         }
         return completed;
     }

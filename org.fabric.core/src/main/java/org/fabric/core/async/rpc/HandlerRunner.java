@@ -113,14 +113,11 @@ final class HandlerRunner {
         try {
             tickets -= count;
             openTickets -= count;
-            if (openTickets > 0) {
-                return;
-            }
             if (triedNanos - lastTicketEndNanos < GRACE_NANOS) {
                 retrySoon();
                 return;
             }
-            IncomingRequest request = take();
+            IncomingRequest request = openTickets == 0 ? take() : null;
             if (request != null) {
                 String cause = "has not handled the call, as its executor gave a "
                         + rejection.getClass().getName();
