@@ -11,6 +11,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.SecureRandom;
 import java.util.Collections;
 import jnr.ffi.LibraryLoader;
+import jnr.ffi.annotations.IgnoreError;
 
 /**
  * The C library. Pointers are plain numbers, so that no call on the data path allocates. JNR-FFI needs glibc 2.14, so
@@ -151,6 +152,9 @@ public final class Libc {
         int ftruncate(int descriptor, long length);
 
         int fallocate(int descriptor, int mode, long offset, long length);
+
+        @IgnoreError
+        void memcpy(long to, long from, long length);
 
         int getpagesize();
 

@@ -1,13 +1,19 @@
 package org.fabric.util.libc;
 
 import com.kenai.jffi.MemoryIO;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** Mapping and unmapping. The caller answers for never touching a view after its pages are unmapped. */
 public final class Pages {
     /** A multiple of the page size of every supported system, and so a valid alignment for file offsets. */
     public static final int ALIGNMENT = 64 * 1024;
+
+    /** Whether the first touch of a page of a file in memory cannot fault, as it can under strict accounting. */
+    public static final boolean OVERCOMMITS = overcommits();
 
     static final int PROT_READ = 0x1;
     static final int PROT_READ_WRITE = 0x3;
@@ -67,6 +73,11 @@ public final class Pages {
         Libc.C.madvise(address, size, MADV_REMOVE);
     }
 
+    /** Copies by libc's {@code memcpy}, between ranges that do not overlap. A fault in either crashes the JVM. */
+    public static void copy(long from, long to, long length) {
+        Libc.C.memcpy(to, from, length);
+    }
+
     public static void unmap(long address, long size) {
         Libc.C.munmap(address, size);
     }
@@ -79,5 +90,14 @@ public final class Pages {
     /** Returns the address of index 0 of a direct buffer. */
     public static long addressOf(ByteBuffer direct) {
         return MemoryIO.getInstance().getDirectBufferAddress(direct);
+    }
+
+    private static boolean overcommits() {
+        try {
+            return !Files.readAllLines(Path.of("/proc/sys/vm/overcommit_memory"))
+                    .contains("2");
+        } catch (IOException e) {
+            return false;
+        }
     }
 }

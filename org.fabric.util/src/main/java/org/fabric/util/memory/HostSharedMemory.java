@@ -61,7 +61,7 @@ final class HostSharedMemory implements SharedMemory {
         if (size <= 0) {
             throw FabricException.invalid("cannot share %d bytes", size);
         }
-        if (!SharedPages.OVERCOMMITS) {
+        if (!Pages.OVERCOMMITS) {
             throw new FabricException(
                     ErrorCode.NOT_SUPPORTED, "with vm.overcommit_memory=2, a first touch of shared memory could fault");
         }

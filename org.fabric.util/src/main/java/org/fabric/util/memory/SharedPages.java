@@ -1,13 +1,11 @@
 package org.fabric.util.memory;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -26,9 +24,6 @@ public final class SharedPages {
     private static final int MIN_SIZE = 64 << 10;
     private static final BitSet TAKEN = new BitSet();
     private static long made;
-
-    /** A file's pages are not reserved, so under strict accounting a first touch could fault. */
-    static final boolean OVERCOMMITS = overcommits();
 
     private final NativeFile file;
     private final int slot;
@@ -51,7 +46,7 @@ public final class SharedPages {
     /** Returns null if a buffer of this size must do without. */
     static synchronized @Nullable SharedPages tryCreate(long size) {
         int slot = TAKEN.nextClearBit(0);
-        if (size < MIN_SIZE || size > MAX_SIZE || slot == SLOTS || !OVERCOMMITS) {
+        if (size < MIN_SIZE || size > MAX_SIZE || slot == SLOTS || !Pages.OVERCOMMITS) {
             return null;
         }
         try {
@@ -98,15 +93,6 @@ public final class SharedPages {
         file.close();
         synchronized (SharedPages.class) {
             TAKEN.clear(slot);
-        }
-    }
-
-    private static boolean overcommits() {
-        try {
-            return !Files.readAllLines(Path.of("/proc/sys/vm/overcommit_memory"))
-                    .contains("2");
-        } catch (IOException e) {
-            return false;
         }
     }
 }

@@ -3,12 +3,11 @@ package org.fabric.prov.shm.bulk;
 import java.util.Arrays;
 
 /**
- * Chooses how one sender's messages of about one size are fetched, where both ways are open. One copy by the kernel is
- * the faster between distant cores. Two copies through a ring are the faster between cores that share a cache, since
- * they run at the same time. A scheduler or a hypervisor can change which holds, so both are measured as traffic flows.
+ * Chooses between two ways to move bytes from core to core. Which is faster depends on the processor, and on where a
+ * scheduler or a hypervisor has put the two sides, so both are measured as traffic flows.
  *
- * <p>It keeps to the way that was faster, and now and then gives the other a trial of {@value #SAMPLE_MIB} MiB. A sample counts
- * by the median of its blocks: a trial enters code that is cold, so the JIT compilers take the core for some of it.
+ * <p>It starts with the first way, keeps to the one that was faster, and now and then gives the other a trial of
+ * {@value #SAMPLE_MIB} MiB. A sample counts by the median of its blocks: a trial enters code that is cold, so the JIT compilers take the core for some of it.
  */
 final class CopySelector {
     private static final int SAMPLE_MIB = 16;
@@ -16,7 +15,7 @@ final class CopySelector {
 
     private static final int BLOCKS = 16;
 
-    /** A pair that exchanges less than this never pays for a trial, nor for the ring's memory. */
+    /** A pair that exchanges less than this never pays for a trial, nor for the second way's memory. */
     static final long BYTES_BEFORE_FIRST_TRIAL = 4 * SAMPLE_BYTES;
 
     /** The next trial comes after this many times as long as the last one took, which bounds what trials cost. */
@@ -25,7 +24,7 @@ final class CopySelector {
     /** The way in use is kept unless the other takes less than this share of its time. */
     private static final double MARGIN = 0.95;
 
-    private boolean streamingIsFaster;
+    private boolean secondIsFaster;
     private boolean inTrial;
     private long bytesToTrial = BYTES_BEFORE_FIRST_TRIAL;
     private long nanosToTrial;
@@ -40,14 +39,14 @@ final class CopySelector {
     /** That of the last sample of the way in use. */
     private double nanosPerByte;
 
-    /** Returns whether the next message is to be streamed. */
-    boolean streams() {
-        return streamingIsFaster != inTrial;
+    /** Returns whether the next copy is to take the second way. */
+    boolean choosesSecond() {
+        return secondIsFaster != inTrial;
     }
 
-    /** Notes how long a message has taken. One that was started the other way, before a change, does not count. */
-    void record(boolean streamed, long length, long tookNanos) {
-        if (streamed != streams()) {
+    /** Notes how long a copy has taken. One that was started the other way, before a change, does not count. */
+    void record(boolean tookSecond, long length, long tookNanos) {
+        if (tookSecond != choosesSecond()) {
             return;
         }
         bytes += length;
@@ -77,14 +76,14 @@ final class CopySelector {
         nanosPerByte = latest;
         bytesToTrial -= bytes;
         nanosToTrial -= nanos;
-        inTrial = bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && streamingIsFaster));
+        inTrial = bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && secondIsFaster));
     }
 
     private void endTrial(double latest, long nanos) {
         inTrial = false;
         nanosToTrial = PAUSE_FACTOR * nanos;
         if (latest < MARGIN * nanosPerByte) {
-            streamingIsFaster = !streamingIsFaster;
+            secondIsFaster = !secondIsFaster;
             nanosPerByte = latest;
             // One pause of either process can decide a trial, so a change is put to the test again soon.
             nanosToTrial /= 8;

@@ -1,6 +1,9 @@
 package org.fabric.prov.shm.bulk;
 
-/** Times the large messages of one channel, for a {@link CopySelector} in each class of sizes. */
+/**
+ * Chooses how one sender's large messages are fetched, with a {@link CopySelector} for each class of sizes. The first way
+ * is one copy by the kernel. The second is streaming, whose two copies run at the same time.
+ */
 final class CopySelectors {
     /** A longer message is never streamed by choice, since taking it over from a stalled sender is one system call. */
     private static final long MAX_LENGTH = 8 << 20;
@@ -12,7 +15,7 @@ final class CopySelectors {
     private boolean anyEnded;
 
     boolean streams(long length) {
-        return length <= MAX_LENGTH && selector(length).streams();
+        return length <= MAX_LENGTH && selector(length).choosesSecond();
     }
 
     /** Notes a message's end. Messages queue, so its time runs from its start or the previous end, if that is later. */

@@ -7,6 +7,7 @@ import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.ReplyWriter;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
@@ -38,6 +39,7 @@ public final class Transfers {
     private final DirectCopy directCopy;
     private final @Nullable DeviceTransfers devices;
     private final PieceReader pieces;
+    private final PieceCopier copier;
     private final CopySelectors selectors = new CopySelectors();
     private final Clock clock;
     private final TransferPool pool;
@@ -86,6 +88,7 @@ public final class Transfers {
         pool = new TransferPool(this, replies, readReplies);
         pieces = new PieceReader(segment, doorbell, new PieceListener());
         clock = host.engine().clock();
+        copier = new PieceCopier(segment, false, clock);
     }
 
     public boolean isIdle() {
@@ -357,8 +360,13 @@ public final class Transfers {
 
     private boolean read(Transfer transfer, Operation operation) {
         int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_PIECE);
-        if (length > 0 && !readReplies.readPiece(transfer.id, operation.payload(), transfer.done, length)) {
-            return false;
+        if (length > 0) {
+            int at = readReplies.claimResult(length);
+            if (at == RingWriter.FULL) {
+                return false;
+            }
+            copier.copy(operation.payload(), transfer.done, at, length);
+            readReplies.readPiece(transfer.id, length);
         }
         transfer.done += length;
         returned += length;

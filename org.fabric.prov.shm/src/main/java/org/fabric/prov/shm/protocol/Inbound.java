@@ -222,8 +222,7 @@ final class Inbound extends Channel {
         requests.stopReporting();
         for (int left = WHOLE_RING; left > 0 && requests.next(); left--) {
             if (requests.type() == Frame.MESSAGE) {
-                byte[] bytes = new byte[requests.length() - Frame.SHORT];
-                memory.get(requests.at() + Frame.SHORT, bytes);
+                byte[] bytes = Frame.message(memory, requests.at(), requests.header());
                 handover.salvage(Frame.envelope(memory, requests.at(), requests.header()), bytes);
             }
             requests.consume();
@@ -249,13 +248,14 @@ final class Inbound extends Channel {
     }
 
     private boolean message() {
-        int length = requests.length() - Frame.SHORT;
+        int start = Frame.messageStartIn(requests.length());
+        int length = requests.length() - start;
         if (length > Frame.MAX_EAGER) {
             throw Violations.of("an oversized message", length);
         }
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
         if ((wantsReply && !canReply())
-                || !host.deliver(source, envelope(length), memory, requests.at() + Frame.SHORT, lastChance)) {
+                || !host.deliver(source, envelope(length), memory, requests.at() + start, lastChance)) {
             return false;
         }
         eager++;

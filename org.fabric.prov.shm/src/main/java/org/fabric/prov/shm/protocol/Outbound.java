@@ -77,7 +77,7 @@ final class Outbound extends Channel {
         confirming = segment.isConfirming();
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
         encoder = new RequestEncoder(segment, exporter, ipc == null ? null : ipc.lender());
-        pieces = new PieceWriter(segment);
+        pieces = new PieceWriter(segment, engine.clock());
         replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
         readReplies = new ReplyReader(
                 host, segment, doorbell, Segment.READS, requests, pieces, ipc == null ? null : ipc.borrower());

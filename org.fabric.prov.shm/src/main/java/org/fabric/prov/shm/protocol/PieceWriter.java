@@ -2,19 +2,23 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import org.fabric.prov.shm.bulk.PieceCopier;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.progress.Clock;
 
 /** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
 final class PieceWriter {
     private final ByteBuffer memory;
     private final RingWriter ring;
+    private final PieceCopier copier;
     private final ArrayDeque<Request> pulled = new ArrayDeque<>();
     private int pulls;
 
-    PieceWriter(Segment segment) {
+    PieceWriter(Segment segment, Clock clock) {
+        copier = new PieceCopier(segment, true, clock);
         memory = segment.memory();
         ring = new RingWriter(memory, Segment.BULK);
     }
@@ -52,7 +56,7 @@ final class PieceWriter {
             return false;
         }
         if (operation != null) {
-            operation.payload().copyTo(request.done, memory, at + Frame.LONG, length);
+            copier.copy(operation.payload(), request.done, at + Frame.LONG, length);
         }
         boolean gone = operation == null || operation.payload().hasFailed();
         memory.putInt(at + Frame.PULL_NUMBER, request.pullNumber);

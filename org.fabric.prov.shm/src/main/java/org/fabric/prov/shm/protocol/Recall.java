@@ -89,7 +89,7 @@ final class Recall {
             restart(request);
             return;
         }
-        int start = request.type == Frame.MESSAGE ? Frame.SHORT : Frame.LONG;
+        int start = request.type == Frame.MESSAGE ? Frame.messageStartIn(frameLength) : Frame.LONG;
         long carried = request.length
                 * (request.type == Frame.ATOMIC && operation.atomic().compares() ? 2 : 1);
         Violations.unless(frameLength - start == carried, "a changed frame length", frameLength);
@@ -99,7 +99,7 @@ final class Recall {
 
     /** A message that has no request was reported as sent when it entered the ring. */
     private void completed(long header, int at) {
-        byte[] bytes = copy(at + Frame.SHORT, Frame.lengthOf(header) - Frame.SHORT);
+        byte[] bytes = Frame.message(memory, at, header);
         Envelope envelope = Frame.envelope(memory, at, header);
         steps.add(handover -> handover.resend(envelope, bytes));
     }

@@ -81,27 +81,28 @@ final class RequestEncoder {
 
     /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
     boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        int at = ring.claim(Frame.SHORT + length);
+        int start = Frame.messageStartFor(length);
+        int at = ring.claim(start + length);
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = writeEnvelope(at, tagged, tag, hasData, data);
-        buffer.copyTo(offset, memory, at + Frame.SHORT, length);
-        publishMessage(flags, length);
+        buffer.copyTo(offset, memory, at + start, length);
+        publishMessage(writeEnvelope(at, tagged, tag, hasData, data), start, length);
         return true;
     }
 
     /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
     boolean message(Operation send, int id) {
         int length = (int) send.length();
-        int at = ring.claim(Frame.SHORT + length);
+        int start = Frame.messageStartFor(length);
+        int at = ring.claim(start + length);
         if (at == RingWriter.FULL) {
             return false;
         }
+        send.payload().copyTo(0, memory, at + start, length);
         int flags = writeEnvelope(at, send.isTagged(), send.tag(), send.hasData(), send.data());
-        send.payload().copyTo(0, memory, at + Frame.SHORT, length);
         memory.putInt(at + Frame.ID, id);
-        publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), length);
+        publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), start, length);
         return true;
     }
 
@@ -159,7 +160,7 @@ final class RequestEncoder {
         return false;
     }
 
-    /** Writes a message's tag and data, and returns its flags. It comes first, as the first store starts to fetch the line. */
+    /** Writes a message's tag and data, and returns its flags. It comes last, as the reader takes back the line that it polls. */
     private int writeEnvelope(int at, boolean tagged, long tag, boolean hasData, long data) {
         memory.putLong(at + Frame.TAG, tag);
         if (hasData) {
@@ -168,8 +169,8 @@ final class RequestEncoder {
         return flags(tagged, hasData);
     }
 
-    private void publishMessage(int flags, int length) {
-        ring.publish(Frame.MESSAGE, flags, Frame.SHORT + length);
+    private void publishMessage(int flags, int start, int length) {
+        ring.publish(Frame.MESSAGE, flags, start + length);
         eager++;
         messageBytes += length;
     }

@@ -20,7 +20,7 @@ import org.fabric.util.memory.Atomic;
  * 40                                 address in the region
  * 48                                 address in the sender, or 0, or offset in a loan
  * 56                                 offer epoch, or serial number of a read's loan
- * 64  payload of a long frame
+ * 64  payload of a long frame, or of a message of 1 KiB or more
  * </pre>
  */
 public final class Frame {
@@ -79,6 +79,9 @@ public final class Frame {
     public static final int MAX_EAGER = Handover.MAX_SMALL;
     public static final int MAX_ATOMIC = MAX_EAGER / 2;
 
+    /** From this length on, a message's bytes start on a line of their own, which makes both copies faster. */
+    private static final int MIN_ALIGNED = 1 << 10;
+
     public static final int MAX_PIECE = 32 << 10;
 
     /** How many requests of one channel can await their reply. */
@@ -134,6 +137,24 @@ public final class Frame {
         return (length + LINE - 1) & -LINE;
     }
 
+    /** Returns where in its frame a message of this length starts. */
+    public static int messageStartFor(int messageLength) {
+        return messageLength < MIN_ALIGNED ? SHORT : LONG;
+    }
+
+    /** Returns where the message starts in a frame of this length. */
+    public static int messageStartIn(int frameLength) {
+        return messageStartFor(frameLength - LONG);
+    }
+
+    /** Returns a copy of the bytes of the {@link #MESSAGE} at an index. */
+    public static byte[] message(ByteBuffer memory, int at, long header) {
+        int start = messageStartIn(lengthOf(header));
+        byte[] bytes = new byte[lengthOf(header) - start];
+        memory.get(at + start, bytes);
+        return bytes;
+    }
+
     /** Returns what the {@link #MESSAGE} at an index says about itself. */
     public static Envelope envelope(ByteBuffer memory, int at, long header) {
         int flags = flagsOf(header);
@@ -143,7 +164,7 @@ public final class Frame {
                         memory.getLong(at + TAG),
                         (flags & HAS_DATA) != 0,
                         memory.getLong(at + DATA),
-                        lengthOf(header) - SHORT);
+                        lengthOf(header) - messageStartIn(lengthOf(header)));
     }
 
     public static int status(Denial denial) {

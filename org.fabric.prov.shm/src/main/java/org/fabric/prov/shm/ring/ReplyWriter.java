@@ -1,7 +1,6 @@
 package org.fabric.prov.shm.ring;
 
 import java.nio.ByteBuffer;
-import org.fabric.util.memory.Payload;
 
 /** Writes into a ring of replies. Each method returns false, and writes nothing, if the ring is full. */
 public final class ReplyWriter {
@@ -58,13 +57,9 @@ public final class ReplyWriter {
         publish(at, Frame.LEND, id, Frame.LONG);
     }
 
-    public boolean readPiece(int id, Payload from, long position, int length) {
-        int at = ring.claim(Frame.SHORT + length);
-        if (at == RingWriter.FULL) {
-            return false;
-        }
-        from.copyTo(position, memory, at + Frame.SHORT, length);
-        return publish(at, Frame.READ_PIECE, id, Frame.SHORT + length);
+    /** Publishes the piece that has been put where {@link #claimResult} said. */
+    public void readPiece(int id, int length) {
+        publish(ring.claim(Frame.SHORT + length), Frame.READ_PIECE, id, Frame.SHORT + length);
     }
 
     private boolean publish(int at, int type, int id, int length) {

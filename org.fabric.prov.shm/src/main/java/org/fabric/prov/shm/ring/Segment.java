@@ -2,6 +2,7 @@ package org.fabric.prov.shm.ring;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
@@ -37,13 +38,15 @@ import org.fabric.util.memory.Bytes;
  * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
  * 564 KiB  handles         32 KiB   both       the device memory that the sender lends; see HandleTable
  * 596 KiB  handles         32 KiB   both       that which the receiver lends
+ * 628 KiB  stage           16 KiB   sender     pieces on their way into a ring; see bulk.PieceCopier
+ * 644 KiB  stage           16 KiB   receiver
  * </pre>
  *
  * Only the first 36 KiB get their pages at once; a pair that exchanges small messages never touches the rest.
  */
 public final class Segment {
     /** The version of this layout, of the frames, and of the packets on the socket. */
-    public static final int VERSION = 3;
+    public static final int VERSION = 4;
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;
@@ -53,7 +56,9 @@ public final class Segment {
     public static final Ring REPLIES = new Ring(REQUESTS.end(), 16 << 10, 512);
     public static final Ring BULK = new Ring(REPLIES.end(), 256 << 10, 640);
     public static final Ring READS = new Ring(BULK.end(), 256 << 10, 768);
-    public static final int SIZE = READS.end() + 2 * HandleTable.SIZE;
+    private static final int STAGES = READS.end() + 2 * HandleTable.SIZE;
+    public static final int STAGE_SIZE = 16 << 10;
+    public static final int SIZE = STAGES + 2 * STAGE_SIZE;
 
     private static final int COOKIE = 0;
     private static final int EPOCH = 8;
@@ -183,6 +188,18 @@ public final class Segment {
     /** Returns the table of the handles that one side lends. */
     public HandleTable handles(boolean ofSender) {
         return new HandleTable(memory, READS.end() + (ofSender ? 0 : HandleTable.SIZE));
+    }
+
+    /** Returns where one side's stage lies. */
+    public static int stage(boolean ofSender) {
+        return STAGES + (ofSender ? 0 : STAGE_SIZE);
+    }
+
+    /** Copies within the segment. The file cannot shrink, so this cannot fault if the system {@link Pages#OVERCOMMITS}. */
+    public void copyByLibc(int from, int to, int length) {
+        Objects.checkFromIndexSize(from, length, memory.limit());
+        Objects.checkFromIndexSize(to, length, memory.limit());
+        Pages.copy(address + from, address + to, length);
     }
 
     public void unmap() {

@@ -32,7 +32,7 @@ class CopySelectorTest {
 
     @Test
     void aPauseInATrialDoesNotDecideIt() {
-        while (!selector.streams()) {
+        while (!selector.choosesSecond()) {
             selector.record(false, MESSAGE, 100_000);
         }
         selector.record(true, MESSAGE, 20_000_000);
@@ -43,7 +43,7 @@ class CopySelectorTest {
         long streaming = 0;
         long total = 0;
         for (int i = 0; i < messages; i++) {
-            boolean streams = selector.streams();
+            boolean streams = selector.choosesSecond();
             long nanos = 1000 * (streams ? streamMicros : kernelMicros);
             selector.record(streams, MESSAGE, nanos);
             streaming += streams ? nanos : 0;
