@@ -14,12 +14,12 @@
 
   <properties>
     <test.forks>2</test.forks>
-    <!-- Most child JVMs live for a second, and the optimizing compiler would double their cost. -->
-    <test.child.options>-XX:TieredStopAtLevel=1</test.child.options>
+    <!-- Most child JVMs live for a second, and the optimizing compiler would double their cost. Even the first repays only for hot code. -->
+    <test.child.options>-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=4</test.child.options>
     <bench.netty.version>4.2.21.Final</bench.netty.version>
     <karaf.version>4.4.10</karaf.version>
     <maven.install.skip>true</maven.install.skip>
-    <test.jvm.timeout.seconds>1800</test.jvm.timeout.seconds>
+    <test.jvm.timeout.seconds>2100</test.jvm.timeout.seconds>
   </properties>
 
   <dependencies>

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(value = 4, unit = HOURS)
 class SuitesIT {
     private static final boolean SOAK = Boolean.getBoolean("fabric.soak");
-    private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
+    private static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=4";
 
     @RegisterExtension
     final Network network = new Network();
@@ -96,7 +96,7 @@ class SuitesIT {
         ChildJvm.Builder host = network.on("a").property("fabric.seed", Soak.SEED + configuration.number());
         return SOAK
                 ? host
-                : host.options(QUICK_START)
+                : host.options(QUICK_START.split(" "))
                         .property("fabric.jvm.options", QUICK_START)
                         .property("fabric.scale", System.getProperty("fabric.scale", "0.1"));
     }
