@@ -2,6 +2,7 @@ package org.fabric.prov.shm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.fabric.api.Access;
 import org.fabric.api.AtomicOp;
@@ -35,7 +37,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** shm stops at one end or both, at a random point of random traffic, and the owner's path finishes the job. */
 class HandoverTest {
     private static final int ROUNDS = Boolean.getBoolean("fabric.soak") ? 3000 : 150;
-    private static final int[] SIZES = {0, 8, 100, 4096, 8192, 8193, 50_000, 400_000, 1_500_000};
+    private static final int[] SIZES = {0, 8, 100, 1023, 1024, 4096, 8192, 8193, 50_000, 400_000, 1_500_000};
     private static final int REGION = 600_000;
 
     @TempDir
@@ -147,8 +149,11 @@ class HandoverTest {
     void messagesBehindTheCutArriveOnceIfTheirSenderDiesInSendingThemAgain(int polls) {
         try (Run run = new Run(4)) {
             run.sender.sendTo(run.receiver, 8);
-            for (int length = 1; length <= 5; length++) {
-                assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(new byte[length]), 0, length, "send"))
+            List<byte[]> messages = IntStream.of(1, 1023, 1024, 1056, Frame.MAX_EAGER)
+                    .mapToObj(Station::randomBytes)
+                    .toList();
+            for (byte[] message : messages) {
+                assertThat(run.sender.endpoint.send(run.peer, run.sender.direct(message), 0, message.length, "send"))
                         .isTrue();
                 assertThat(run.sender.await("send").error()).isNull();
             }
@@ -158,10 +163,12 @@ class HandoverTest {
                 run.receiver.poll();
             }
             run.owner.wireOf(run.receiver).loseSender(run.sender.endpoint.address());
-            for (int length = 1; length <= 5; length++) {
-                assertThat(run.receiver.endpoint.receive(run.receiver.direct(new byte[8]), 0, 8, "receive"))
+            for (byte[] message : messages) {
+                Buffer target = run.receiver.direct(new byte[Frame.MAX_EAGER]);
+                assertThat(run.receiver.endpoint.receive(target, 0, target.size(), "receive"))
                         .isTrue();
-                assertThat(run.receiver.await("receive").length()).isEqualTo(length);
+                assertThat(target.asByteBuffer(0, run.receiver.await("receive").length()))
+                        .isEqualTo(ByteBuffer.wrap(message));
             }
             assertThat(run.receiver.statistic("unexpected.messages")).isZero();
         }

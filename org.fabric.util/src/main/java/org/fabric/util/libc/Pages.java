@@ -12,7 +12,7 @@ public final class Pages {
     /** A multiple of the page size of every supported system, and so a valid alignment for file offsets. */
     public static final int ALIGNMENT = 64 * 1024;
 
-    /** Whether the first touch of a page of a file in memory cannot fault, as it can under strict accounting. */
+    /** False if {@code vm.overcommit_memory} is 2 or unreadable. A first touch of shared memory may then fault. */
     public static final boolean OVERCOMMITS = overcommits();
 
     static final int PROT_READ = 0x1;

@@ -63,7 +63,8 @@ final class HostSharedMemory implements SharedMemory {
         }
         if (!Pages.OVERCOMMITS) {
             throw new FabricException(
-                    ErrorCode.NOT_SUPPORTED, "with vm.overcommit_memory=2, a first touch of shared memory could fault");
+                    ErrorCode.NOT_SUPPORTED,
+                    "vm.overcommit_memory is 2 or unreadable, so a first touch of shared memory could fault");
         }
         Cleaner cleaner = Mapping.cleaner();
         String label = "fabric-shared-" + Long.toHexString(Libc.random());

@@ -5,8 +5,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one thread that keeps the deadlines of all endpoints, for as long as any is open. The JDK's timer thread would not do:
- * it runs the stages behind every {@code orTimeout} of the JVM, and one of those may block, or wait for a call of ours.
+ * The one thread that keeps the deadlines of calls and the other timers of all endpoints, for as long as any is open. The
+ * JDK's timer thread would not do: it runs the stages behind every {@code orTimeout} of the JVM, and one of those may block,
+ * or wait for a call of ours.
  *
  * <p>So a task must complete no future. It ends requests, and wakes their endpoint's thread.
  */

@@ -107,7 +107,10 @@ final class HandlerRunner {
         }
     }
 
-    /** Takes back tickets that the executor has no room for. If it has none at all, their requests have no way to run. */
+    /**
+     * Takes back tickets that the executor has no room for, and tries again if one of ours has just ended. If none is open
+     * either, their requests have no way to run.
+     */
     private void onRejection(int count, long triedNanos, Throwable rejection) {
         lock.lock();
         try {

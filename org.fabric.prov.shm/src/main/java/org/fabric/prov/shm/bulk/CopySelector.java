@@ -7,7 +7,8 @@ import java.util.Arrays;
  * scheduler or a hypervisor has put the two sides, so both are measured as traffic flows.
  *
  * <p>It starts with the first way, keeps to the one that was faster, and now and then gives the other a trial of
- * {@value #SAMPLE_MIB} MiB. A sample counts by the median of its blocks: a trial enters code that is cold, so the JIT compilers take the core for some of it.
+ * {@value #SAMPLE_MIB} MiB. A sample counts by the median of its blocks: a trial enters code that is cold, so the JIT
+ * compilers take the core for some of it.
  */
 final class CopySelector {
     private static final int SAMPLE_MIB = 16;
@@ -45,8 +46,8 @@ final class CopySelector {
     }
 
     /** Notes how long a copy has taken. One that was started the other way, before a change, does not count. */
-    void record(boolean tookSecond, long length, long tookNanos) {
-        if (tookSecond != choosesSecond()) {
+    void record(boolean bySecondWay, long length, long tookNanos) {
+        if (bySecondWay != choosesSecond()) {
             return;
         }
         bytes += length;

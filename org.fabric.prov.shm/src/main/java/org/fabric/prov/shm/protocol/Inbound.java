@@ -248,7 +248,7 @@ final class Inbound extends Channel {
     }
 
     private boolean message() {
-        int start = Frame.messageStartIn(requests.length());
+        int start = Frame.startInFrame(requests.length());
         int length = requests.length() - start;
         if (length > Frame.MAX_EAGER) {
             throw Violations.of("an oversized message", length);

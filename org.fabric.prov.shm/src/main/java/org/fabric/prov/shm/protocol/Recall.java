@@ -89,7 +89,7 @@ final class Recall {
             restart(request);
             return;
         }
-        int start = request.type == Frame.MESSAGE ? Frame.messageStartIn(frameLength) : Frame.LONG;
+        int start = request.type == Frame.MESSAGE ? Frame.startInFrame(frameLength) : Frame.LONG;
         long carried = request.length
                 * (request.type == Frame.ATOMIC && operation.atomic().compares() ? 2 : 1);
         Violations.unless(frameLength - start == carried, "a changed frame length", frameLength);

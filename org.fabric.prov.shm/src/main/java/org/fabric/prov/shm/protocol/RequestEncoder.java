@@ -81,7 +81,7 @@ final class RequestEncoder {
 
     /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
     boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
-        int start = Frame.messageStartFor(length);
+        int start = Frame.startOfMessage(length);
         int at = ring.claim(start + length);
         if (at == RingWriter.FULL) {
             return false;
@@ -94,7 +94,7 @@ final class RequestEncoder {
     /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
     boolean message(Operation send, int id) {
         int length = (int) send.length();
-        int start = Frame.messageStartFor(length);
+        int start = Frame.startOfMessage(length);
         int at = ring.claim(start + length);
         if (at == RingWriter.FULL) {
             return false;
@@ -160,7 +160,7 @@ final class RequestEncoder {
         return false;
     }
 
-    /** Writes a message's tag and data, and returns its flags. It comes last, as the reader takes back the line that it polls. */
+    /** Writes a message's tag and data, and returns its flags. The reader polls that line, so it is written last. */
     private int writeEnvelope(int at, boolean tagged, long tag, boolean hasData, long data) {
         memory.putLong(at + Frame.TAG, tag);
         if (hasData) {

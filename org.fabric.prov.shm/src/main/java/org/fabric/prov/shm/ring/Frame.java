@@ -138,18 +138,18 @@ public final class Frame {
     }
 
     /** Returns where in its frame a message of this length starts. */
-    public static int messageStartFor(int messageLength) {
+    public static int startOfMessage(int messageLength) {
         return messageLength < MIN_ALIGNED ? SHORT : LONG;
     }
 
     /** Returns where the message starts in a frame of this length. */
-    public static int messageStartIn(int frameLength) {
-        return messageStartFor(frameLength - LONG);
+    public static int startInFrame(int frameLength) {
+        return startOfMessage(frameLength - LONG);
     }
 
     /** Returns a copy of the bytes of the {@link #MESSAGE} at an index. */
     public static byte[] message(ByteBuffer memory, int at, long header) {
-        int start = messageStartIn(lengthOf(header));
+        int start = startInFrame(lengthOf(header));
         byte[] bytes = new byte[lengthOf(header) - start];
         memory.get(at + start, bytes);
         return bytes;
@@ -164,7 +164,7 @@ public final class Frame {
                         memory.getLong(at + TAG),
                         (flags & HAS_DATA) != 0,
                         memory.getLong(at + DATA),
-                        lengthOf(header) - messageStartIn(lengthOf(header)));
+                        lengthOf(header) - startInFrame(lengthOf(header)));
     }
 
     public static int status(Denial denial) {

@@ -2,7 +2,7 @@ package org.fabric.prov.shm.ring;
 
 import java.nio.ByteBuffer;
 
-/** Writes into a ring of replies. Each method returns false, and writes nothing, if the ring is full. */
+/** Writes into a ring of replies. A method that returns false has found the ring full, and has written nothing. */
 public final class ReplyWriter {
     private final ByteBuffer memory;
     private final RingWriter ring;
@@ -15,7 +15,8 @@ public final class ReplyWriter {
     }
 
     /**
-     * Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}.
+     * Returns where a result of this length can be put before {@link #done(int, int, int)} or {@link #readPiece},
+     * or {@link RingWriter#FULL}.
      */
     public int claimResult(int length) {
         int at = ring.claim(Frame.SHORT + length);

@@ -195,7 +195,10 @@ public final class Segment {
         return STAGES + (ofSender ? 0 : STAGE_SIZE);
     }
 
-    /** Copies within the segment. The file cannot shrink, so this cannot fault if the system {@link Pages#OVERCOMMITS}. */
+    /**
+     * Copies within the segment. A file that {@link #createFile} has made cannot shrink, so this cannot fault while the
+     * system {@link Pages#OVERCOMMITS}.
+     */
     public void copyByLibc(int from, int to, int length) {
         Objects.checkFromIndexSize(from, length, memory.limit());
         Objects.checkFromIndexSize(to, length, memory.limit());

@@ -5,14 +5,22 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Random;
+import org.fabric.api.Buffer;
+import org.fabric.api.Settings;
+import org.fabric.api.Span;
+import org.fabric.api.Threading;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
-import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.BufferGate;
 import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.progress.Clock;
+import org.fabric.util.progress.Engine;
+import org.fabric.util.settings.ToolkitSettings;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,11 +33,15 @@ class PieceCopierTest {
     private final NativeFile file = Segment.createFile();
     private final Segment segment = Segment.map(file);
     private final ByteBuffer memory = segment.memory();
+    private final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()), Clock.SYSTEM);
 
     @AfterEach
     void close() {
         segment.unmap();
         file.close();
+        engine.lock();
+        engine.close();
+        engine.unlock();
     }
 
     /** The clock moves by the cost of the way that a piece has taken, which a mark in the stage shows. */
@@ -44,7 +56,7 @@ class PieceCopierTest {
         Random random = new Random(1);
         byte[] bytes = new byte[2 * Frame.MAX_PIECE];
         random.nextBytes(bytes);
-        Payload payload = new Payload().set(HostBuffer.of(HostBuffers.INSTANCE.wrap(bytes)), 0, bytes.length);
+        Payload payload = inTwoRanges(bytes, 40_000);
         int staged = 0;
         for (int piece = -PIECES_TO_SETTLE; piece < 1000; piece++) {
             int length = Frame.MAX_PIECE - random.nextInt(3 * Frame.MAX_PIECE / 4);
@@ -60,6 +72,12 @@ class PieceCopierTest {
             staged += piece >= 0 && memory.getLong(stage) != UNTOUCHED ? 1 : 0;
         }
         assertThat(staged).isEqualTo(stagedNanos < 1000 ? 1000 : 0);
+    }
+
+    private Payload inTwoRanges(byte[] bytes, int cut) {
+        Buffer buffer = HostBuffers.INSTANCE.wrap(bytes);
+        List<Span> spans = List.of(new Span(buffer, 0, cut), new Span(buffer, cut, bytes.length - cut));
+        return new Payload().set(spans, new BufferGate(engine, null), false);
     }
 
     @Test
