@@ -110,8 +110,12 @@ final class Sockets {
 
     /** Writes the start of that stream, in pieces of random sizes. */
     static void send(WritableByteChannel channel, long length, Random random) throws IOException {
-        for (long position = 0; position < length; ) {
-            position += channel.write(bytes(position, (int) Math.min(length - position, size(random))));
+        send(channel, 0, length, random);
+    }
+
+    static void send(WritableByteChannel channel, long from, long to, Random random) throws IOException {
+        for (long position = from; position < to; ) {
+            position += channel.write(bytes(position, (int) Math.min(to - position, size(random))));
         }
     }
 

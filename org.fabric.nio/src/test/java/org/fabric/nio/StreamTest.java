@@ -42,20 +42,32 @@ class StreamTest {
         }
     }
 
+    /** The move starts when the server accepts, so a head that is written before that is sure to go over TCP. */
     @Test
     void halfClosesRaceWithTheMove() throws Exception {
         Random random = new Random(2);
-        long moved = 0;
         try (ServerSocketChannel listener = Sockets.listen(FABRIC)) {
             for (int i = 0; i < 300; i++) {
-                try (Pair pair = Sockets.connect(FABRIC, listener)) {
-                    exchange(pair, new int[] {length(random), length(random)}, i);
-                    ConnectionStatistics client = statistics(pair.client());
-                    moved += client.tcpSent() > 0 && client.fabricSent() > 0 ? 1 : 0;
+                SocketChannel client = FABRIC.openSocketChannel();
+                client.connect(listener.getLocalAddress());
+                int head = client.write(Sockets.bytes(0, i % 3 * random.nextInt(1000)));
+                int[] lengths = {head + length(random), length(random)};
+                try (Pair pair = new Pair(client, listener.accept())) {
+                    boolean moveWins = i % 10 == 0;
+                    if (moveWins) {
+                        pair.onFabric();
+                    } else {
+                        LockSupport.parkNanos(random.nextInt(1 << random.nextInt(21)));
+                    }
+                    exchange(pair, new int[] {head, 0}, lengths, i);
+                    if (moveWins) {
+                        assertThat(statistics(client))
+                                .extracting("tcpSent", "fabricSent")
+                                .containsExactly((long) head, (long) lengths[0] - head);
+                    }
                 }
             }
         }
-        assertThat(moved).as("streams that moved in the middle").isPositive();
     }
 
     @ParameterizedTest
@@ -207,10 +219,14 @@ class StreamTest {
 
     /** Has each end write its number of bytes and shut its output down, while it reads the other's. */
     static void exchange(Pair pair, int[] lengths, long seed) throws Exception {
+        exchange(pair, new int[2], lengths, seed);
+    }
+
+    private static void exchange(Pair pair, int[] written, int[] lengths, long seed) throws Exception {
         List<Future<?>> tasks = new ArrayList<>();
         for (int side : new int[] {0, 1}) {
             tasks.add(Sockets.start(() -> {
-                Sockets.send(pair.end(side), lengths[side], new Random(seed + side));
+                Sockets.send(pair.end(side), written[side], lengths[side], new Random(seed + side));
                 pair.end(side).shutdownOutput();
             }));
             tasks.add(Sockets.start(() -> assertThat(Sockets.receive(pair.end(1 - side), new Random(-seed - side)))
