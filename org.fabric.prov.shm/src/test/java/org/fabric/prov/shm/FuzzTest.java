@@ -208,7 +208,8 @@ class FuzzTest {
             Bytes.putLong(shared, at + Frame.EPOCH, random.nextInt(2));
             int type =
                     random.nextInt(16) > 0 ? firstType + random.nextInt(lastType - firstType + 1) : random.nextInt(256);
-            writer.publish(type, random.nextInt(16), random.nextInt(16) > 0 ? length : random.nextInt(1 << 16));
+            int flags = random.nextInt(16) | (random.nextInt(16) > 0 ? 0 : Frame.BOUNCED);
+            writer.publish(type, flags, random.nextInt(16) > 0 ? length : random.nextInt(1 << 16));
             if (!writer.hasRoom(Frame.LONG + 4000)) {
                 break;
             }

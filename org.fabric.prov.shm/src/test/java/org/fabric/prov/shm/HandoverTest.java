@@ -1,6 +1,7 @@
 package org.fabric.prov.shm;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -28,11 +29,12 @@ import org.fabric.api.RemoteRegion;
 import org.fabric.api.Settings;
 import org.fabric.api.TransmitFlags;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.util.libc.Pages;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** shm stops at one end or both, at a random point of random traffic, and the owner's path finishes the job. */
 class HandoverTest {
@@ -69,6 +71,19 @@ class HandoverTest {
         assertThat(byPath[1])
                 .as("runs in which a large message waited at the cut")
                 .isGreaterThan(ROUNDS / 20);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void bouncedMessagesAreTakenBackWhole(Stopper stopper) {
+        try (Run run = new Run(5)) {
+            run.fillUntilBounced();
+            for (int length : new int[] {2048, 4096, 5000, 8192, 3000}) {
+                run.send(length);
+            }
+            run.stop(stopper);
+            run.finish();
+        }
     }
 
     @Test
@@ -145,10 +160,13 @@ class HandoverTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {0, 1, 3})
-    void messagesBehindTheCutArriveOnceIfTheirSenderDiesInSendingThemAgain(int polls) {
+    @CsvSource({"0, false", "1, false", "3, false", "0, true", "5, true"})
+    void messagesBehindTheCutArriveOnceIfTheirSenderDiesInSendingThemAgain(int polls, boolean bounced) {
         try (Run run = new Run(4)) {
             run.sender.sendTo(run.receiver, 8);
+            if (bounced) {
+                run.fillUntilBounced();
+            }
             List<byte[]> messages = IntStream.of(1, 1023, 1024, 1056, Frame.MAX_EAGER)
                     .mapToObj(Station::randomBytes)
                     .toList();
@@ -229,7 +247,7 @@ class HandoverTest {
         void traffic(int steps) {
             for (int i = 0; i < steps; i++) {
                 switch (random.nextInt(12)) {
-                    case 0, 1, 2, 3 -> send();
+                    case 0, 1, 2, 3 -> send(SIZES[random.nextInt(SIZES.length)]);
                     case 4, 5 -> postReceive();
                     case 6 -> fetchAdd();
                     case 7 -> access();
@@ -241,6 +259,11 @@ class HandoverTest {
                     }
                 }
             }
+        }
+
+        void fillUntilBounced() {
+            assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
+            sender.sendUntilBounced(receiver, Frame.MAX_EAGER);
         }
 
         void stop(Stopper stopper) {
@@ -287,8 +310,8 @@ class HandoverTest {
             assertThat(receiver.statistic("unexpected.messages")).isZero();
         }
 
-        private void send() {
-            byte[] message = new byte[SIZES[random.nextInt(SIZES.length)]];
+        void send(int length) {
+            byte[] message = new byte[length];
             random.nextBytes(message);
             Buffer buffer = sender.direct(message);
             if (message.length <= 4096 && random.nextBoolean()) {

@@ -129,6 +129,27 @@ final class Station implements AutoCloseable {
         assertThat(contentOf(target)).isEqualTo(randomBytes(length));
     }
 
+    /** Sends messages until a condition holds. */
+    void sendUntil(Station receiver, int length, BooleanSupplier condition) {
+        Buffer source = direct(new byte[length]);
+        Buffer target = receiver.direct(new byte[length]);
+        Peer peer = insert(receiver);
+        while (!condition.getAsBoolean()) {
+            for (int i = 0; i < 16; i++) {
+                assertThat(receiver.endpoint.receive(target, 0, length, "fill in"))
+                        .isTrue();
+                assertThat(endpoint.send(peer, source, 0, length, "fill out")).isTrue();
+                assertThat(receiver.await("fill in", this).error()).isNull();
+                assertThat(await("fill out", receiver).error()).isNull();
+            }
+        }
+    }
+
+    /** Sends messages up to the start of a trial of the bounce buffer, which then takes the next few MiB. */
+    void sendUntilBounced(Station receiver, int length) {
+        sendUntil(receiver, length, () -> statistic("shm.copies.bounced") > 0);
+    }
+
     @Override
     public void close() {
         fabric.close();

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * through several windows. Each reaches a word into the next, so that no number straddles two. One that stands in for
  * device memory has no address and only an empty window, and a {@link Payload} makes its copies.
  */
-public final class HostBuffer extends BufferLifecycle implements Buffer {
+public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSource {
     private static final int WINDOW_BITS = 30;
     static final long WINDOW = 1L << WINDOW_BITS;
 
@@ -129,6 +129,7 @@ public final class HostBuffer extends BufferLifecycle implements Buffer {
     }
 
     /** Copies out. For transports: the range was checked when its operation was accepted. */
+    @Override
     public void copyTo(long offset, ByteBuffer to, int index, int length) {
         if (offset + length <= WINDOW) {
             Bytes.copy(first, (int) offset, to, index, length);

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Its copies reach device memory through a {@link Pipeline}. All that was copied in has landed once the operation's last
  * byte has been copied, so a transport may confirm the transfer from then on, unless it {@link #hasFailed()}.
  */
-public final class Payload {
+public final class Payload implements ByteSource {
     private static final Span[] NO_SPANS = {};
     private static final int STAGE_SIZE = 64 << 10;
 
@@ -182,6 +182,7 @@ public final class Payload {
     }
 
     /** Copies out {@code count} bytes, from a position in the run. */
+    @Override
     public void copyTo(long position, ByteBuffer to, int index, int count) {
         Objects.checkFromIndexSize(position, count, length);
         if (buffer != null && !buffer.canVanish()) {

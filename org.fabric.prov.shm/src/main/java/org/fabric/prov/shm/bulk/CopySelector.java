@@ -3,10 +3,10 @@ package org.fabric.prov.shm.bulk;
 import java.util.Arrays;
 
 /**
- * Chooses between two ways to move bytes from core to core. Which is faster depends on the processor, and on where a
- * scheduler or a hypervisor has put the two sides, so both are measured as traffic flows.
+ * Chooses among ways to move bytes from core to core. Which is fastest depends on the processor, and on where a
+ * scheduler or a hypervisor has put the two sides, so all are measured as traffic flows.
  *
- * <p>It starts with the first way, keeps to the one that was faster, and now and then gives the other a trial of
+ * <p>It starts with the first way, keeps to the one that was fastest, and now and then gives each of the others a trial of
  * {@value #SAMPLE_MIB} MiB. A sample counts by the median of its blocks: a trial enters code that is cold, so the JIT
  * compilers take the core for some of it.
  */
@@ -16,17 +16,24 @@ final class CopySelector {
 
     private static final int BLOCKS = 16;
 
-    /** A pair that exchanges less than this never pays for a trial, nor for the second way's memory. */
+    /** A pair that exchanges less than this never pays for a trial, nor for another way's memory. */
     static final long BYTES_BEFORE_FIRST_TRIAL = 4 * SAMPLE_BYTES;
 
-    /** The next trial comes after this many times as long as the last one took, which bounds what trials cost. */
+    /** The next round of trials comes after this many times as long as the last one took, which bounds what trials cost. */
     static final int PAUSE_FACTOR = 50;
 
-    /** The way in use is kept unless the other takes less than this share of its time. */
+    /** The way in use is kept unless another takes less than this share of its time. */
     private static final double MARGIN = 0.95;
 
-    private boolean secondIsFaster;
-    private boolean inTrial;
+    private final int ways;
+    private int fastest;
+
+    /** It differs from the fastest during a trial. */
+    private int way;
+
+    /** The way that was fastest when the last round of trials began. */
+    private int incumbent;
+
     private long bytesToTrial = BYTES_BEFORE_FIRST_TRIAL;
     private long nanosToTrial;
 
@@ -40,14 +47,18 @@ final class CopySelector {
     /** That of the last sample of the way in use. */
     private double nanosPerByte;
 
-    /** Returns whether the next copy is to take the second way. */
-    boolean choosesSecond() {
-        return secondIsFaster != inTrial;
+    CopySelector(int ways) {
+        this.ways = ways;
     }
 
-    /** Notes how long a copy has taken. One that was started the other way, before a change, does not count. */
-    void record(boolean bySecondWay, long length, long tookNanos) {
-        if (bySecondWay != choosesSecond()) {
+    /** Returns the way for the next copy, counted from 0. */
+    int way() {
+        return way;
+    }
+
+    /** Notes how long a copy has taken. One that was started another way, before a change, does not count. */
+    void record(int wayTaken, long length, long tookNanos) {
+        if (wayTaken != way) {
             return;
         }
         bytes += length;
@@ -61,7 +72,7 @@ final class CopySelector {
         if (bytes >= SAMPLE_BYTES) {
             Arrays.sort(paces, 0, blocks);
             double median = paces[(blocks - 1) / 2];
-            if (inTrial) {
+            if (way != fastest) {
                 endTrial(median, (long) (median * bytes));
             } else {
                 endSample(median, (long) (median * bytes));
@@ -72,22 +83,33 @@ final class CopySelector {
     }
 
     private void endSample(double latest, long nanos) {
-        // A way that has become much slower need not wait for its rival's turn.
+        // A way that has become much slower need not wait for a rival's turn.
         boolean slowedDown = nanosPerByte > 0 && latest > 2 * nanosPerByte;
         nanosPerByte = latest;
         bytesToTrial -= bytes;
         nanosToTrial -= nanos;
-        inTrial = bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && secondIsFaster));
+        if (bytesToTrial <= 0 && (nanosToTrial <= 0 || (slowedDown && fastest != 0))) {
+            incumbent = fastest;
+            nanosToTrial = 0;
+            tryFrom(0);
+        }
     }
 
     private void endTrial(double latest, long nanos) {
-        inTrial = false;
-        nanosToTrial = PAUSE_FACTOR * nanos;
+        nanosToTrial += PAUSE_FACTOR * nanos;
         if (latest < MARGIN * nanosPerByte) {
-            secondIsFaster = !secondIsFaster;
+            fastest = way;
             nanosPerByte = latest;
+        }
+        tryFrom(way + 1);
+    }
+
+    private void tryFrom(int first) {
+        way = first == incumbent ? first + 1 : first;
+        if (way == ways) {
+            way = fastest;
             // One pause of either process can decide a trial, so a change is put to the test again soon.
-            nanosToTrial /= 8;
+            nanosToTrial /= fastest == incumbent ? 1 : 8;
         }
     }
 }

@@ -1,12 +1,13 @@
 package org.fabric.prov.shm.bulk;
 
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Violations;
+import org.fabric.util.progress.Clock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +18,12 @@ final class PieceReader {
     /** The most pieces that one poll takes. */
     private static final int PER_POLL = 64;
 
-    private final ByteBuffer memory;
+    /** A sender that sends no piece for this long is busy with something else. */
+    private static final long STALL_NANOS = 50_000;
+
+    private final BounceBuffer bounce;
     private final RingReader ring;
+    private final Clock clock;
     private final Listener listener;
 
     /** In the order in which their pieces come. */
@@ -29,6 +34,9 @@ final class PieceReader {
 
     private long bytes;
 
+    /** When a piece last came, or began to be awaited. */
+    private long lastPieceNanos;
+
     /** Hears of the transfers that have left it. */
     interface Listener {
         void streamed(Transfer transfer);
@@ -37,10 +45,11 @@ final class PieceReader {
         void aborted(Transfer transfer);
     }
 
-    PieceReader(Segment segment, Doorbell doorbell, Listener listener) {
+    PieceReader(Segment segment, Doorbell doorbell, Clock clock, Listener listener) {
+        this.clock = clock;
         this.listener = listener;
-        memory = segment.memory();
-        ring = new RingReader(memory, Segment.BULK, doorbell);
+        bounce = segment.bounceBuffer(Segment.BULK);
+        ring = new RingReader(segment.memory(), Segment.BULK, doorbell);
     }
 
     /** Returns how many bytes it has taken. */
@@ -59,8 +68,24 @@ final class PieceReader {
         return pulled.isEmpty() || (pulled.getFirst().byChoice && pulled.getLast().byChoice);
     }
 
+    boolean isStreamingByChoice() {
+        return !pulled.isEmpty() && pulled.getFirst().byChoice;
+    }
+
+    /** Follows a {@link #read}, and returns whether the sender has stopped sending. */
+    boolean hasStalled(boolean gotPieces) {
+        long now = clock.nanoTime();
+        if (gotPieces) {
+            lastPieceNanos = now;
+        }
+        return now - lastPieceNanos >= STALL_NANOS;
+    }
+
     /** Follows the pull of a transfer. */
     void add(Transfer transfer) {
+        if (pulled.isEmpty()) {
+            lastPieceNanos = clock.nanoTime();
+        }
         pulled.addLast(transfer);
     }
 
@@ -102,7 +127,8 @@ final class PieceReader {
                 "bytes that were not pulled",
                 length);
         if (transfer.operation != null) {
-            transfer.operation.payload().copyFrom(transfer.done, memory, ring.at() + Frame.LONG, length);
+            int index = bounce.indexOf(ring.flags(), ring.position()) + Frame.LONG;
+            transfer.operation.payload().copyFrom(transfer.done, bounce.memoryOf(ring.flags()), index, length);
         }
         transfer.done += length;
         bytes += length;

@@ -18,7 +18,6 @@ import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
-import org.fabric.util.progress.Clock;
 import org.jspecify.annotations.Nullable;
 
 /** Moves the large transfers of one inbound channel, a bounded piece at a time. */
@@ -26,22 +25,17 @@ public final class Transfers {
     private static final int BYTES_PER_POLL = 1 << 20;
     private static final int HEAP_BYTES_PER_POLL = 128 << 10;
 
-    /** A sender that sends no piece for this long is busy with something else. */
-    private static final long STALL_NANOS = 50_000;
-
     private final TransportHost host;
     private final Source source;
     private final Segment segment;
     private final Runnable activate;
     private final Statistics statistics;
     private final ReplyWriter replies;
-    private final ReplyWriter readReplies;
     private final DirectCopy directCopy;
     private final @Nullable DeviceTransfers devices;
     private final PieceReader pieces;
-    private final PieceCopier copier;
-    private final CopySelectors selectors = new CopySelectors();
-    private final Clock clock;
+    private final ReadResponder reads;
+    private final CopySelectors selectors;
     private final TransferPool pool;
 
     /** Those whose next step is ours. */
@@ -58,12 +52,8 @@ public final class Transfers {
     /** The bytes of the transfers into arrays that have begun since the last copy, and that need nothing of their sender. */
     private long bytesForHeap;
 
-    // The bytes that were copied directly, and those that were sent back for reads.
+    /** The bytes that were copied directly. */
     private long copied;
-    private long returned;
-
-    /** When a piece last came, or began to be awaited. */
-    private long lastPieceNanos;
 
     /** Takes what has the channel polled again. */
     public Transfers(
@@ -72,6 +62,7 @@ public final class Transfers {
             Segment segment,
             Doorbell doorbell,
             ReplyWriter replies,
+            PayloadCopier copier,
             DirectCopy directCopy,
             @Nullable IpcChannel ipc,
             Statistics statistics,
@@ -84,11 +75,11 @@ public final class Transfers {
         devices = ipc == null ? null : new DeviceTransfers(segment, ipc);
         this.statistics = statistics;
         this.activate = activate;
-        readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
+        ReplyWriter readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
         pool = new TransferPool(this, replies, readReplies);
-        pieces = new PieceReader(segment, doorbell, new PieceListener());
-        clock = host.engine().clock();
-        copier = new PieceCopier(segment, false, clock);
+        reads = new ReadResponder(readReplies, copier);
+        pieces = new PieceReader(segment, doorbell, host.engine().clock(), new PieceListener());
+        selectors = new CopySelectors(host.engine().clock());
     }
 
     public boolean isIdle() {
@@ -108,7 +99,7 @@ public final class Transfers {
     }
 
     public long moved() {
-        return copied + returned + pieces.bytes();
+        return copied + reads.bytes() + pieces.bytes();
     }
 
     public TransferPool pool() {
@@ -129,8 +120,7 @@ public final class Transfers {
         transfer.done = 0;
         transfer.byChoice = false;
         transfer.triesDevice &= devices != null && transfer.length > 0;
-        transfer.timed = !transfer.equals(access) && transfer.length > 0 && directCopy.isByKernel(transfer);
-        transfer.startNanos = transfer.timed ? clock.nanoTime() : 0;
+        selectors.begin(transfer, !transfer.equals(access) && transfer.length > 0 && directCopy.isByKernel(transfer));
         bytesForHeap += directCopy.isMappedToHeap(transfer) ? transfer.length : 0;
         operation.carriedBy(transfer);
         schedule(transfer, stage);
@@ -162,8 +152,12 @@ public final class Transfers {
 
     public int advance() {
         int work = pieces.read();
-        if (isStreamingByChoice()) {
-            work += watchSender(work > 0);
+        if (pieces.isStreamingByChoice()) {
+            if (pieces.hasStalled(work > 0)) {
+                takeOver(requireNonNull(pieces.first()));
+            }
+            // No doorbell rings for a stall, so a waiter must not sleep.
+            work++;
         }
         bytesForHeap = 0;
         budget = BYTES_PER_POLL;
@@ -255,12 +249,12 @@ public final class Transfers {
 
     /** The two ways never overlap, or neither could be timed. Behind what must be streamed, a take-over would come too late. */
     private boolean fetch(Transfer transfer, Operation operation) {
-        if (transfer.timed && transfer.done == 0 && selectors.streams(transfer.length) && pieces.areAllByChoice()) {
+        if (selectors.streams(transfer) && pieces.areAllByChoice()) {
             transfer.byChoice = true;
             return pull(transfer);
         }
         transfer.byChoice = false;
-        if (isStreamingByChoice()) {
+        if (pieces.isStreamingByChoice()) {
             return false;
         }
         if (access == null) {
@@ -277,33 +271,12 @@ public final class Transfers {
         if (!replies.pull(transfer.id, transfer.length)) {
             return false;
         }
-        if (pieces.first() == null) {
-            lastPieceNanos = clock.nanoTime();
-        }
         transfer.stage = Transfer.Stage.STREAMING;
         pieces.add(ready.removeFirst());
         return true;
     }
 
-    private boolean isStreamingByChoice() {
-        Transfer first = pieces.first();
-        return first != null && first.byChoice;
-    }
-
-    /**
-     * A message that the kernel can copy must not come to depend on its sender's polling, so the rest of it is taken
-     * from a sender that has stalled. This counts as work until then, which keeps a waiter from sleeping.
-     */
-    private int watchSender(boolean gotPieces) {
-        long now = clock.nanoTime();
-        if (gotPieces) {
-            lastPieceNanos = now;
-        } else if (now - lastPieceNanos >= STALL_NANOS) {
-            takeOver(requireNonNull(pieces.first()));
-        }
-        return 1;
-    }
-
+    /** A message that the kernel can copy must not come to depend on its sender's polling. */
     private void takeOver(Transfer transfer) {
         int rest = (int) (transfer.length - transfer.done);
         if (transfer.operation == null || directCopy.copy(transfer, transfer.operation.payload(), rest)) {
@@ -359,17 +332,10 @@ public final class Transfers {
     }
 
     private boolean read(Transfer transfer, Operation operation) {
-        int length = (int) Math.min(transfer.length - transfer.done, Frame.MAX_PIECE);
-        if (length > 0) {
-            int at = readReplies.claimResult(length);
-            if (at == RingWriter.FULL) {
-                return false;
-            }
-            copier.copy(operation.payload(), transfer.done, at, length);
-            readReplies.readPiece(transfer.id, length);
+        int length = reads.sendPiece(transfer, operation.payload());
+        if (length == RingWriter.FULL) {
+            return false;
         }
-        transfer.done += length;
-        returned += length;
         budget -= length;
         if (transfer.done == transfer.length || operation.payload().hasFailed()) {
             finish(transfer);
@@ -379,9 +345,7 @@ public final class Transfers {
 
     private void finish(Transfer transfer) {
         transfer.stage = Transfer.Stage.ANSWERING;
-        if (transfer.timed) {
-            selectors.record(transfer.byChoice, transfer.length, transfer.startNanos, clock.nanoTime());
-        }
+        selectors.end(transfer);
         if (transfer != access) {
             end(transfer, null);
         } else if (requireNonNull(transfer.operation).payload().hasFailed()) {

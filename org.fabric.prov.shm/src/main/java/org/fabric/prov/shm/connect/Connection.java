@@ -62,7 +62,7 @@ public final class Connection {
 
     /** Returns whether the packet was sent. */
     public boolean send(byte[] packet, NativeFile file) {
-        return sockets.send(socket, packet, file) >= 0;
+        return socketOpen && sockets.send(socket, packet, file) >= 0;
     }
 
     /** Reads at most so many packets. Returns why the link must end, or null. */

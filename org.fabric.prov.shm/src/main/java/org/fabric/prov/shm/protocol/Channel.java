@@ -1,5 +1,8 @@
 package org.fabric.prov.shm.protocol;
 
+import java.util.Arrays;
+import java.util.List;
+import org.fabric.prov.shm.bulk.PayloadCopier;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
@@ -105,11 +108,22 @@ abstract sealed class Channel permits Inbound, Outbound {
     /** Acts on a packet other than a doorbell, and returns why it ends the link, if it does. */
     @Nullable
     Failure interpret(byte[] packet, @Nullable NativeFile file) {
+        for (Segment.Ring ring : sender ? List.of(Segment.READS) : List.of(Segment.REQUESTS, Segment.BULK)) {
+            if (Arrays.equals(packet, segment.bounceBuffer(ring).packet())) {
+                segment.bounceBuffer(ring).accept(file);
+                return null;
+            }
+        }
         return Violations.by(source, Violations.of("a stray packet on the socket", packet.length));
     }
 
     /** Follows each round of packets. */
     void socketRead() {}
+
+    /** Returns a copier for a ring that this side writes. */
+    final PayloadCopier copier(Segment.Ring ring) {
+        return new PayloadCopier(segment, ring, connection::send, host.engine().clock(), statistics);
+    }
 
     /** Starts to watch the socket. If that throws, the caller still owns the connection. */
     final void open() {

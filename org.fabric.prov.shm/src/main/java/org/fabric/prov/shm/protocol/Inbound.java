@@ -8,6 +8,7 @@ import org.fabric.prov.shm.bulk.Transfer;
 import org.fabric.prov.shm.bulk.Transfers;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.ipc.IpcChannel;
+import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.RingReader;
@@ -38,6 +39,7 @@ final class Inbound extends Channel {
 
     private final ByteBuffer memory;
     private final RingReader requests;
+    private final BounceBuffer bounce;
     private final ReplyWriter replies;
     private final Transfers transfers;
     private final ImportedBuffers imported;
@@ -80,10 +82,20 @@ final class Inbound extends Channel {
         memory = segment.memory();
         confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
+        bounce = segment.bounceBuffer(Segment.REQUESTS);
         smallMessages = new SmallMessageReader(memory, requests, host.inOrderDelivery(source));
         replies = new ReplyWriter(segment, Segment.REPLIES, doorbell);
-        transfers =
-                new Transfers(host, source, segment, doorbell, replies, directCopy, ipc, statistics, this::activate);
+        transfers = new Transfers(
+                host,
+                source,
+                segment,
+                doorbell,
+                replies,
+                copier(Segment.READS),
+                directCopy,
+                ipc,
+                statistics,
+                this::activate);
     }
 
     @Override
@@ -222,7 +234,7 @@ final class Inbound extends Channel {
         requests.stopReporting();
         for (int left = WHOLE_RING; left > 0 && requests.next(); left--) {
             if (requests.type() == Frame.MESSAGE) {
-                byte[] bytes = Frame.message(memory, requests.at(), requests.header());
+                byte[] bytes = Frame.message(bounce, requests.position(), requests.header());
                 handover.salvage(Frame.envelope(memory, requests.at(), requests.header()), bytes);
             }
             requests.consume();
@@ -254,8 +266,9 @@ final class Inbound extends Channel {
             throw Violations.of("an oversized message", length);
         }
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
+        int index = bounce.indexOf(requests.flags(), requests.position()) + start;
         if ((wantsReply && !canReply())
-                || !host.deliver(source, envelope(length), memory, requests.at() + start, lastChance)) {
+                || !host.deliver(source, envelope(length), bounce.memoryOf(requests.flags()), index, lastChance)) {
             return false;
         }
         eager++;

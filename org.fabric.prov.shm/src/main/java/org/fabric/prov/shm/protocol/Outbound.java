@@ -76,8 +76,8 @@ final class Outbound extends Channel {
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
-        encoder = new RequestEncoder(segment, exporter, ipc == null ? null : ipc.lender());
-        pieces = new PieceWriter(segment, engine.clock());
+        encoder = new RequestEncoder(segment, copier(Segment.REQUESTS), exporter, ipc == null ? null : ipc.lender());
+        pieces = new PieceWriter(segment, copier(Segment.BULK));
         replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
         readReplies = new ReplyReader(
                 host, segment, doorbell, Segment.READS, requests, pieces, ipc == null ? null : ipc.borrower());

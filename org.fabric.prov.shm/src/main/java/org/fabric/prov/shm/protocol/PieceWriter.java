@@ -2,23 +2,22 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import org.fabric.prov.shm.bulk.PieceCopier;
+import org.fabric.prov.shm.bulk.PayloadCopier;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.progress.Clock;
 
 /** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
 final class PieceWriter {
     private final ByteBuffer memory;
     private final RingWriter ring;
-    private final PieceCopier copier;
+    private final PayloadCopier copier;
     private final ArrayDeque<Request> pulled = new ArrayDeque<>();
     private int pulls;
 
-    PieceWriter(Segment segment, Clock clock) {
-        copier = new PieceCopier(segment, true, clock);
+    PieceWriter(Segment segment, PayloadCopier copier) {
+        this.copier = copier;
         memory = segment.memory();
         ring = new RingWriter(memory, Segment.BULK);
     }
@@ -55,12 +54,12 @@ final class PieceWriter {
         if (at == RingWriter.FULL) {
             return false;
         }
-        if (operation != null) {
-            copier.copy(operation.payload(), request.done, at + Frame.LONG, length);
-        }
+        int flags = operation == null
+                ? 0
+                : copier.copy(operation.payload(), request.done, ring.position(), Frame.LONG, length);
         boolean gone = operation == null || operation.payload().hasFailed();
         memory.putInt(at + Frame.PULL_NUMBER, request.pullNumber);
-        ring.publish(gone ? Frame.ABORT : Frame.PIECE, 0, Frame.LONG + length);
+        ring.publish(gone ? Frame.ABORT : Frame.PIECE, flags, Frame.LONG + length);
         request.done += length;
         if (gone || request.done == request.length) {
             pulled.removeFirst().stage = Request.Stage.SENT;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.ipc.HandleBorrower;
+import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.ReadLoan;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class ReplyReader {
     private final TransportHost host;
     private final ByteBuffer memory;
+    private final BounceBuffer bounce;
     private final Segment.Ring layout;
     private final RingReader replies;
     private final Requests requests;
@@ -45,6 +47,7 @@ final class ReplyReader {
         this.pieces = pieces;
         this.host = host;
         memory = segment.memory();
+        bounce = segment.bounceBuffer(layout);
         replies = new RingReader(memory, layout, doorbell);
     }
 
@@ -88,7 +91,8 @@ final class ReplyReader {
         boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
         Violations.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
         if (request.operation != null) {
-            request.operation.payload().copyFrom(request.done, memory, replies.at() + Frame.SHORT, length);
+            int index = bounce.indexOf(replies.flags(), replies.position()) + Frame.SHORT;
+            request.operation.payload().copyFrom(request.done, bounce.memoryOf(replies.flags()), index, length);
         }
         request.done += length;
     }

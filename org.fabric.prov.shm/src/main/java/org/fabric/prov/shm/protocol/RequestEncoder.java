@@ -3,6 +3,7 @@ package org.fabric.prov.shm.protocol;
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.bulk.Export;
+import org.fabric.prov.shm.bulk.PayloadCopier;
 import org.fabric.prov.shm.ipc.HandleLender;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.HandleTable;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class RequestEncoder {
     private final ByteBuffer memory;
     private final RingWriter ring;
+    private final PayloadCopier copier;
 
     /** Null if the receiver may not copy from this process. */
     private final @Nullable BufferExporter exporter;
@@ -31,7 +33,9 @@ final class RequestEncoder {
     private long offeredBytes;
     private long messageBytes;
 
-    RequestEncoder(Segment segment, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
+    RequestEncoder(
+            Segment segment, PayloadCopier copier, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
+        this.copier = copier;
         this.lender = lender;
         memory = segment.memory();
         ring = new RingWriter(memory, Segment.REQUESTS);
@@ -86,8 +90,13 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        buffer.copyTo(offset, memory, at + start, length);
-        publishMessage(writeEnvelope(at, tagged, tag, hasData, data), start, length);
+        int flags = 0;
+        if (length < PayloadCopier.MIN_LENGTH) {
+            buffer.copyTo(offset, memory, at + start, length);
+        } else {
+            flags = copier.copy(buffer, offset, ring.position(), start, length);
+        }
+        publishMessage(flags | writeEnvelope(at, tagged, tag, hasData, data), start, length);
         return true;
     }
 
@@ -99,8 +108,8 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        send.payload().copyTo(0, memory, at + start, length);
-        int flags = writeEnvelope(at, send.isTagged(), send.tag(), send.hasData(), send.data());
+        int flags = copier.copy(send.payload(), 0, ring.position(), start, length);
+        flags |= writeEnvelope(at, send.isTagged(), send.tag(), send.hasData(), send.data());
         memory.putInt(at + Frame.ID, id);
         publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), start, length);
         return true;

@@ -75,6 +75,9 @@ public final class Frame {
     /** An offer quotes a loan of the {@link HandleTable}; a read is into device memory, and would take one. */
     public static final int ON_DEVICE = 1 << 4;
 
+    /** The payload of a message or a piece is in the ring's {@link BounceBuffer}. */
+    public static final int BOUNCED = 1 << 5;
+
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
     public static final int MAX_EAGER = Handover.MAX_SMALL;
     public static final int MAX_ATOMIC = MAX_EAGER / 2;
@@ -147,11 +150,15 @@ public final class Frame {
         return startOfMessage(frameLength - LONG);
     }
 
-    /** Returns a copy of the bytes of the {@link #MESSAGE} at an index. */
-    public static byte[] message(ByteBuffer memory, int at, long header) {
-        int start = startInFrame(lengthOf(header));
+    /** Returns a copy of the bytes of the {@link #MESSAGE} at a position. */
+    public static byte[] message(BounceBuffer bounce, long position, long header) {
+        return payload(bounce, position, header, startInFrame(lengthOf(header)));
+    }
+
+    /** Returns a copy of the frame at a position, from a start on. */
+    public static byte[] payload(BounceBuffer bounce, long position, long header, int start) {
         byte[] bytes = new byte[lengthOf(header) - start];
-        memory.get(at + start, bytes);
+        bounce.memoryOf(flagsOf(header)).get(bounce.indexOf(flagsOf(header), position) + start, bytes);
         return bytes;
     }
 

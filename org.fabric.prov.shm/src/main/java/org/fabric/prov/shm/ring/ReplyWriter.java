@@ -23,6 +23,11 @@ public final class ReplyWriter {
         return at == RingWriter.FULL ? at : at + Frame.SHORT;
     }
 
+    /** Returns the position of the next frame. */
+    public long position() {
+        return ring.position();
+    }
+
     public boolean hasRoom() {
         return ring.hasRoom(Frame.LINE);
     }
@@ -37,7 +42,7 @@ public final class ReplyWriter {
             return false;
         }
         memory.putInt(at + Frame.STATUS, status);
-        return publish(at, Frame.DONE, id, Frame.SHORT + resultLength);
+        return publish(at, Frame.DONE, 0, id, Frame.SHORT + resultLength);
     }
 
     public boolean pull(int id, long length) {
@@ -46,7 +51,7 @@ public final class ReplyWriter {
             return false;
         }
         memory.putLong(at + Frame.LENGTH, length);
-        return publish(at, Frame.PULL, id, Frame.LONG);
+        return publish(at, Frame.PULL, 0, id, Frame.LONG);
     }
 
     /** There must be {@linkplain #hasRoom() room}. */
@@ -55,17 +60,17 @@ public final class ReplyWriter {
         memory.putInt(at + Frame.LOAN, loan);
         memory.putLong(at + Frame.LOAN_OFFSET, offset);
         memory.putLong(at + Frame.READ_SERIAL, serial);
-        publish(at, Frame.LEND, id, Frame.LONG);
+        publish(at, Frame.LEND, 0, id, Frame.LONG);
     }
 
-    /** Publishes the piece that has been put where {@link #claimResult} said. */
-    public void readPiece(int id, int length) {
-        publish(ring.claim(Frame.SHORT + length), Frame.READ_PIECE, id, Frame.SHORT + length);
+    /** Publishes the piece for which {@link #claimResult} has found room. */
+    public void readPiece(int id, int flags, int length) {
+        publish(ring.claim(Frame.SHORT + length), Frame.READ_PIECE, flags, id, Frame.SHORT + length);
     }
 
-    private boolean publish(int at, int type, int id, int length) {
+    private boolean publish(int at, int type, int flags, int id, int length) {
         memory.putInt(at + Frame.ID, id);
-        ring.publish(type, 0, length);
+        ring.publish(type, flags, length);
         doorbell.ring();
         return true;
     }

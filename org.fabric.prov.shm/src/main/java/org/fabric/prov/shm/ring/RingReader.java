@@ -117,8 +117,12 @@ public final class RingReader {
         return Frame.typeOf(header);
     }
 
+    public int flags() {
+        return Frame.flagsOf(header);
+    }
+
     public boolean has(int flag) {
-        return (Frame.flagsOf(header) & flag) != 0;
+        return (flags() & flag) != 0;
     }
 
     public int length() {

@@ -1,7 +1,10 @@
 package org.fabric.prov.shm.ring;
 
+import static java.util.Objects.requireNonNull;
+
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.util.Map;
 import java.util.Objects;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
@@ -26,9 +29,12 @@ import org.fabric.util.memory.Bytes;
  *     384  requests consumed        receiver
  *     392  bytes copied directly    receiver   shows a closing sender that its offers are being taken
  *     400  writing                  receiver   set while it copies an offer into a region
+ *     408  requests bounced         receiver   its answer to the offer of a BounceBuffer
  *     512  replies consumed         sender
  *     640  bulk consumed            receiver
+ *     664  bulk bounced             receiver
  *     768  reads consumed           sender
+ *     792  reads bounced            sender
  *     896  gate                     both       see Gate
  *     960  read loan                both       see ReadLoan
  *   1 KiB  exports           256 B    both       for each slot, its export's number; see bulk.Export
@@ -38,7 +44,7 @@ import org.fabric.util.memory.Bytes;
  * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
  * 564 KiB  handles         32 KiB   both       the device memory that the sender lends; see HandleTable
  * 596 KiB  handles         32 KiB   both       that which the receiver lends
- * 628 KiB  stage           16 KiB   sender     pieces on their way into a ring; see bulk.PieceCopier
+ * 628 KiB  stage           16 KiB   sender     payloads on their way into a ring; see bulk.PayloadCopier
  * 644 KiB  stage           16 KiB   receiver
  * </pre>
  *
@@ -46,7 +52,7 @@ import org.fabric.util.memory.Bytes;
  */
 public final class Segment {
     /** The version of this layout, of the frames, and of the packets on the socket. */
-    public static final int VERSION = 4;
+    public static final int VERSION = 5;
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;
@@ -72,6 +78,7 @@ public final class Segment {
 
     private final ByteBuffer memory;
     private final long address;
+    private final Map<Ring, BounceBuffer> bounceBuffers;
 
     /** Where a ring lies, and where its reader says how far it has come. The capacity is a power of two. */
     public record Ring(int start, int capacity, int consumedAt) {
@@ -83,11 +90,20 @@ public final class Segment {
         public int at(long position) {
             return start + ((int) position & (capacity - 1));
         }
+
+        public int bounceAnswerAt() {
+            return consumedAt + 24;
+        }
     }
 
     private Segment(NativeFile file) {
         address = Pages.map(file, 0, SIZE);
         memory = Pages.view(address, SIZE);
+        bounceBuffers = Map.of(
+                REQUESTS, new BounceBuffer(memory, REQUESTS),
+                REPLIES, new BounceBuffer(memory, REPLIES),
+                BULK, new BounceBuffer(memory, BULK),
+                READS, new BounceBuffer(memory, READS));
     }
 
     public static NativeFile createFile() {
@@ -190,9 +206,14 @@ public final class Segment {
         return new HandleTable(memory, READS.end() + (ofSender ? 0 : HandleTable.SIZE));
     }
 
-    /** Returns where one side's stage lies. */
-    public static int stage(boolean ofSender) {
-        return STAGES + (ofSender ? 0 : STAGE_SIZE);
+    /** Returns this side's end of a ring's bounce buffer. That of {@link #REPLIES} is never opened. */
+    public BounceBuffer bounceBuffer(Ring ring) {
+        return requireNonNull(bounceBuffers.get(ring));
+    }
+
+    /** Returns where the stage of a ring's writer lies. */
+    public static int stage(Ring ring) {
+        return STAGES + (ring.equals(READS) ? STAGE_SIZE : 0);
     }
 
     /**
@@ -206,6 +227,7 @@ public final class Segment {
     }
 
     public void unmap() {
+        bounceBuffers.values().forEach(BounceBuffer::close);
         // Should any code still use the view, it gets an exception and not a fault.
         memory.limit(0);
         Pages.unmap(address, SIZE);

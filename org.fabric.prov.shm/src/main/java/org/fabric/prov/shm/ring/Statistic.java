@@ -10,6 +10,8 @@ public enum Statistic {
     RECEIVED_STREAMED("shm.received.streamed"),
     BYTES_SENT("shm.bytes.sent"),
     BYTES_RECEIVED("shm.bytes.received"),
+    COPIES_BOUNCED("shm.copies.bounced"),
+    COPIES_STAGED("shm.copies.staged"),
     DIRECT_FALLBACKS("shm.direct.fallbacks"),
     DOORBELLS("shm.doorbells"),
     CHANNELS("shm.channels"),

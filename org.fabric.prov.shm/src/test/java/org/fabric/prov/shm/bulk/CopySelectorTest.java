@@ -7,7 +7,7 @@ import org.junit.jupiter.api.Test;
 class CopySelectorTest {
     private static final int MESSAGE = 1 << 20;
 
-    private final CopySelector selector = new CopySelector();
+    private final CopySelector selector = new CopySelector(2);
 
     @Test
     void lightTrafficIsNeverStreamed() {
@@ -32,20 +32,33 @@ class CopySelectorTest {
 
     @Test
     void aPauseInATrialDoesNotDecideIt() {
-        while (!selector.choosesSecond()) {
-            selector.record(false, MESSAGE, 100_000);
+        while (selector.way() == 0) {
+            selector.record(0, MESSAGE, 100_000);
         }
-        selector.record(true, MESSAGE, 20_000_000);
+        selector.record(1, MESSAGE, 20_000_000);
         assertThat(shareOfTimeStreaming(300, 100, 60)).isGreaterThan(0.7);
+    }
+
+    @Test
+    void itFindsTheFastestOfThreeWaysWhicheverWasBefore() {
+        CopySelector three = new CopySelector(3);
+        for (int fastest : new int[] {2, 1, 0, 1, 2, 0}) {
+            int[] taken = new int[3];
+            for (int i = 0; i < 30_000; i++) {
+                taken[three.way()]++;
+                three.record(three.way(), MESSAGE, three.way() == fastest ? 50_000 : 70_000);
+            }
+            assertThat(taken[fastest]).isGreaterThan(27_000);
+        }
     }
 
     private double shareOfTimeStreaming(int messages, long kernelMicros, long streamMicros) {
         long streaming = 0;
         long total = 0;
         for (int i = 0; i < messages; i++) {
-            boolean streams = selector.choosesSecond();
+            boolean streams = selector.way() == 1;
             long nanos = 1000 * (streams ? streamMicros : kernelMicros);
-            selector.record(streams, MESSAGE, nanos);
+            selector.record(streams ? 1 : 0, MESSAGE, nanos);
             streaming += streams ? nanos : 0;
             total += nanos;
         }

@@ -5,17 +5,23 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.BiPredicate;
 import org.fabric.api.Buffer;
 import org.fabric.api.Settings;
 import org.fabric.api.Span;
 import org.fabric.api.Threading;
+import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Segment;
+import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.BufferGate;
+import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.memory.Payload;
 import org.fabric.util.progress.Clock;
@@ -26,52 +32,67 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class PieceCopierTest {
-    private static final int PIECES_TO_SETTLE = 6000;
-    private static final long UNTOUCHED = 0x5555_5555_5555_5555L;
+class PayloadCopierTest {
+    private static final int PIECES = 60_000;
 
     private final NativeFile file = Segment.createFile();
     private final Segment segment = Segment.map(file);
-    private final ByteBuffer memory = segment.memory();
+    private final Segment readersSegment = Segment.map(file);
+    private final Statistics statistics = new Statistics();
     private final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()), Clock.SYSTEM);
 
     @AfterEach
     void close() {
         segment.unmap();
+        readersSegment.unmap();
         file.close();
         engine.lock();
         engine.close();
         engine.unlock();
     }
 
-    /** The clock moves by the cost of the way that a piece has taken, which a mark in the stage shows. */
+    /** The clock moves by the cost of the way that a piece has taken, which the statistics show. */
     @ParameterizedTest
-    @CsvSource({"true, 500", "false, 500", "true, 2000"})
-    void piecesArriveWholeAndTheFasterWayIsKept(boolean sender, long stagedNanos) {
+    @CsvSource({"1000, 500, 2000", "1000, 2000, 500", "1000, 2000, 2000", "1000, 500, 300"})
+    void piecesArriveWholeAndTheFastestWayIsKept(long plainNanos, long bouncedNanos, long stagedNanos) {
         assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
-        int stage = Segment.stage(sender);
-        long[] now = {0};
-        PieceCopier copier = new PieceCopier(
-                segment, sender, () -> now[0] += memory.getLong(stage) == UNTOUCHED ? 1000 : stagedNanos);
+        BounceBuffer atReader = readersSegment.bounceBuffer(Segment.BULK);
+        long[] copies = new long[1];
+        Clock clock = () -> copies[0] * plainNanos
+                + count("shm.copies.bounced") * (bouncedNanos - plainNanos)
+                + count("shm.copies.staged") * (stagedNanos - plainNanos);
+        BiPredicate<byte[], NativeFile> socket = (packet, offered) -> {
+            atReader.accept(offered);
+            return true;
+        };
+        PayloadCopier copier = new PayloadCopier(segment, Segment.BULK, socket, clock, statistics);
         Random random = new Random(1);
         byte[] bytes = new byte[2 * Frame.MAX_PIECE];
         random.nextBytes(bytes);
         Payload payload = inTwoRanges(bytes, 40_000);
-        int staged = 0;
-        for (int piece = -PIECES_TO_SETTLE; piece < 1000; piece++) {
-            int length = Frame.MAX_PIECE - random.nextInt(3 * Frame.MAX_PIECE / 4);
-            int position = random.nextInt(Frame.MAX_PIECE);
-            int at = Segment.BULK.start() + random.nextInt(Frame.MAX_PIECE);
-            memory.putLong(stage, UNTOUCHED).putLong(at + length, UNTOUCHED);
+        for (int piece = 0; piece < PIECES; piece++) {
+            int length = Frame.MAX_PIECE - random.nextInt(Frame.MAX_PIECE / 32);
+            int offset = random.nextInt(Frame.MAX_PIECE);
+            long position = piece * 2L * Frame.MAX_PIECE;
+            long before = copies[0];
+            ByteSource source = (from, to, index, count) -> {
+                copies[0] = before + 1;
+                payload.copyTo(from, to, index, count);
+            };
 
-            copier.copy(payload, position, at, length);
+            int flags = copier.copy(source, offset, position, Frame.LONG, length);
 
-            assertThat(memory.slice(at, length).mismatch(ByteBuffer.wrap(bytes, position, length)))
-                    .isEqualTo(-1);
-            assertThat(memory.getLong(at + length)).isEqualTo(UNTOUCHED);
-            staged += piece >= 0 && memory.getLong(stage) != UNTOUCHED ? 1 : 0;
+            ByteBuffer arrived = atReader.memoryOf(flags).slice(atReader.indexOf(flags, position) + Frame.LONG, length);
+            assertThat(arrived.mismatch(ByteBuffer.wrap(bytes, offset, length))).isEqualTo(-1);
         }
-        assertThat(staged).isEqualTo(stagedNanos < 1000 ? 1000 : 0);
+        long least = Math.min(plainNanos, Math.min(bouncedNanos, stagedNanos));
+        assertThat(clock.nanoTime()).isLessThan(PIECES * least * 5 / 4);
+    }
+
+    private long count(String name) {
+        Map<String, Long> all = new HashMap<>();
+        statistics.report(all::put);
+        return all.get(name);
     }
 
     private Payload inTwoRanges(byte[] bytes, int cut) {

@@ -1,0 +1,156 @@
+package org.fabric.prov.shm.ring;
+
+import java.nio.ByteBuffer;
+import java.util.concurrent.Semaphore;
+import java.util.function.BiPredicate;
+import org.fabric.api.FabricException;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
+import org.fabric.util.memory.Bytes;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Shared memory beside a busy ring, for the payloads of its frames.
+ *
+ * <p>A ring is so small that its lines are still in the reader's own cache when the writer comes round again, and taking
+ * them from there limits the writer's speed. This buffer is larger than that cache. A frame with the flag
+ * {@link Frame#BOUNCED} keeps its header and all of its room in the ring, and has its payload here, at its position modulo
+ * {@link #SIZE}. So the ring's flow control covers the buffer too.
+ *
+ * <p>The writer offers the file on the socket, and the reader answers in a word of the segment.
+ */
+public final class BounceBuffer {
+    /** Twice the largest L2 cache of today's servers, and a multiple of each ring's capacity. */
+    public static final int SIZE = 4 << 20;
+
+    /** How many a process maps at most, as writer or reader. More would not stay in the shared cache either. */
+    public static final int PER_PROCESS = 8;
+
+    private static final Logger LOG = LoggerFactory.getLogger(BounceBuffer.class);
+    private static final Semaphore MAPPINGS = new Semaphore(PER_PROCESS);
+    private static final int MAGIC = 0x626f756e;
+    private static final int ACCEPTED = 1;
+    private static final int REFUSED = 2;
+
+    private final ByteBuffer segment;
+    private final Segment.Ring ring;
+    private State state = State.UNUSED;
+    private @Nullable ByteBuffer memory;
+    private long address;
+
+    /**
+     * The reader's end skips {@code OFFERED}.
+     *
+     * <pre>
+     *   UNUSED ──▶ OFFERED ──▶ OPEN ──▶ CLOSED
+     *                 └───────────────────▲
+     * </pre>
+     */
+    private enum State {
+        UNUSED,
+        OFFERED,
+        OPEN,
+        CLOSED
+    }
+
+    BounceBuffer(ByteBuffer segment, Segment.Ring ring) {
+        this.segment = segment;
+        this.ring = ring;
+    }
+
+    /** Returns the packet that comes with the file. */
+    public byte[] packet() {
+        return ByteBuffer.allocate(2 * Integer.BYTES)
+                .putInt(MAGIC)
+                .putInt(ring.start())
+                .array();
+    }
+
+    /** For the writer: makes the buffer and sends it, unless that has been done or the process is short of something. */
+    public void offer(BiPredicate<byte[], NativeFile> socket) {
+        if (state != State.UNUSED || !MAPPINGS.tryAcquire()) {
+            return;
+        }
+        try (NativeFile file = NativeFile.sealedMemory("fabric-bounce", SIZE, 1)) {
+            keep(Pages.map(file, 0, SIZE));
+            state = socket.test(packet(), file) ? State.OFFERED : State.UNUSED;
+        } catch (FabricException e) {
+            LOG.debug("A ring gets no bounce buffer: {}", e.getMessage());
+        }
+        if (state == State.UNUSED) {
+            release();
+        }
+    }
+
+    /** For the writer: returns whether the reader has mapped it. */
+    public boolean isOpen() {
+        if (state == State.OFFERED) {
+            int answer = (int) Bytes.INT.getAcquire(segment, ring.bounceAnswerAt());
+            if (answer == ACCEPTED) {
+                state = State.OPEN;
+            } else if (answer != 0) {
+                close();
+            }
+        }
+        return state == State.OPEN;
+    }
+
+    /** For the reader: maps the writer's file if that is safe and possible, and answers. A second offer is ignored. */
+    public void accept(@Nullable NativeFile file) {
+        if (state == State.UNUSED) {
+            state = file != null && MAPPINGS.tryAcquire() && tryMap(file) ? State.OPEN : State.CLOSED;
+            Bytes.INT.setRelease(segment, ring.bounceAnswerAt(), state == State.OPEN ? ACCEPTED : REFUSED);
+        }
+    }
+
+    /** Returns the memory that holds the payload of a frame with these flags: this buffer, or the segment. */
+    public ByteBuffer memoryOf(int flags) {
+        ByteBuffer holder = (flags & Frame.BOUNCED) == 0 ? segment : memory;
+        if (holder == null) {
+            throw Violations.of("a frame whose bytes are in a bounce buffer that it has not passed", flags);
+        }
+        return holder;
+    }
+
+    /** Returns the index in {@link #memoryOf that memory} that stands for the start of the frame at a position. */
+    public int indexOf(int flags, long position) {
+        return (flags & Frame.BOUNCED) == 0 ? ring.at(position) : (int) position & (SIZE - 1);
+    }
+
+    void close() {
+        if (memory != null) {
+            release();
+        }
+        state = State.CLOSED;
+    }
+
+    private boolean tryMap(NativeFile file) {
+        try {
+            if (file.cannotShrink() && file.size() == SIZE) {
+                keep(Pages.mapReadOnly(file, 0, SIZE));
+                return true;
+            }
+        } catch (FabricException e) {
+            LOG.debug("A peer's bounce buffer is not mapped: {}", e.getMessage());
+        }
+        release();
+        return false;
+    }
+
+    private void keep(long mapped) {
+        address = mapped;
+        memory = Pages.view(mapped, SIZE);
+    }
+
+    /** Gives back the mapping, if there is one, and the right to it. */
+    private void release() {
+        if (memory != null) {
+            memory.limit(0);
+            memory = null;
+            Pages.unmap(address, SIZE);
+        }
+        MAPPINGS.release();
+    }
+}

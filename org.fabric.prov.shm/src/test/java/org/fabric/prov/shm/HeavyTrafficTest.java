@@ -1,0 +1,190 @@
+package org.fabric.prov.shm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Random;
+import org.fabric.api.Access;
+import org.fabric.api.Buffer;
+import org.fabric.api.ErrorCode;
+import org.fabric.api.Peer;
+import org.fabric.api.ReceiveFlags;
+import org.fabric.api.RemoteRegion;
+import org.fabric.prov.shm.ring.BounceBuffer;
+import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
+import org.fabric.util.libc.NativeFile;
+import org.fabric.util.libc.Pages;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A busy ring's payloads take turns through its bounce buffer and its stage. A way's first trial does not depend on timing. */
+class HeavyTrafficTest {
+    private static final int LARGE = 300_000;
+
+    @TempDir
+    Path directory;
+
+    private final Random random = new Random(1);
+    private final byte[] text = Station.randomBytes(2 * LARGE);
+    private Station sender;
+    private Station receiver;
+    private Peer peer;
+    private Buffer source;
+    private Buffer target;
+
+    @BeforeEach
+    void open() {
+        assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
+        sender = Station.on(directory, "FI_SHM_DISABLE_CMA", "true");
+        receiver = Station.on(directory);
+        peer = sender.insert(receiver);
+        source = sender.direct(text);
+        target = receiver.direct(new byte[LARGE]);
+    }
+
+    @AfterEach
+    void close() throws IOException {
+        if (sender != null) {
+            sender.close();
+            receiver.close();
+        }
+        assertThat(mappedBounceBuffers()).isZero();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {Frame.MAX_EAGER, LARGE})
+    void messagesArriveWholeByEveryWay(int longest) {
+        while (!hasTakenEveryWay(sender)) {
+            int length = longest - random.nextInt(longest * 7 / 8);
+            int offset = random.nextInt(LARGE);
+            assertThat(receiver.endpoint.receive(target, 0, length, "in")).isTrue();
+            assertThat(sender.endpoint.send(peer, source, offset, length, "out"))
+                    .isTrue();
+            assertThat(receiver.await("in", sender).error()).isNull();
+            assertThat(sender.await("out", receiver).error()).isNull();
+            assertTargetHolds(offset, length);
+        }
+    }
+
+    @Test
+    void readsArriveWholeByEveryWay() {
+        Buffer exposed = receiver.direct(text);
+        RemoteRegion region = receiver.domain
+                .register(exposed, EnumSet.of(Access.REMOTE_READ))
+                .remote();
+        while (!hasTakenEveryWay(receiver)) {
+            int length = 1 + random.nextInt(LARGE);
+            int offset = random.nextInt(LARGE);
+            assertThat(sender.endpoint.read(peer, target, 0, length, region, offset, "read"))
+                    .isTrue();
+            assertThat(sender.await("read", receiver).error()).isNull();
+            assertTargetHolds(offset, length);
+        }
+    }
+
+    @Test
+    void bouncedMessagesOutliveTheirSender() {
+        sender.sendUntilBounced(receiver, Frame.MAX_EAGER);
+        long bounced = sender.statistic("shm.copies.bounced");
+        int count = 0;
+        while (sender.endpoint.inject(peer, source, count, 4096)) {
+            count++;
+        }
+        assertThat(sender.statistic("shm.copies.bounced") - bounced)
+                .isPositive()
+                .isEqualTo(count);
+        sender.close();
+        receiver.pollUntil(() -> receiver.statistic("shm.channels") == 0);
+        for (int i = 0; i < count; i++) {
+            assertThat(receiver.endpoint.receive(target, 0, LARGE, "in")).isTrue();
+            assertTargetHolds(i, (int) receiver.await("in").length());
+        }
+    }
+
+    @Test
+    void aSourceThatVanishesHalfWayFailsBothEnds() throws IOException {
+        sender.sendUntilBounced(receiver, LARGE);
+        Path file = Files.write(directory.resolve("source"), text);
+        Buffer mapped = sender.domain.buffers().map(file, 0, text.length);
+        Buffer whole = receiver.direct(new byte[text.length]);
+        assertThat(receiver.endpoint.receive(whole, 0, text.length, "in")).isTrue();
+        assertThat(sender.endpoint.send(peer, mapped, 0, text.length, "out")).isTrue();
+        long bounced = sender.statistic("shm.copies.bounced");
+        receiver.pollUntil(() -> sender.statistic("shm.copies.bounced") > bounced, sender);
+        Files.write(file, new byte[0]);
+        assertThat(sender.await("out", receiver).message()).contains("truncated");
+        assertThat(receiver.await("in", sender).error()).isEqualTo(ErrorCode.CANCELED);
+        sender.sendTo(receiver, LARGE);
+    }
+
+    /** Both ends are in this process, so each buffer counts twice. */
+    @Test
+    void aProcessMapsOnlySoManyBuffers() throws IOException {
+        List<Station> others = new ArrayList<>();
+        try {
+            for (int i = 0; i < BounceBuffer.PER_PROCESS / 2; i++) {
+                others.add(Station.on(directory, "FI_SHM_DISABLE_CMA", "true"));
+                others.get(i).sendUntilBounced(receiver, LARGE);
+            }
+            sender.sendUntil(receiver, LARGE, () -> sender.statistic("shm.copies.staged") > 0);
+            assertThat(sender.statistic("shm.copies.bounced")).isZero();
+            assertThat(mappedBounceBuffers()).isEqualTo(BounceBuffer.PER_PROCESS);
+        } finally {
+            others.forEach(Station::close);
+        }
+        sender.sendUntilBounced(receiver, LARGE);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 0", "true, -4096", "true, 4096"})
+    void aBouncedFrameWithoutAProperBufferCutsItsSenderOff(boolean offers, int surplus) {
+        try (Rogue rogue = new Rogue(directory);
+                NativeFile file = NativeFile.sealedMemory("fabric-bounce", BounceBuffer.SIZE + surplus, 1)) {
+            rogue.greet(receiver, hello -> hello);
+            if (offers) {
+                rogue.sockets.send(
+                        rogue.socket,
+                        rogue.segment.bounceBuffer(Segment.REQUESTS).packet(),
+                        file);
+                receiver.pollUntil(() -> rogue.segment.memory().getInt(Segment.REQUESTS.bounceAnswerAt()) != 0);
+            }
+            assertThat(receiver.endpoint.receive(
+                            receiver.peers.insert(rogue.address), target, 0, LARGE, ReceiveFlags.NONE, "in"))
+                    .isTrue();
+            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            ring.claim(4096);
+            ring.publish(Frame.MESSAGE, Frame.BOUNCED, 4096);
+            rogue.ring();
+            assertThat(receiver.await("in").message()).contains("a bounce buffer that it has not passed");
+        }
+    }
+
+    private static boolean hasTakenEveryWay(Station writer) {
+        return writer.statistic("shm.copies.bounced") > 100 && writer.statistic("shm.copies.staged") > 100;
+    }
+
+    private void assertTargetHolds(int offset, int length) {
+        assertThat(target.asByteBuffer(0, length).mismatch(ByteBuffer.wrap(text, offset, length)))
+                .isEqualTo(-1);
+    }
+
+    private static long mappedBounceBuffers() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                .filter(line -> line.contains("fabric-bounce"))
+                .count();
+    }
+}
