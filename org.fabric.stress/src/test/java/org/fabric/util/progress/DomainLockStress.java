@@ -23,7 +23,7 @@ import org.openjdk.jcstress.infra.results.I_Result;
 public class DomainLockStress {
     private static final int MOST_ENTRIES = 200;
 
-    private final DomainLock lock = new DomainLock(1);
+    private final DomainLock lock = new DomainLock(1, Clock.SYSTEM);
     private final StartingLine start = new StartingLine();
     private volatile boolean revoked;
     private int entries;

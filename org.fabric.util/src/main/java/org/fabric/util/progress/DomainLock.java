@@ -17,6 +17,10 @@ import org.jspecify.annotations.Nullable;
  */
 public sealed class DomainLock permits Engine {
     private static final int MAX_STREAK = 1 << 20;
+
+    /** A bias that has lasted this long has repaid its revocation many times over. */
+    static final long LASTING_NANOS = 10_000_000;
+
     private static final int SPINS = 100;
     private static final VarHandle DEPTH;
 
@@ -29,6 +33,8 @@ public sealed class DomainLock permits Engine {
     }
 
     private final ReentrantLock shared = new ReentrantLock();
+    private final Clock clock;
+    private final int minStreak;
     private volatile @Nullable Bias bias;
     private volatile boolean wanted;
 
@@ -38,7 +44,9 @@ public sealed class DomainLock permits Engine {
     private int streakForBias;
 
     /** Creates a lock that is biased after this many uses in a row by one thread. */
-    DomainLock(int streakForBias) {
+    DomainLock(int streakForBias, Clock clock) {
+        this.clock = clock;
+        minStreak = streakForBias;
         this.streakForBias = streakForBias;
     }
 
@@ -136,8 +144,9 @@ public sealed class DomainLock permits Engine {
             }
         }
         bias = null;
-        // Threads that take turns soon stop paying for revocations.
-        streakForBias = Math.min(2 * streakForBias, MAX_STREAK);
+        // Threads that take turns soon stop paying for revocations, but rare ones must not add up.
+        boolean lasted = clock.nanoTime() - other.grantedNanos >= LASTING_NANOS;
+        streakForBias = lasted ? minStreak : Math.min(2 * streakForBias, MAX_STREAK);
     }
 
     private void unlockShared() {
@@ -148,7 +157,7 @@ public sealed class DomainLock permits Engine {
         }
         if (++streak >= streakForBias && Membarrier.AVAILABLE && shared.getHoldCount() == 1) {
             streak = 0;
-            bias = new Bias(current);
+            bias = new Bias(current, clock.nanoTime());
         }
         shared.unlock();
     }
@@ -156,10 +165,12 @@ public sealed class DomainLock permits Engine {
     /** One thread's right to enter. Each grant is a new object, so a late store by a former owner harms nobody. */
     private static final class Bias {
         final Thread thread;
+        final long grantedNanos;
         int depth;
         volatile boolean revoked;
 
-        Bias(Thread thread) {
+        Bias(Thread thread, long grantedNanos) {
+            this.grantedNanos = grantedNanos;
             this.thread = thread;
         }
     }

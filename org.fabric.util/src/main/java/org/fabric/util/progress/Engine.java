@@ -71,7 +71,7 @@ public final class Engine extends DomainLock {
     /** Creates an engine, which holds two descriptors until it is closed. */
     @Internal
     public Engine(Threading threading, ToolkitSettings settings, Clock clock) {
-        super(threading == Threading.DOMAIN ? 16 : 1024);
+        super(threading == Threading.DOMAIN ? 16 : 1024, clock);
         this.settings = settings;
         this.clock = clock;
         spin = new SpinPolicy(settings.spinNanos());

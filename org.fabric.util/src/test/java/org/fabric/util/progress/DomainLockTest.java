@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class DomainLockTest {
     private long guarded;
+    private long now;
 
     /** A fresh lock each round, since revocations soon stop a lock from being biased. */
     @Test
@@ -20,7 +21,7 @@ class DomainLockTest {
         ExecutorService threads = Executors.newFixedThreadPool(3);
         try {
             for (int round = 0; round < 200; round++) {
-                DomainLock lock = new DomainLock(1);
+                DomainLock lock = new DomainLock(1, () -> now);
                 guarded = 0;
                 List<Future<?>> workers = new ArrayList<>();
                 for (int i = 0; i < 3; i++) {
@@ -38,7 +39,7 @@ class DomainLockTest {
 
     @Test
     void theOwnerOfABiasReentersWhileAnotherThreadWaitsToRevokeIt() throws Exception {
-        DomainLock lock = new DomainLock(1);
+        DomainLock lock = new DomainLock(1, () -> now);
         increment(lock, 2);
         lock.lock();
         Thread other = new Thread(() -> increment(lock, 1));
@@ -57,7 +58,7 @@ class DomainLockTest {
     @Test
     void aVisitorDoesNotDelayTheNextBias() throws Exception {
         assumeTrue(Membarrier.AVAILABLE, "without membarrier there is no bias");
-        DomainLock lock = new DomainLock(4);
+        DomainLock lock = new DomainLock(4, () -> now);
         for (int visit = 0; visit < 10; visit++) {
             increment(lock, 4);
             assertThat(lock.isBiased()).isTrue();
@@ -69,6 +70,26 @@ class DomainLockTest {
             visitor.join();
             assertThat(lock.isBiased()).isFalse();
         }
+    }
+
+    @Test
+    void revocationsDelayTheNextBiasOnlyWhileTheyAreFrequent() throws Exception {
+        assumeTrue(Membarrier.AVAILABLE, "without membarrier there is no bias");
+        DomainLock lock = new DomainLock(4, () -> now);
+        List<Integer> streaks = new ArrayList<>();
+        for (long lasts : new long[] {0, 0, DomainLock.LASTING_NANOS, DomainLock.LASTING_NANOS - 1, 0}) {
+            int streak = 0;
+            for (; !lock.isBiased(); streak++) {
+                lock.lock();
+                lock.unlock();
+            }
+            streaks.add(streak);
+            now += lasts;
+            Thread other = new Thread(() -> increment(lock, 1));
+            other.start();
+            other.join();
+        }
+        assertThat(streaks).containsExactly(4, 8, 16, 4, 8);
     }
 
     private void increment(DomainLock lock, int times) {
