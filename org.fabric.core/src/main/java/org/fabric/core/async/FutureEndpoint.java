@@ -20,7 +20,6 @@ import org.fabric.api.AtomicOp;
 import org.fabric.api.Buffer;
 import org.fabric.api.CompareOp;
 import org.fabric.api.Completion;
-import org.fabric.api.CompletionHandler;
 import org.fabric.api.Datatype;
 import org.fabric.api.Domain;
 import org.fabric.api.EndpointStack;
@@ -47,7 +46,6 @@ import org.fabric.core.async.receive.Receiver;
 import org.fabric.core.async.receive.TagPattern;
 import org.fabric.core.async.rpc.RpcEndpoint;
 import org.fabric.core.async.schedule.MemoryLedger;
-import org.fabric.core.async.schedule.Operation;
 import org.fabric.core.async.schedule.Scheduler;
 import org.fabric.core.async.transmit.Broadcaster;
 import org.fabric.core.async.transmit.DeliveryFailures;
@@ -95,7 +93,7 @@ public final class FutureEndpoint implements AsyncEndpoint {
         dispatcher = new CompletionDispatcher(lock, thread, ledger::admitsStage);
         scheduler =
                 new Scheduler(lock, endpoint, stack.queue(), dispatcher, ledger, thread::resume, settings.blockNanos());
-        Poller poller = new Poller(stack.queue(), this::onCompletion, this::retry);
+        Poller poller = new Poller(stack.queue(), new CompletionRouter(lock, this::onFault), this::retry);
         progress = new Progress(poller, dispatcher, thread, clock);
         transmitter = new Transmitter(lock, scheduler, progress, failures);
         broadcaster = new Broadcaster(transmitter, clock);
@@ -309,16 +307,6 @@ public final class FutureEndpoint implements AsyncEndpoint {
     @Override
     public String toString() {
         return endpoint.toString();
-    }
-
-    private void onCompletion(Completion completion) {
-        if (completion.context() instanceof Operation<?> operation) {
-            operation.onCompletion(completion);
-        } else if (completion.context() instanceof CompletionHandler ofCalls) {
-            ofCalls.onCompletion(completion);
-        } else if (completion.failed()) {
-            onFault(completion);
-        }
     }
 
     private boolean retry() {

@@ -16,19 +16,24 @@ public final class Poller {
     private static final int BUSY = -1;
 
     private final CompletionQueue queue;
-    private final CompletionHandler handler;
+    private final Handler handler;
     private final BooleanSupplier retry;
     private final AtomicBoolean busy = new AtomicBoolean();
     private volatile boolean drained;
 
+    /** Ends the requests of completions. */
+    public interface Handler extends CompletionHandler {
+        /** Follows the last completion of each poll, even one that has thrown. */
+        void endRun();
+    }
+
     /**
      * Creates a poller.
      *
-     * @param handler ends the request of a completion
      * @param retry offers the endpoint what it has refused, and returns whether that has ended a request. It runs before
      *     each wait, because room in the endpoint ends only the waits of threads that were refused.
      */
-    public Poller(CompletionQueue queue, CompletionHandler handler, BooleanSupplier retry) {
+    public Poller(CompletionQueue queue, Handler handler, BooleanSupplier retry) {
         this.queue = queue;
         this.handler = handler;
         this.retry = retry;
@@ -69,6 +74,7 @@ public final class Poller {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } finally {
+            handler.endRun();
             busy.set(false);
         }
         return 0;

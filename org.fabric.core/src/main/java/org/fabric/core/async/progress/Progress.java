@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.EndpointStack;
 import org.fabric.api.ErrorCode;
@@ -92,6 +93,11 @@ public final class Progress {
     /** Makes sure that somebody polls from now on. */
     public void resume() {
         thread.resume();
+    }
+
+    /** Runs an action under the endpoint's lock. */
+    <T> T locked(Supplier<T> action) {
+        return dispatcher.locked(action);
     }
 
     /** Makes sure that somebody polls for a thread that is about to park until a future completes. */

@@ -2,6 +2,8 @@ package org.fabric.core.async.progress;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
@@ -21,6 +23,16 @@ import org.jspecify.annotations.Nullable;
  * @param <T> its result
  */
 public abstract class Request<T extends @Nullable Object> extends EndpointFuture<T> {
+    private static final VarHandle ENDED;
+
+    static {
+        try {
+            ENDED = MethodHandles.lookup().findVarHandle(Request.class, "ended", boolean.class);
+        } catch (ReflectiveOperationException e) {
+            throw new ExceptionInInitializerError(e);
+        }
+    }
+
     // Its neighbours in the one RequestList that it is in. The lock guards them.
     @Nullable
     Request<?> previous;
@@ -123,7 +135,8 @@ public abstract class Request<T extends @Nullable Object> extends EndpointFuture
     final void end(@Nullable T result, @Nullable RuntimeException error) {
         value = result;
         failure = error;
-        ended = true;
+        // The lock orders this with the making of the signal, so it needs no fence of its own.
+        ENDED.setRelease(this, true);
         signalEnd();
     }
 
@@ -176,12 +189,13 @@ public abstract class Request<T extends @Nullable Object> extends EndpointFuture
         return this;
     }
 
-    private synchronized CompletableFuture<Void> endSignal() {
-        CompletableFuture<Void> signal = endSignal;
-        if (signal == null) {
-            signal = new CompletableFuture<>();
-            endSignal = signal;
-        }
+    private CompletableFuture<Void> endSignal() {
+        CompletableFuture<Void> signal = progress.locked(() -> {
+            if (endSignal == null) {
+                endSignal = new CompletableFuture<>();
+            }
+            return requireNonNull(endSignal);
+        });
         if (isOver()) {
             signal.complete(null);
         }

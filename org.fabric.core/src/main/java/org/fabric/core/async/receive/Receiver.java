@@ -65,20 +65,16 @@ public final class Receiver {
         abandoned.close(cause);
     }
 
+    /** The lock must be held. */
     void onCompletion(Receive receive, Completion completion) {
-        lock.lock();
-        try {
-            if (!scheduler.acceptCompletion(receive)) {
-                return;
-            }
-            ReceivedMessage message = receive.messageOf(completion);
-            if (message == null) {
-                fail(receive, new FabricException(requireNonNull(completion.error()), completion.errorMessage()));
-            } else {
-                abandoned.onMessage(receive, message);
-            }
-        } finally {
-            lock.unlock();
+        if (!scheduler.acceptCompletion(receive)) {
+            return;
+        }
+        ReceivedMessage message = receive.messageOf(completion);
+        if (message == null) {
+            fail(receive, new FabricException(requireNonNull(completion.error()), completion.errorMessage()));
+        } else {
+            abandoned.onMessage(receive, message);
         }
     }
 

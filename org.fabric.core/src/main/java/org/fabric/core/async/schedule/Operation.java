@@ -76,7 +76,7 @@ public abstract class Operation<T extends @Nullable Object> extends Request<T> {
         return state;
     }
 
-    /** Takes the completion of its operation from the polling thread. It takes the lock. */
+    /** Takes the completion of its operation from the polling thread. The lock is held. */
     public abstract void onCompletion(Completion completion);
 
     /** Offers it to the endpoint, and returns whether that has accepted it. */

@@ -86,21 +86,17 @@ public final class Transmitter {
         }
     }
 
+    /** The lock must be held. */
     <T extends @Nullable Object> void onCompletion(Transmit<T> transmit, Completion completion) {
+        if (!scheduler.acceptCompletion(transmit)) {
+            return;
+        }
         ErrorCode error = completion.error();
-        lock.lock();
-        try {
-            if (!scheduler.acceptCompletion(transmit)) {
-                return;
-            }
-            if (error == null) {
-                scheduler.end(transmit, requireNonNull(transmit.work).result(), null);
-                transmit.work = null;
-            } else {
-                fail(transmit, new FabricException(error, completion.errorMessage()));
-            }
-        } finally {
-            lock.unlock();
+        if (error == null) {
+            scheduler.end(transmit, requireNonNull(transmit.work).result(), null);
+            transmit.work = null;
+        } else {
+            fail(transmit, new FabricException(error, completion.errorMessage()));
         }
     }
 
