@@ -10,6 +10,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
+import org.fabric.api.Span;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -28,8 +29,9 @@ class MatchingOrderTest {
     private Buffer source;
     private Buffer target;
     private int count;
+    private boolean someAllocate;
 
-    private record Posted(int number, long tag, long ignore) {}
+    private record Posted(int number, long tag, long ignore, boolean allocates) {}
 
     @BeforeEach
     void open(@TempDir Path directory) {
@@ -46,14 +48,17 @@ class MatchingOrderTest {
 
     @Test
     void aMessageTakesTheOldestReceiveThatAcceptsIt() {
+        someAllocate = true;
         run();
         Posted canceled = model.remove(PENDING / 2);
         assertThat(station.endpoint.cancel(canceled)).isTrue();
         assertThat(station.await(canceled).error()).isEqualTo(ErrorCode.CANCELED);
         run();
-        Posted allocating = new Posted(count++, 3, 0);
-        assertThat(station.endpoint.receiveTagged(null, 3, 0, ROOM, allocating)).isTrue();
-        model.add(allocating);
+        Posted scattered = new Posted(count++, 3, 0, false);
+        List<Span> halves = List.of(target.span(0, ROOM / 2), target.span(ROOM / 2, ROOM / 2));
+        assertThat(station.endpoint.receiveTagged(null, 3, 0, halves, ReceiveFlags.NONE, scattered))
+                .isTrue();
+        model.add(scattered);
         run();
     }
 
@@ -68,6 +73,7 @@ class MatchingOrderTest {
 
     @Test
     void orderHoldsAsMessagesGoInAndOutOfOrder() {
+        someAllocate = true;
         run();
         for (int round = 0; round < 4; round++) {
             run(RUN / 2, PENDING, 1);
@@ -101,18 +107,28 @@ class MatchingOrderTest {
                     .orElseThrow();
             model.remove(oldest);
             int length = random.nextInt(20) == 0 ? ROOM + random.nextInt(2) : Long.BYTES;
+            source.putLong(0, oldest.number());
             assertThat(station.endpoint.sendTagged(self, tag, source, 0, length, "send"))
                     .isTrue();
             station.await("send");
-            assertThat(station.await(oldest).error()).isEqualTo(length > ROOM ? ErrorCode.TRUNCATED : null);
+            Station.Ended ended = station.await(oldest);
+            assertThat(ended.error()).isEqualTo(length > ROOM ? ErrorCode.TRUNCATED : null);
+            assertThat(ended.allocated() != null).isEqualTo(oldest.allocates());
+            Buffer filled = oldest.allocates() ? ended.allocated() : target;
+            assertThat(filled.size()).isEqualTo(oldest.allocates() ? Math.min(length, ROOM) : ROOM);
+            assertThat(filled.getLong(0)).isEqualTo(oldest.number());
         }
     }
 
     private void post() {
-        Posted receive = new Posted(count++, random.nextInt(64), random.nextInt(4) == 0 ? random.nextInt(4) : 0);
+        long ignore = random.nextInt(4) == 0 ? random.nextInt(4) : 0;
+        Posted receive = new Posted(count++, random.nextInt(64), ignore, someAllocate && random.nextInt(3) == 0);
         Peer from = random.nextBoolean() ? self : null;
-        assertThat(station.endpoint.receiveTagged(
-                        from, receive.tag(), receive.ignore(), target, 0, ROOM, ReceiveFlags.NONE, receive))
+        assertThat(
+                        receive.allocates()
+                                ? station.endpoint.receiveTagged(from, receive.tag(), ignore, ROOM, receive)
+                                : station.endpoint.receiveTagged(
+                                        from, receive.tag(), ignore, target, 0, ROOM, ReceiveFlags.NONE, receive))
                 .isTrue();
         model.add(receive);
     }

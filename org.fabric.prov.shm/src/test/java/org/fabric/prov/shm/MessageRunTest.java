@@ -20,6 +20,9 @@ class MessageRunTest {
     private static final int BURST = 100;
     private static final int ROOM = 48;
 
+    /** The offset of a message that gets an array of its own. */
+    private static final int ALLOCATED = -1;
+
     private record Message(boolean tagged, long tag, long data, long offset, String bytes) {}
 
     @ParameterizedTest
@@ -56,12 +59,17 @@ class MessageRunTest {
             random.nextBytes(bytes);
             long tag = tagged ? random.nextLong() : 0;
             long data = random.nextInt(32) == 0 ? 1 + i : 0;
-            messages.add(new Message(tagged, tag, data, i * ROOM, HexFormat.of().formatHex(bytes)));
+            int offset = tagged && random.nextInt(4) == 0 ? ALLOCATED : i * ROOM;
+            messages.add(new Message(tagged, tag, data, offset, HexFormat.of().formatHex(bytes)));
         }
         return messages;
     }
 
     private static void post(Station station, Buffer target, Message message) {
+        if (message.offset == ALLOCATED) {
+            assertThat(station.endpoint.receiveTagged(null, 0, -1, ROOM, null)).isTrue();
+            return;
+        }
         boolean accepted = message.tagged
                 ? station.endpoint.receiveTagged(null, 0, -1, target, message.offset, ROOM, ReceiveFlags.NONE, null)
                 : station.endpoint.receive(null, target, message.offset, ROOM, ReceiveFlags.NONE, null);
@@ -89,8 +97,10 @@ class MessageRunTest {
         while (arrived.size() < BURST) {
             station.queue.poll(completion -> {
                 completion.throwIfFailed();
-                int from = (int) completion.offset();
-                byte[] bytes = Arrays.copyOfRange(Station.contentOf(target), from, from + (int) completion.length());
+                int from = completion.allocated() != null ? ALLOCATED : (int) completion.offset();
+                byte[] bytes = from == ALLOCATED
+                        ? Station.contentOf(completion.allocated())
+                        : Arrays.copyOfRange(Station.contentOf(target), from, from + (int) completion.length());
                 arrived.add(new Message(
                         completion.isTagged(),
                         completion.tag(),

@@ -36,7 +36,14 @@ final class Station implements AutoCloseable {
     final RdmEndpoint endpoint;
     final List<Ended> ended = new ArrayList<>();
 
-    record Ended(Completion.Kind kind, Object context, Peer peer, long length, ErrorCode error, String message) {}
+    record Ended(
+            Completion.Kind kind,
+            Object context,
+            Peer peer,
+            long length,
+            ErrorCode error,
+            String message,
+            Buffer allocated) {}
 
     Station(FabricProvider provider, Hints hints, Settings settings) {
         Info info = provider.offers(hints, settings).entries().get(0);
@@ -90,7 +97,8 @@ final class Station implements AutoCloseable {
     }
 
     void poll() {
-        queue.poll(c -> ended.add(new Ended(c.kind(), c.context(), c.peer(), c.length(), c.error(), c.errorMessage())));
+        queue.poll(c -> ended.add(
+                new Ended(c.kind(), c.context(), c.peer(), c.length(), c.error(), c.errorMessage(), c.allocated())));
     }
 
     /** Polls this station and the others until a condition holds. */

@@ -1,5 +1,6 @@
 package org.fabric.util.memory;
 
+import java.util.Objects;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -16,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 abstract sealed class BufferLifecycle permits HostBuffer {
     private static final BufferGate[] NO_USERS = {};
 
-    private volatile BufferGate[] users = NO_USERS;
+    /** Null for none, as a volatile field's initializer would cost each new buffer a fence. */
+    private volatile BufferGate @Nullable [] users;
 
     /** The last of the users, which spares most operations the search. */
     private volatile @Nullable BufferGate latestUser;
@@ -41,7 +43,7 @@ abstract sealed class BufferLifecycle permits HostBuffer {
     }
 
     final void alertUsers() {
-        for (BufferGate user : users) {
+        for (BufferGate user : users()) {
             user.alert();
         }
     }
@@ -58,8 +60,8 @@ abstract sealed class BufferLifecycle permits HostBuffer {
                     return;
                 }
                 closed = true;
-                formerUsers = users;
-                users = NO_USERS;
+                formerUsers = users();
+                users = null;
                 latestUser = null;
             }
             for (BufferGate user : formerUsers) {
@@ -71,8 +73,12 @@ abstract sealed class BufferLifecycle permits HostBuffer {
         }
     }
 
+    private BufferGate[] users() {
+        return Objects.requireNonNullElse(users, NO_USERS);
+    }
+
     private boolean isUsedBy(BufferGate user) {
-        for (BufferGate known : users) {
+        for (BufferGate known : users()) {
             if (known.equals(user)) {
                 return true;
             }
@@ -82,7 +88,7 @@ abstract sealed class BufferLifecycle permits HostBuffer {
 
     private synchronized void addUser(BufferGate user) {
         checkOpen();
-        users = users.length == 0
+        users = users == null
                 ? new BufferGate[] {user}
                 : Stream.concat(Stream.of(users).filter(BufferGate::isOpen), Stream.of(user))
                         .toArray(BufferGate[]::new);

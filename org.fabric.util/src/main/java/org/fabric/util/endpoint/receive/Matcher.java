@@ -116,14 +116,20 @@ final class Matcher {
     private @Nullable Receive takeReceive(SourceState source, Envelope envelope) {
         while (true) {
             Receive found = posted.findInTable(source, envelope.isTagged(), envelope.tag());
-            if (found == null) {
-                return posted.takePlain(source, envelope.isTagged(), envelope.tag());
+            if (found instanceof MultiReceive buffer) {
+                Receive part = takePart(buffer, envelope.length());
+                if (part != null) {
+                    return part;
+                }
+                continue;
             }
-            Receive receive = found instanceof MultiReceive buffer
-                    ? takePart(buffer, envelope.length())
-                    : takeWhole(found, envelope.length());
-            if (receive != null) {
-                return receive;
+            if (found == null) {
+                found = posted.takePlain(source, envelope.isTagged(), envelope.tag());
+            } else {
+                found.unpost();
+            }
+            if (found == null || provideMemory(found, envelope.length())) {
+                return found;
             }
         }
     }
@@ -138,12 +144,6 @@ final class Matcher {
             buffer.release(null);
         }
         return part;
-    }
-
-    /** Returns null if the receive has failed. */
-    private static @Nullable Receive takeWhole(Receive receive, long length) {
-        receive.unpost();
-        return provideMemory(receive, length) ? receive : null;
     }
 
     /** Returns false if the receive had to allocate its memory, and has failed for lack of it. */

@@ -71,8 +71,10 @@ final class PendingReceives {
         return start(multiPool.take(), Receive.Origin.APPLICATION, reported, context);
     }
 
-    /** Counts a receive that has been put in a slot. */
-    void slotFilled(ReceiveSlot slot) {
+    /** Starts the receive whose pattern and memory have been put in a slot. */
+    void slotFilled(ReceiveSlot slot, boolean reported, @Nullable Object context) {
+        slot.reported = reported;
+        slot.context = context;
         count++;
         if (slot.source != null) {
             slot.source.addWaiter();
@@ -83,7 +85,11 @@ final class PendingReceives {
     Receive materialize(ReceiveSlot slot) {
         Receive receive = start(Receive.Origin.APPLICATION, slot.reported, slot.context);
         receive.setPattern(slot.peer, slot.source, slot.tagged, slot.tag, slot.ignore);
-        receive.setMemory(requireNonNull(slot.buffer), slot.offset, slot.length);
+        if (slot.allocates) {
+            receive.maxLength = (int) slot.length;
+        } else {
+            receive.setMemory(requireNonNull(slot.buffer), slot.offset, slot.length);
+        }
         count--;
         return receive;
     }
@@ -160,10 +166,14 @@ final class PendingReceives {
     }
 
     private CompletionSlot append(ReceiveSlot slot, @Nullable Peer peer, @Nullable Peer sender, long length) {
-        return queue.append()
+        CompletionSlot completion = queue.append()
                 .operation(Completion.Kind.RECEIVE, endpoint, peer, slot.context)
                 .sentBy(sender)
                 .range(slot.offset, length);
+        if (slot.allocates) {
+            completion.addReceiveDetails(0, false, slot.buffer);
+        }
+        return completion;
     }
 
     private Receive start(Receive receive, Receive.Origin origin, boolean reported, @Nullable Object context) {

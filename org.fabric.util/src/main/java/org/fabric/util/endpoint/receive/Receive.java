@@ -132,7 +132,11 @@ sealed class Receive extends PendingOperation permits MultiReceive {
 
     /** Returns memory for a message, for a receive that {@link #allocates}. */
     final HostBuffer arrayFor(long messageLength) {
-        return (HostBuffer) HostBuffers.INSTANCE.wrap(new byte[(int) Math.min(messageLength, maxLength)]);
+        return newArray((int) Math.min(messageLength, maxLength));
+    }
+
+    static HostBuffer newArray(int length) {
+        return (HostBuffer) HostBuffers.INSTANCE.wrap(new byte[length]);
     }
 
     /** Returns the size of the longest message that it takes whole. */

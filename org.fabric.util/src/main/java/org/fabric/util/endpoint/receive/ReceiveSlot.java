@@ -9,7 +9,9 @@ import org.fabric.util.match.Tags;
 import org.fabric.util.memory.HostBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A plain receive: one range of memory that is neither in a mapped file nor on a device, for one message. */
+/**
+ * A plain receive, for one message: into one range of memory that is neither in a mapped file nor on a device, or into a new array.
+ */
 sealed class ReceiveSlot permits SlotTable.Slot {
     @Nullable
     HostBuffer buffer;
@@ -31,6 +33,9 @@ sealed class ReceiveSlot permits SlotTable.Slot {
     boolean tagged;
     boolean reported;
 
+    /** Whether it gets its buffer when a message matches. Its length is then the most that it may get. */
+    boolean allocates;
+
     @SuppressWarnings("ReferenceEquality")
     void setPattern(@Nullable Peer named, @Nullable SourceState from, boolean isTagged, long newTag, long mask) {
         if (source != from || peer != named) {
@@ -42,7 +47,9 @@ sealed class ReceiveSlot permits SlotTable.Slot {
         ignore = mask;
     }
 
-    void setMemory(HostBuffer memory, long start, long size) {
+    /** Takes null for a receive that allocates. */
+    void setMemory(@Nullable HostBuffer memory, long start, long size) {
+        allocates = memory == null;
         buffer = memory;
         offset = start;
         length = size;
@@ -51,7 +58,7 @@ sealed class ReceiveSlot permits SlotTable.Slot {
     /** Passes its receive on to a free slot, and becomes free. */
     void moveTo(ReceiveSlot other) {
         other.setPattern(peer, source, tagged, tag, ignore);
-        other.setMemory(requireNonNull(buffer), offset, length);
+        other.setMemory(buffer, offset, length);
         other.context = context;
         other.reported = reported;
         buffer = null;
@@ -62,12 +69,15 @@ sealed class ReceiveSlot permits SlotTable.Slot {
         return tagged == isTagged && Tags.accepts(source, tag, ignore, sender, messageTag);
     }
 
-    /** Copies a message in, or returns false if the memory is an arena's that is closed or another thread's. */
+    /** Copies a message in, or returns false if the heap is full, or the memory is an arena's that is closed or another thread's. */
     boolean fill(ByteBuffer bytes, int index, int count) {
         try {
+            if (allocates) {
+                buffer = Receive.newArray(count);
+            }
             requireNonNull(buffer).copyFrom(offset, bytes, index, count);
             return true;
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
             // As an operation it meets the same error, and reports it.
             return false;
         }

@@ -79,14 +79,12 @@ public final class Receiver {
             return backPressure.refuse();
         }
         SourceState source = sourceOf(peer);
-        if (!multi && isPlain(memory, source)) {
+        if (!multi && !memory.needsOperation() && fitsSlot(source)) {
             UnexpectedMessage message = unexpected.isEmpty() ? null : unexpected.find(tagged, source, tag, ignore);
             ReceiveSlot slot = message == null ? posted.freeSlot() : momentary;
             slot.setPattern(peer, source, tagged, tag, ignore);
             slot.setMemory(memory, offset, length);
-            slot.context = context;
-            slot.reported = isReported(flags);
-            pending.slotFilled(slot);
+            pending.slotFilled(slot, isReported(flags), context);
             if (message == null) {
                 posted.post(slot);
             } else {
@@ -123,6 +121,16 @@ public final class Receiver {
             @Nullable Peer peer, boolean tagged, long tag, long ignore, int maxLength, @Nullable Object context) {
         if (!canStart(peer, tagged)) {
             return backPressure.refuse();
+        }
+        SourceState source = sourceOf(peer);
+        // A message that waits must keep its place if the heap is full, which only the matcher sees to.
+        if (fitsSlot(source) && (unexpected.isEmpty() || unexpected.find(tagged, source, tag, ignore) == null)) {
+            ReceiveSlot slot = posted.freeSlot();
+            slot.setPattern(peer, source, tagged, tag, ignore);
+            slot.setMemory(null, 0, maxLength);
+            pending.slotFilled(slot, true, context);
+            posted.post(slot);
+            return true;
         }
         Receive receive = pending.start(Receive.Origin.APPLICATION, true, context);
         receive.maxLength = maxLength;
@@ -178,8 +186,8 @@ public final class Receiver {
         return peer == null ? null : sources.of(peer);
     }
 
-    private boolean isPlain(HostBuffer memory, @Nullable SourceState source) {
-        return device == null && !memory.needsOperation() && (source == null || !source.hasFailed());
+    private boolean fitsSlot(@Nullable SourceState source) {
+        return device == null && (source == null || !source.hasFailed());
     }
 
     /** A whole message that fits needs no operation either. */

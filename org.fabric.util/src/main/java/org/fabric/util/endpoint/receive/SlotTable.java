@@ -25,6 +25,7 @@ final class SlotTable {
     static final class Slot extends ReceiveSlot {
         final ReceiveTable.Entry<Slot> entry = new ReceiveTable.Entry<>(this);
         long sequence;
+        boolean posted;
 
         @Nullable
         Slot nextFree;
@@ -48,6 +49,7 @@ final class SlotTable {
     /** Adds a receive behind all others. */
     void post(Slot slot, long sequence) {
         slot.sequence = sequence;
+        slot.posted = true;
         table(slot.tagged).post(slot.entry, slot.source, slot.tag, slot.ignore);
         size++;
     }
@@ -61,6 +63,7 @@ final class SlotTable {
     /** Clears a slot, and frees it. */
     void remove(Slot slot) {
         slot.entry.remove();
+        slot.posted = false;
         slot.clear();
         slot.nextFree = free;
         free = slot;
@@ -73,7 +76,7 @@ final class SlotTable {
     /** Returns the receives, oldest first. */
     List<Slot> inOrder() {
         return all.stream()
-                .filter(slot -> slot.buffer != null)
+                .filter(slot -> slot.posted)
                 .sorted(Comparator.comparingLong(slot -> slot.sequence))
                 .toList();
     }
