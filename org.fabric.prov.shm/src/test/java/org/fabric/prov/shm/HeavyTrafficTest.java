@@ -118,11 +118,11 @@ class HeavyTrafficTest {
     @Test
     void aSourceThatVanishesHalfWayFailsBothEnds() throws IOException {
         sender.sendUntilBounced(receiver, LARGE);
-        Path file = Files.write(directory.resolve("source"), text);
-        Buffer mapped = sender.domain.buffers().map(file, 0, text.length);
-        Buffer whole = receiver.direct(new byte[text.length]);
-        assertThat(receiver.endpoint.receive(whole, 0, text.length, "in")).isTrue();
-        assertThat(sender.endpoint.send(peer, mapped, 0, text.length, "out")).isTrue();
+        Path file = Files.write(directory.resolve("source"), new byte[BounceBuffer.SIZE]);
+        Buffer mapped = sender.domain.buffers().map(file, 0, BounceBuffer.SIZE);
+        Buffer whole = receiver.direct(new byte[BounceBuffer.SIZE]);
+        assertThat(receiver.endpoint.receive(whole, 0, whole.size(), "in")).isTrue();
+        assertThat(sender.endpoint.send(peer, mapped, 0, mapped.size(), "out")).isTrue();
         long bounced = sender.statistic("shm.copies.bounced");
         receiver.pollUntil(() -> sender.statistic("shm.copies.bounced") > bounced, sender);
         Files.write(file, new byte[0]);
@@ -150,8 +150,17 @@ class HeavyTrafficTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"false, 0", "true, -4096", "true, 4096"})
-    void aBouncedFrameWithoutAProperBufferCutsItsSenderOff(boolean offers, int surplus) {
+    @CsvSource({
+        "false, 0, 0, 8, no bounce buffer",
+        "true, -4096, 0, 8, no bounce buffer",
+        "true, 0, -1, 8, no bounce buffer",
+        "true, 0, 0, -1, no bounce buffer",
+        "true, 0, 4194300, 8, no bounce buffer",
+        "true, 0, 2147483647, 2147483647, no bounce buffer",
+        "true, 0, 0, 8193, oversized"
+    })
+    void aBouncedFrameOutsideAProperBufferCutsItsSenderOff(
+            boolean offers, int surplus, int index, int length, String cause) {
         try (Rogue rogue = new Rogue(directory);
                 NativeFile file = NativeFile.sealedMemory("fabric-bounce", BounceBuffer.SIZE + surplus, 1)) {
             rogue.greet(receiver, hello -> hello);
@@ -166,10 +175,11 @@ class HeavyTrafficTest {
                             receiver.peers.insert(rogue.address), target, 0, LARGE, ReceiveFlags.NONE, "in"))
                     .isTrue();
             RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
-            ring.claim(4096);
-            ring.publish(Frame.MESSAGE, Frame.BOUNCED, 4096);
+            int at = ring.claim(Frame.LINE);
+            rogue.segment.memory().putInt(at + Frame.BOUNCE_INDEX, index).putInt(at + Frame.BOUNCE_LENGTH, length);
+            ring.publish(Frame.MESSAGE, Frame.BOUNCED, Frame.LINE);
             rogue.ring();
-            assertThat(receiver.await("in").message()).contains("a bounce buffer that it has not passed");
+            assertThat(receiver.await("in").message()).contains(cause);
         }
     }
 

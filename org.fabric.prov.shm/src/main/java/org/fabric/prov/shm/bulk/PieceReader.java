@@ -1,9 +1,9 @@
 package org.fabric.prov.shm.bulk;
 
 import java.util.ArrayDeque;
-import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Violations;
@@ -21,7 +21,7 @@ final class PieceReader {
     /** A sender that sends no piece for this long is busy with something else. */
     private static final long STALL_NANOS = 50_000;
 
-    private final BounceBuffer bounce;
+    private final FramePayload piece;
     private final RingReader ring;
     private final Clock clock;
     private final Listener listener;
@@ -48,7 +48,7 @@ final class PieceReader {
     PieceReader(Segment segment, Doorbell doorbell, Clock clock, Listener listener) {
         this.clock = clock;
         this.listener = listener;
-        bounce = segment.bounceBuffer(Segment.BULK);
+        piece = new FramePayload(segment, Segment.BULK);
         ring = new RingReader(segment.memory(), Segment.BULK, doorbell);
     }
 
@@ -121,14 +121,13 @@ final class PieceReader {
     }
 
     private void takePiece(Transfer transfer) {
-        int length = ring.length() - Frame.LONG;
+        int length = piece.of(ring.at(), ring.header(), Frame.LONG).length();
         Violations.unless(
                 ring.type() == Frame.PIECE && length > 0 && length <= transfer.length - transfer.done,
                 "bytes that were not pulled",
                 length);
         if (transfer.operation != null) {
-            int index = bounce.indexOf(ring.flags(), ring.position()) + Frame.LONG;
-            transfer.operation.payload().copyFrom(transfer.done, bounce.memoryOf(ring.flags()), index, length);
+            transfer.operation.payload().copyFrom(transfer.done, piece.memory(), piece.index(), length);
         }
         transfer.done += length;
         bytes += length;

@@ -1,19 +1,23 @@
 package org.fabric.prov.shm.bulk;
 
+import java.nio.ByteBuffer;
+import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
-import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.RingWriter;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.memory.Payload;
 
 /** Sends the bytes of reads back through the read ring, in pieces. */
 final class ReadResponder {
-    private final ReplyWriter replies;
-    private final PayloadCopier copier;
+    private final ByteBuffer memory;
+    private final PayloadWriter payloads;
+    private final Doorbell doorbell;
     private long bytes;
 
-    ReadResponder(ReplyWriter replies, PayloadCopier copier) {
-        this.replies = replies;
-        this.copier = copier;
+    ReadResponder(Segment segment, PayloadWriter payloads, Doorbell doorbell) {
+        memory = segment.memory();
+        this.payloads = payloads;
+        this.doorbell = doorbell;
     }
 
     /** Returns how many bytes it has sent. */
@@ -27,10 +31,13 @@ final class ReadResponder {
         if (length == 0) {
             return 0;
         }
-        if (replies.claimResult(length) == RingWriter.FULL) {
+        int at = payloads.write(region, read.done, Frame.SHORT, length);
+        if (at == RingWriter.FULL) {
             return RingWriter.FULL;
         }
-        replies.readPiece(read.id, copier.copy(region, read.done, replies.position(), Frame.SHORT, length), length);
+        memory.putInt(at + Frame.ID, read.id);
+        payloads.publish(Frame.READ_PIECE, 0);
+        doorbell.ring();
         read.done += length;
         bytes += length;
         return length;

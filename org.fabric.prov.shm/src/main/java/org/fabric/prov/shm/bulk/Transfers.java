@@ -62,7 +62,7 @@ public final class Transfers {
             Segment segment,
             Doorbell doorbell,
             ReplyWriter replies,
-            PayloadCopier copier,
+            PayloadWriter readPayloads,
             DirectCopy directCopy,
             @Nullable IpcChannel ipc,
             Statistics statistics,
@@ -75,9 +75,9 @@ public final class Transfers {
         devices = ipc == null ? null : new DeviceTransfers(segment, ipc);
         this.statistics = statistics;
         this.activate = activate;
-        ReplyWriter readReplies = new ReplyWriter(segment, Segment.READS, doorbell);
+        ReplyWriter readReplies = new ReplyWriter(segment, readPayloads.ring(), doorbell);
         pool = new TransferPool(this, replies, readReplies);
-        reads = new ReadResponder(readReplies, copier);
+        reads = new ReadResponder(segment, readPayloads, doorbell);
         pieces = new PieceReader(segment, doorbell, host.engine().clock(), new PieceListener());
         selectors = new CopySelectors(host.engine().clock());
     }

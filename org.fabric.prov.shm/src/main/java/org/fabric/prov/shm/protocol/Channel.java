@@ -2,7 +2,7 @@ package org.fabric.prov.shm.protocol;
 
 import java.util.Arrays;
 import java.util.List;
-import org.fabric.prov.shm.bulk.PayloadCopier;
+import org.fabric.prov.shm.bulk.PayloadWriter;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
@@ -120,9 +120,9 @@ abstract sealed class Channel permits Inbound, Outbound {
     /** Follows each round of packets. */
     void socketRead() {}
 
-    /** Returns a copier for a ring that this side writes. */
-    final PayloadCopier copier(Segment.Ring ring) {
-        return new PayloadCopier(segment, ring, connection::send, host.engine().clock(), statistics);
+    /** Returns the writer for one of this side's rings. */
+    final PayloadWriter payloadWriter(Segment.Ring ring) {
+        return new PayloadWriter(segment, ring, connection::send, host.engine().clock(), statistics);
     }
 
     /** Starts to watch the socket. If that throws, the caller still owns the connection. */

@@ -2,14 +2,13 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.DirectCopy;
-import org.fabric.prov.shm.bulk.Export;
 import org.fabric.prov.shm.bulk.ImportedBuffers;
 import org.fabric.prov.shm.bulk.Transfer;
 import org.fabric.prov.shm.bulk.Transfers;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.ipc.IpcChannel;
-import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.ReplyWriter;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.RingWriter;
@@ -17,16 +16,11 @@ import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.prov.shm.ring.Violations;
-import org.fabric.util.endpoint.Admission;
-import org.fabric.util.endpoint.Denial;
-import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
-import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.NativeFile;
-import org.fabric.util.memory.Atomic;
 import org.fabric.util.transfer.Violation;
 import org.jspecify.annotations.Nullable;
 
@@ -39,14 +33,15 @@ final class Inbound extends Channel {
 
     private final ByteBuffer memory;
     private final RingReader requests;
-    private final BounceBuffer bounce;
+    private final FramePayload payload;
     private final ReplyWriter replies;
     private final Transfers transfers;
     private final ImportedBuffers imported;
     private final boolean importsBuffers;
     private final int eagerBytes;
     private final SmallMessageReader smallMessages;
-    private final Envelope envelope = new Envelope();
+    private final RequestDecoder decoder;
+    private final AccessServer accesses;
 
     /**
      * After a quiet spell one frame is served alone: looking at the line behind it can be a miss, and it would wait for
@@ -82,20 +77,22 @@ final class Inbound extends Channel {
         memory = segment.memory();
         confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
-        bounce = segment.bounceBuffer(Segment.REQUESTS);
+        payload = new FramePayload(segment, Segment.REQUESTS);
         smallMessages = new SmallMessageReader(memory, requests, host.inOrderDelivery(source));
-        replies = new ReplyWriter(segment, Segment.REPLIES, doorbell);
+        replies = new ReplyWriter(segment, new RingWriter(memory, Segment.REPLIES), doorbell);
         transfers = new Transfers(
                 host,
                 source,
                 segment,
                 doorbell,
                 replies,
-                copier(Segment.READS),
+                payloadWriter(Segment.READS),
                 directCopy,
                 ipc,
                 statistics,
                 this::activate);
+        decoder = new RequestDecoder(requests, transfers.pool());
+        accesses = new AccessServer(host, source, memory, requests, replies, transfers);
     }
 
     @Override
@@ -234,8 +231,9 @@ final class Inbound extends Channel {
         requests.stopReporting();
         for (int left = WHOLE_RING; left > 0 && requests.next(); left--) {
             if (requests.type() == Frame.MESSAGE) {
-                byte[] bytes = Frame.message(bounce, requests.position(), requests.header());
-                handover.salvage(Frame.envelope(memory, requests.at(), requests.header()), bytes);
+                byte[] bytes =
+                        payload.ofMessage(requests.at(), requests.header()).toArray();
+                handover.salvage(Frame.envelope(memory, requests.at(), requests.header(), bytes.length), bytes);
             }
             requests.consume();
         }
@@ -260,21 +258,16 @@ final class Inbound extends Channel {
     }
 
     private boolean message() {
-        int start = Frame.startInFrame(requests.length());
-        int length = requests.length() - start;
-        if (length > Frame.MAX_EAGER) {
-            throw Violations.of("an oversized message", length);
-        }
+        int length = payload.ofMessage(requests.at(), requests.header()).length();
         boolean wantsReply = requests.has(Frame.WANTS_REPLY);
-        int index = bounce.indexOf(requests.flags(), requests.position()) + start;
-        if ((wantsReply && !canReply())
-                || !host.deliver(source, envelope(length), bounce.memoryOf(requests.flags()), index, lastChance)) {
+        if ((wantsReply && !senderGone && !replies.hasRoom())
+                || !host.deliver(source, decoder.envelope(length), payload.memory(), payload.index(), lastChance)) {
             return false;
         }
         eager++;
         messageBytes += length;
         if (wantsReply) {
-            replies.done(id(), Frame.OK);
+            replies.done(decoder.id(), Frame.OK);
         }
         return true;
     }
@@ -282,20 +275,15 @@ final class Inbound extends Channel {
     private boolean serveLongFrame() {
         long length = requests.getLong(Frame.LENGTH);
         Violations.unless(length >= 0 && requests.length() >= Frame.LONG, "an impossible length", length);
-        return switch (requests.type()) {
-            case Frame.MESSAGE_OFFER -> senderGone || messageOffer(length);
-            case Frame.WRITE -> write(length);
-            case Frame.WRITE_OFFER -> !senderGone && writeOffer(length);
-            case Frame.READ -> senderGone || read(length);
-            case Frame.ATOMIC -> atomic(length);
-            default -> throw Violations.of("an unknown type of request", requests.type());
-        };
+        return requests.type() == Frame.MESSAGE_OFFER
+                ? senderGone || messageOffer(length)
+                : accesses.serve(length, senderGone);
     }
 
     private boolean messageOffer(long length) {
         Violations.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
-        Transfer transfer = offered(length);
-        if (host.announce(source, envelope(length), transfer)) {
+        Transfer transfer = decoder.offered(length);
+        if (host.announce(source, decoder.envelope(length), transfer)) {
             if (length <= eagerBytes) {
                 host.prefetch(transfer);
             }
@@ -304,115 +292,5 @@ final class Inbound extends Channel {
         }
         transfers.pool().release(transfer);
         return false;
-    }
-
-    private boolean write(long length) {
-        Violations.unless(length == requests.length() - Frame.LONG, "a write of the wrong length", length);
-        if (!canReply() || !canReport()) {
-            return false;
-        }
-        Admission admission = admitWrite(length);
-        if (admission instanceof Operation write) {
-            write.payload().copyFrom(0, memory, requests.at() + Frame.LONG, (int) length);
-            admission = end(write);
-        }
-        replies.done(id(), status(admission));
-        return true;
-    }
-
-    private boolean writeOffer(long length) {
-        if (!canReport()) {
-            return false;
-        }
-        transfers.startWrite(offered(length), admitWrite(length));
-        return true;
-    }
-
-    private boolean read(long length) {
-        transfers.startRead(
-                transfers.pool().takeRead(id(), requests.has(Frame.ON_DEVICE)),
-                host.admitRead(requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length));
-        return true;
-    }
-
-    private boolean atomic(long length) {
-        Atomic atomic = Frame.atomic(requests.getInt(Frame.ATOMIC_OP));
-        boolean whole = length > 0
-                && length <= Frame.MAX_ATOMIC
-                && length % atomic.type().size() == 0;
-        Violations.unless(
-                whole && requests.length() == Frame.LONG + length * (atomic.compares() ? 2 : 1),
-                "an atomic of the wrong length",
-                length);
-        boolean fetches = requests.has(Frame.FETCHES);
-        int resultAt = replies.claimResult(fetches ? (int) length : 0);
-        if (resultAt == RingWriter.FULL && !senderGone) {
-            return false;
-        }
-        Admission admission = host.admitAtomic(
-                requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), length, atomic, fetches);
-        int fetched = 0;
-        if (admission instanceof Operation target) {
-            fetched = fetches && !senderGone ? (int) length : 0;
-            atomic.apply(target.payload(), memory, requests.at() + Frame.LONG, fetched > 0 ? memory : null, resultAt);
-            admission = end(target);
-        }
-        replies.done(id(), status(admission), fetched);
-        return true;
-    }
-
-    /** Ends an access that has been served, and returns a denial in its place if its memory has failed. */
-    private Admission end(Operation access) {
-        boolean failed = access.payload().hasFailed();
-        host.complete(access);
-        return failed ? Denial.OUT_OF_RANGE : access;
-    }
-
-    private Admission admitWrite(long length) {
-        return host.admitWrite(
-                source, requests.getLong(Frame.KEY), requests.getLong(Frame.REGION_ADDRESS), envelope(length));
-    }
-
-    private Transfer offered(long length) {
-        if (requests.has(Frame.ON_DEVICE)) {
-            return transfers
-                    .pool()
-                    .take(id(), 0, Export.NONE, requests.getLong(Frame.EPOCH), length)
-                    .inLoan(requests.getInt(Frame.LOAN), requests.getLong(Frame.LOAN_OFFSET));
-        }
-        return transfers
-                .pool()
-                .take(
-                        id(),
-                        requests.getLong(Frame.SENDER_ADDRESS),
-                        requests.getInt(Frame.EXPORT),
-                        requests.getLong(Frame.EPOCH),
-                        length);
-    }
-
-    private Envelope envelope(long length) {
-        boolean hasData = requests.has(Frame.HAS_DATA);
-        return envelope.set(
-                requests.has(Frame.TAGGED),
-                requests.getLong(Frame.TAG),
-                hasData,
-                hasData ? requests.getLong(Frame.DATA) : 0,
-                length);
-    }
-
-    private int id() {
-        return requests.getInt(Frame.ID);
-    }
-
-    private boolean canReply() {
-        return senderGone || replies.hasRoom();
-    }
-
-    private boolean canReport() {
-        return senderGone || !requests.has(Frame.HAS_DATA) || !host.isQueueFull();
-    }
-
-    private static int status(Admission admission) {
-        return admission instanceof Denial denial ? Frame.status(denial) : Frame.OK;
     }
 }

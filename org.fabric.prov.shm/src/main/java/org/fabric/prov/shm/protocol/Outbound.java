@@ -34,8 +34,6 @@ import org.jspecify.annotations.Nullable;
  * that is beyond its limit therefore starts out <i>confirming</i>: nothing counts as sent until it has been taken.
  */
 final class Outbound extends Channel {
-    private static final int NO_REPLY = -1;
-
     private final Engine engine;
     private final RequestEncoder encoder;
     private final OfferEpoch epoch;
@@ -76,8 +74,9 @@ final class Outbound extends Channel {
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
-        encoder = new RequestEncoder(segment, copier(Segment.REQUESTS), exporter, ipc == null ? null : ipc.lender());
-        pieces = new PieceWriter(segment, copier(Segment.BULK));
+        encoder = new RequestEncoder(
+                segment, payloadWriter(Segment.REQUESTS), exporter, ipc == null ? null : ipc.lender());
+        pieces = new PieceWriter(segment, payloadWriter(Segment.BULK));
         replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
         readReplies = new ReplyReader(
                 host, segment, doorbell, Segment.READS, requests, pieces, ipc == null ? null : ipc.borrower());
@@ -112,7 +111,7 @@ final class Outbound extends Channel {
     }
 
     boolean post(Operation operation) {
-        if (queued.isEmpty() && endsInRing(operation) && encoder.message(operation, NO_REPLY)) {
+        if (queued.isEmpty() && endsInRing(operation) && encoder.message(operation, RequestEncoder.NO_REPLY)) {
             doorbell.ring();
             if (doorbell.sawSeal()) {
                 leaveAtTheCut(requests.take(operation));
@@ -309,7 +308,7 @@ final class Outbound extends Channel {
     private boolean write(Request request) {
         Operation operation = requireNonNull(request.operation);
         if (endsInRing(operation)) {
-            if (!encoder.message(operation, NO_REPLY)) {
+            if (!encoder.message(operation, RequestEncoder.NO_REPLY)) {
                 return false;
             }
             if (sealable) {

@@ -2,28 +2,29 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import org.fabric.prov.shm.bulk.PayloadCopier;
+import org.fabric.prov.shm.bulk.PayloadWriter;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.memory.ByteSource;
 
 /** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
 final class PieceWriter {
+    private static final ByteSource NOTHING = (position, to, index, count) -> {};
+
     private final ByteBuffer memory;
-    private final RingWriter ring;
-    private final PayloadCopier copier;
+    private final PayloadWriter payloads;
     private final ArrayDeque<Request> pulled = new ArrayDeque<>();
     private int pulls;
 
-    PieceWriter(Segment segment, PayloadCopier copier) {
-        this.copier = copier;
+    PieceWriter(Segment segment, PayloadWriter payloads) {
+        this.payloads = payloads;
         memory = segment.memory();
-        ring = new RingWriter(memory, Segment.BULK);
     }
 
     long position() {
-        return ring.position();
+        return payloads.ring().position();
     }
 
     void add(Request request) {
@@ -50,16 +51,13 @@ final class PieceWriter {
     private boolean writePiece(Request request) {
         Operation operation = request.operation;
         int length = operation == null ? 0 : (int) Math.min(request.length - request.done, Frame.MAX_PIECE);
-        int at = ring.claim(Frame.LONG + length);
+        int at = payloads.write(operation == null ? NOTHING : operation.payload(), request.done, Frame.LONG, length);
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = operation == null
-                ? 0
-                : copier.copy(operation.payload(), request.done, ring.position(), Frame.LONG, length);
         boolean gone = operation == null || operation.payload().hasFailed();
         memory.putInt(at + Frame.PULL_NUMBER, request.pullNumber);
-        ring.publish(gone ? Frame.ABORT : Frame.PIECE, flags, Frame.LONG + length);
+        payloads.publish(gone ? Frame.ABORT : Frame.PIECE, 0);
         request.done += length;
         if (gone || request.done == request.length) {
             pulled.removeFirst().stage = Request.Stage.SENT;

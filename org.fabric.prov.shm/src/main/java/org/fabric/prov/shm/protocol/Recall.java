@@ -8,8 +8,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
-import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Envelope;
@@ -19,7 +19,7 @@ import org.fabric.util.endpoint.Operation;
 /** Takes back what a sealed channel has not delivered, in the order in which it was sent. */
 final class Recall {
     private final ByteBuffer memory;
-    private final BounceBuffer bounce;
+    private final FramePayload payload;
     private final Requests requests;
     private final long firstTicket;
     private final List<Consumer<Handover>> steps = new ArrayList<>();
@@ -34,7 +34,7 @@ final class Recall {
         this.requests = requests;
         this.firstTicket = firstTicket;
         memory = segment.memory();
-        bounce = segment.bounceBuffer(Segment.REQUESTS);
+        payload = new FramePayload(segment, Segment.REQUESTS);
         Violations.unless(cut <= end, "an impossible ring position", cut);
         ArrayDeque<Request> written = new ArrayDeque<>(requests.inOrder());
         written.removeIf(request -> request.stage == Request.Stage.QUEUED);
@@ -50,13 +50,12 @@ final class Recall {
                     && length >= Frame.SHORT
                     && length <= Segment.REQUESTS.end() - at;
             Violations.unless(intact, "a damaged frame header", header);
-            long next = position + Frame.span(length);
-            if (!written.isEmpty() && written.getFirst().end == next) {
-                unserved(written.removeFirst(), position, header);
+            position += Frame.span(length);
+            if (!written.isEmpty() && written.getFirst().end == position) {
+                unserved(written.removeFirst(), at, header);
             } else if (Frame.typeOf(header) != Frame.PADDING) {
-                completed(position, header);
+                completed(at, header);
             }
-            position = next;
         }
         Violations.unless(written.isEmpty(), "frames that have vanished", written.size());
     }
@@ -87,25 +86,25 @@ final class Recall {
         }
     }
 
-    private void unserved(Request request, long position, long header) {
+    private void unserved(Request request, int at, long header) {
         Operation operation = request.operation;
         if (operation == null || request.isOffer() || request.type == Frame.READ) {
             restart(request);
             return;
         }
-        int frameLength = Frame.lengthOf(header);
-        int start = request.type == Frame.MESSAGE ? Frame.startInFrame(frameLength) : Frame.LONG;
+        FramePayload found =
+                request.type == Frame.MESSAGE ? payload.ofMessage(at, header) : payload.of(at, header, Frame.LONG);
         long carried = request.length
                 * (request.type == Frame.ATOMIC && operation.atomic().compares() ? 2 : 1);
-        Violations.unless(frameLength - start == carried, "a changed frame length", frameLength);
-        byte[] bytes = Frame.payload(bounce, position, header, start);
+        Violations.unless(found.length() == carried, "a changed frame length", found.length());
+        byte[] bytes = found.toArray();
         steps.add(handover -> handover.repost(requireNonNull(requests.release(request)), bytes));
     }
 
     /** A message that has no request was reported as sent when it entered the ring. */
-    private void completed(long position, long header) {
-        byte[] bytes = Frame.message(bounce, position, header);
-        Envelope envelope = Frame.envelope(memory, Segment.REQUESTS.at(position), header);
+    private void completed(int at, long header) {
+        byte[] bytes = payload.ofMessage(at, header).toArray();
+        Envelope envelope = Frame.envelope(memory, at, header, bytes.length);
         steps.add(handover -> handover.resend(envelope, bytes));
     }
 

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.ipc.HandleBorrower;
-import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.ReadLoan;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.prov.shm.ring.Segment;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class ReplyReader {
     private final TransportHost host;
     private final ByteBuffer memory;
-    private final BounceBuffer bounce;
+    private final FramePayload piece;
     private final Segment.Ring layout;
     private final RingReader replies;
     private final Requests requests;
@@ -47,7 +47,7 @@ final class ReplyReader {
         this.pieces = pieces;
         this.host = host;
         memory = segment.memory();
-        bounce = segment.bounceBuffer(layout);
+        piece = new FramePayload(segment, layout);
         replies = new RingReader(memory, layout, doorbell);
     }
 
@@ -87,12 +87,11 @@ final class ReplyReader {
     }
 
     private void readPiece(Request request) {
-        int length = replies.length() - Frame.SHORT;
+        int length = piece.of(replies.at(), replies.header(), Frame.SHORT).length();
         boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
         Violations.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
         if (request.operation != null) {
-            int index = bounce.indexOf(replies.flags(), replies.position()) + Frame.SHORT;
-            request.operation.payload().copyFrom(request.done, bounce.memoryOf(replies.flags()), index, length);
+            request.operation.payload().copyFrom(request.done, piece.memory(), piece.index(), length);
         }
         request.done += length;
     }

@@ -3,7 +3,7 @@ package org.fabric.prov.shm.protocol;
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.bulk.Export;
-import org.fabric.prov.shm.bulk.PayloadCopier;
+import org.fabric.prov.shm.bulk.PayloadWriter;
 import org.fabric.prov.shm.ipc.HandleLender;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.HandleTable;
@@ -12,15 +12,18 @@ import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.endpoint.Operation;
+import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
 import org.jspecify.annotations.Nullable;
 
 /** Writes operations into the request ring. */
 final class RequestEncoder {
+    static final int NO_REPLY = -1;
+
     private final ByteBuffer memory;
     private final RingWriter ring;
-    private final PayloadCopier copier;
+    private final PayloadWriter payloads;
 
     /** Null if the receiver may not copy from this process. */
     private final @Nullable BufferExporter exporter;
@@ -34,11 +37,11 @@ final class RequestEncoder {
     private long messageBytes;
 
     RequestEncoder(
-            Segment segment, PayloadCopier copier, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
-        this.copier = copier;
+            Segment segment, PayloadWriter payloads, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
+        this.payloads = payloads;
         this.lender = lender;
         memory = segment.memory();
-        ring = new RingWriter(memory, Segment.REQUESTS);
+        ring = payloads.ring();
         this.exporter = exporter;
     }
 
@@ -85,33 +88,36 @@ final class RequestEncoder {
 
     /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
     boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        if (length >= PayloadWriter.MIN_LENGTH) {
+            return message(tagged, tag, hasData, data, buffer, offset, length, NO_REPLY);
+        }
         int start = Frame.startOfMessage(length);
         int at = ring.claim(start + length);
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = 0;
-        if (length < PayloadCopier.MIN_LENGTH) {
-            buffer.copyTo(offset, memory, at + start, length);
-        } else {
-            flags = copier.copy(buffer, offset, ring.position(), start, length);
-        }
-        publishMessage(flags | writeEnvelope(at, tagged, tag, hasData, data), start, length);
+        buffer.copyTo(offset, memory, at + start, length);
+        ring.publish(Frame.MESSAGE, writeEnvelope(at, tagged, tag, hasData, data), start + length);
+        countMessage(length);
         return true;
     }
 
-    /** Writes a message that fits in a frame; {@code id} is negative if it wants no reply. */
+    /** Writes a message that fits in a frame, with an id or {@link #NO_REPLY}. */
     boolean message(Operation send, int id) {
-        int length = (int) send.length();
-        int start = Frame.startOfMessage(length);
-        int at = ring.claim(start + length);
+        return message(
+                send.isTagged(), send.tag(), send.hasData(), send.data(), send.payload(), 0, (int) send.length(), id);
+    }
+
+    private boolean message(
+            boolean tagged, long tag, boolean hasData, long data, ByteSource from, long offset, int length, int id) {
+        int at = payloads.write(from, offset, Frame.startOfMessage(length), length);
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = copier.copy(send.payload(), 0, ring.position(), start, length);
-        flags |= writeEnvelope(at, send.isTagged(), send.tag(), send.hasData(), send.data());
+        int flags = writeEnvelope(at, tagged, tag, hasData, data);
         memory.putInt(at + Frame.ID, id);
-        publishMessage(flags | (id < 0 ? 0 : Frame.WANTS_REPLY), start, length);
+        payloads.publish(Frame.MESSAGE, id == NO_REPLY ? flags : flags | Frame.WANTS_REPLY);
+        countMessage(length);
         return true;
     }
 
@@ -178,8 +184,7 @@ final class RequestEncoder {
         return flags(tagged, hasData);
     }
 
-    private void publishMessage(int flags, int start, int length) {
-        ring.publish(Frame.MESSAGE, flags, start + length);
+    private void countMessage(int length) {
         eager++;
         messageBytes += length;
     }

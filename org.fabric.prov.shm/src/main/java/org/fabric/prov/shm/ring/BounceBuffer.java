@@ -1,5 +1,7 @@
 package org.fabric.prov.shm.ring;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import java.util.concurrent.Semaphore;
 import java.util.function.BiPredicate;
@@ -15,14 +17,16 @@ import org.slf4j.LoggerFactory;
  * Shared memory beside a busy ring, for the payloads of its frames.
  *
  * <p>A ring is so small that its lines are still in the reader's own cache when the writer comes round again, and taking
- * them from there limits the writer's speed. This buffer is larger than that cache. A frame with the flag
- * {@link Frame#BOUNCED} keeps its header and all of its room in the ring, and has its payload here, at its position modulo
- * {@link #SIZE}. So the ring's flow control covers the buffer too.
+ * them from there limits the writer's speed. This buffer is larger than that cache, and is filled from end to end in a circle.
+ * A frame with the flag {@link Frame#BOUNCED} says where here its payload is.
+ *
+ * <p>Such a frame takes a {@linkplain #frameLength share} of the ring that is twice its payload's share of the buffer. So at most
+ * half of the buffer is unread, and it needs no flow control of its own.
  *
  * <p>The writer offers the file on the socket, and the reader answers in a word of the segment.
  */
 public final class BounceBuffer {
-    /** Twice the largest L2 cache of today's servers, and a multiple of each ring's capacity. */
+    /** Twice the largest L2 cache of today's servers. */
     public static final int SIZE = 4 << 20;
 
     /** How many a process maps at most, as writer or reader. More would not stay in the shared cache either. */
@@ -39,6 +43,7 @@ public final class BounceBuffer {
     private State state = State.UNUSED;
     private @Nullable ByteBuffer memory;
     private long address;
+    private int next;
 
     /**
      * The reader's end skips {@code OFFERED}.
@@ -105,18 +110,25 @@ public final class BounceBuffer {
         }
     }
 
-    /** Returns the memory that holds the payload of a frame with these flags: this buffer, or the segment. */
-    public ByteBuffer memoryOf(int flags) {
-        ByteBuffer holder = (flags & Frame.BOUNCED) == 0 ? segment : memory;
-        if (holder == null) {
-            throw Violations.of("a frame whose bytes are in a bounce buffer that it has not passed", flags);
-        }
-        return holder;
+    /** Returns the length of a frame whose payload has this length. */
+    public int frameLength(int payloadLength) {
+        return Frame.span((payloadLength - 1) / (SIZE / 2 / ring.capacity()) + 1);
     }
 
-    /** Returns the index in {@link #memoryOf that memory} that stands for the start of the frame at a position. */
-    public int indexOf(int flags, long position) {
-        return (flags & Frame.BOUNCED) == 0 ? ring.at(position) : (int) position & (SIZE - 1);
+    /** For the writer: returns the index for the next payload, which starts on a line. */
+    public int take(int length) {
+        int index = next + length <= SIZE ? next : 0;
+        next = index + Frame.span(length);
+        return index;
+    }
+
+    /** It must be mapped. */
+    public ByteBuffer memory() {
+        return requireNonNull(memory);
+    }
+
+    boolean isMapped() {
+        return memory != null;
     }
 
     void close() {

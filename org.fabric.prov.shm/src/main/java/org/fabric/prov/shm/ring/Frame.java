@@ -16,7 +16,7 @@ import org.fabric.util.memory.Atomic;
  * 16  remote completion data
  * 24  id, which the reply repeats, or number of a piece's pull (4)
  * 28  status, or atomic operation and type, or export, or loan (4)
- * 32  payload of a short frame, or:  length of the transfer
+ * 32  payload of a short frame, or:  length of the transfer, or length (4) and index (4) of a bounced payload
  * 40                                 address in the region
  * 48                                 address in the sender, or 0, or offset in a loan
  * 56                                 offer epoch, or serial number of a read's loan
@@ -37,6 +37,8 @@ public final class Frame {
     public static final int LOAN = 28;
     public static final int SHORT = 32;
     public static final int LENGTH = 32;
+    public static final int BOUNCE_LENGTH = 32;
+    public static final int BOUNCE_INDEX = 36;
     public static final int REGION_ADDRESS = 40;
     public static final int SENDER_ADDRESS = 48;
     public static final int LOAN_OFFSET = 48;
@@ -150,20 +152,8 @@ public final class Frame {
         return startOfMessage(frameLength - LONG);
     }
 
-    /** Returns a copy of the bytes of the {@link #MESSAGE} at a position. */
-    public static byte[] message(BounceBuffer bounce, long position, long header) {
-        return payload(bounce, position, header, startInFrame(lengthOf(header)));
-    }
-
-    /** Returns a copy of the frame at a position, from a start on. */
-    public static byte[] payload(BounceBuffer bounce, long position, long header, int start) {
-        byte[] bytes = new byte[lengthOf(header) - start];
-        bounce.memoryOf(flagsOf(header)).get(bounce.indexOf(flagsOf(header), position) + start, bytes);
-        return bytes;
-    }
-
     /** Returns what the {@link #MESSAGE} at an index says about itself. */
-    public static Envelope envelope(ByteBuffer memory, int at, long header) {
+    public static Envelope envelope(ByteBuffer memory, int at, long header, int length) {
         int flags = flagsOf(header);
         return new Envelope()
                 .set(
@@ -171,7 +161,7 @@ public final class Frame {
                         memory.getLong(at + TAG),
                         (flags & HAS_DATA) != 0,
                         memory.getLong(at + DATA),
-                        lengthOf(header) - startInFrame(lengthOf(header)));
+                        length);
     }
 
     public static int status(Denial denial) {

@@ -8,24 +8,18 @@ public final class ReplyWriter {
     private final RingWriter ring;
     private final Doorbell doorbell;
 
-    public ReplyWriter(Segment segment, Segment.Ring layout, Doorbell doorbell) {
+    public ReplyWriter(Segment segment, RingWriter ring, Doorbell doorbell) {
         this.doorbell = doorbell;
         memory = segment.memory();
-        ring = new RingWriter(memory, layout);
+        this.ring = ring;
     }
 
     /**
-     * Returns where a result of this length can be put before {@link #done(int, int, int)} or {@link #readPiece},
-     * or {@link RingWriter#FULL}.
+     * Returns where a result of this length can be put before {@link #done(int, int, int)}, or {@link RingWriter#FULL}.
      */
     public int claimResult(int length) {
         int at = ring.claim(Frame.SHORT + length);
         return at == RingWriter.FULL ? at : at + Frame.SHORT;
-    }
-
-    /** Returns the position of the next frame. */
-    public long position() {
-        return ring.position();
     }
 
     public boolean hasRoom() {
@@ -42,7 +36,7 @@ public final class ReplyWriter {
             return false;
         }
         memory.putInt(at + Frame.STATUS, status);
-        return publish(at, Frame.DONE, 0, id, Frame.SHORT + resultLength);
+        return publish(at, Frame.DONE, id, Frame.SHORT + resultLength);
     }
 
     public boolean pull(int id, long length) {
@@ -51,7 +45,7 @@ public final class ReplyWriter {
             return false;
         }
         memory.putLong(at + Frame.LENGTH, length);
-        return publish(at, Frame.PULL, 0, id, Frame.LONG);
+        return publish(at, Frame.PULL, id, Frame.LONG);
     }
 
     /** There must be {@linkplain #hasRoom() room}. */
@@ -60,17 +54,12 @@ public final class ReplyWriter {
         memory.putInt(at + Frame.LOAN, loan);
         memory.putLong(at + Frame.LOAN_OFFSET, offset);
         memory.putLong(at + Frame.READ_SERIAL, serial);
-        publish(at, Frame.LEND, 0, id, Frame.LONG);
+        publish(at, Frame.LEND, id, Frame.LONG);
     }
 
-    /** Publishes the piece for which {@link #claimResult} has found room. */
-    public void readPiece(int id, int flags, int length) {
-        publish(ring.claim(Frame.SHORT + length), Frame.READ_PIECE, flags, id, Frame.SHORT + length);
-    }
-
-    private boolean publish(int at, int type, int flags, int id, int length) {
+    private boolean publish(int at, int type, int id, int length) {
         memory.putInt(at + Frame.ID, id);
-        ring.publish(type, flags, length);
+        ring.publish(type, 0, length);
         doorbell.ring();
         return true;
     }

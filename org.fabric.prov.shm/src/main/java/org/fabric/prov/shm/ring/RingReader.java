@@ -117,12 +117,8 @@ public final class RingReader {
         return Frame.typeOf(header);
     }
 
-    public int flags() {
-        return Frame.flagsOf(header);
-    }
-
     public boolean has(int flag) {
-        return (flags() & flag) != 0;
+        return (Frame.flagsOf(header) & flag) != 0;
     }
 
     public int length() {

@@ -44,7 +44,7 @@ import org.fabric.util.memory.Bytes;
  * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
  * 564 KiB  handles         32 KiB   both       the device memory that the sender lends; see HandleTable
  * 596 KiB  handles         32 KiB   both       that which the receiver lends
- * 628 KiB  stage           16 KiB   sender     payloads on their way into a ring; see bulk.PayloadCopier
+ * 628 KiB  stage           16 KiB   sender     payloads on their way into a ring; see bulk.PayloadWriter
  * 644 KiB  stage           16 KiB   receiver
  * </pre>
  *

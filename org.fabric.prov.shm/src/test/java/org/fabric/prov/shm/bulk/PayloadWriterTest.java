@@ -3,19 +3,26 @@ package org.fabric.prov.shm.bulk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.BiPredicate;
+import java.util.stream.Stream;
 import org.fabric.api.Buffer;
 import org.fabric.api.Settings;
 import org.fabric.api.Span;
 import org.fabric.api.Threading;
 import org.fabric.prov.shm.ring.BounceBuffer;
+import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
+import org.fabric.prov.shm.ring.RingReader;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.libc.NativeFile;
@@ -30,9 +37,11 @@ import org.fabric.util.settings.ToolkitSettings;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
-class PayloadCopierTest {
+class PayloadWriterTest {
     private static final int PIECES = 60_000;
 
     private final NativeFile file = Segment.createFile();
@@ -56,16 +65,13 @@ class PayloadCopierTest {
     @CsvSource({"1000, 500, 2000", "1000, 2000, 500", "1000, 2000, 2000", "1000, 500, 300"})
     void piecesArriveWholeAndTheFastestWayIsKept(long plainNanos, long bouncedNanos, long stagedNanos) {
         assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
-        BounceBuffer atReader = readersSegment.bounceBuffer(Segment.BULK);
         long[] copies = new long[1];
         Clock clock = () -> copies[0] * plainNanos
                 + count("shm.copies.bounced") * (bouncedNanos - plainNanos)
                 + count("shm.copies.staged") * (stagedNanos - plainNanos);
-        BiPredicate<byte[], NativeFile> socket = (packet, offered) -> {
-            atReader.accept(offered);
-            return true;
-        };
-        PayloadCopier copier = new PayloadCopier(segment, Segment.BULK, socket, clock, statistics);
+        PayloadWriter writer = new PayloadWriter(segment, Segment.BULK, acceptingFor(Segment.BULK), clock, statistics);
+        RingReader reader = readerOf(Segment.BULK);
+        FramePayload arrived = new FramePayload(readersSegment, Segment.BULK);
         Random random = new Random(1);
         byte[] bytes = new byte[2 * Frame.MAX_PIECE];
         random.nextBytes(bytes);
@@ -73,20 +79,79 @@ class PayloadCopierTest {
         for (int piece = 0; piece < PIECES; piece++) {
             int length = Frame.MAX_PIECE - random.nextInt(Frame.MAX_PIECE / 32);
             int offset = random.nextInt(Frame.MAX_PIECE);
-            long position = piece * 2L * Frame.MAX_PIECE;
             long before = copies[0];
             ByteSource source = (from, to, index, count) -> {
                 copies[0] = before + 1;
                 payload.copyTo(from, to, index, count);
             };
 
-            int flags = copier.copy(source, offset, position, Frame.LONG, length);
+            assertThat(writer.write(source, offset, Frame.LONG, length)).isNotEqualTo(RingWriter.FULL);
+            writer.publish(Frame.PIECE, 0);
 
-            ByteBuffer arrived = atReader.memoryOf(flags).slice(atReader.indexOf(flags, position) + Frame.LONG, length);
-            assertThat(arrived.mismatch(ByteBuffer.wrap(bytes, offset, length))).isEqualTo(-1);
+            assertThat(reader.next()).isTrue();
+            assertHolds(arrived.of(reader.at(), reader.header(), Frame.LONG), ByteBuffer.wrap(bytes, offset, length));
+            reader.consume();
         }
         long least = Math.min(plainNanos, Math.min(bouncedNanos, stagedNanos));
         assertThat(clock.nanoTime()).isLessThan(PIECES * least * 5 / 4);
+    }
+
+    static Stream<Arguments> ringsAndLengths() {
+        return Stream.of(
+                arguments(Segment.REQUESTS, PayloadWriter.MIN_LENGTH, Frame.MAX_EAGER),
+                arguments(Segment.REQUESTS, 4096, 4096),
+                arguments(Segment.BULK, 1, Frame.MAX_PIECE),
+                arguments(Segment.READS, Frame.MAX_PIECE, Frame.MAX_PIECE));
+    }
+
+    /** The clock makes the bounce buffer the fastest way. */
+    @ParameterizedTest
+    @MethodSource("ringsAndLengths")
+    void aWriterThatFillsItsRingOverwritesNothingUnread(Segment.Ring ring, int shortest, int longest) {
+        assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
+        long[] now = {0};
+        Clock clock = () -> now[0] - 900 * count("shm.copies.bounced");
+        PayloadWriter writer = new PayloadWriter(segment, ring, acceptingFor(ring), clock, statistics);
+        RingReader reader = readerOf(ring);
+        FramePayload arrived = new FramePayload(readersSegment, ring);
+        Random random = new Random(2);
+        byte[] bytes = new byte[2 * Frame.MAX_PIECE];
+        random.nextBytes(bytes);
+        ByteSource source = (from, to, index, count) -> {
+            now[0] += 1000;
+            to.put(index, bytes, (int) from, count);
+        };
+        ArrayDeque<ByteBuffer> unread = new ArrayDeque<>();
+        long mostUnread = 0;
+        while (count("shm.copies.bounced") * longest < 16L * BounceBuffer.SIZE) {
+            int offset = random.nextInt(Frame.MAX_PIECE);
+            int length = random.nextInt(shortest, longest + 1);
+            while (writer.write(source, offset, Frame.LONG, length) == RingWriter.FULL) {
+                mostUnread = Math.max(mostUnread, unread.size());
+                assertThat(reader.next()).isTrue();
+                assertHolds(arrived.of(reader.at(), reader.header(), Frame.LONG), unread.remove());
+                reader.consume();
+            }
+            writer.publish(Frame.PIECE, 0);
+            unread.add(ByteBuffer.wrap(bytes, offset, length));
+        }
+        assertThat(mostUnread * longest).isGreaterThan(BounceBuffer.SIZE / 4);
+    }
+
+    private BiPredicate<byte[], NativeFile> acceptingFor(Segment.Ring ring) {
+        return (packet, offered) -> {
+            readersSegment.bounceBuffer(ring).accept(offered);
+            return true;
+        };
+    }
+
+    private RingReader readerOf(Segment.Ring ring) {
+        return new RingReader(readersSegment.memory(), ring, new Doorbell(readersSegment.memory(), false, () -> {}));
+    }
+
+    private static void assertHolds(FramePayload payload, ByteBuffer expected) {
+        assertThat(payload.memory().slice(payload.index(), payload.length()).mismatch(expected))
+                .isEqualTo(-1);
     }
 
     private long count(String name) {

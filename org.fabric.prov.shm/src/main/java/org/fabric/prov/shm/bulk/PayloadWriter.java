@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.function.BiPredicate;
 import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
@@ -14,7 +15,7 @@ import org.fabric.util.memory.ByteSource;
 import org.fabric.util.progress.Clock;
 
 /**
- * Copies the payloads of one ring's frames into shared memory. The ring's lines are in the reader's cache, and the JDK's copy
+ * Writes the frames of one ring that have a payload. The ring's lines are in the reader's cache, and the JDK's copy
  * fetches each before it overwrites it. There are two ways round that, and a {@link CopySelector} finds out whether either pays:
  *
  * <ul>
@@ -24,7 +25,7 @@ import org.fabric.util.progress.Clock;
  *       libc from there. It wins where the cores are far apart.
  * </ul>
  */
-public final class PayloadCopier {
+public final class PayloadWriter {
     // The ways after the plain copy into the ring.
     private static final int BOUNCED = 1;
     private static final int STAGED = 2;
@@ -34,7 +35,7 @@ public final class PayloadCopier {
 
     private final CopySelector selector = new CopySelector(3);
     private final Segment segment;
-    private final Segment.Ring ring;
+    private final RingWriter ring;
     private final BounceBuffer bounce;
     private final BiPredicate<byte[], NativeFile> socket;
     private final ByteBuffer memory;
@@ -47,54 +48,76 @@ public final class PayloadCopier {
 
     private int untimed;
 
+    // Those of the frame that has been claimed.
+    private boolean bounced;
+    private int frameLength;
+
     /** Takes what sends a packet and a file to the reader. */
-    public PayloadCopier(
+    public PayloadWriter(
             Segment segment,
-            Segment.Ring ring,
+            Segment.Ring layout,
             BiPredicate<byte[], NativeFile> socket,
             Clock clock,
             Statistics statistics) {
         this.segment = segment;
-        this.ring = ring;
         this.socket = socket;
         this.clock = clock;
         this.statistics = statistics;
         memory = segment.memory();
-        bounce = segment.bounceBuffer(ring);
-        stage = Segment.stage(ring);
-        timedEvery = ring.equals(Segment.REQUESTS) ? 31 : 7;
+        ring = new RingWriter(memory, layout);
+        bounce = segment.bounceBuffer(layout);
+        stage = Segment.stage(layout);
+        timedEvery = layout.equals(Segment.REQUESTS) ? 61 : 7;
+    }
+
+    /** Returns its ring, for the frames that have no payload or a short one. */
+    public RingWriter ring() {
+        return ring;
     }
 
     /**
-     * Copies a payload for the frame at a position of the ring, and returns the flags that the frame needs for it.
+     * Claims a frame and copies its payload. Returns the frame's index, or {@link RingWriter#FULL}. The caller fills the first 32
+     * bytes in, and then calls {@link #publish}.
      *
-     * @param start where in the frame the payload starts
+     * @param start where in the frame the payload starts, unless it is bounced
      */
-    public int copy(ByteSource from, long offset, long position, int start, int length) {
-        if (length < MIN_LENGTH || !Pages.OVERCOMMITS) {
-            from.copyTo(offset, memory, ring.at(position) + start, length);
-            return 0;
+    public int write(ByteSource from, long offset, int start, int length) {
+        boolean choosing = length >= MIN_LENGTH && Pages.OVERCOMMITS;
+        bounced = choosing && selector.way() == BOUNCED && bounce.isOpen();
+        frameLength = bounced ? bounce.frameLength(length) : start + length;
+        int at = ring.claim(frameLength);
+        if (at == RingWriter.FULL) {
+            return at;
         }
-        if (++untimed < timedEvery) {
-            return copyTheChosenWay(from, offset, position, start, length);
+        if (!choosing) {
+            from.copyTo(offset, memory, at + start, length);
+        } else if (++untimed < timedEvery) {
+            copy(from, offset, at, start, length);
+        } else {
+            untimed = 0;
+            long startNanos = settledNanos();
+            copy(from, offset, at, start, length);
+            record(length, settledNanos() - startNanos);
         }
-        untimed = 0;
-        long startNanos = settledNanos();
-        int flags = copyTheChosenWay(from, offset, position, start, length);
-        record(length, settledNanos() - startNanos);
-        return flags;
+        return at;
     }
 
-    private int copyTheChosenWay(ByteSource from, long offset, long position, int start, int length) {
-        if (selector.way() == STAGED) {
-            copyThroughStage(from, offset, ring.at(position) + start, length);
+    public void publish(int type, int flags) {
+        ring.publish(type, bounced ? flags | Frame.BOUNCED : flags, frameLength);
+    }
+
+    private void copy(ByteSource from, long offset, int at, int start, int length) {
+        if (bounced) {
+            int index = bounce.take(length);
+            from.copyTo(offset, bounce.memory(), index, length);
+            memory.putInt(at + Frame.BOUNCE_LENGTH, length).putInt(at + Frame.BOUNCE_INDEX, index);
+            statistics.add(Statistic.COPIES_BOUNCED, 1);
+        } else if (selector.way() == STAGED) {
+            copyThroughStage(from, offset, at + start, length);
             statistics.add(Statistic.COPIES_STAGED, 1);
-            return 0;
+        } else {
+            from.copyTo(offset, memory, at + start, length);
         }
-        int flags = selector.way() == BOUNCED && bounce.isOpen() ? Frame.BOUNCED : 0;
-        from.copyTo(offset, bounce.memoryOf(flags), bounce.indexOf(flags, position) + start, length);
-        statistics.add(Statistic.COPIES_BOUNCED, flags == 0 ? 0 : 1);
-        return flags;
     }
 
     private void copyThroughStage(ByteSource from, long offset, int at, int length) {

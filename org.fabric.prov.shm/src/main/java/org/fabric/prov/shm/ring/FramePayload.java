@@ -1,0 +1,60 @@
+package org.fabric.prov.shm.ring;
+
+import java.nio.ByteBuffer;
+
+/** Where the payload of a ring's frame lies: in the frame, or in the ring's {@link BounceBuffer}. It is reused. */
+public final class FramePayload {
+    private final ByteBuffer segment;
+    private final BounceBuffer bounce;
+    private boolean bounced;
+    private int index;
+    private int length;
+
+    public FramePayload(Segment segment, Segment.Ring ring) {
+        this.segment = segment.memory();
+        bounce = segment.bounceBuffer(ring);
+    }
+
+    /** Becomes the payload of the frame at an index, which unless it is bounced starts so far into the frame. */
+    public FramePayload of(int at, long header, int start) {
+        bounced = (Frame.flagsOf(header) & Frame.BOUNCED) != 0;
+        if (!bounced) {
+            index = at + start;
+            length = Frame.lengthOf(header) - start;
+            return this;
+        }
+        index = segment.getInt(at + Frame.BOUNCE_INDEX);
+        length = segment.getInt(at + Frame.BOUNCE_LENGTH);
+        Violations.unless(
+                bounce.isMapped() && (index | length) >= 0 && index <= BounceBuffer.SIZE - length,
+                "a frame whose bytes are in no bounce buffer that it has passed",
+                index);
+        return this;
+    }
+
+    /** Becomes the payload of the {@link Frame#MESSAGE} at an index. */
+    public FramePayload ofMessage(int at, long header) {
+        of(at, header, Frame.startInFrame(Frame.lengthOf(header)));
+        Violations.unless(length <= Frame.MAX_EAGER, "an oversized message", length);
+        return this;
+    }
+
+    public ByteBuffer memory() {
+        return bounced ? bounce.memory() : segment;
+    }
+
+    public int index() {
+        return index;
+    }
+
+    public int length() {
+        return length;
+    }
+
+    /** Returns a copy. */
+    public byte[] toArray() {
+        byte[] bytes = new byte[length];
+        memory().get(index, bytes);
+        return bytes;
+    }
+}
