@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import org.fabric.api.Access;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
@@ -16,7 +17,7 @@ import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 
 /**
- * The cost of ending one new receive while many others, which have an ignore mask, are pending. It prints lines in the
+ * The cost of ending one new receive while many others, which have an ignore mask, are pending; and likewise of closing a region and evicting a peer. It prints lines in the
  * form of {@link ApplicationBench}'s, each with the least nanoseconds that any batch took for one receive.
  */
 public final class PendingBench {
@@ -25,8 +26,10 @@ public final class PendingBench {
     private static final int BATCH = 50;
     private static final long SPELL_NANOS = 100_000_000;
     private static final long TAG = -1;
-    private static final Hints HINTS =
-            Hints.builder().provider("shm").caps(Set.of(Capability.TAGGED)).build();
+    private static final Hints HINTS = Hints.builder()
+            .provider("shm")
+            .caps(Set.of(Capability.TAGGED, Capability.RMA))
+            .build();
 
     private final FabricRegistry registry = FabricRegistry.load();
     private final Map<String, Double> least = new TreeMap<>();
@@ -39,6 +42,8 @@ public final class PendingBench {
             for (int count : COUNTS) {
                 bench.measurePolling(count);
                 bench.measureFutures(count);
+                bench.measureRegions(count);
+                bench.measureEviction(count);
             }
         }
         bench.least.forEach((row, nanos) -> System.out.printf(Locale.ROOT, "%s %.1f 0 0%n", row, nanos));
@@ -80,6 +85,48 @@ public final class PendingBench {
             measure(
                     "future-cancel-" + count,
                     () -> require(endpoint.receive(TAG, Long.BYTES).cancel(false)));
+        }
+    }
+
+    private void measureRegions(int count) {
+        try (EndpointStack stack = registry.openRdmEndpoint(HINTS, 1024)) {
+            Buffer memory = stack.domain().buffers().allocate(Long.BYTES);
+            for (int i = 0; i < count; i++) {
+                stack.domain().register(memory, Set.of(Access.REMOTE_READ));
+            }
+            measure(
+                    "region-close-" + count,
+                    () -> stack.domain()
+                            .register(memory, Set.of(Access.REMOTE_READ))
+                            .close());
+        }
+    }
+
+    /** Each evicted peer has one unexpected message, among many of another peer. */
+    private void measureEviction(int count) {
+        try (EndpointStack stack = registry.openRdmEndpoint(HINTS, 1024)) {
+            sendUnexpected(stack, stack, count);
+            for (int i = 0; i < BATCH; i++) {
+                try (EndpointStack sender = registry.openRdmEndpoint(HINTS, 1024)) {
+                    sendUnexpected(sender, stack, 1);
+                    Peer peer = stack.peers().insert(sender.endpoint().address());
+                    long start = System.nanoTime();
+                    stack.peers().evict(peer);
+                    least.merge("evict-" + count, (double) (System.nanoTime() - start), Math::min);
+                }
+            }
+        }
+    }
+
+    private static void sendUnexpected(EndpointStack from, EndpointStack to, int count) {
+        Peer peer = from.peers().insert(to.endpoint().address());
+        Buffer empty = from.domain().buffers().wrap(new byte[0]);
+        long total = to.endpoint().statistics().get("unexpected.messages") + count;
+        for (int sent = 0; to.endpoint().statistics().get("unexpected.messages") < total; ) {
+            while (sent < count && from.endpoint().injectTagged(peer, sent, empty, 0, 0)) {
+                sent++;
+            }
+            to.queue().poll(Completion::throwIfFailed);
         }
     }
 

@@ -1,7 +1,5 @@
 package org.fabric.util.match;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -17,12 +15,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MessageTable<M extends MessageTable.Message> {
     private final MatchTable<Message> byTag = new MatchTable<>();
-    private final MatchTable<Link> bySource = new MatchTable<>();
+    private final SourceIndex bySourceAndTag = new SourceIndex(true);
+    private final SourceIndex bySource = new SourceIndex(false);
     private @Nullable Message oldest;
     private @Nullable Message youngest;
-
-    /** Whether messages are hashed by source too: from when a receive names one, until no message waits. */
-    private boolean hashesSources;
 
     /** What a message extends. It is its own node among those with its tag, and in the order of arrival. */
     public abstract static class Message extends Node {
@@ -30,7 +26,8 @@ public final class MessageTable<M extends MessageTable.Message> {
         private @Nullable Message younger;
         private @Nullable Object sender;
 
-        /** Its node among those with its source and tag, once it has needed one. */
+        // Its nodes in the two indexes of sources, once it has needed them.
+        private @Nullable Link bySourceAndTag;
         private @Nullable Link bySource;
 
         protected Message() {}
@@ -52,9 +49,8 @@ public final class MessageTable<M extends MessageTable.Message> {
             message.older = youngest;
         }
         youngest = message;
-        if (hashesSources) {
-            hashBySource(message);
-        }
+        bySourceAndTag.add(message);
+        bySource.add(message);
     }
 
     /** Returns the oldest message that a receive accepts, and leaves it waiting. */
@@ -66,7 +62,11 @@ public final class MessageTable<M extends MessageTable.Message> {
         if (ignore != 0) {
             return (M) search(source, tag, ignore);
         }
-        return (M) (source == null ? byTag.first(null, tag) : oldestFrom(source, tag));
+        if (source == null) {
+            return (M) byTag.first(null, tag);
+        }
+        Link first = bySourceAndTag.table().first(source, tag);
+        return first == null ? null : (M) first.message;
     }
 
     public void remove(M item) {
@@ -74,10 +74,19 @@ public final class MessageTable<M extends MessageTable.Message> {
         message.sender = null;
         byTag.remove(message);
         unlink(message);
-        if (hashesSources) {
-            bySource.remove(requireNonNull(message.bySource));
-            hashesSources = oldest != null;
+        bySourceAndTag.remove(message);
+        bySource.remove(message);
+    }
+
+    /** Returns the messages of one source, oldest first, in a time that does not depend on the others. */
+    @SuppressWarnings("unchecked")
+    public List<M> from(Object source) {
+        List<M> found = new ArrayList<>();
+        MatchTable<Link> table = bySource.table();
+        for (Link link = table.first(source, 0); link != null; link = table.next(link)) {
+            found.add((M) link.message);
         }
+        return found;
     }
 
     /** Returns the messages that meet a condition, oldest first. */
@@ -109,30 +118,56 @@ public final class MessageTable<M extends MessageTable.Message> {
         }
     }
 
-    private void hashBySource(Message message) {
-        if (message.bySource == null) {
-            message.bySource = new Link(message);
-        }
-        bySource.append(message.bySource, message.sender, message.keyTag);
-    }
-
-    private @Nullable Message oldestFrom(Object source, long tag) {
-        if (!hashesSources) {
-            hashesSources = true;
-            for (Message message = oldest; message != null; message = message.younger) {
-                hashBySource(message);
-            }
-        }
-        Link first = bySource.first(source, tag);
-        return first == null ? null : first.message;
-    }
-
     private @Nullable Message search(@Nullable Object source, long tag, long ignore) {
         Message message = oldest;
         while (message != null && !Tags.accepts(source, tag, ignore, message.sender, message.keyTag)) {
             message = message.younger;
         }
         return message;
+    }
+
+    /** Most programs never search by source, so it is kept only from the first search until no message waits. */
+    private final class SourceIndex {
+        private final MatchTable<Link> table = new MatchTable<>();
+        private final boolean byTagToo;
+        private boolean kept;
+
+        SourceIndex(boolean byTagToo) {
+            this.byTagToo = byTagToo;
+        }
+
+        MatchTable<Link> table() {
+            if (!kept && oldest != null) {
+                kept = true;
+                for (Message message = oldest; message != null; message = message.younger) {
+                    add(message);
+                }
+            }
+            return table;
+        }
+
+        void add(Message message) {
+            if (kept) {
+                table.append(linkOf(message), message.sender, byTagToo ? message.keyTag : 0);
+            }
+        }
+
+        void remove(Message message) {
+            if (kept) {
+                table.remove(linkOf(message));
+                kept = oldest != null;
+            }
+        }
+
+        private Link linkOf(Message message) {
+            Link link = byTagToo ? message.bySourceAndTag : message.bySource;
+            if (link == null) {
+                link = new Link(message);
+                message.bySourceAndTag = byTagToo ? link : message.bySourceAndTag;
+                message.bySource = byTagToo ? message.bySource : link;
+            }
+            return link;
+        }
     }
 
     private static final class Link extends Node {

@@ -119,6 +119,13 @@ class TablesTest {
         }
 
         void cancel() {
+            if (random.nextInt(8) == 0) {
+                Object source = source();
+                assertThat(waiting.from(source))
+                        .isEqualTo(messages.stream()
+                                .filter(message -> message.source.equals(source))
+                                .toList());
+            }
             if (random.nextBoolean() && !receives.isEmpty()) {
                 posted.remove(receives.remove(random.nextInt(receives.size())).entry);
             } else if (!messages.isEmpty()) {

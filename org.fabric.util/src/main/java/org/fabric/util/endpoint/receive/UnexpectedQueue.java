@@ -77,7 +77,9 @@ final class UnexpectedQueue {
         MessageTable<UnexpectedMessage> table = table(envelope.isTagged());
         List<UnexpectedMessage> later = source.waitingMessages() == 0
                 ? List.of()
-                : table.select(message -> source.equals(message.source) && message.arrival > arrival);
+                : table.from(source).stream()
+                        .filter(message -> message.arrival > arrival)
+                        .toList();
         later.forEach(table::remove);
         hold(source, envelope, rendezvous).arrival = arrival;
         later.forEach(message -> table.add(message, source, message.envelope.tag()));
@@ -142,7 +144,8 @@ final class UnexpectedQueue {
             overflow.remove(overflow.oldest(source));
         }
         if (source.waitingMessages() > 0) {
-            select(message -> source.equals(message.source)).forEach(message -> discard(take(message)));
+            untagged.from(source).forEach(message -> discard(take(message)));
+            tagged.from(source).forEach(message -> discard(take(message)));
         }
         sources.forgetIfDone(source);
     }
