@@ -78,9 +78,11 @@ class HandoverTest {
     void bouncedMessagesAreTakenBackWhole(Stopper stopper) {
         try (Run run = new Run(5)) {
             run.fillUntilBounced();
+            long before = run.sender.statistic("shm.copies.bounced");
             for (int length : new int[] {2048, 4096, 5000, 8192, 3000}) {
                 run.send(length);
             }
+            assertThat(run.sender.statistic("shm.copies.bounced") - before).isEqualTo(5);
             run.stop(stopper);
             run.finish();
         }
@@ -167,6 +169,7 @@ class HandoverTest {
             if (bounced) {
                 run.fillUntilBounced();
             }
+            long before = run.sender.statistic("shm.copies.bounced");
             List<byte[]> messages = IntStream.of(1, 1023, 1024, 1056, Frame.MAX_EAGER)
                     .mapToObj(Station::randomBytes)
                     .toList();
@@ -175,6 +178,7 @@ class HandoverTest {
                         .isTrue();
                 assertThat(run.sender.await("send").error()).isNull();
             }
+            assertThat(run.sender.statistic("shm.copies.bounced") - before).isEqualTo(bounced ? 1 : 0);
             run.stop(Stopper.SENDER);
             // Each poll takes one message from the owner's path.
             for (int i = 0; i < polls; i++) {

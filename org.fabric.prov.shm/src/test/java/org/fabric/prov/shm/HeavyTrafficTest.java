@@ -68,7 +68,7 @@ class HeavyTrafficTest {
     @ParameterizedTest
     @ValueSource(ints = {Frame.MAX_EAGER, LARGE})
     void messagesArriveWholeByEveryWay(int longest) {
-        while (!hasTakenEveryWay(sender)) {
+        sender.pollUntil(() -> {
             int length = longest - random.nextInt(longest * 7 / 8);
             int offset = random.nextInt(LARGE);
             assertThat(receiver.endpoint.receive(target, 0, length, "in")).isTrue();
@@ -77,7 +77,8 @@ class HeavyTrafficTest {
             assertThat(receiver.await("in", sender).error()).isNull();
             assertThat(sender.await("out", receiver).error()).isNull();
             assertTargetHolds(offset, length);
-        }
+            return hasTakenEveryWay(sender);
+        });
     }
 
     @Test
@@ -86,14 +87,15 @@ class HeavyTrafficTest {
         RemoteRegion region = receiver.domain
                 .register(exposed, EnumSet.of(Access.REMOTE_READ))
                 .remote();
-        while (!hasTakenEveryWay(receiver)) {
+        sender.pollUntil(() -> {
             int length = 1 + random.nextInt(LARGE);
             int offset = random.nextInt(LARGE);
             assertThat(sender.endpoint.read(peer, target, 0, length, region, offset, "read"))
                     .isTrue();
             assertThat(sender.await("read", receiver).error()).isNull();
             assertTargetHolds(offset, length);
-        }
+            return hasTakenEveryWay(receiver);
+        });
     }
 
     @Test
@@ -112,6 +114,25 @@ class HeavyTrafficTest {
         for (int i = 0; i < count; i++) {
             assertThat(receiver.endpoint.receive(target, 0, LARGE, "in")).isTrue();
             assertTargetHolds(i, (int) receiver.await("in").length());
+        }
+    }
+
+    /** A sender that closes waits only while it sees its receiver take something. */
+    @Test
+    void aSlowReceiverReportsItsProgressEveryFewMessages() {
+        try (Rogue rogue = new Rogue(directory)) {
+            rogue.greet(receiver, hello -> hello);
+            BounceBuffer bounce = rogue.segment.bounceBuffer(Segment.REQUESTS);
+            bounce.offer((packet, file) -> rogue.sockets.send(rogue.socket, packet, file) > 0);
+            receiver.pollUntil(bounce::isOpen);
+            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            for (int i = 0; i < 2; i++) {
+                rogue.segment.memory().putInt(ring.claim(Frame.LINE) + Frame.BOUNCE_LENGTH, 4096);
+                ring.publish(Frame.MESSAGE, Frame.BOUNCED, Frame.LINE);
+            }
+            rogue.ring();
+            receiver.pollUntil(() -> receiver.statistic("unexpected.messages") == 2);
+            assertThat(ring.refresh()).isEqualTo(ring.position());
         }
     }
 

@@ -142,7 +142,7 @@ final class Station implements AutoCloseable {
         Buffer source = direct(new byte[length]);
         Buffer target = receiver.direct(new byte[length]);
         Peer peer = insert(receiver);
-        while (!condition.getAsBoolean()) {
+        pollUntil(() -> {
             for (int i = 0; i < 16; i++) {
                 assertThat(receiver.endpoint.receive(target, 0, length, "fill in"))
                         .isTrue();
@@ -150,7 +150,8 @@ final class Station implements AutoCloseable {
                 assertThat(receiver.await("fill in", this).error()).isNull();
                 assertThat(await("fill out", receiver).error()).isNull();
             }
-        }
+            return condition.getAsBoolean();
+        });
     }
 
     /** Sends messages up to the start of a trial of the bounce buffer, which then takes the next few MiB. */

@@ -77,7 +77,7 @@ public sealed class DomainLock permits Engine {
         shared.lock();
         int before = streakForBias;
         revokeAny();
-        streakForBias = before;
+        streakForBias = Math.min(before, streakForBias);
     }
 
     public final void unlock() {

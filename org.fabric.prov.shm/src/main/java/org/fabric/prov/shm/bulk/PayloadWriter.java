@@ -108,8 +108,7 @@ public final class PayloadWriter {
 
     private void copy(ByteSource from, long offset, int at, int start, int length) {
         if (bounced) {
-            int index = bounce.take(length);
-            from.copyTo(offset, bounce.memory(), index, length);
+            int index = bounce.put(from, offset, length);
             memory.putInt(at + Frame.BOUNCE_LENGTH, length).putInt(at + Frame.BOUNCE_INDEX, index);
             statistics.add(Statistic.COPIES_BOUNCED, 1);
         } else if (selector.way() == STAGED) {

@@ -131,6 +131,7 @@ final class PieceReader {
         }
         transfer.done += length;
         bytes += length;
+        ring.count(piece);
         if (transfer.done == transfer.length) {
             listener.streamed(dropFirst());
         }

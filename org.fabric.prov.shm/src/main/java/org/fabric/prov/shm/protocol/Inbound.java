@@ -264,6 +264,7 @@ final class Inbound extends Channel {
                 || !host.deliver(source, decoder.envelope(length), payload.memory(), payload.index(), lastChance)) {
             return false;
         }
+        requests.count(payload);
         eager++;
         messageBytes += length;
         if (wantsReply) {

@@ -205,7 +205,7 @@ final class Outbound extends Channel {
     @Override
     int advance() {
         int work = replies.read(BATCH) + (requests.anyRead() ? readReplies.read(BATCH) : 0);
-        int published = pieces.write(BATCH) + writeQueued();
+        int published = pieces.write() + writeQueued();
         if (published > 0) {
             doorbell.ring();
         }

@@ -11,6 +11,9 @@ import org.fabric.util.memory.ByteSource;
 
 /** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
 final class PieceWriter {
+    /** Few enough that a reader which sleeps is woken while the rest are written. */
+    private static final int PER_POLL = 8;
+
     private static final ByteSource NOTHING = (position, to, index, count) -> {};
 
     private final ByteBuffer memory;
@@ -39,10 +42,10 @@ final class PieceWriter {
         request.stage = Request.Stage.SENT;
     }
 
-    /** Writes at most so many pieces, and returns how many. */
-    int write(int limit) {
+    /** Writes some pieces, and returns how many. */
+    int write() {
         int count = 0;
-        while (count < limit && !pulled.isEmpty() && writePiece(pulled.getFirst())) {
+        while (count < PER_POLL && !pulled.isEmpty() && writePiece(pulled.getFirst())) {
             count++;
         }
         return count;

@@ -94,6 +94,7 @@ final class ReplyReader {
             request.operation.payload().copyFrom(request.done, piece.memory(), piece.index(), length);
         }
         request.done += length;
+        replies.count(piece);
     }
 
     /** Copies a read from the target's device. The target's reply then says whether its region stood meanwhile. */

@@ -8,6 +8,7 @@ import java.util.function.BiPredicate;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
+import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.Bytes;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -50,7 +51,7 @@ public final class BounceBuffer {
      *
      * <pre>
      *   UNUSED ──▶ OFFERED ──▶ OPEN ──▶ CLOSED
-     *                 └───────────────────▲
+     *     ▲── refused ─┘
      * </pre>
      */
     private enum State {
@@ -96,16 +97,18 @@ public final class BounceBuffer {
             if (answer == ACCEPTED) {
                 state = State.OPEN;
             } else if (answer != 0) {
-                close();
+                Bytes.INT.setRelease(segment, ring.bounceAnswerAt(), 0);
+                state = State.UNUSED;
+                release();
             }
         }
         return state == State.OPEN;
     }
 
-    /** For the reader: maps the writer's file if that is safe and possible, and answers. A second offer is ignored. */
+    /** For the reader: maps the writer's file if that is safe and possible, and answers. Once it has one, offers are ignored. */
     public void accept(@Nullable NativeFile file) {
         if (state == State.UNUSED) {
-            state = file != null && MAPPINGS.tryAcquire() && tryMap(file) ? State.OPEN : State.CLOSED;
+            state = file != null && MAPPINGS.tryAcquire() && tryMap(file) ? State.OPEN : State.UNUSED;
             Bytes.INT.setRelease(segment, ring.bounceAnswerAt(), state == State.OPEN ? ACCEPTED : REFUSED);
         }
     }
@@ -115,15 +118,16 @@ public final class BounceBuffer {
         return Frame.span((payloadLength - 1) / (SIZE / 2 / ring.capacity()) + 1);
     }
 
-    /** For the writer: returns the index for the next payload, which starts on a line. */
-    public int take(int length) {
+    /** For the writer: copies a payload in, and returns its index. A copy that throws takes no room, as it takes none of the ring. */
+    public int put(ByteSource from, long offset, int length) {
         int index = next + length <= SIZE ? next : 0;
+        from.copyTo(offset, memory(), index, length);
         next = index + Frame.span(length);
         return index;
     }
 
     /** It must be mapped. */
-    public ByteBuffer memory() {
+    ByteBuffer memory() {
         return requireNonNull(memory);
     }
 

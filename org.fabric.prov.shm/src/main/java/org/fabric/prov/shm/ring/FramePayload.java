@@ -43,6 +43,10 @@ public final class FramePayload {
         return bounced ? bounce.memory() : segment;
     }
 
+    boolean isBounced() {
+        return bounced;
+    }
+
     public int index() {
         return index;
     }

@@ -1,5 +1,6 @@
 package org.fabric.prov.shm.ring;
 
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import org.fabric.util.memory.Bytes;
 
@@ -65,6 +66,11 @@ public final class RingReader {
         advance(Frame.span(length()));
     }
 
+    /** Counts a bounced payload as room in the ring, so that the writer hears of a slow reader's progress as often as without. */
+    public void count(FramePayload payload) {
+        reportAt -= payload.isBounced() ? payload.length() : 0;
+    }
+
     /** Gives back the room of the ready frame and those behind it, all of one line each. */
     public void consumeLines(int count) {
         advance(count * Frame.LINE);
@@ -78,10 +84,12 @@ public final class RingReader {
         int stop = Math.min(at + limit * Frame.LINE, end);
         int line = at + Frame.LINE;
         long expected = Frame.nextLine(header);
-        while (line != stop && (long) Bytes.LONG.getAcquire(memory, line) == expected) {
+        while (line != stop && memory.getLong(line) == expected) {
             line += Frame.LINE;
             expected = Frame.nextLine(expected);
         }
+        // One fence for all, since one in the loop would have the buffer checked anew for each line.
+        VarHandle.acquireFence();
         return (line - at) / Frame.LINE;
     }
 

@@ -122,20 +122,45 @@ class PayloadWriterTest {
             to.put(index, bytes, (int) from, count);
         };
         ArrayDeque<ByteBuffer> unread = new ArrayDeque<>();
+        long unreadBytes = 0;
         long mostUnread = 0;
         while (count("shm.copies.bounced") * longest < 16L * BounceBuffer.SIZE) {
             int offset = random.nextInt(Frame.MAX_PIECE);
             int length = random.nextInt(shortest, longest + 1);
             while (writer.write(source, offset, Frame.LONG, length) == RingWriter.FULL) {
-                mostUnread = Math.max(mostUnread, unread.size());
+                mostUnread = Math.max(mostUnread, unreadBytes);
+                unreadBytes -= unread.element().remaining();
                 assertThat(reader.next()).isTrue();
                 assertHolds(arrived.of(reader.at(), reader.header(), Frame.LONG), unread.remove());
                 reader.consume();
             }
             writer.publish(Frame.PIECE, 0);
             unread.add(ByteBuffer.wrap(bytes, offset, length));
+            unreadBytes += length;
         }
-        assertThat(mostUnread * longest).isGreaterThan(BounceBuffer.SIZE / 4);
+        assertThat(mostUnread).isBetween(BounceBuffer.SIZE / 4L, BounceBuffer.SIZE / 2L);
+    }
+
+    @Test
+    void aCopyThatThrowsTakesNoRoom() {
+        BounceBuffer bounce = segment.bounceBuffer(Segment.REQUESTS);
+        bounce.offer(acceptingFor(Segment.REQUESTS));
+        ByteSource closed = (from, to, index, count) -> {
+            throw new IllegalStateException("closed");
+        };
+        assertThatThrownBy(() -> bounce.put(closed, 0, 4096)).hasMessage("closed");
+        assertThat(bounce.put((from, to, index, count) -> {}, 0, 4096)).isZero();
+    }
+
+    @Test
+    void anOfferThatIsRefusedCanBeMadeAgain() {
+        BounceBuffer bounce = segment.bounceBuffer(Segment.BULK);
+        for (int i = 0; i < 2 * BounceBuffer.PER_PROCESS; i++) {
+            bounce.offer((packet, lost) -> acceptingFor(Segment.BULK).test(packet, null));
+            assertThat(bounce.isOpen()).isFalse();
+        }
+        bounce.offer(acceptingFor(Segment.BULK));
+        assertThat(bounce.isOpen()).isTrue();
     }
 
     private BiPredicate<byte[], NativeFile> acceptingFor(Segment.Ring ring) {

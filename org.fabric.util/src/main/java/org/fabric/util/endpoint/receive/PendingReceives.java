@@ -104,11 +104,11 @@ final class PendingReceives {
     /** Reports and clears the ring's first slots, which hold messages of one sender and length, and their tags. */
     void reportRun(ReceiveRing ring, int messages, SourceState sender, int length) {
         Peer shown = peerOf(sender, null);
+        Peer from = sender.sender();
         for (int i = 0; i < messages; i++) {
             ReceiveSlot slot = ring.get(i);
             if (slot.reported) {
-                append(slot, shown != null ? shown : slot.peer, sender.sender(), length)
-                        .message(slot.tagged, slot.tag, false, 0);
+                append(slot, shown != null ? shown : slot.peer, from, length).message(slot.tagged, slot.tag, false, 0);
             }
             slot.clear();
         }

@@ -73,9 +73,12 @@ sealed class ReceiveSlot permits SlotTable.Slot {
     boolean fill(ByteBuffer bytes, int index, int count) {
         try {
             if (allocates) {
-                buffer = Receive.newArray(count);
+                HostBuffer array = Receive.newArray(count);
+                array.copyFrom(0, bytes, index, count);
+                buffer = array;
+            } else {
+                requireNonNull(buffer).copyFrom(offset, bytes, index, count);
             }
-            requireNonNull(buffer).copyFrom(offset, bytes, index, count);
             return true;
         } catch (RuntimeException | OutOfMemoryError e) {
             // As an operation it meets the same error, and reports it.
