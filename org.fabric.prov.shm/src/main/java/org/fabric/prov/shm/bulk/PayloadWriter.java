@@ -33,6 +33,9 @@ public final class PayloadWriter {
     /** Neither way gains anything on a shorter payload. */
     public static final int MIN_LENGTH = 2 << 10;
 
+    /** One copy is timed in so many bytes. These are 17 pieces, so that each place in a message of a round size gets its turn. */
+    private static final int TIMED_EVERY = 17 * Frame.MAX_PIECE;
+
     private final CopySelector selector = new CopySelector(3);
     private final Segment segment;
     private final RingWriter ring;
@@ -43,10 +46,7 @@ public final class PayloadWriter {
     private final Clock clock;
     private final Statistics statistics;
 
-    /** One copy in so many is timed. It is odd, so that each place in a message of a round size gets its turn. */
-    private final int timedEvery;
-
-    private int untimed;
+    private int bytesSinceTimed;
 
     // Those of the frame that has been claimed.
     private boolean bounced;
@@ -67,7 +67,6 @@ public final class PayloadWriter {
         ring = new RingWriter(memory, layout);
         bounce = segment.bounceBuffer(layout);
         stage = Segment.stage(layout);
-        timedEvery = layout.equals(Segment.REQUESTS) ? 61 : 7;
     }
 
     /** Returns its ring, for the frames that have no payload or a short one. */
@@ -91,10 +90,11 @@ public final class PayloadWriter {
         }
         if (!choosing) {
             from.copyTo(offset, memory, at + start, length);
-        } else if (++untimed < timedEvery) {
+        } else if (bytesSinceTimed + length < TIMED_EVERY) {
+            bytesSinceTimed += length;
             copy(from, offset, at, start, length);
         } else {
-            untimed = 0;
+            bytesSinceTimed = 0;
             long startNanos = settledNanos();
             copy(from, offset, at, start, length);
             record(length, settledNanos() - startNanos);
@@ -135,7 +135,7 @@ public final class PayloadWriter {
 
     private void record(int length, long nanos) {
         int way = selector.way();
-        selector.record(way, (long) timedEvery * length, timedEvery * nanos);
+        selector.record(way, TIMED_EVERY, nanos * TIMED_EVERY / length);
         if (way != BOUNCED && selector.way() == BOUNCED) {
             bounce.offer(socket);
         }
