@@ -13,8 +13,8 @@ import java.util.Locale;
  * How fast bounds-checked Java can run the rounds of ofi_bench.c over a ring in shared memory. It matches a tag, copies
  * into the receive's buffer and calls a handler. With -Dsafe=true it adds, each in its cheapest form, what a library cannot
  * do without: a biased lock, so that another thread can close things; a look at whether a buffer is open and holds the
- * range; a check of the peer's header; and a look at whether the peer sleeps. It has one peer, messages of one size, and no
- * unexpected messages, counters or failures, so it is a ceiling and not a design.
+ * range; a check of the peer's header; a look at whether the peer sleeps; and a context and a length for each completion.
+ * It has one peer, messages of one size, and no unexpected messages, counters or failures, so it is a ceiling and not a design.
  *
  * <p>Usage: Ceiling lead|follow lat|bw SIZE FILE, one JVM each, with the same new FILE.
  */
@@ -25,7 +25,7 @@ public final class Ceiling {
     private static final int WINDOW = 64;
     private static final int POSTED = 4 * WINDOW;
     private static final int TAG_AT = 8;
-    private static final int PAYLOAD_AT = 32;
+    private static final int LENGTH_BITS = 24;
     private static final long TAG = 7;
     private static final long LAST = 1L << 62;
 
@@ -36,14 +36,18 @@ public final class Ceiling {
     private long posted;
     private long matched;
 
-    /** One end of a ring of equal slots. Behind them are the reader's position and whether it sleeps. */
+    /**
+     * One end of a ring of equal slots. Behind them are the reader's position and whether it sleeps. Long messages go round some
+     * 4 MiB, so that the writer does not find its lines in the reader's cache.
+     */
     private static final class Ring {
-        static final int BYTES = 64 << 10;
+        static final int BYTES = 8 << 20;
         static final int CONSUMED = BYTES;
         static final int ASLEEP = BYTES + 2 * LINE;
         static final int SIZE = BYTES + 4096;
 
         final ByteBuffer memory;
+        final int payloadAt;
         final int span;
         final int slots;
         long position;
@@ -51,8 +55,9 @@ public final class Ceiling {
 
         Ring(ByteBuffer memory, int length) {
             this.memory = memory.order(ByteOrder.nativeOrder());
-            span = (PAYLOAD_AT + length + LINE - 1) & -LINE;
-            slots = Math.min(512, Integer.highestOneBit(BYTES / span));
+            payloadAt = length <= LINE / 2 ? LINE / 2 : LINE;
+            span = (payloadAt + length + LINE - 1) & -LINE;
+            slots = Math.min(span == LINE ? 512 : 1024, Integer.highestOneBit(BYTES / span));
         }
 
         int at(long slot) {
@@ -104,6 +109,7 @@ public final class Ceiling {
 
     private static final class Receive {
         ByteBuffer buffer;
+        Object context;
         long tag;
         long ignore;
         int offset;
@@ -143,17 +149,17 @@ public final class Ceiling {
                 || slot - (ring.known = (long) LONG.getAcquire(ring.memory, Ring.CONSUMED)) < ring.slots;
         if (fits) {
             int at = ring.at(slot);
-            copy(source.bytes, offset, ring.memory, at + PAYLOAD_AT, length);
+            copy(source.bytes, offset, ring.memory, at + ring.payloadAt, length);
             ring.memory.putLong(at + TAG_AT, tag);
             ring.position = slot + 1;
-            LONG.setRelease(ring.memory, at, (slot + 1) << 16 | length);
+            LONG.setRelease(ring.memory, at, (slot + 1) << LENGTH_BITS | length);
             require(!SAFE || (long) LONG.getOpaque(ring.memory, Ring.ASLEEP) == 0);
         }
         lock.leave();
         return fits;
     }
 
-    private void post(long tag, long ignore, Buffer target, int offset, int length) {
+    private void post(long tag, long ignore, Buffer target, int offset, int length, Object context) {
         lock.enter();
         target.check(offset, length);
         require(!SAFE || posted - matched < POSTED);
@@ -162,6 +168,9 @@ public final class Ceiling {
         receive.ignore = ignore;
         receive.offset = offset;
         receive.length = length;
+        if (SAFE) {
+            receive.context = context;
+        }
         if (receive.buffer != target.bytes) {
             receive.buffer = target.bytes;
         }
@@ -177,14 +186,17 @@ public final class Ceiling {
         for (; next < posted; next++) {
             int at = ring.at(next);
             long header = (long) LONG.getAcquire(ring.memory, at);
-            if (header >>> 16 != next + 1) {
+            if (header >>> LENGTH_BITS != next + 1) {
                 break;
             }
-            int length = (char) header;
+            int length = (int) header & ((1 << LENGTH_BITS) - 1);
             Receive receive = receives[(int) next & (POSTED - 1)];
-            require(!SAFE || PAYLOAD_AT + length <= ring.span);
+            require(!SAFE || ring.payloadAt + length <= ring.span);
             require(((ring.memory.getLong(at + TAG_AT) ^ receive.tag) & ~receive.ignore) == 0 && length <= receive.length);
-            copy(ring.memory, at + PAYLOAD_AT, receive.buffer, receive.offset, length);
+            copy(ring.memory, at + ring.payloadAt, receive.buffer, receive.offset, length);
+            if (SAFE) {
+                receive.length = length;
+            }
             if (next - ring.known >= ring.slots / 4) {
                 ring.known = next;
                 LONG.setRelease(ring.memory, Ring.CONSUMED, next);
@@ -193,7 +205,11 @@ public final class Ceiling {
         matched = next;
         lock.leave();
         for (long i = first; i < next; i++) {
-            handler.onCompletion(receives[(int) i & (POSTED - 1)]);
+            Receive receive = receives[(int) i & (POSTED - 1)];
+            handler.onCompletion(receive);
+            if (SAFE) {
+                receive.context = null;
+            }
         }
     }
 
@@ -202,6 +218,7 @@ public final class Ceiling {
         final Ceiling end;
         final Buffer source;
         final Buffer target;
+        final long[][] tickets = new long[2 * WINDOW][1];
         final int sendSize;
         final int receiveSize;
         final int sends;
@@ -230,6 +247,7 @@ public final class Ceiling {
         public void onCompletion(Receive receive) {
             long stamp = receive.buffer.getLong(receive.offset);
             require((stamp & ~LAST) == done++);
+            require(!SAFE || (((long[]) receive.context)[0] == (stamp & ~LAST) && receive.length == receiveSize));
             last |= stamp & LAST;
         }
 
@@ -245,7 +263,11 @@ public final class Ceiling {
 
         void postAhead() {
             while (end.posted < (rounds + 2) * receives) {
-                end.post(TAG, 0, target, offset(end.posted), receiveSize);
+                long[] ticket = tickets[(int) end.posted & (2 * WINDOW - 1)];
+                if (SAFE) {
+                    ticket[0] = end.posted;
+                }
+                end.post(TAG, 0, target, offset(end.posted), receiveSize, ticket);
             }
         }
 
@@ -278,7 +300,7 @@ public final class Ceiling {
         }
 
         void leadSome() {
-            for (int i = 0; i < 64; i++) {
+            for (int i = 0; i < (sendSize > 4096 ? 1 : 64); i++) {
                 lead();
             }
         }

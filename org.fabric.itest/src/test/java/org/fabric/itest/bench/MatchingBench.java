@@ -1,11 +1,8 @@
 package org.fabric.itest.bench;
 
-import java.util.Collections;
 import java.util.EnumSet;
-import java.util.List;
-import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
@@ -30,12 +27,12 @@ import org.openjdk.jmh.annotations.Warmup;
 
 /**
  * The cost of one message from an shm endpoint to itself, while many receives or messages with other tags wait. Each
- * message takes the place of one of them, in a shuffled order.
+ * message takes the place of one of them, chosen at random.
  */
 @State(Scope.Thread)
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
-@Warmup(iterations = 4, time = 400, timeUnit = TimeUnit.MILLISECONDS)
+@Warmup(iterations = 8, time = 400, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 5, time = 200, timeUnit = TimeUnit.MILLISECONDS)
 @Fork(value = 3, jvmArgsAppend = "-XX:+UseSerialGC")
 public class MatchingBench {
@@ -45,12 +42,11 @@ public class MatchingBench {
     @Param({"100", "10000"})
     public int count;
 
+    private final SplittableRandom random = new SplittableRandom(1);
     private EndpointStack stack;
     private Buffer buffer;
     private Peer self;
     private boolean receivesWait;
-    private long[] tags;
-    private int next;
 
     @Setup
     public void open() {
@@ -63,10 +59,7 @@ public class MatchingBench {
         buffer = stack.domain().buffers().allocate(16);
         self = stack.peers().insert(stack.endpoint().address());
         receivesWait = waiting.equals("receives");
-        List<Long> order = LongStream.range(0, count).boxed().collect(Collectors.toList());
-        order.forEach(this::leaveWaiting);
-        Collections.shuffle(order, new Random(1));
-        tags = order.stream().mapToLong(Long::longValue).toArray();
+        LongStream.range(0, count).forEach(this::leaveWaiting);
     }
 
     @TearDown
@@ -76,8 +69,7 @@ public class MatchingBench {
 
     @Benchmark
     public void matchOne() {
-        long tag = tags[next];
-        next = next + 1 == tags.length ? 0 : next + 1;
+        long tag = random.nextInt(count);
         if (receivesWait) {
             send(tag);
         } else {
