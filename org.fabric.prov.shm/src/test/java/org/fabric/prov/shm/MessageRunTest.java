@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Messages that are taken from the ring many at a time each keep their own tag, length, data and bytes. */
 class MessageRunTest {
     private static final int BURST = 100;
-    private static final int ROOM = 48;
+    private static final int ROOM = 100;
 
     /** The offset of a message that gets an array of its own. */
     private static final int ALLOCATED = -1;
@@ -54,7 +54,7 @@ class MessageRunTest {
         int length = Long.BYTES;
         for (int i = 0; i < BURST; i++) {
             tagged ^= random.nextInt(16) == 0;
-            length = random.nextInt(8) == 0 ? random.nextInt(ROOM + 1) : length;
+            length = random.nextInt(8) == 0 ? random.nextInt(random.nextBoolean() ? 33 : ROOM + 1) : length;
             byte[] bytes = new byte[length];
             random.nextBytes(bytes);
             long tag = tagged ? random.nextLong() : 0;

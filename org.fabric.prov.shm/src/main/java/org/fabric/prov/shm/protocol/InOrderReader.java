@@ -2,21 +2,24 @@ package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.RingReader;
 import org.fabric.util.endpoint.InOrderDelivery;
 
-/** Takes messages of one line each from a ring to the receives that wait for them. */
-final class SmallMessageReader {
+/** Takes plain messages from a ring to the receives that wait for them next in line. */
+final class InOrderReader {
     /** The most messages in a run. With more, the last handler of a burst runs later, and the rate falls on far cores. */
     private static final int MAX_RUN = 16;
 
     private final ByteBuffer memory;
     private final RingReader ring;
+    private final FramePayload payload;
     private final InOrderDelivery receives;
     private long messages;
     private long bytes;
 
-    SmallMessageReader(ByteBuffer memory, RingReader ring, InOrderDelivery receives) {
+    InOrderReader(ByteBuffer memory, RingReader ring, FramePayload payload, InOrderDelivery receives) {
+        this.payload = payload;
         this.memory = memory;
         this.ring = ring;
         this.receives = receives;
@@ -39,10 +42,13 @@ final class SmallMessageReader {
 
     private int readRun(int limit) {
         long header = ring.header();
-        if (!Frame.isSmallMessage(header) || !receives.isOpen()) {
+        if (!Frame.isPlainMessage(header) || !receives.isOpen()) {
             return 0;
         }
         boolean tagged = (Frame.flagsOf(header) & Frame.TAGGED) != 0;
+        if (!Frame.isOneLine(header)) {
+            return readLonger(header, tagged);
+        }
         int length = Frame.lengthOf(header) - Frame.SHORT;
         int at = ring.at();
         int alike = limit == 1 ? 1 : ring.countAlike(limit);
@@ -59,6 +65,19 @@ final class SmallMessageReader {
             ring.consumeLines(taken);
         }
         return taken;
+    }
+
+    private int readLonger(long header, boolean tagged) {
+        int length = payload.ofMessage(ring.at(), header).length();
+        if (!receives.deliver(
+                tagged, tagged ? ring.getLong(Frame.TAG) : 0, payload.memory(), payload.index(), length)) {
+            return 0;
+        }
+        messages++;
+        bytes += length;
+        ring.count(payload);
+        ring.consume();
+        return 1;
     }
 
     long messages() {

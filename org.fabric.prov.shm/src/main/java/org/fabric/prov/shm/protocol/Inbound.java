@@ -39,7 +39,7 @@ final class Inbound extends Channel {
     private final ImportedBuffers imported;
     private final boolean importsBuffers;
     private final int eagerBytes;
-    private final SmallMessageReader smallMessages;
+    private final InOrderReader inOrder;
     private final RequestDecoder decoder;
     private final AccessServer accesses;
 
@@ -78,7 +78,7 @@ final class Inbound extends Channel {
         confirming = segment.isConfirming();
         requests = new RingReader(memory, Segment.REQUESTS, doorbell);
         payload = new FramePayload(segment, Segment.REQUESTS);
-        smallMessages = new SmallMessageReader(memory, requests, host.inOrderDelivery(source));
+        inOrder = new InOrderReader(memory, requests, payload, host.inOrderDelivery(source));
         replies = new ReplyWriter(segment, new RingWriter(memory, Segment.REPLIES), doorbell);
         transfers = new Transfers(
                 host,
@@ -115,7 +115,7 @@ final class Inbound extends Channel {
             return 1;
         }
         heldBack = false;
-        int work = !transfers.blocksRequests() && requests.next() ? smallMessages.read(batch) : 0;
+        int work = !transfers.blocksRequests() && requests.next() ? inOrder.read(batch) : 0;
         work = work > 0 ? work : serveRequests(batch);
         batch = BATCH;
         work += transfers.isIdle() ? 0 : transfers.advance();
@@ -140,8 +140,8 @@ final class Inbound extends Channel {
 
     @Override
     void addTo(Statistics statistics) {
-        statistics.add(Statistic.RECEIVED_EAGER, eager + smallMessages.messages());
-        statistics.add(Statistic.BYTES_RECEIVED, messageBytes + smallMessages.bytes());
+        statistics.add(Statistic.RECEIVED_EAGER, eager + inOrder.messages());
+        statistics.add(Statistic.BYTES_RECEIVED, messageBytes + inOrder.bytes());
     }
 
     @Override
@@ -237,7 +237,7 @@ final class Inbound extends Channel {
             }
             requests.consume();
         }
-        handover.awaitSalvaged(eager + smallMessages.messages());
+        handover.awaitSalvaged(eager + inOrder.messages());
     }
 
     private int serveRequests(int limit) {

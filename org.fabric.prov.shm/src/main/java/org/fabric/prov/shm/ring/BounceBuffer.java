@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
  * <p>The writer offers the file on the socket, and the reader answers in a word of the segment.
  */
 public final class BounceBuffer {
-    /** Twice the largest L2 cache of today's servers. */
+    /** Twice the L2 cache of a recent Xeon, and four times that of a recent EPYC. */
     public static final int SIZE = 4 << 20;
 
     /** How many a process maps at most, as writer or reader. More would not stay in the shared cache either. */

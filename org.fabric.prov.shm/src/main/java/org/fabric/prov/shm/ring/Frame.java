@@ -130,11 +130,14 @@ public final class Frame {
         return (int) header & 0xff;
     }
 
-    /** Returns whether a header is that of a message in one line, with no remote data and no wish for a reply. */
-    public static boolean isSmallMessage(long header) {
-        return ((int) header & 0xffff & ~(TAGGED << 8)) == MESSAGE
-                && lengthOf(header) >= SHORT
-                && lengthOf(header) <= LINE;
+    /** Returns whether a header is that of a message with no remote data and no wish for a reply. */
+    public static boolean isPlainMessage(long header) {
+        return ((int) header & 0xffff & ~((TAGGED | BOUNCED) << 8)) == MESSAGE;
+    }
+
+    /** Returns whether all of a frame lies in its first line. */
+    public static boolean isOneLine(long header) {
+        return lengthOf(header) <= LINE && (flagsOf(header) & BOUNCED) == 0;
     }
 
     /** Returns the bytes that a frame of this length takes in a ring. */
