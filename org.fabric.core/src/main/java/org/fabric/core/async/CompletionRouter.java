@@ -8,14 +8,11 @@ import org.fabric.core.async.schedule.Operation;
 
 /** Gives each completion to the part that its context names. A run of operations ends under one hold of the lock. */
 final class CompletionRouter implements Poller.Handler {
-    /** Callers wait for the lock meanwhile. */
-    private static final int MAX_RUN = 64;
-
     private final Lock lock;
     private final CompletionHandler faults;
 
-    /** How many operations the polling thread has ended under its present hold of the lock, or 0 if it has none. */
-    private int run;
+    /** Whether the polling thread has the lock. */
+    private boolean holding;
 
     /** Takes what gets the failures that belong to no operation. */
     CompletionRouter(Lock lock, CompletionHandler faults) {
@@ -27,13 +24,10 @@ final class CompletionRouter implements Poller.Handler {
     @SuppressWarnings("LockNotBeforeTry") // The poller calls endRun in a finally block.
     public void onCompletion(Completion completion) {
         if (completion.context() instanceof Operation<?> operation) {
-            if (run == MAX_RUN) {
-                endRun();
-            }
-            if (run == 0) {
+            if (!holding) {
                 lock.lock();
+                holding = true;
             }
-            run++;
             operation.onCompletion(completion);
             return;
         }
@@ -47,8 +41,8 @@ final class CompletionRouter implements Poller.Handler {
 
     @Override
     public void endRun() {
-        if (run > 0) {
-            run = 0;
+        if (holding) {
+            holding = false;
             lock.unlock();
         }
     }

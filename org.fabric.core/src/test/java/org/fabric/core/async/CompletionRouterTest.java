@@ -39,17 +39,6 @@ class CompletionRouterTest {
     }
 
     @Test
-    void aLongRunLetsOthersHaveTheLock() {
-        for (int i = 0; i < 200; i++) {
-            router.onCompletion(failedWith(operation(noteHolds)));
-        }
-        router.endRun();
-        assertThat(holds).hasSize(200).containsOnly(1);
-        assertThat(acquisitions).isEqualTo(4);
-        assertThat(lock.isLocked()).isFalse();
-    }
-
-    @Test
     void aRunThatHasThrownStillEnds() {
         Completion completion = failedWith(operation(ignored -> {
             throw new IllegalStateException("broken");

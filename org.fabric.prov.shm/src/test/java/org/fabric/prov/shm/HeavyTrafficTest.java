@@ -118,8 +118,12 @@ class HeavyTrafficTest {
     }
 
     /** A sender that closes waits only while it sees its receiver take something. */
-    @Test
-    void aSlowReceiverReportsItsProgressEveryFewMessages() {
+    @ParameterizedTest
+    @ValueSource(ints = {0, 2})
+    void aSlowReceiverReportsItsProgressEveryFewMessages(int receives) {
+        for (int i = 0; i < receives; i++) {
+            assertThat(receiver.endpoint.receive(target, 0, LARGE, "in")).isTrue();
+        }
         try (Rogue rogue = new Rogue(directory)) {
             rogue.greet(receiver, hello -> hello);
             BounceBuffer bounce = rogue.segment.bounceBuffer(Segment.REQUESTS);
@@ -131,7 +135,7 @@ class HeavyTrafficTest {
                 ring.publish(Frame.MESSAGE, Frame.BOUNCED, Frame.LINE);
             }
             rogue.ring();
-            receiver.pollUntil(() -> receiver.statistic("unexpected.messages") == 2);
+            receiver.pollUntil(() -> receiver.statistic("shm.received.eager") == 2);
             assertThat(ring.refresh()).isEqualTo(ring.position());
         }
     }
