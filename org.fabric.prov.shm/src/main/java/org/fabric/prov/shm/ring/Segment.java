@@ -4,8 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import java.util.Map;
+import java.util.IdentityHashMap;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
@@ -78,7 +79,9 @@ public final class Segment {
 
     private final ByteBuffer memory;
     private final long address;
-    private final Map<Ring, BounceBuffer> bounceBuffers;
+
+    /** By identity, as on JDK 17 a record's own equals and hashCode keep its class loader from being collected. */
+    private final IdentityHashMap<Ring, BounceBuffer> bounceBuffers = new IdentityHashMap<>();
 
     /** Where a ring lies, and where its reader says how far it has come. The capacity is a power of two. */
     public record Ring(int start, int capacity, int consumedAt) {
@@ -99,11 +102,8 @@ public final class Segment {
     private Segment(NativeFile file) {
         address = Pages.map(file, 0, SIZE);
         memory = Pages.view(address, SIZE);
-        bounceBuffers = Map.of(
-                REQUESTS, new BounceBuffer(memory, REQUESTS),
-                REPLIES, new BounceBuffer(memory, REPLIES),
-                BULK, new BounceBuffer(memory, BULK),
-                READS, new BounceBuffer(memory, READS));
+        Stream.of(REQUESTS, REPLIES, BULK, READS)
+                .forEach(ring -> bounceBuffers.put(ring, new BounceBuffer(memory, ring)));
     }
 
     public static NativeFile createFile() {
@@ -213,7 +213,7 @@ public final class Segment {
 
     /** Returns where the stage of a ring's writer lies. */
     public static int stage(Ring ring) {
-        return STAGES + (ring.equals(READS) ? STAGE_SIZE : 0);
+        return STAGES + (ring.start() == READS.start() ? STAGE_SIZE : 0);
     }
 
     /**
