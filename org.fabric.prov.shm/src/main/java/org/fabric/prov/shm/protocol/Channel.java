@@ -7,6 +7,7 @@ import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Gate;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
@@ -49,7 +50,7 @@ abstract sealed class Channel permits Inbound, Outbound {
     /** Whether the other side may still act, so that the channel is polled. */
     private boolean live = true;
 
-    /** The link that a channel belongs to. Each call may close the channel. */
+    /** The link that a channel belongs to. Each event may close the channel. */
     interface Owner {
         /** The other side has closed its socket, or has refused the connection. */
         void hungUp(Failure why);
@@ -58,6 +59,10 @@ abstract sealed class Channel permits Inbound, Outbound {
 
         /** The other side has sealed the channel. */
         void handOver();
+
+        /** Returns the ring in which an answer to a message would leave, if there is one yet. */
+        @Nullable
+        RingWriter answerRing();
     }
 
     Channel(

@@ -40,25 +40,45 @@ final class InOrderReader {
         return count;
     }
 
+    /** Takes the ready frame, which has one line, without a look at those behind it. */
+    boolean readLine() {
+        long header = ring.header();
+        int length = Frame.lengthOf(header) - Frame.SHORT;
+        if (!Frame.isPlainMessage(header)
+                || !receives.isOpen()
+                || !deliver(header, memory, ring.at() + Frame.SHORT, length)) {
+            return false;
+        }
+        ring.consumeLines(1);
+        return true;
+    }
+
+    private boolean deliver(long header, ByteBuffer from, int index, int length) {
+        boolean tagged = Frame.isTagged(header);
+        if (!receives.deliver(tagged, tagged ? ring.getLong(Frame.TAG) : 0, from, index, length)) {
+            return false;
+        }
+        messages++;
+        bytes += length;
+        return true;
+    }
+
     private int readRun(int limit) {
         long header = ring.header();
         if (!Frame.isPlainMessage(header) || !receives.isOpen()) {
             return 0;
         }
-        boolean tagged = (Frame.flagsOf(header) & Frame.TAGGED) != 0;
         if (!Frame.isOneLine(header)) {
-            return readLonger(header, tagged);
+            return readLonger(header);
+        }
+        int alike = ring.countAlike(limit);
+        if (alike == 1) {
+            return readLine() ? 1 : 0;
         }
         int length = Frame.lengthOf(header) - Frame.SHORT;
         int at = ring.at();
-        int alike = limit == 1 ? 1 : ring.countAlike(limit);
-        int taken;
-        if (alike == 1) {
-            long tag = tagged ? memory.getLong(at + Frame.TAG) : 0;
-            taken = receives.deliver(tagged, tag, memory, at + Frame.SHORT, length) ? 1 : 0;
-        } else {
-            taken = receives.deliverRun(tagged, memory, at + Frame.TAG, at + Frame.SHORT, length, alike);
-        }
+        int taken =
+                receives.deliverRun(Frame.isTagged(header), memory, at + Frame.TAG, at + Frame.SHORT, length, alike);
         if (taken > 0) {
             messages += taken;
             bytes += (long) taken * length;
@@ -67,14 +87,11 @@ final class InOrderReader {
         return taken;
     }
 
-    private int readLonger(long header, boolean tagged) {
+    private int readLonger(long header) {
         int length = payload.ofMessage(ring.at(), header).length();
-        if (!receives.deliver(
-                tagged, tagged ? ring.getLong(Frame.TAG) : 0, payload.memory(), payload.index(), length)) {
+        if (!deliver(header, payload.memory(), payload.index(), length)) {
             return 0;
         }
-        messages++;
-        bytes += length;
         ring.count(payload);
         ring.consume();
         return 1;

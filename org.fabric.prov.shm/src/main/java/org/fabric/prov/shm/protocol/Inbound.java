@@ -101,8 +101,7 @@ final class Inbound extends Channel {
             return true;
         }
         if (batch > 1) {
-            batch = 1;
-            gate.report(requests.position());
+            fallQuiet();
         }
         return false;
     }
@@ -115,7 +114,7 @@ final class Inbound extends Channel {
             return 1;
         }
         heldBack = false;
-        int work = !transfers.blocksRequests() && requests.next() ? inOrder.read(batch) : 0;
+        int work = !transfers.blocksRequests() && requests.next() ? readInOrder() : 0;
         work = work > 0 ? work : serveRequests(batch);
         batch = BATCH;
         work += transfers.isIdle() ? 0 : transfers.advance();
@@ -213,6 +212,32 @@ final class Inbound extends Channel {
     @Nullable
     Failure interpret(byte[] packet, @Nullable NativeFile file) {
         return imported.onPacket(packet, importsBuffers ? file : null, segment) ? null : super.interpret(packet, file);
+    }
+
+    /** Does what can wait for a poll that finds nothing. */
+    private void fallQuiet() {
+        batch = 1;
+        gate.report(requests.position());
+        RingWriter answers = owner.answerRing();
+        if (answers != null) {
+            answers.prefetchPayload();
+        }
+    }
+
+    private int readInOrder() {
+        if (batch > 1 || !Frame.isOneLine(requests.header())) {
+            return inOrder.read(batch);
+        }
+        if (!inOrder.readLine()) {
+            return 0;
+        }
+        // A message that comes alone is likely to be answered. Any earlier, and a near sender would have time to take
+        // the line back.
+        RingWriter answers = owner.answerRing();
+        if (answers != null) {
+            answers.prefetchLine();
+        }
+        return 1;
     }
 
     private void confirm(int work) {

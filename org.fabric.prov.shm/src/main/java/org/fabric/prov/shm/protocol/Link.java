@@ -7,6 +7,7 @@ import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.shm.connect.Connection;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
@@ -143,6 +144,11 @@ public final class Link implements Route, PartingLink, Channel.Owner {
         } catch (Violation violation) {
             return refuseAfter(violation);
         }
+    }
+
+    @Override
+    public @Nullable RingWriter answerRing() {
+        return outbound == null ? null : outbound.ring;
     }
 
     public boolean hasInbound() {

@@ -8,10 +8,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.fabric.api.Completion;
 import org.fabric.prov.shm.bulk.BufferExporter;
+import org.fabric.prov.shm.bulk.PayloadWriter;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.connect.Refusal;
 import org.fabric.prov.shm.ipc.IpcChannel;
 import org.fabric.prov.shm.ring.Frame;
+import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.prov.shm.ring.Violations;
@@ -34,6 +36,8 @@ import org.jspecify.annotations.Nullable;
  * that is beyond its limit therefore starts out <i>confirming</i>: nothing counts as sent until it has been taken.
  */
 final class Outbound extends Channel {
+    final RingWriter ring;
+
     private final Engine engine;
     private final RequestEncoder encoder;
     private final OfferEpoch epoch;
@@ -74,8 +78,9 @@ final class Outbound extends Channel {
         handoverNanos = options.handoverNanos();
         confirming = segment.isConfirming();
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
-        encoder = new RequestEncoder(
-                segment, payloadWriter(Segment.REQUESTS), exporter, ipc == null ? null : ipc.lender());
+        PayloadWriter payloads = payloadWriter(Segment.REQUESTS);
+        ring = payloads.ring();
+        encoder = new RequestEncoder(segment, payloads, exporter, ipc == null ? null : ipc.lender());
         pieces = new PieceWriter(segment, payloadWriter(Segment.BULK));
         replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
         readReplies = new ReplyReader(
@@ -84,7 +89,7 @@ final class Outbound extends Channel {
 
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
         if (queued.isEmpty() && encoder.message(tagged, tag, hasData, data, buffer, offset, length)) {
-            injectedUpTo = encoder.position();
+            injectedUpTo = ring.position();
             doorbell.ring();
             if (confirming) {
                 activate();
@@ -104,7 +109,7 @@ final class Outbound extends Channel {
                 || !encoder.message(tagged, tag, hasData, data, buffer, offset, length)) {
             return false;
         }
-        sentUpTo = encoder.position();
+        sentUpTo = ring.position();
         doorbell.ring();
         engine.followEagerSend();
         return !lostEagerSend;
@@ -164,15 +169,15 @@ final class Outbound extends Channel {
         epoch.advance();
         drain();
         // The receiver skips padding without the gate.
-        long cut = Math.max(gate.position(), encoder.refresh());
-        new Recall(segment, requests, connection.cookie(), cut, encoder.position()).to(handover, queued);
+        long cut = Math.max(gate.position(), ring.refresh());
+        new Recall(segment, requests, connection.cookie(), cut, ring.position()).to(handover, queued);
     }
 
     /** Reports messages that the application takes for sent, if the receiver will never read them. */
     void reportUnread(Failure why) {
         lostEagerSend = gate.position() < sentUpTo;
         long unconfirmed = engine.mayHaveSentLate() ? Math.max(injectedUpTo, sentUpTo) : injectedUpTo;
-        if (turnedDown ? encoder.position() > 0 : gate.position() < unconfirmed) {
+        if (turnedDown ? ring.position() > 0 : gate.position() < unconfirmed) {
             host.fault(
                     source,
                     new Failure(
@@ -236,7 +241,7 @@ final class Outbound extends Channel {
     long drained() {
         // The receiver's word is believed only as far as there is something to copy.
         copied = Math.max(copied, Math.min(segment.copied(), encoder.offeredBytes()));
-        return encoder.position()
+        return ring.position()
                 + pieces.position()
                 + readReplies.position()
                 + copied
@@ -300,7 +305,7 @@ final class Outbound extends Channel {
 
     /** Leaves a send for the hand-over to end or to repeat, as only the cut tells whether its message was taken. */
     private void leaveAtTheCut(Request request) {
-        requests.written(request, encoder.position());
+        requests.written(request, ring.position());
         request.stage = Request.Stage.AT_THE_CUT;
         requireNonNull(request.operation).sourceCopied();
     }
@@ -328,7 +333,7 @@ final class Outbound extends Channel {
                 : encoder.request(operation, type, request.id, epoch.current()))) {
             return false;
         }
-        requests.written(request, encoder.position());
+        requests.written(request, ring.position());
         if (!request.isOffer() && type != Frame.READ) {
             operation.sourceCopied();
         }

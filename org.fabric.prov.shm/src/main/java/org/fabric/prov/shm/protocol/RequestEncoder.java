@@ -67,15 +67,6 @@ final class RequestEncoder {
         return ring.hasRoom(Frame.LONG + (int) carried);
     }
 
-    long position() {
-        return ring.position();
-    }
-
-    /** See {@link RingWriter#refresh}. */
-    long refresh() {
-        return ring.refresh();
-    }
-
     long offeredBytes() {
         return offeredBytes;
     }
@@ -97,7 +88,7 @@ final class RequestEncoder {
             return false;
         }
         buffer.copyTo(offset, memory, at + start, length);
-        ring.publish(Frame.MESSAGE, writeEnvelope(at, tagged, tag, hasData, data), start + length);
+        ring.publish(Frame.MESSAGE, writeEnvelope(tagged, tag, hasData, data), start + length);
         countMessage(length);
         return true;
     }
@@ -114,7 +105,7 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        int flags = writeEnvelope(at, tagged, tag, hasData, data);
+        int flags = writeEnvelope(tagged, tag, hasData, data);
         memory.putInt(at + Frame.ID, id);
         payloads.publish(Frame.MESSAGE, id == NO_REPLY ? flags : flags | Frame.WANTS_REPLY);
         countMessage(length);
@@ -176,10 +167,10 @@ final class RequestEncoder {
     }
 
     /** Writes a message's tag and data, and returns its flags. The reader polls that line, so it is written last. */
-    private int writeEnvelope(int at, boolean tagged, long tag, boolean hasData, long data) {
-        memory.putLong(at + Frame.TAG, tag);
+    private int writeEnvelope(boolean tagged, long tag, boolean hasData, long data) {
+        ring.putLong(Frame.TAG, tag);
         if (hasData) {
-            memory.putLong(at + Frame.DATA, data);
+            ring.putLong(Frame.DATA, data);
         }
         return flags(tagged, hasData);
     }

@@ -1,6 +1,7 @@
 package org.fabric.prov.shm.ring;
 
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
@@ -26,6 +27,7 @@ import org.fabric.util.memory.Atomic;
 public final class Frame {
     public static final int LINE = 64;
 
+    public static final int HEADER = 0;
     public static final int TAG = 8;
     public static final int KEY = 8;
     public static final int DATA = 16;
@@ -100,6 +102,16 @@ public final class Frame {
 
     private Frame() {}
 
+    /** Views a segment as words. An access to one costs half the checks of a {@link ByteBuffer}'s or a {@code VarHandle}'s. */
+    static LongBuffer words(ByteBuffer segment) {
+        return segment.asLongBuffer();
+    }
+
+    /** Returns the index in {@link #words} of a byte index. */
+    static int word(int index) {
+        return index >> 3;
+    }
+
     /** Returns the ready mark for a position in a ring's stream. It is never 0, and differs from lap to lap. */
     public static int mark(long position) {
         return (int) (position >>> 6) | Integer.MIN_VALUE;
@@ -133,6 +145,10 @@ public final class Frame {
     /** Returns whether a header is that of a message with no remote data and no wish for a reply. */
     public static boolean isPlainMessage(long header) {
         return ((int) header & 0xffff & ~((TAGGED | BOUNCED) << 8)) == MESSAGE;
+    }
+
+    public static boolean isTagged(long header) {
+        return (flagsOf(header) & TAGGED) != 0;
     }
 
     /** Returns whether all of a frame lies in its first line. */

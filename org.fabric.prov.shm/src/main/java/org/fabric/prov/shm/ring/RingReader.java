@@ -2,6 +2,7 @@ package org.fabric.prov.shm.ring;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.util.memory.Bytes;
 
 /**
@@ -9,7 +10,10 @@ import org.fabric.util.memory.Bytes;
  * each field once, and check it.
  */
 public final class RingReader {
+    private static final int WORDS_PER_LINE = Frame.LINE / Long.BYTES;
+
     private final ByteBuffer memory;
+    private final LongBuffer words;
     private final int start;
     private final int end;
     private final int capacity;
@@ -23,6 +27,7 @@ public final class RingReader {
 
     public RingReader(ByteBuffer memory, Segment.Ring ring, Doorbell doorbell) {
         this.memory = memory;
+        words = Frame.words(memory);
         this.doorbell = doorbell;
         start = ring.start();
         end = ring.end();
@@ -38,7 +43,8 @@ public final class RingReader {
     }
 
     private boolean look() {
-        long word = (long) Bytes.LONG.getAcquire(memory, at);
+        long word = getLong(Frame.HEADER);
+        VarHandle.acquireFence();
         if (Frame.markOf(word) != Frame.mark(position)) {
             // The writer leaves a line that is not ready either cleared or as it was a lap ago.
             if (Frame.markOf(word) != Frame.mark(position - capacity) && word != 0) {
@@ -81,16 +87,17 @@ public final class RingReader {
      * It must have one line. No address here depends on a load, so the processor fetches many lines at once.
      */
     public int countAlike(int limit) {
-        int stop = Math.min(at + limit * Frame.LINE, end);
-        int line = at + Frame.LINE;
+        int first = Frame.word(at);
+        int stop = Frame.word(Math.min(at + limit * Frame.LINE, end));
+        int line = first + WORDS_PER_LINE;
         long expected = Frame.nextLine(header);
-        while (line != stop && memory.getLong(line) == expected) {
-            line += Frame.LINE;
+        while (line != stop && words.get(line) == expected) {
+            line += WORDS_PER_LINE;
             expected = Frame.nextLine(expected);
         }
         // One fence for all, since one in the loop would have the buffer checked anew for each line.
         VarHandle.acquireFence();
-        return (line - at) / Frame.LINE;
+        return (line - first) / WORDS_PER_LINE;
     }
 
     private void advance(int bytes) {
@@ -140,7 +147,7 @@ public final class RingReader {
 
     /** Returns a field of the first line, all of which lies in the ring whatever the frame's length. */
     public long getLong(int field) {
-        return memory.getLong(at + field);
+        return words.get(Frame.word(at) + Frame.word(field));
     }
 
     public int getInt(int field) {

@@ -1,16 +1,24 @@
 package org.fabric.prov.shm.ring;
 
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.util.memory.Bytes;
 
-/** The producing end of a ring: {@link #claim}, fill, {@link #publish}. */
+/**
+ * The producing end of a ring: {@link #claim}, fill, {@link #publish}.
+ *
+ * <p>A free line is still in the reader's cache, and a store must wait until it has been taken from there. That is about half of a
+ * message's latency, so the writer <i>prefetches</i> the lines that it expects to need.
+ */
 public final class RingWriter {
     public static final int FULL = -1;
 
-    /** The bytes that a stream of small messages asks for at a time. Twice as many were slower, and so were half. */
+    /** The bytes that a stream of small messages prefetches at a time. Twice as many were slower, and so were half. */
     private static final int GROUP = 8 * Frame.LINE;
 
     private final ByteBuffer memory;
+    private final LongBuffer words;
     private final int start;
     private final int capacity;
     private final int consumedAt;
@@ -26,8 +34,14 @@ public final class RingWriter {
     /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. */
     private long dirtyUntil;
 
+    /** The length of the last frame, or 0 after {@link #prefetchLine}. */
+    private int lastLength;
+
+    private long waitedAt;
+
     public RingWriter(ByteBuffer memory, Segment.Ring ring) {
         this.memory = memory;
+        words = Frame.words(memory);
         start = ring.start();
         capacity = ring.capacity();
         consumedAt = ring.consumedAt();
@@ -58,33 +72,68 @@ public final class RingWriter {
         return end - consumed <= capacity || end - refresh() <= capacity;
     }
 
+    /** Sets a field of the claimed frame. */
+    public void putLong(int field, long value) {
+        words.put(Frame.word(at) + Frame.word(field), value);
+    }
+
     /** Makes the claimed frame visible to the reader. */
     public void publish(int type, int flags, int length) {
         long next = position + Frame.span(length);
         if (next < dirtyUntil) {
-            memory.putLong(start + offset(next), 0);
+            words.put(Frame.word(start + offset(next)), 0);
         }
         if (length > Frame.LINE) {
             dirtyUntil = next + capacity;
         }
-        Bytes.LONG.setRelease(memory, at, Frame.header(position, type, flags, length));
+        long header = Frame.header(position, type, flags, length);
+        VarHandle.releaseFence();
+        putLong(Frame.HEADER, header);
         position = next;
+        lastLength = length;
         at = start + offset(next);
         if (type == Frame.MESSAGE && length <= Frame.LINE && (next & (GROUP - 1)) == 0) {
-            requestGroup();
+            prefetchGroup();
         }
     }
 
     /**
-     * Takes the next few lines out of the reader's cache, by a store to each. Stores in a row wait for their lines
-     * together, where those of separate frames would each wait alone. Requests that wait for their replies only lose by
-     * it.
+     * Prefetches the next line, once after each frame of one line. The reader polls that line, and so takes it back unless the frame
+     * follows within the time that a line needs to cross.
      */
-    private void requestGroup() {
+    public void prefetchLine() {
+        if (lastLength > 0 && lastLength <= Frame.LINE && position + Frame.LINE <= clearUntil) {
+            lastLength = 0;
+            prefetch(0, Frame.LINE);
+        }
+    }
+
+    /**
+     * For a writer that waits for an answer. If it has published just one frame since it last did, this prefetches the lines of
+     * another as long, except the first, which the reader polls. In a stream, that would cost a fifth of the bandwidth on far cores.
+     */
+    public void prefetchPayload() {
+        int length = lastLength;
+        if (length > Frame.LINE && position == waitedAt + Frame.span(length) && claim(length) != FULL) {
+            prefetch(Frame.LINE, length);
+        }
+        waitedAt = position;
+    }
+
+    /**
+     * Stores in a row wait for their lines together, where those of separate frames would each wait alone. Requests that wait for
+     * their replies only lose by it.
+     */
+    private void prefetchGroup() {
         if (position + GROUP <= clearUntil) {
-            for (int line = 0; line < GROUP; line += Frame.LINE) {
-                memory.putLong(at + line + Frame.TAG, 0);
-            }
+            prefetch(0, GROUP);
+        }
+    }
+
+    /** Java has no prefetch instruction, so this stores to each line, beside the word that may be taken for a header. */
+    private void prefetch(int from, int to) {
+        for (int line = from; line < to; line += Frame.LINE) {
+            putLong(line + Frame.TAG, 0);
         }
     }
 

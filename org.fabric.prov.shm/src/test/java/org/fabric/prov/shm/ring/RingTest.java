@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.fabric.util.memory.Bytes;
 import org.fabric.util.transfer.Violation;
 import org.junit.jupiter.api.Test;
@@ -52,6 +54,58 @@ class RingTest {
         assertThat(position / capacity).isGreaterThan(100);
     }
 
+    @ParameterizedTest
+    @ValueSource(longs = {1, 2, 3})
+    void aPrefetchHarmsNoUnreadFrameAndShowsNoNewOne(long seed) {
+        Random random = new Random(seed);
+        ArrayDeque<byte[]> unread = new ArrayDeque<>();
+        for (int step = 0; step < 50_000; step++) {
+            boolean filling = step / 500 % 2 == 0;
+            byte[] frame = new byte[Frame.SHORT + random.nextInt(random.nextBoolean() ? 33 : 3000)];
+            int at = random.nextInt(3) >= (filling ? 1 : 2) ? writer.claim(frame.length) : RingWriter.FULL;
+            if (at != RingWriter.FULL) {
+                Arrays.fill(frame, (byte) (step | 1));
+                memory.put(at + Frame.TAG, frame, Frame.TAG, frame.length - Frame.TAG);
+                writer.publish(Frame.MESSAGE, 0, frame.length);
+                unread.add(frame);
+                writer.prefetchPayload();
+                writer.prefetchLine();
+            } else if (reader.next()) {
+                byte[] expected = unread.remove();
+                assertThat(memory.slice(reader.at() + Frame.TAG, reader.length() - Frame.TAG))
+                        .isEqualTo(ByteBuffer.wrap(expected, Frame.TAG, expected.length - Frame.TAG));
+                reader.consume();
+            } else {
+                assertThat(unread).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void aPayloadIsPrefetchedInAConversationAndNotInAStream() {
+        int length = 4 * Frame.LINE;
+        publishOverOnes(length);
+        writer.prefetchPayload();
+        assertThat(linesAheadThatWereWritten()).containsExactly(1, 2, 3);
+
+        publishOverOnes(length);
+        publishOverOnes(length);
+        writer.prefetchPayload();
+        writer.prefetchLine();
+        assertThat(linesAheadThatWereWritten()).isEmpty();
+    }
+
+    @Test
+    void aLineIsPrefetchedOnceAfterEachShortFrame() {
+        publishOverOnes(Frame.LINE);
+        writer.prefetchLine();
+        assertThat(linesAheadThatWereWritten()).containsExactly(0);
+
+        fillAheadWithOnes();
+        writer.prefetchLine();
+        assertThat(linesAheadThatWereWritten()).isEmpty();
+    }
+
     @Test
     void anEmptyRingAlwaysHasRoomForTheLargestFrame() {
         Random random = new Random(4);
@@ -74,5 +128,23 @@ class RingTest {
                     }
                 })
                 .isInstanceOf(Violation.class);
+    }
+
+    private void publishOverOnes(int length) {
+        assertThat(writer.claim(length)).isNotEqualTo(RingWriter.FULL);
+        writer.publish(Frame.MESSAGE, 0, length);
+        fillAheadWithOnes();
+    }
+
+    private void fillAheadWithOnes() {
+        IntStream.range(0, 16).forEach(line -> memory.putLong(tagAhead(line), 1));
+    }
+
+    private IntStream linesAheadThatWereWritten() {
+        return IntStream.range(0, 16).filter(line -> memory.getLong(tagAhead(line)) != 1);
+    }
+
+    private int tagAhead(int lines) {
+        return Segment.REQUESTS.at(writer.position()) + lines * Frame.LINE + Frame.TAG;
     }
 }
