@@ -64,6 +64,10 @@ public abstract class TransportHost implements PeerOwner {
      */
     public abstract boolean deliver(Source source, Envelope envelope, ByteBuffer bytes, int index, boolean last);
 
+    /** Does what {@link #deliver} does if a receive waits for the message, and otherwise returns false. */
+    @Internal
+    public abstract boolean deliverIfAwaited(Source source, Envelope envelope, ByteBuffer bytes, int index);
+
     /** Returns a way in for a source's messages that costs about half as much as {@link #deliver}. */
     @Internal
     public abstract InOrderDelivery inOrderDelivery(Source source);

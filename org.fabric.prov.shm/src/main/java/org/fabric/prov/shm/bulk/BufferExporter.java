@@ -29,9 +29,14 @@ public final class BufferExporter implements SharedPages.Exporter {
         segment = connection.segment();
     }
 
+    /** Returns what would be exported for a payload, if anything can be. */
+    public static @Nullable SharedPages pagesOf(Payload payload) {
+        return payload.rangeCount() == 1 ? payload.buffer(0).shared() : null;
+    }
+
     /** Returns the number of the export that holds a payload which is about to be offered, or {@link Export#NONE}. */
     public int exportOf(Payload payload) {
-        SharedPages pages = payload.rangeCount() == 1 ? payload.buffer(0).shared() : null;
+        SharedPages pages = pagesOf(payload);
         if (pages == null) {
             return Export.NONE;
         }

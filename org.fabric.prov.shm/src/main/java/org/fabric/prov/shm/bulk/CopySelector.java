@@ -36,6 +36,7 @@ final class CopySelector {
 
     private long bytesToTrial = BYTES_BEFORE_FIRST_TRIAL;
     private long nanosToTrial;
+    private boolean hasTriedAll;
 
     // The current sample: its size, the nanoseconds for each byte in its blocks so far, and its unfinished block.
     private final double[] paces = new double[BLOCKS];
@@ -108,8 +109,10 @@ final class CopySelector {
         way = first == incumbent ? first + 1 : first;
         if (way == ways) {
             way = fastest;
-            // One pause of either process can decide a trial, so a change is put to the test again soon.
-            nanosToTrial /= fastest == incumbent ? 1 : 8;
+            // One pause of either process can decide a trial, and the first round meets fresh pages, so these are
+            // repeated soon.
+            nanosToTrial /= fastest == incumbent && hasTriedAll ? 1 : 8;
+            hasTriedAll = true;
         }
     }
 }

@@ -74,6 +74,11 @@ public final class PayloadWriter {
         return ring;
     }
 
+    /** Returns whether the next payload goes to the bounce buffer, unless it is short. */
+    public boolean bounces() {
+        return selector.way() == BOUNCED && bounce.isOpen();
+    }
+
     /**
      * Claims a frame and copies its payload. Returns the frame's index, or {@link RingWriter#FULL}. The caller fills the first 32
      * bytes in, and then calls {@link #publish}.
@@ -82,7 +87,7 @@ public final class PayloadWriter {
      */
     public int write(ByteSource from, long offset, int start, int length) {
         boolean choosing = length >= MIN_LENGTH && Pages.OVERCOMMITS;
-        bounced = choosing && selector.way() == BOUNCED && bounce.isOpen();
+        bounced = choosing && bounces();
         frameLength = bounced ? bounce.frameLength(length) : start + length;
         int at = ring.claim(frameLength);
         if (at == RingWriter.FULL) {

@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
 final class Inbound extends Channel {
     private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
 
+    /** Their handlers then find the bytes in the cache, and other peers get their turn. */
+    private static final int PIGGYBACKS_PER_POLL = 4;
+
     private final ByteBuffer memory;
     private final RingReader requests;
     private final FramePayload payload;
@@ -57,6 +60,7 @@ final class Inbound extends Channel {
     private boolean confirming;
 
     private long eager;
+    private long piggybacked;
     private long messageBytes;
 
     Inbound(
@@ -140,6 +144,7 @@ final class Inbound extends Channel {
     @Override
     void addTo(Statistics statistics) {
         statistics.add(Statistic.RECEIVED_EAGER, eager + inOrder.messages());
+        statistics.add(Statistic.RECEIVED_PIGGYBACKED, piggybacked);
         statistics.add(Statistic.BYTES_RECEIVED, messageBytes + inOrder.bytes());
     }
 
@@ -267,6 +272,7 @@ final class Inbound extends Channel {
 
     private int serveRequests(int limit) {
         int count = 0;
+        long piggybackedBefore = piggybacked;
         heldBack = false;
         while (count < limit && !transfers.blocksRequests() && requests.next()) {
             if (!(requests.type() == Frame.MESSAGE ? message() : serveLongFrame())) {
@@ -275,7 +281,7 @@ final class Inbound extends Channel {
             }
             requests.consume();
             count++;
-            if (limit <= BATCH && transfers.fillsCache()) {
+            if (limit <= BATCH && (transfers.fillsCache() || piggybacked - piggybackedBefore == PIGGYBACKS_PER_POLL)) {
                 break;
             }
         }
@@ -308,6 +314,9 @@ final class Inbound extends Channel {
 
     private boolean messageOffer(long length) {
         Violations.unless(length > Frame.MAX_EAGER, "an offer of a small message", length);
+        if (requests.has(Frame.BOUNCED) && takePiggyback(length)) {
+            return true;
+        }
         Transfer transfer = decoder.offered(length);
         if (host.announce(source, decoder.envelope(length), transfer)) {
             if (length <= eagerBytes) {
@@ -318,5 +327,17 @@ final class Inbound extends Channel {
         }
         transfers.pool().release(transfer);
         return false;
+    }
+
+    /** Gives the bytes that came with an offer to a receive, if one is waiting. */
+    private boolean takePiggyback(long length) {
+        requests.count(payload.ofPiggyback(requests.at(), length));
+        if (!replies.hasRoom()
+                || !host.deliverIfAwaited(source, decoder.envelope(length), payload.memory(), payload.index())) {
+            return false;
+        }
+        piggybacked++;
+        messageBytes += length;
+        return replies.done(decoder.id(), Frame.OK);
     }
 }

@@ -9,6 +9,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.fabric.api.Completion;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.bulk.PayloadWriter;
+import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.connect.Connection;
 import org.fabric.prov.shm.connect.Refusal;
 import org.fabric.prov.shm.ipc.IpcChannel;
@@ -80,11 +81,20 @@ final class Outbound extends Channel {
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
         PayloadWriter payloads = payloadWriter(Segment.REQUESTS);
         ring = payloads.ring();
-        encoder = new RequestEncoder(segment, payloads, exporter, ipc == null ? null : ipc.lender());
+        Piggyback piggyback = new Piggyback(
+                ring, segment.bounceBuffer(Segment.REQUESTS), connection::send, engine.clock(), statistics);
+        encoder = new RequestEncoder(segment, payloads, piggyback, exporter, ipc == null ? null : ipc.lender());
         pieces = new PieceWriter(segment, payloadWriter(Segment.BULK));
-        replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, null);
+        replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, piggyback, null);
         readReplies = new ReplyReader(
-                host, segment, doorbell, Segment.READS, requests, pieces, ipc == null ? null : ipc.borrower());
+                host,
+                segment,
+                doorbell,
+                Segment.READS,
+                requests,
+                pieces,
+                piggyback,
+                ipc == null ? null : ipc.borrower());
     }
 
     boolean inject(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
@@ -330,7 +340,7 @@ final class Outbound extends Channel {
         int type = request.type;
         if (!(type == Frame.MESSAGE
                 ? encoder.message(operation, request.id)
-                : encoder.request(operation, type, request.id, epoch.current()))) {
+                : encoder.request(request, operation, epoch.current()))) {
             return false;
         }
         requests.written(request, ring.position());

@@ -51,9 +51,14 @@ final class PieceWriter {
         return count;
     }
 
+    /** Longer pieces cost less, but a transfer that is alone ends sooner with short ones. They would not fit the ring itself. */
+    private int pieceLength() {
+        return pulled.size() > 1 && payloads.bounces() ? 2 * Frame.MAX_PIECE : Frame.MAX_PIECE;
+    }
+
     private boolean writePiece(Request request) {
         Operation operation = request.operation;
-        int length = operation == null ? 0 : (int) Math.min(request.length - request.done, Frame.MAX_PIECE);
+        int length = operation == null ? 0 : (int) Math.min(request.length - request.done, pieceLength());
         int at = payloads.write(operation == null ? NOTHING : operation.payload(), request.done, Frame.LONG, length);
         if (at == RingWriter.FULL) {
             return false;

@@ -3,6 +3,7 @@ package org.fabric.prov.shm.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.ipc.HandleBorrower;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
@@ -25,6 +26,7 @@ final class ReplyReader {
     private final RingReader replies;
     private final Requests requests;
     private final PieceWriter pieces;
+    private final Piggyback piggyback;
     private final Doorbell doorbell;
     private final ReadLoan readLoan;
 
@@ -38,6 +40,7 @@ final class ReplyReader {
             Segment.Ring layout,
             Requests requests,
             PieceWriter pieces,
+            Piggyback piggyback,
             @Nullable HandleBorrower borrower) {
         this.borrower = borrower;
         this.doorbell = doorbell;
@@ -45,6 +48,7 @@ final class ReplyReader {
         this.layout = layout;
         this.requests = requests;
         this.pieces = pieces;
+        this.piggyback = piggyback;
         this.host = host;
         memory = segment.memory();
         piece = new FramePayload(segment, layout);
@@ -141,6 +145,9 @@ final class ReplyReader {
                     "a read that is cut short",
                     request.done);
             operation.result().copyFrom(0, memory, replies.at() + Frame.SHORT, fetched);
+        }
+        if (request.way != Piggyback.NONE) {
+            piggyback.answered(request.way, request.timedLength);
         }
         requests.release(request);
         if (operation != null && denial == null) {

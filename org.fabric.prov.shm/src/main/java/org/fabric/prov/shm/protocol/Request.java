@@ -1,6 +1,7 @@
 package org.fabric.prov.shm.protocol;
 
 import java.util.function.BiConsumer;
+import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Failure;
@@ -28,6 +29,12 @@ final class Request implements Carrier {
 
     /** Which of the channel's pulls has asked for its bytes. */
     int pullNumber;
+
+    /** The way of its offer if {@link Piggyback} times that, or else {@link Piggyback#NONE}. */
+    int way;
+
+    /** The length of such an offer, which a pull does not shorten. */
+    int timedLength;
 
     /** Where its frame ends in the ring's stream. */
     long end;

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.BufferExporter;
 import org.fabric.prov.shm.bulk.Export;
 import org.fabric.prov.shm.bulk.PayloadWriter;
+import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.ipc.HandleLender;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.HandleTable;
@@ -24,6 +25,7 @@ final class RequestEncoder {
     private final ByteBuffer memory;
     private final RingWriter ring;
     private final PayloadWriter payloads;
+    private final Piggyback piggyback;
 
     /** Null if the receiver may not copy from this process. */
     private final @Nullable BufferExporter exporter;
@@ -37,8 +39,13 @@ final class RequestEncoder {
     private long messageBytes;
 
     RequestEncoder(
-            Segment segment, PayloadWriter payloads, @Nullable BufferExporter exporter, @Nullable HandleLender lender) {
+            Segment segment,
+            PayloadWriter payloads,
+            Piggyback piggyback,
+            @Nullable BufferExporter exporter,
+            @Nullable HandleLender lender) {
         this.payloads = payloads;
+        this.piggyback = piggyback;
         this.lender = lender;
         memory = segment.memory();
         ring = payloads.ring();
@@ -113,7 +120,8 @@ final class RequestEncoder {
     }
 
     /** Writes a request of any type but {@link Frame#MESSAGE}. */
-    boolean request(Operation operation, int type, int id, long epoch) {
+    boolean request(Request request, Operation operation, long epoch) {
+        int type = request.type;
         boolean carries = type == Frame.WRITE || type == Frame.ATOMIC;
         int carried = carries ? (int) operation.length() : 0;
         int compared = (int) operation.compare().length();
@@ -121,21 +129,20 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
+        int piggybacked = type == Frame.MESSAGE_OFFER ? piggyback(request, operation.payload()) : Piggyback.NONE;
         memory.putLong(at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
         memory.putLong(at + Frame.DATA, operation.data());
-        memory.putInt(at + Frame.ID, id);
+        memory.putInt(at + Frame.ID, request.id);
         memory.putLong(at + Frame.LENGTH, operation.length());
         memory.putLong(at + Frame.REGION_ADDRESS, operation.remoteAddress());
-        boolean onDevice = false;
+        int flags = flags(operation.isTagged(), operation.hasData()) | (operation.fetches() ? Frame.FETCHES : 0);
         if (carries) {
             operation.payload().copyTo(0, memory, at + Frame.LONG, carried);
             operation.compare().copyTo(0, memory, at + Frame.LONG + carried, compared);
         } else if (type == Frame.READ) {
-            onDevice = lender != null
-                    && operation.length() > Frame.MAX_EAGER
-                    && operation.payload().deviceRange() != null;
+            flags |= takesLoan(operation) ? Frame.ON_DEVICE : 0;
         } else {
-            onDevice = locate(operation.payload(), at);
+            flags |= locate(operation.payload(), at) ? Frame.ON_DEVICE : 0;
             memory.putLong(at + Frame.EPOCH, epoch);
             offers++;
             offeredBytes += operation.length();
@@ -143,14 +150,28 @@ final class RequestEncoder {
         }
         if (type == Frame.ATOMIC) {
             memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
+        } else if (piggybacked != Piggyback.NONE) {
+            memory.putInt(at + Frame.PIGGYBACK_INDEX, piggybacked);
+            flags |= Frame.BOUNCED;
         }
-        ring.publish(
-                type,
-                flags(operation.isTagged(), operation.hasData())
-                        | (operation.fetches() ? Frame.FETCHES : 0)
-                        | (onDevice ? Frame.ON_DEVICE : 0),
-                Frame.LONG + carried + compared);
+        ring.publish(type, flags, Frame.LONG + carried + compared);
         return true;
+    }
+
+    /** Returns where the bytes of an offered message have gone along, if they have. A buffer that the receiver can map needs only one copy. */
+    private int piggyback(Request request, Payload message) {
+        if (!Piggyback.suits(message) || (exporter != null && BufferExporter.pagesOf(message) != null)) {
+            return Piggyback.NONE;
+        }
+        request.way = piggyback.start();
+        request.timedLength = (int) message.length();
+        return piggyback.put(request.way, message);
+    }
+
+    private boolean takesLoan(Operation read) {
+        return lender != null
+                && read.length() > Frame.MAX_EAGER
+                && read.payload().deviceRange() != null;
     }
 
     /** Tells the receiver where it can copy an offer from, and returns whether that is a loan of device memory. */

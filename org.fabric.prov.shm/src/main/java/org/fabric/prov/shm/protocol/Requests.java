@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.BiConsumer;
+import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
@@ -73,6 +74,7 @@ final class Requests {
         request.type = RequestEncoder.typeOf(operation);
         request.length = operation.length();
         request.done = 0;
+        request.way = Piggyback.NONE;
         request.end = Long.MAX_VALUE;
         operation.carriedBy(request);
         open++;

@@ -18,7 +18,7 @@ import org.fabric.util.memory.Atomic;
  * 24  id, which the reply repeats, or number of a piece's pull (4)
  * 28  status, or atomic operation and type, or export, or loan (4)
  * 32  payload of a short frame, or:  length of the transfer, or length (4) and index (4) of a bounced payload
- * 40                                 address in the region
+ * 40                                 address in the region, or index (4) of piggybacked bytes
  * 48                                 address in the sender, or 0, or offset in a loan
  * 56                                 offer epoch, or serial number of a read's loan
  * 64  payload of a long frame, or of a message of 1 KiB or more
@@ -42,6 +42,7 @@ public final class Frame {
     public static final int BOUNCE_LENGTH = 32;
     public static final int BOUNCE_INDEX = 36;
     public static final int REGION_ADDRESS = 40;
+    public static final int PIGGYBACK_INDEX = 40;
     public static final int SENDER_ADDRESS = 48;
     public static final int LOAN_OFFSET = 48;
     public static final int EPOCH = 56;
@@ -79,7 +80,7 @@ public final class Frame {
     /** An offer quotes a loan of the {@link HandleTable}; a read is into device memory, and would take one. */
     public static final int ON_DEVICE = 1 << 4;
 
-    /** The payload of a message or a piece is in the ring's {@link BounceBuffer}. */
+    /** The payload of a message or a piece is in the ring's {@link BounceBuffer}, or a copy of an offered message is. */
     public static final int BOUNCED = 1 << 5;
 
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
@@ -90,6 +91,7 @@ public final class Frame {
     private static final int MIN_ALIGNED = 1 << 10;
 
     public static final int MAX_PIECE = 32 << 10;
+    public static final int MAX_PIGGYBACK = 64 << 10;
 
     /** How many requests of one channel can await their reply. */
     public static final int MAX_IDS = 2048;

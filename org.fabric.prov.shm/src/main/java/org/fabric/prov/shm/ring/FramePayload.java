@@ -23,13 +23,14 @@ public final class FramePayload {
             length = Frame.lengthOf(header) - start;
             return this;
         }
-        index = segment.getInt(at + Frame.BOUNCE_INDEX);
-        length = segment.getInt(at + Frame.BOUNCE_LENGTH);
-        Violations.unless(
-                bounce.isMapped() && (index | length) >= 0 && index <= BounceBuffer.SIZE - length,
-                "a frame whose bytes are in no bounce buffer that it has passed",
-                index);
-        return this;
+        return inBounceBuffer(segment.getInt(at + Frame.BOUNCE_INDEX), segment.getInt(at + Frame.BOUNCE_LENGTH));
+    }
+
+    /** Becomes the bytes that came along with the {@link Frame#MESSAGE_OFFER} at an index. */
+    public FramePayload ofPiggyback(int at, long offeredLength) {
+        Violations.unless(offeredLength <= Frame.MAX_PIGGYBACK, "an oversized message", offeredLength);
+        bounced = true;
+        return inBounceBuffer(segment.getInt(at + Frame.PIGGYBACK_INDEX), (int) offeredLength);
     }
 
     /** Becomes the payload of the {@link Frame#MESSAGE} at an index. */
@@ -60,5 +61,15 @@ public final class FramePayload {
         byte[] bytes = new byte[length];
         memory().get(index, bytes);
         return bytes;
+    }
+
+    private FramePayload inBounceBuffer(int newIndex, int newLength) {
+        index = newIndex;
+        length = newLength;
+        Violations.unless(
+                bounce.isMapped() && (index | length) >= 0 && index <= BounceBuffer.SIZE - length,
+                "a frame whose bytes are in no bounce buffer that it has passed",
+                index);
+        return this;
     }
 }

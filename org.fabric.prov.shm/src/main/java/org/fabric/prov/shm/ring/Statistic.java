@@ -8,6 +8,7 @@ public enum Statistic {
     RECEIVED_DIRECT("shm.received.direct"),
     RECEIVED_MAPPED("shm.received.mapped"),
     RECEIVED_STREAMED("shm.received.streamed"),
+    RECEIVED_PIGGYBACKED("shm.received.piggybacked"),
     BYTES_SENT("shm.bytes.sent"),
     BYTES_RECEIVED("shm.bytes.received"),
     COPIES_BOUNCED("shm.copies.bounced"),

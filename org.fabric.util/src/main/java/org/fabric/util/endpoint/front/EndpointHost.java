@@ -138,6 +138,11 @@ public final class EndpointHost extends TransportHost {
     }
 
     @Override
+    public boolean deliverIfAwaited(Source source, Envelope envelope, ByteBuffer bytes, int index) {
+        return resumptions.deliverIfAwaited((SourceState) source, envelope, bytes, index);
+    }
+
+    @Override
     public InOrderDelivery inOrderDelivery(Source source) {
         return inbox.inOrderDelivery((SourceState) source);
     }

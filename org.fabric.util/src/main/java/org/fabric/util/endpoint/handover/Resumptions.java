@@ -43,6 +43,13 @@ public final class Resumptions {
         return inbox.deliver(source, envelope, bytes, index, last) && arrived(source, envelope);
     }
 
+    /** Stands before {@link Inbox#deliverIfAwaited}, for any source. */
+    public boolean deliverIfAwaited(SourceState source, Envelope envelope, ByteBuffer bytes, int index) {
+        return !isResumption(source, envelope)
+                && inbox.deliverIfAwaited(source, envelope, bytes, index)
+                && arrived(source, envelope);
+    }
+
     /** Stands before {@link Inbox#announce} for such a source. */
     public boolean announce(SourceState source, Envelope envelope, Rendezvous rendezvous, boolean force) {
         if (isResumption(source, envelope) && (!force || source.hasLeftPeerPath())) {

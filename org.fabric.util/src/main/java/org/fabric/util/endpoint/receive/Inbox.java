@@ -60,12 +60,15 @@ public final class Inbox {
             if (!force && isHeldBack(source, envelope)) {
                 return false;
             }
-            if ((revocable.isEmpty() && posted.deliver(source, envelope, bytes, at))
-                    || matcher.deliver(source, envelope, bytes, at)) {
+            if (match(source, envelope, bytes, at)) {
                 return true;
             }
         }
         return keep(source, envelope, bytes, at, force);
+    }
+
+    public boolean deliverIfAwaited(SourceState source, Envelope envelope, ByteBuffer bytes, int at) {
+        return !source.isEvicted() && !isHeldBack(source, envelope) && match(source, envelope, bytes, at);
     }
 
     public InOrderDelivery inOrderDelivery(SourceState source) {
@@ -179,6 +182,11 @@ public final class Inbox {
         pool.statistics(sink);
         reclaimer.statistics(sink);
         sink.accept("prefetched.bytes", prefetcher.heldBytes());
+    }
+
+    private boolean match(SourceState source, Envelope envelope, ByteBuffer bytes, int at) {
+        return (revocable.isEmpty() && posted.deliver(source, envelope, bytes, at))
+                || matcher.deliver(source, envelope, bytes, at);
     }
 
     /** Keeps a message that no receive accepts, if it may wait. */
