@@ -143,7 +143,7 @@ class ExportTest {
             while (importedMappings() == 0) {
                 receiver.poll();
             }
-            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            RingWriter ring = new RingWriter(rogue.segment, Segment.REQUESTS);
             int at = ring.claim(Frame.LONG);
             rogue.segment.memory().putLong(at + Frame.LENGTH, SIZE).putInt(at + Frame.EXPORT, export.number());
             rogue.segment.memory().putLong(at + Frame.SENDER_ADDRESS, export.address() + offset);

@@ -187,7 +187,7 @@ class FuzzTest {
     /** Frames that are nearly right get further into the code than noise does. */
     private void writeFrames(Rogue rogue, Segment.Ring ring, int firstType, int lastType) {
         ByteBuffer shared = rogue.segment.memory();
-        RingWriter writer = new RingWriter(shared, ring);
+        RingWriter writer = new RingWriter(rogue.segment, ring);
         for (int count = random.nextInt(6); count > 0; count--) {
             int payload = random.nextBoolean() ? 8 * random.nextInt(3) : random.nextInt(4000);
             int length = (random.nextInt(4) == 0 ? Frame.SHORT : Frame.LONG) + payload;

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.fabric.api.Access;
@@ -83,6 +84,26 @@ class HandoverTest {
                 run.send(length);
             }
             assertThat(run.sender.statistic("shm.copies.bounced") - before).isEqualTo(5);
+            run.stop(stopper);
+            run.finish();
+        }
+    }
+
+    /** At the cut, two have been taken, two wait for a receive, and three have not been read. */
+    @ParameterizedTest
+    @EnumSource
+    void piggybackedMessagesArriveOnce(Stopper stopper) {
+        assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
+        try (Run run = new Run(5)) {
+            LongSupplier taken = () -> run.receiver.statistic("shm.received.piggybacked");
+            run.sender.sendUntil(run.receiver, Frame.MAX_PIGGYBACK, () -> taken.getAsLong() > 0);
+            long before = taken.getAsLong();
+            run.postReceive();
+            run.postReceive();
+            IntStream.of(9000, 50_000, 20_000, 65_536).forEach(run::send);
+            run.receiver.pollUntil(() -> run.receiver.statistic("unexpected.messages") == 2);
+            assertThat(taken.getAsLong() - before).isEqualTo(2);
+            IntStream.of(30_000, 8, 40_000).forEach(run::send);
             run.stop(stopper);
             run.finish();
         }
@@ -332,7 +353,7 @@ class HandoverTest {
         }
 
         /** Every receive accepts every tag, so any message out of order lands in the wrong one. */
-        private void postReceive() {
+        void postReceive() {
             Buffer buffer = receiver.domain.buffers().allocate(SIZES[SIZES.length - 1]);
             assertThat(receiver.endpoint.receiveTagged(
                             null, 0, -1, buffer, 0, buffer.size(), ReceiveFlags.NONE, received.size()))

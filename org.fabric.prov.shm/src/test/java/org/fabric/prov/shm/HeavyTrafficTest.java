@@ -129,7 +129,7 @@ class HeavyTrafficTest {
             BounceBuffer bounce = rogue.segment.bounceBuffer(Segment.REQUESTS);
             bounce.offer((packet, file) -> rogue.sockets.send(rogue.socket, packet, file) > 0);
             receiver.pollUntil(bounce::isOpen);
-            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            RingWriter ring = new RingWriter(rogue.segment, Segment.REQUESTS);
             for (int i = 0; i < 2; i++) {
                 rogue.segment.memory().putInt(ring.claim(Frame.LINE) + Frame.BOUNCE_LENGTH, 4096);
                 ring.publish(Frame.MESSAGE, Frame.BOUNCED, Frame.LINE);
@@ -199,7 +199,7 @@ class HeavyTrafficTest {
             assertThat(receiver.endpoint.receive(
                             receiver.peers.insert(rogue.address), target, 0, LARGE, ReceiveFlags.NONE, "in"))
                     .isTrue();
-            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            RingWriter ring = new RingWriter(rogue.segment, Segment.REQUESTS);
             int at = ring.claim(Frame.LINE);
             rogue.segment.memory().putInt(at + Frame.BOUNCE_INDEX, index).putInt(at + Frame.BOUNCE_LENGTH, length);
             ring.publish(Frame.MESSAGE, Frame.BOUNCED, Frame.LINE);

@@ -3,9 +3,12 @@ package org.fabric.prov.shm;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import org.fabric.api.Buffer;
@@ -159,6 +162,29 @@ class PiggybackedOfferTest {
         assertThat(receiver.statistic(TAKEN)).isEqualTo(before);
     }
 
+    @Test
+    void aSendThatIsCanceledBeforeItIsReadFailsItsReceive() {
+        startTrial();
+        assertThat(receiver.endpoint.receive(target, 0, LENGTH, "in")).isTrue();
+        send(0, LENGTH, "out");
+        source.close();
+        assertThat(sender.await("out").error()).isEqualTo(ErrorCode.CANCELED);
+        assertThat(receiver.await("in", sender).error()).isEqualTo(ErrorCode.CANCELED);
+    }
+
+    @Test
+    void aReceiveIntoAFileTakesTheBytes() throws IOException {
+        long before = startTrial();
+        Path file = Files.write(directory.resolve("target"), new byte[LENGTH]);
+        try (Buffer mapped = receiver.domain.buffers().map(file, 0, LENGTH)) {
+            assertThat(receiver.endpoint.receive(mapped, 0, LENGTH, "in")).isTrue();
+            send(0, LENGTH, "out");
+            assertThat(receiver.await("in").error()).isNull();
+        }
+        assertThat(file).hasBinaryContent(Arrays.copyOf(text, LENGTH));
+        assertThat(receiver.statistic(TAKEN) - before).isOne();
+    }
+
     @ParameterizedTest
     @CsvSource({
         "false, 0, 9000, no bounce buffer",
@@ -178,7 +204,7 @@ class PiggybackedOfferTest {
             assertThat(receiver.endpoint.receive(
                             receiver.peers.insert(rogue.address), target, 0, LENGTH, ReceiveFlags.NONE, "in"))
                     .isTrue();
-            RingWriter ring = new RingWriter(rogue.segment.memory(), Segment.REQUESTS);
+            RingWriter ring = new RingWriter(rogue.segment, Segment.REQUESTS);
             int at = ring.claim(Frame.LONG);
             rogue.segment.memory().putLong(at + Frame.LENGTH, length).putInt(at + Frame.PIGGYBACK_INDEX, index);
             ring.publish(Frame.MESSAGE_OFFER, Frame.BOUNCED, Frame.LONG);

@@ -64,7 +64,7 @@ public final class PayloadWriter {
         this.clock = clock;
         this.statistics = statistics;
         memory = segment.memory();
-        ring = new RingWriter(memory, layout);
+        ring = new RingWriter(segment, layout);
         bounce = segment.bounceBuffer(layout);
         stage = Segment.stage(layout);
     }

@@ -49,7 +49,7 @@ final class PieceReader {
         this.clock = clock;
         this.listener = listener;
         piece = new FramePayload(segment, Segment.BULK);
-        ring = new RingReader(segment.memory(), Segment.BULK, doorbell);
+        ring = new RingReader(segment, Segment.BULK, doorbell);
     }
 
     /** Returns how many bytes it has taken. */

@@ -19,9 +19,10 @@ import org.fabric.util.progress.Clock;
  * <p>Such a frame has one line like any other offer. A share of the ring would make later offers wait for this side's next poll.
  */
 public final class Piggyback {
-    public static final int NONE = -1;
+    public static final int NOT_COPIED = -1;
 
-    /** The way of an offer whose bytes go along. */
+    // The ways of an offer. Without its bytes is the selector's first, 0.
+    public static final int NOT_TIMED = -1;
     private static final int WITH_BYTES = 1;
 
     /** The most bytes that may be unread. Other frames may take half of the buffer, and its end may go unused. */
@@ -42,7 +43,10 @@ public final class Piggyback {
     private int batchBytes;
     private long olderBatchEnd;
 
-    private int unanswered;
+    /** Whether the clock runs, which it does until the latest offer is answered. An older one may wait for its receive for ever. */
+    private boolean timing;
+
+    private int latestId;
 
     // What has been answered since the clock was read.
     private long sinceNanos;
@@ -72,8 +76,10 @@ public final class Piggyback {
     }
 
     /** Starts to time the offer of a message that {@link #suits}, and returns its way for the two methods below. */
-    public int start() {
-        if (unanswered++ == 0) {
+    public int start(int id) {
+        latestId = id;
+        if (!timing) {
+            timing = true;
             sinceNanos = clock.nanoTime();
         } else if (answeredBytes >= TIMED_BYTES) {
             // Replies are read in bursts, so a time that ended among them would leave the next with none of the work.
@@ -82,23 +88,27 @@ public final class Piggyback {
         return selector.way();
     }
 
-    /** Copies the message of the claimed frame if its way is to and there is room. Returns its index in the bounce buffer, or {@link #NONE}. */
+    /** Returns where in the bounce buffer it has put the claimed frame's message, or {@link #NOT_COPIED} for the other way or a lack of room. */
     public int put(int way, Payload message) {
         int length = (int) message.length();
         if (way != WITH_BYTES || !bounce.isOpen() || !hasRoom(length)) {
-            return NONE;
+            return NOT_COPIED;
         }
         int index = bounce.put(message, 0, length);
         batchBytes += Frame.span(length);
         statistics.add(Statistic.COPIES_BOUNCED, 1);
-        return message.hasFailed() ? NONE : index;
+        return message.hasFailed() ? NOT_COPIED : index;
     }
 
-    /** Notes the reply to an offer. Only the time in which some offer is unanswered counts. */
-    public void answered(int way, int length) {
+    /** Notes the reply to an offer. */
+    public void answered(int id, int way, int length) {
+        if (!timing) {
+            return;
+        }
         answeredWay = way;
         answeredBytes += length;
-        if (--unanswered == 0) {
+        if (id == latestId) {
+            timing = false;
             record();
         }
     }
@@ -118,7 +128,7 @@ public final class Piggyback {
         if (batchBytes + Frame.span(length) <= MAX_UNREAD / 2) {
             return true;
         }
-        if (ring.refresh() < olderBatchEnd) {
+        if (!ring.hasConsumed(olderBatchEnd)) {
             return false;
         }
         olderBatchEnd = ring.position();

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class Inbound extends Channel {
     private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
 
-    /** Their handlers then find the bytes in the cache, and other peers get their turn. */
+    /** Few enough that the handlers find the bytes still in the cache, and that other peers get their turn. */
     private static final int PIGGYBACKS_PER_POLL = 4;
 
     private final ByteBuffer memory;
@@ -80,10 +80,10 @@ final class Inbound extends Channel {
         eagerBytes = options.eagerBytes();
         memory = segment.memory();
         confirming = segment.isConfirming();
-        requests = new RingReader(memory, Segment.REQUESTS, doorbell);
+        requests = new RingReader(segment, Segment.REQUESTS, doorbell);
         payload = new FramePayload(segment, Segment.REQUESTS);
         inOrder = new InOrderReader(memory, requests, payload, host.inOrderDelivery(source));
-        replies = new ReplyWriter(segment, new RingWriter(memory, Segment.REPLIES), doorbell);
+        replies = new ReplyWriter(segment, new RingWriter(segment, Segment.REPLIES), doorbell);
         transfers = new Transfers(
                 host,
                 source,
@@ -236,8 +236,8 @@ final class Inbound extends Channel {
         if (!inOrder.readLine()) {
             return 0;
         }
-        // A message that comes alone is likely to be answered. Any earlier, and a near sender would have time to take
-        // the line back.
+        // A message that comes alone is likely to be answered.
+        // A prefetch before the copy would give a near sender time to take the line back.
         RingWriter answers = owner.answerRing();
         if (answers != null) {
             answers.prefetchLine();
@@ -332,7 +332,9 @@ final class Inbound extends Channel {
     /** Gives the bytes that came with an offer to a receive, if one is waiting. */
     private boolean takePiggyback(long length) {
         requests.count(payload.ofPiggyback(requests.at(), length));
-        if (!replies.hasRoom()
+        // After a change of the epoch, the send may have been canceled.
+        if (requests.getLong(Frame.EPOCH) != segment.epoch()
+                || !replies.hasRoom()
                 || !host.deliverIfAwaited(source, decoder.envelope(length), payload.memory(), payload.index())) {
             return false;
         }

@@ -51,7 +51,7 @@ final class PieceWriter {
         return count;
     }
 
-    /** Longer pieces cost less, but a transfer that is alone ends sooner with short ones. They would not fit the ring itself. */
+    /** Longer pieces cost less, but a transfer that is alone ends sooner with short ones. Only a bounced one can be longer than a header can say. */
     private int pieceLength() {
         return pulled.size() > 1 && payloads.bounces() ? 2 * Frame.MAX_PIECE : Frame.MAX_PIECE;
     }

@@ -52,7 +52,7 @@ final class ReplyReader {
         this.host = host;
         memory = segment.memory();
         piece = new FramePayload(segment, layout);
-        replies = new RingReader(memory, layout, doorbell);
+        replies = new RingReader(segment, layout, doorbell);
     }
 
     /** Reads all that the ring can hold. */
@@ -146,8 +146,8 @@ final class ReplyReader {
                     request.done);
             operation.result().copyFrom(0, memory, replies.at() + Frame.SHORT, fetched);
         }
-        if (request.way != Piggyback.NONE) {
-            piggyback.answered(request.way, request.timedLength);
+        if (request.piggybackWay != Piggyback.NOT_TIMED) {
+            piggyback.answered(request.id, request.piggybackWay, request.timedLength);
         }
         requests.release(request);
         if (operation != null && denial == null) {

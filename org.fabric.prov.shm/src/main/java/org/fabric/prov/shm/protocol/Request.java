@@ -30,10 +30,10 @@ final class Request implements Carrier {
     /** Which of the channel's pulls has asked for its bytes. */
     int pullNumber;
 
-    /** The way of its offer if {@link Piggyback} times that, or else {@link Piggyback#NONE}. */
-    int way;
+    /** Whether its offer went with or without its bytes, or {@link Piggyback#NOT_TIMED}. */
+    int piggybackWay;
 
-    /** The length of such an offer, which a pull does not shorten. */
+    /** The length of a timed offer, which a pull does not shorten. */
     int timedLength;
 
     /** Where its frame ends in the ring's stream. */

@@ -129,7 +129,7 @@ final class RequestEncoder {
         if (at == RingWriter.FULL) {
             return false;
         }
-        int piggybacked = type == Frame.MESSAGE_OFFER ? piggyback(request, operation.payload()) : Piggyback.NONE;
+        int piggybacked = type == Frame.MESSAGE_OFFER ? piggyback(request, operation.payload()) : Piggyback.NOT_COPIED;
         memory.putLong(at + Frame.TAG, type == Frame.MESSAGE_OFFER ? operation.tag() : operation.key());
         memory.putLong(at + Frame.DATA, operation.data());
         memory.putInt(at + Frame.ID, request.id);
@@ -150,7 +150,7 @@ final class RequestEncoder {
         }
         if (type == Frame.ATOMIC) {
             memory.putInt(at + Frame.ATOMIC_OP, Frame.atomicCode(operation.atomic()));
-        } else if (piggybacked != Piggyback.NONE) {
+        } else if (piggybacked != Piggyback.NOT_COPIED) {
             memory.putInt(at + Frame.PIGGYBACK_INDEX, piggybacked);
             flags |= Frame.BOUNCED;
         }
@@ -161,11 +161,11 @@ final class RequestEncoder {
     /** Returns where the bytes of an offered message have gone along, if they have. A buffer that the receiver can map needs only one copy. */
     private int piggyback(Request request, Payload message) {
         if (!Piggyback.suits(message) || (exporter != null && BufferExporter.pagesOf(message) != null)) {
-            return Piggyback.NONE;
+            return Piggyback.NOT_COPIED;
         }
-        request.way = piggyback.start();
+        request.piggybackWay = piggyback.start(request.id);
         request.timedLength = (int) message.length();
-        return piggyback.put(request.way, message);
+        return piggyback.put(request.piggybackWay, message);
     }
 
     private boolean takesLoan(Operation read) {

@@ -74,7 +74,7 @@ final class Requests {
         request.type = RequestEncoder.typeOf(operation);
         request.length = operation.length();
         request.done = 0;
-        request.way = Piggyback.NONE;
+        request.piggybackWay = Piggyback.NOT_TIMED;
         request.end = Long.MAX_VALUE;
         operation.carriedBy(request);
         open++;

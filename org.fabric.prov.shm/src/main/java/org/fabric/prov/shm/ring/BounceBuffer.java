@@ -21,8 +21,8 @@ import org.slf4j.LoggerFactory;
  * them from there limits the writer's speed. This buffer is larger than that cache, and is filled from end to end in a circle.
  * A frame with the flag {@link Frame#BOUNCED} says where here its payload is.
  *
- * <p>Such a frame takes a {@linkplain #frameLength share} of the ring that is twice its payload's share of the buffer. So at most
- * half of the buffer is unread, and it needs no flow control of its own.
+ * <p>Such a frame takes a {@linkplain #frameLength share} of the ring that is twice its payload's share of the buffer. So such
+ * frames leave at most half of the buffer unread, and need no flow control of their own. {@code bulk.Piggyback} keeps to the other half.
  *
  * <p>The writer offers the file on the socket, and the reader answers in a word of the segment.
  */

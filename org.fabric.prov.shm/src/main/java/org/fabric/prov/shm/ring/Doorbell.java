@@ -42,7 +42,7 @@ public final class Doorbell {
         theirs = sender ? Segment.RECEIVER_ATTENTION : Segment.SENDER_ATTENTION;
     }
 
-    /** Makes sure that the other side sees what has been published. */
+    /** Makes sure that the other side sees what has been published. The JIT moves no store past the opaque load, as it must not. */
     public void ring() {
         if (Membarrier.AVAILABLE && (int) Bytes.INT.getOpaque(memory, theirs) == STREAMING) {
             return;

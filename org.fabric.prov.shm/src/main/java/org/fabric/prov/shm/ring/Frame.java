@@ -1,7 +1,6 @@
 package org.fabric.prov.shm.ring;
 
 import java.nio.ByteBuffer;
-import java.nio.LongBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Denial;
 import org.fabric.util.endpoint.Envelope;
@@ -90,7 +89,9 @@ public final class Frame {
     /** From this length on, a message's bytes start on a line of their own, which makes both copies faster. */
     private static final int MIN_ALIGNED = 1 << 10;
 
+    /** The longest piece that lies in a ring. */
     public static final int MAX_PIECE = 32 << 10;
+
     public static final int MAX_PIGGYBACK = 64 << 10;
 
     /** How many requests of one channel can await their reply. */
@@ -103,16 +104,6 @@ public final class Frame {
             List.of(Denial.NO_CAPABILITY, Denial.UNKNOWN_KEY, Denial.OUT_OF_RANGE, Denial.NO_RIGHT, Denial.MISALIGNED);
 
     private Frame() {}
-
-    /** Views a segment as words. An access to one costs half the checks of a {@link ByteBuffer}'s or a {@code VarHandle}'s. */
-    static LongBuffer words(ByteBuffer segment) {
-        return segment.asLongBuffer();
-    }
-
-    /** Returns the index in {@link #words} of a byte index. */
-    static int word(int index) {
-        return index >> 3;
-    }
 
     /** Returns the ready mark for a position in a ring's stream. It is never 0, and differs from lap to lap. */
     public static int mark(long position) {

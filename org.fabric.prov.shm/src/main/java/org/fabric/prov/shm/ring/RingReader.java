@@ -25,9 +25,9 @@ public final class RingReader {
     private int at;
     private boolean ready;
 
-    public RingReader(ByteBuffer memory, Segment.Ring ring, Doorbell doorbell) {
-        this.memory = memory;
-        words = Frame.words(memory);
+    public RingReader(Segment segment, Segment.Ring ring, Doorbell doorbell) {
+        memory = segment.memory();
+        words = segment.words();
         this.doorbell = doorbell;
         start = ring.start();
         end = ring.end();
@@ -87,8 +87,8 @@ public final class RingReader {
      * It must have one line. No address here depends on a load, so the processor fetches many lines at once.
      */
     public int countAlike(int limit) {
-        int first = Frame.word(at);
-        int stop = Frame.word(Math.min(at + limit * Frame.LINE, end));
+        int first = Segment.word(at);
+        int stop = Segment.word(Math.min(at + limit * Frame.LINE, end));
         int line = first + WORDS_PER_LINE;
         long expected = Frame.nextLine(header);
         while (line != stop && words.get(line) == expected) {
@@ -147,7 +147,7 @@ public final class RingReader {
 
     /** Returns a field of the first line, all of which lies in the ring whatever the frame's length. */
     public long getLong(int field) {
-        return words.get(Frame.word(at) + Frame.word(field));
+        return words.get(Segment.word(at) + Segment.word(field));
     }
 
     public int getInt(int field) {

@@ -37,18 +37,19 @@ public final class RingWriter {
     /** The length of the last frame, or 0 after {@link #prefetchLine}. */
     private int lastLength;
 
+    /** The position at the last {@link #prefetchPayload}. */
     private long waitedAt;
 
-    public RingWriter(ByteBuffer memory, Segment.Ring ring) {
-        this.memory = memory;
-        words = Frame.words(memory);
+    public RingWriter(Segment segment, Segment.Ring ring) {
+        memory = segment.memory();
+        words = segment.words();
         start = ring.start();
         capacity = ring.capacity();
         consumedAt = ring.consumedAt();
         at = start;
     }
 
-    /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It reserves nothing. */
+    /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It may pad the lap, but reserves nothing. */
     public int claim(int length) {
         return position + length <= clearUntil || makeRoom(length) ? at : FULL;
     }
@@ -74,14 +75,14 @@ public final class RingWriter {
 
     /** Sets a field of the claimed frame. */
     public void putLong(int field, long value) {
-        words.put(Frame.word(at) + Frame.word(field), value);
+        words.put(Segment.word(at) + Segment.word(field), value);
     }
 
     /** Makes the claimed frame visible to the reader. */
     public void publish(int type, int flags, int length) {
         long next = position + Frame.span(length);
         if (next < dirtyUntil) {
-            words.put(Frame.word(start + offset(next)), 0);
+            words.put(Segment.word(start + offset(next)), 0);
         }
         if (length > Frame.LINE) {
             dirtyUntil = next + capacity;
@@ -110,7 +111,8 @@ public final class RingWriter {
 
     /**
      * For a writer that waits for an answer. If it has published just one frame since it last did, this prefetches the lines of
-     * another as long, except the first, which the reader polls. In a stream, that would cost a fifth of the bandwidth on far cores.
+     * another as long, except the first, which the reader polls. Where that frame would not fit, it pads the lap now. In a stream, a
+     * prefetch would cost a fifth of the bandwidth on far cores.
      */
     public void prefetchPayload() {
         int length = lastLength;
@@ -121,8 +123,8 @@ public final class RingWriter {
     }
 
     /**
-     * Stores in a row wait for their lines together, where those of separate frames would each wait alone. Requests that wait for
-     * their replies only lose by it.
+     * Prefetches the lines of the next few small messages. Stores in a row wait for their lines together, where those of separate
+     * frames would each wait alone. Requests that wait for their replies only lose by it.
      */
     private void prefetchGroup() {
         if (position + GROUP <= clearUntil) {
@@ -139,6 +141,12 @@ public final class RingWriter {
 
     public long position() {
         return position;
+    }
+
+    /** Returns whether the reader has come to a position. It never throws, and leaves an impossible claim for {@link #refresh} to find. */
+    public boolean hasConsumed(long streamPosition) {
+        long reported = (long) Bytes.LONG.getAcquire(memory, consumedAt);
+        return reported >= streamPosition && reported <= position;
     }
 
     /** Returns how far the reader says that it has come. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import java.util.IdentityHashMap;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -78,6 +79,7 @@ public final class Segment {
     private static final int EXPORTS = 1 << 10;
 
     private final ByteBuffer memory;
+    private final LongBuffer words;
     private final long address;
 
     /** By identity, as on JDK 17 a record's own equals and hashCode keep its class loader from being collected. */
@@ -102,6 +104,7 @@ public final class Segment {
     private Segment(NativeFile file) {
         address = Pages.map(file, 0, SIZE);
         memory = Pages.view(address, SIZE);
+        words = memory.asLongBuffer();
         Stream.of(REQUESTS, REPLIES, BULK, READS)
                 .forEach(ring -> bounceBuffers.put(ring, new BounceBuffer(memory, ring)));
     }
@@ -125,6 +128,16 @@ public final class Segment {
 
     public ByteBuffer memory() {
         return memory;
+    }
+
+    /** Returns the same memory as words. An access to one has half the checks of a {@link ByteBuffer}'s or a {@link VarHandle}'s. */
+    LongBuffer words() {
+        return words;
+    }
+
+    /** Returns the index in {@link #words} of a byte index. */
+    static int word(int index) {
+        return index >> 3;
     }
 
     /** Writes a new cookie, and returns it. */
@@ -228,8 +241,9 @@ public final class Segment {
 
     public void unmap() {
         bounceBuffers.values().forEach(BounceBuffer::close);
-        // Should any code still use the view, it gets an exception and not a fault.
+        // Should any code still use a view, it gets an exception and not a fault.
         memory.limit(0);
+        words.limit(0);
         Pages.unmap(address, SIZE);
     }
 }

@@ -171,7 +171,7 @@ class PayloadWriterTest {
     }
 
     private RingReader readerOf(Segment.Ring ring) {
-        return new RingReader(readersSegment.memory(), ring, new Doorbell(readersSegment.memory(), false, () -> {}));
+        return new RingReader(readersSegment, ring, new Doorbell(readersSegment.memory(), false, () -> {}));
     }
 
     private static void assertHolds(FramePayload payload, ByteBuffer expected) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Doorbell;
 import org.fabric.prov.shm.ring.Frame;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PiggybackTest {
     private static final int LENGTH = Frame.MAX_PIGGYBACK;
@@ -29,9 +31,9 @@ class PiggybackTest {
     private final Segment segment = Segment.map(file);
     private final Segment readersSegment = Segment.map(file);
     private final BounceBuffer bounce = segment.bounceBuffer(Segment.REQUESTS);
-    private final RingWriter writer = new RingWriter(segment.memory(), Segment.REQUESTS);
-    private final RingReader reader = new RingReader(
-            readersSegment.memory(), Segment.REQUESTS, new Doorbell(readersSegment.memory(), false, () -> {}));
+    private final RingWriter writer = new RingWriter(segment, Segment.REQUESTS);
+    private final RingReader reader =
+            new RingReader(readersSegment, Segment.REQUESTS, new Doorbell(readersSegment.memory(), false, () -> {}));
     private final Piggyback piggyback = new Piggyback(writer, bounce, this::accept, () -> this.now, new Statistics());
     private long now;
 
@@ -42,16 +44,18 @@ class PiggybackTest {
         file.close();
     }
 
-    /** With its bytes, an offer costs its time when it is made. Without, it does while it waits for its reply. */
+    /** With its bytes, an offer costs its time when it is made. Without, it does while it waits for its reply. The application pauses between rounds. */
     @ParameterizedTest
     @CsvSource({"1, 1, 700", "1, 1, 1400", "64, 64, 700", "64, 64, 1400", "100, 60, 700", "100, 60, 1400"})
     void theFasterWayIsKeptHoweverTheRepliesAreRead(int window, int burst, long nanosWithBytes) {
+        piggyback.start(-1); // This one is never received.
         ArrayDeque<Integer> unanswered = new ArrayDeque<>();
+        Random random = new Random(1);
         int offers = 0;
         int withBytes = 0;
         while (offers < 200_000) {
             for (; unanswered.size() < window; offers++) {
-                int way = piggyback.start();
+                int way = piggyback.start(offers);
                 unanswered.add(way);
                 now += way * nanosWithBytes;
                 withBytes += way;
@@ -59,8 +63,9 @@ class PiggybackTest {
             for (int i = 0; i < burst; i++) {
                 int way = unanswered.remove();
                 now += (1 - way) * 1000L;
-                piggyback.answered(way, LENGTH);
+                piggyback.answered(offers - unanswered.size() - 1, way, LENGTH);
             }
+            now += unanswered.isEmpty() ? random.nextInt(10_000_000) : 0;
         }
         double share = (double) withBytes / offers;
         assertThat(nanosWithBytes < 1000 ? share : 1 - share).isGreaterThan(0.9);
@@ -90,13 +95,24 @@ class PiggybackTest {
             int index = small
                     ? bounce.put(source, offset, length)
                     : piggyback.put(1, new Payload().set(source, offset, length));
-            if (index != Piggyback.NONE) {
+            if (index != Piggyback.NOT_COPIED) {
                 segment.memory().putInt(writer.claim(frameLength) + Frame.PIGGYBACK_INDEX, index);
                 writer.publish(Frame.MESSAGE_OFFER, Frame.BOUNCED, frameLength);
                 unread.add(ByteBuffer.wrap(bytes, offset, length));
             }
         }
         assertThat(mostUnread).isBetween(BounceBuffer.SIZE * 3L / 4, (long) BounceBuffer.SIZE);
+    }
+
+    /** Its caller has taken the operation by then, and could not refuse it any more. */
+    @ParameterizedTest
+    @ValueSource(longs = {-5, 1 << 20})
+    void aFalseRingPositionMeansNoRoomAndThrowsNothing(long position) {
+        bounce.offer(this::accept);
+        segment.memory().putLong(Segment.REQUESTS.consumedAt(), position);
+        Payload message = new Payload().set(HostBuffer.of(HostBuffers.INSTANCE.wrap(new byte[LENGTH])), 0, LENGTH);
+        assertThat(IntStream.range(0, 100).filter(i -> piggyback.put(1, message) != Piggyback.NOT_COPIED))
+                .hasSize(15);
     }
 
     private void read(ByteBuffer expected) {

@@ -4,22 +4,28 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.Bytes;
 import org.fabric.util.transfer.Violation;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RingTest {
-    private final ByteBuffer memory =
-            ByteBuffer.allocateDirect(Segment.SIZE + 64).alignedSlice(64).order(ByteOrder.LITTLE_ENDIAN);
-    private final RingWriter writer = new RingWriter(memory, Segment.REQUESTS);
-    private final RingReader reader = new RingReader(memory, Segment.REQUESTS, new Doorbell(memory, false, () -> {}));
+    private final Segment segment = newSegment();
+    private final ByteBuffer memory = segment.memory();
+    private final RingWriter writer = new RingWriter(segment, Segment.REQUESTS);
+    private final RingReader reader = new RingReader(segment, Segment.REQUESTS, new Doorbell(memory, false, () -> {}));
+
+    @AfterEach
+    void close() {
+        segment.unmap();
+    }
 
     /** Each payload line starts with the header that would be valid there a lap later. */
     @ParameterizedTest
@@ -128,6 +134,23 @@ class RingTest {
                     }
                 })
                 .isInstanceOf(Violation.class);
+    }
+
+    @Test
+    void aRingThatHasBeenUnmappedThrowsAndDoesNotFault() {
+        Segment gone = newSegment();
+        RingWriter lateWriter = new RingWriter(gone, Segment.REQUESTS);
+        RingReader lateReader = new RingReader(gone, Segment.REQUESTS, new Doorbell(gone.memory(), false, () -> {}));
+        gone.unmap();
+        assertThatThrownBy(() -> lateWriter.publish(Frame.MESSAGE, 0, Frame.LINE))
+                .isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(lateReader::next).isInstanceOf(IndexOutOfBoundsException.class);
+    }
+
+    private static Segment newSegment() {
+        try (NativeFile file = Segment.createFile()) {
+            return Segment.map(file);
+        }
     }
 
     private void publishOverOnes(int length) {
