@@ -262,6 +262,7 @@
             <!-- The tests of tcp are about its wire. Those of its path through shm say so. -->
             <FI_TCP_ENABLE_SHM_TRANSFER>false</FI_TCP_ENABLE_SHM_TRANSFER>
             <fabric.jvm.options>${test.child.options}</fabric.jvm.options>
+            <fabric.archive>${project.build.directory}/children-${java.version}.jsa</fabric.archive>
             <fabric.version>${project.version}</fabric.version>
             <fabric.documented>${fabric.documented}</fabric.documented>
             <fabric.karaf.version>${karaf.version}</fabric.karaf.version>

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -12,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -26,6 +29,9 @@ import java.util.stream.Stream;
  * never outlives this JVM; start it through {@link Children}, and it does not outlive its test either.
  */
 public final class ChildJvm implements AutoCloseable {
+    /** The property that names a class data archive of the class path's jars, if there is one. */
+    static final String ARCHIVE = "fabric.jvm.archive";
+
     private static final Duration PATIENCE = Scale.patience(Duration.ofSeconds(30));
 
     private final String name;
@@ -55,6 +61,20 @@ public final class ChildJvm implements AutoCloseable {
      */
     public static Builder running(Class<?> main) {
         return new Builder(main, child -> {});
+    }
+
+    /** Returns the options that give another JVM this one's classes. */
+    public static List<String> classOptions() {
+        String classPath = System.getProperty("java.class.path");
+        String archive = System.getProperty(ARCHIVE);
+        if (archive == null) {
+            return List.of("-cp", classPath);
+        }
+        // An archive fits only a class path that starts with its jars.
+        String jarsFirst = Stream.of(classPath.split(File.pathSeparator))
+                .sorted(Comparator.comparing(element -> !new File(element).isFile()))
+                .collect(Collectors.joining(File.pathSeparator));
+        return List.of("-XX:SharedArchiveFile=" + archive, "-Xlog:cds*=off:stderr", "-cp", jarsFirst);
     }
 
     /** The JVM's process as this one numbers it, even behind a prefix that forks. */
@@ -208,7 +228,7 @@ public final class ChildJvm implements AutoCloseable {
                 "-Xlog:disable",
                 "-Xlog:all=warning:stderr"));
 
-        private String classPath = System.getProperty("java.class.path");
+        private List<String> classOptions = classOptions();
 
         Builder(Class<?> main, Consumer<ChildJvm> onStart) {
             this.main = main;
@@ -229,7 +249,7 @@ public final class ChildJvm implements AutoCloseable {
 
         /** Replaces the class path by one that has the main class and {@link Parent}. */
         public Builder classPath(String elements) {
-            classPath = elements;
+            classOptions = List.of("-cp", elements);
             return this;
         }
 
@@ -262,7 +282,7 @@ public final class ChildJvm implements AutoCloseable {
             List<String> command = new ArrayList<>(prefix);
             command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
             command.addAll(options);
-            command.addAll(List.of("-cp", classPath));
+            command.addAll(classOptions);
             command.addAll(List.of(Parent.class.getName(), main.getName()));
             command.addAll(arguments);
             ProcessBuilder builder = new ProcessBuilder(command);

@@ -15,6 +15,7 @@ import org.fabric.group.Group;
 import org.fabric.group.Reduction;
 import org.fabric.group.bootstrap.Bootstrap;
 import org.fabric.itest.interop.Command;
+import org.fabric.itest.support.ChildJvm;
 import org.fabric.itest.support.Rig;
 import org.fabric.shell.coll.CollTool;
 
@@ -41,7 +42,8 @@ public final class Ranks {
                         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
                 .with((Object[]) System.getProperty("fabric.jvm.options", "-XX:TieredStopAtLevel=1")
                         .split(" "))
-                .with("-cp", System.getProperty("java.class.path"), main.getName())
+                .with(ChildJvm.classOptions().toArray())
+                .with(main.getName())
                 .with(arguments);
     }
 

@@ -72,7 +72,8 @@ class ContainersIT {
         container = terminal.start("");
         Terminal.await(() -> !container.process().isAlive() || container.out().contains("karaf@root"));
 
-        // The prompt may come before Karaf's own commands.
+        // The prompt may come before Karaf's own commands, and it forgets a feature that is installed while it boots.
+        Terminal.await(() -> ask("service:list BootFinished").contains("Provided by"));
         String addFeatures =
                 "feature:repo-add mvn:org.fabric/org.fabric.karaf/" + Distribution.VERSION + "/xml/features";
         Terminal.await(() -> !ask(addFeatures).contains("Command not found"));
@@ -85,7 +86,7 @@ class ContainersIT {
 
         ask("config:property-set -p org.fabric FI_SHM_RANKING 1000");
         Terminal.await(() -> ask("fi_info -l").matches("(?s).*shm:.*efa:.*"));
-        ask("feature:uninstall fabric");
+        assertThat(ask("feature:uninstall fabric")).doesNotContain("Error");
         assertThat(ask("bundle:list -s")).doesNotContain("org.fabric");
     }
 
