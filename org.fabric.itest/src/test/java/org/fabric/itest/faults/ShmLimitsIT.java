@@ -16,6 +16,7 @@ import org.fabric.api.FabricException;
 import org.fabric.api.Hints;
 import org.fabric.api.Message;
 import org.fabric.api.Peer;
+import org.fabric.api.TransmitFlags;
 import org.fabric.itest.support.Entries;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -176,6 +177,31 @@ class ShmLimitsIT {
             }
             endpoint.close();
             assertThat(pending).isCompletedExceptionally();
+        });
+    }
+
+    /** Nothing has woken the endpoint's thread before, so it meets all of that code with a full heap. */
+    @Test
+    void anEndpointWhoseFirstMessageFindsTheHeapFullCloses() throws Exception {
+        inChild("-Xmx32m", () -> {
+            AsyncEndpoint endpoint = openAsync();
+            Station sender = Entry.shm().open();
+            Peer peer = sender.peers.insert(endpoint.address());
+            Buffer message = sender.domain.buffers().wrap(new byte[4096]);
+            sender.send(peer, 1, 8, TransmitFlags.DELIVERY_COMPLETE).succeeds();
+            assertThat(sender.endpoint.injectTagged(peer, 1, message, 0, 8)).isTrue();
+            try {
+                fillHeap();
+                for (long start = System.nanoTime(); System.nanoTime() - start < 300_000_000; ) {
+                    sender.endpoint.injectTagged(peer, 1, message, 0, 4096);
+                }
+            } catch (OutOfMemoryError e) {
+                Thread.sleep(300);
+            } finally {
+                hog = null;
+            }
+            endpoint.close();
+            assertThat(endpoint.receive(1, 8)).isCompletedExceptionally();
         });
     }
 

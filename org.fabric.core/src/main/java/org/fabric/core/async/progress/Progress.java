@@ -69,8 +69,14 @@ public final class Progress {
         thread.start(() -> {
             serve();
             boolean done = false;
-            while (!done && thread.isCurrent()) {
-                done = tryToShutDown(stack, failAll);
+            while (!done) {
+                try {
+                    shutDown(stack, failAll);
+                    done = true;
+                } catch (OutOfMemoryError e) {
+                    // If this thread ended, nothing would ever end the futures or a close.
+                    breakDown(e);
+                }
             }
         });
     }
@@ -161,7 +167,6 @@ public final class Progress {
             }
         } catch (RuntimeException | Error e) {
             breakDown(e);
-            thread.wake();
         }
     }
 
@@ -192,11 +197,18 @@ public final class Progress {
         }
     }
 
-    /** Closes the stack and completes every future. Returns false if the heap ran out, and it must be called again. */
-    private boolean tryToShutDown(EndpointStack stack, Consumer<FabricException> failAll) {
+    /** Closes the stack and completes every future. It can be called again after the heap has run out. */
+    private void shutDown(EndpointStack stack, Consumer<FabricException> failAll) {
+        if (breakdown != null) {
+            awaitMemory();
+            // A thread that has taken this one's place may be asleep.
+            thread.wake();
+        }
+        if (!thread.isCurrent()) {
+            return;
+        }
         try {
             if (breakdown != null) {
-                awaitMemory();
                 dispatcher.releaseTurn();
             }
             closeAndDrain(stack);
@@ -204,8 +216,7 @@ public final class Progress {
             thread.noteAllEnded();
             completeAll();
         } catch (OutOfMemoryError e) {
-            breakDown(e);
-            return false;
+            throw e;
         } catch (RuntimeException | Error e) {
             breakDown(e);
         }
@@ -215,7 +226,6 @@ public final class Progress {
                 LOG.error("{} has closed, as its progress failed", stack.endpoint(), breakdown);
             }
         }
-        return true;
     }
 
     /** Whatever becomes of the close, the futures must still be ended afterwards. */

@@ -140,10 +140,12 @@ public final class ProgressThread {
 
     /** Makes it look for work, whatever it is doing. */
     public void wake() {
-        switch (state) {
-            case STANDING_BY -> LockSupport.unpark(current);
-            case POLLING -> queue.signal();
-            case RUNNING -> {}
+        // A switch would load a class at its first use, which may be when the heap is full.
+        State now = state;
+        if (now == State.STANDING_BY) {
+            LockSupport.unpark(current);
+        } else if (now == State.POLLING) {
+            queue.signal();
         }
     }
 
