@@ -82,6 +82,26 @@ class HeavyTrafficTest {
     }
 
     @Test
+    void aTransferWithAnotherBehindItIsBouncedInLongerPieces() {
+        sender.sendUntilBounced(receiver, LARGE);
+        long pieces = sender.statistic("shm.copies.bounced");
+        long offered = receiver.statistic("shm.bytes.received") + 2 * LARGE;
+        assertThat(receiver.endpoint.receive(target, 0, LARGE, "first")).isTrue();
+        assertThat(receiver.endpoint.receive(receiver.direct(new byte[LARGE]), 0, LARGE, "second"))
+                .isTrue();
+        assertThat(sender.endpoint.send(peer, source, 7, LARGE, null)).isTrue();
+        assertThat(sender.endpoint.send(peer, source, 0, LARGE, null)).isTrue();
+        receiver.pollUntil(() -> receiver.statistic("shm.bytes.received") == offered);
+
+        assertThat(receiver.await("first", sender).error()).isNull();
+        assertThat(receiver.await("second", sender).error()).isNull();
+        assertTargetHolds(7, LARGE);
+        assertThat(sender.statistic("shm.copies.bounced") - pieces)
+                .as("five pieces of 64 KiB, and ten of 32")
+                .isEqualTo(15);
+    }
+
+    @Test
     void readsArriveWholeByEveryWay() {
         Buffer exposed = receiver.direct(text);
         RemoteRegion region = receiver.domain

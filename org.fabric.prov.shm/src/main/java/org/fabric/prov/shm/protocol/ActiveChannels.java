@@ -48,7 +48,7 @@ public final class ActiveChannels {
         return work;
     }
 
-    /** Polls until there is work, for about 200 ns at most. A spin-wait hint between the looks would add 3 ns to each message. */
+    /** Polls until there is work, for a moment at most. A spin-wait hint between the looks would add 3 ns to each message. */
     public int pollAgain() {
         int work = 0;
         for (int looks = 0; work == 0 && count > 0 && looks < LOOKS; looks += count) {

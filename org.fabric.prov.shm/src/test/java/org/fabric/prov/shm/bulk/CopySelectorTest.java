@@ -31,6 +31,20 @@ class CopySelectorTest {
     }
 
     @Test
+    void theFirstRoundOfTrialsIsRepeatedSoon() {
+        int[] messagesBeforeTrial = new int[3];
+        for (int round = 0; round < 3; round++) {
+            for (; selector.way() == 0; messagesBeforeTrial[round]++) {
+                selector.record(0, MESSAGE, 100_000);
+            }
+            while (selector.way() == 1) {
+                selector.record(1, MESSAGE, 300_000);
+            }
+        }
+        assertThat(messagesBeforeTrial[1]).isLessThan(messagesBeforeTrial[2] / 4);
+    }
+
+    @Test
     void aPauseInATrialDoesNotDecideIt() {
         while (selector.way() == 0) {
             selector.record(0, MESSAGE, 100_000);
