@@ -4,7 +4,7 @@ CFLAGS ?= -O1 -g
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Wmissing-prototypes -Wno-unused-parameter \
 	  $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
-SOURCES = config.c copy.c device.c faults.c gate.c memory.c pointer.c share.c space.c store.c stream.c virtual.c
+SOURCES = capture.c config.c copy.c device.c faults.c gate.c memory.c pointer.c share.c space.c store.c stream.c virtual.c
 LIBRARY = $(BUILD)/libcuda.so.1
 
 library: $(LIBRARY)

@@ -21,7 +21,7 @@ CUresult gate_enter(const char *function, enum need need)
 		return CUDA_ERROR_STUB_LIBRARY;
 	if (need >= INITIALIZED && !initialized)
 		return CUDA_ERROR_NOT_INITIALIZED;
-	return need >= A_CONTEXT && !current_context() ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+	return need >= A_CONTEXT && !current_context() ? CUDA_ERROR_INVALID_CONTEXT : capture_admit(function);
 }
 
 void gate_leave(const CUresult *refusal)
@@ -76,6 +76,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 		NAMED(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED),
 		NAMED(CUDA_ERROR_NOT_SUPPORTED),
 		NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
+		NAMED(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
 		NAMED(CUDA_ERROR_UNKNOWN),
 	};
 

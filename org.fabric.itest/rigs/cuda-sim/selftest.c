@@ -43,7 +43,7 @@ static void start(void)
 	OK(cuInit(0));
 	OK(cuDevicePrimaryCtxRetain(&context, 0));
 	OK(cuCtxPushCurrent_v2(context));
-	OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+	OK(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, 0));
 }
 
 static CUdeviceptr filled(size_t size, char value)
@@ -216,6 +216,24 @@ static void mapped_memory_is_in_pieces(void)
 	OK(cuMemAddressFree(address, 3 * LARGE));
 }
 
+static void waiting_spoils_a_capture_unless_relaxed(void)
+{
+	CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+	CUstream captured;
+	CUgraph graph;
+
+	start();
+	OK(cuStreamCreateWithPriority(&captured, CU_STREAM_NON_BLOCKING, 0));
+	OK(cuStreamBeginCapture_v2(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuStreamQuery(stream));
+	GIVES(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture(captured, &graph));
+
+	OK(cuStreamBeginCapture_v2(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	OK(cuThreadExchangeStreamCaptureMode(&mode));
+	CHECK(mode == CU_STREAM_CAPTURE_MODE_GLOBAL && byte_at(filled(SMALL, 8)) == 8);
+	OK(cuStreamEndCapture(captured, &graph));
+}
+
 static void copies_land_late(void)
 {
 	CUdeviceptr address;
@@ -334,6 +352,7 @@ int main(void)
 		CASE(handles_cross_processes),
 		CASE(pinned_ranges_do_not_overlap),
 		CASE(mapped_memory_is_in_pieces),
+		CASE(waiting_spoils_a_capture_unless_relaxed),
 		CASE(copies_land_late, .emulated = true),
 		CASE(huge_allocations_are_sparse, .emulated = true),
 		CASE(a_dmabuf_can_be_mapped, .emulated = true),

@@ -45,6 +45,11 @@ void gate_leave(const CUresult *refusal);
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *zeroed(size_t size);
 
+/* capture.c */
+
+/* Returns the error for a call that a capture forbids, which that spoils. */
+CUresult capture_admit(const char *function);
+
 /* faults.c */
 
 bool faults_parse(const char *text);

@@ -116,7 +116,7 @@ long streams_count(void)
 	return count;
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
 {
 	ENTER(A_CONTEXT);
 	if (flags & ~CU_STREAM_NON_BLOCKING)

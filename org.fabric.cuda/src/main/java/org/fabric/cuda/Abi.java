@@ -19,6 +19,7 @@ final class Abi {
     static final int CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1;
     static final int CU_MEMHOSTREGISTER_PORTABLE = 1;
     static final int CU_MEMORYTYPE_DEVICE = 2;
+    static final int CU_STREAM_CAPTURE_MODE_RELAXED = 2;
     static final int CU_STREAM_NON_BLOCKING = 1;
 
     static final int CU_POINTER_ATTRIBUTE_CONTEXT = 1;

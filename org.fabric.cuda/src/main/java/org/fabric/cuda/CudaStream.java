@@ -13,6 +13,12 @@ import org.fabric.api.ErrorCode;
  * memory, and crash on it.
  */
 final class CudaStream implements CopyStream {
+    /**
+     * A copy on the device is itself a kernel. At the usual priority it waits until every block of the running kernel has
+     * started, and at the highest only until one has ended. The driver clamps this to the highest that it has.
+     */
+    private static final int PRIORITY = -1000;
+
     private final Context context;
     private final Runnable requireRunning;
     private long handle;
@@ -21,7 +27,7 @@ final class CudaStream implements CopyStream {
         this.context = context;
         this.requireRunning = requireRunning;
         Slots created = new Slots(1);
-        context.call(DriverCall.STREAM_CREATE, created.address(0), CU_STREAM_NON_BLOCKING);
+        context.call(DriverCall.STREAM_CREATE, created.address(0), CU_STREAM_NON_BLOCKING, PRIORITY);
         handle = created.getLong(0);
     }
 

@@ -6,6 +6,7 @@ import static org.fabric.cuda.Abi.CUDA_ERROR_STUB_LIBRARY;
 import static org.fabric.cuda.Abi.CUDA_SUCCESS;
 
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeLibrary;
@@ -19,6 +20,8 @@ final class Driver {
     private static final int MAX_ARGUMENTS = 5;
 
     private final long[] addresses = new long[DriverCall.values().length];
+    private final Slots captureMode = new Slots(1);
+    private final AtomicBoolean exchanging = new AtomicBoolean();
 
     /** Loads the library, without initializing it. */
     Driver() {
@@ -66,6 +69,23 @@ final class Driver {
         return address == 0
                 ? CUDA_ERROR_NOT_SUPPORTED
                 : (int) NativeLibrary.call(address, first, second, third, fourth, fifth);
+    }
+
+    /**
+     * Sets the calling thread's capture mode, and returns the one before. The call takes nanoseconds, so threads spin for
+     * its one slot: a lock could move a virtual thread to another carrier.
+     */
+    int exchangeCaptureMode(int mode) {
+        while (exchanging.getAndSet(true)) {
+            Thread.onSpinWait();
+        }
+        try {
+            captureMode.set(0, mode);
+            invoke(DriverCall.EXCHANGE_CAPTURE_MODE, captureMode.address(0), 0, 0, 0, 0);
+            return captureMode.getInt(0);
+        } finally {
+            exchanging.set(false);
+        }
     }
 
     void check(DriverCall function, int result) {

@@ -26,7 +26,8 @@ enum DriverCall {
     POINTER_GET_ATTRIBUTES("cuPointerGetAttributes(unsigned, CUpointer_attribute*, void**, CUdeviceptr)"),
     POINTER_SET_ATTRIBUTE("cuPointerSetAttribute(const void*, CUpointer_attribute, CUdeviceptr)"),
 
-    STREAM_CREATE("cuStreamCreate(CUstream*, unsigned)"),
+    EXCHANGE_CAPTURE_MODE("cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*)"),
+    STREAM_CREATE("cuStreamCreateWithPriority(CUstream*, unsigned, int)"),
     STREAM_DESTROY("cuStreamDestroy_v2(CUstream)"),
     STREAM_QUERY("cuStreamQuery(CUstream)"),
     STREAM_SYNCHRONIZE("cuStreamSynchronize(CUstream)"),

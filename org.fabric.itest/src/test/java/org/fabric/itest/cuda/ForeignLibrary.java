@@ -18,8 +18,10 @@ public final class ForeignLibrary implements AutoCloseable {
     public static final int PIECE = 2 << 20;
 
     static final String SONAME = "libcuda.so.1";
+    static final int CAPTURE_GLOBAL = 0;
 
     private static final int ATTACH_GLOBAL = 1;
+    private static final int NON_BLOCKING = 1;
     private static final int PINNED = 1;
     private static final int ON_DEVICE = 1;
     private static final int READ_WRITE = 3;
@@ -74,13 +76,42 @@ public final class ForeignLibrary implements AutoCloseable {
         pageable.put(0, new byte[bytes.length]);
     }
 
+    /** Allocates from the device's pool, as {@code cudaMallocAsync} does. */
+    long allocatePooled(long size) {
+        long address = get("cuMemAllocAsync", size, 0);
+        call("cuStreamSynchronize", 0);
+        return address;
+    }
+
+    long openStream() {
+        return get("cuStreamCreateWithPriority", NON_BLOCKING, 0);
+    }
+
+    /** Runs an action while a graph is being captured, and fails if that spoils the graph. */
+    void whileCapturing(Runnable action) {
+        long stream = openStream();
+        call("cuStreamBeginCapture_v2", stream, CAPTURE_GLOBAL);
+        try {
+            action.run();
+        } finally {
+            call("cuStreamEndCapture", stream, Pages.addressOf(result));
+            call("cuStreamDestroy_v2", stream);
+        }
+    }
+
+    /** Returns the calling thread's capture mode, and makes it the default one. */
+    int resetCaptureMode() {
+        call("cuThreadExchangeStreamCaptureMode", Pages.addressOf(result.putInt(0, CAPTURE_GLOBAL)));
+        return result.getInt(0);
+    }
+
     @Override
     public void close() {
         call("cuCtxPopCurrent_v2", 0);
     }
 
     /** Calls a function whose first parameter points to its result. */
-    private long get(String function, long... arguments) {
+    long get(String function, long... arguments) {
         long[] all = new long[1 + arguments.length];
         all[0] = Pages.addressOf(result);
         System.arraycopy(arguments, 0, all, 1, arguments.length);
@@ -88,7 +119,7 @@ public final class ForeignLibrary implements AutoCloseable {
         return result.getLong(0);
     }
 
-    private void call(String function, long... arguments) {
+    void call(String function, long... arguments) {
         long[] all = Arrays.copyOf(arguments, 5);
         assertThat((int) NativeLibrary.call(driver.find(function), all[0], all[1], all[2], all[3], all[4]))
                 .as(function)

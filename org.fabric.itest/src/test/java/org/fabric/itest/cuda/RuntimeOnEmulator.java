@@ -54,7 +54,7 @@ class RuntimeOnEmulator {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"cuMemAlloc", "cuStreamCreate", "cuMemsetD8Async", "cuStreamSynchronize"})
+    @ValueSource(strings = {"cuMemAlloc", "cuStreamCreateWithPriority", "cuMemsetD8Async", "cuStreamSynchronize"})
     void anAllocationThatFailsLeavesNothingBehind(String function) {
         List<Long> before = List.of(CudaSim.live("allocation"), CudaSim.live("stream"));
         CudaSim.fail(function + "=999:0:1");

@@ -137,6 +137,20 @@ class RuntimeOnGpu {
     }
 
     @Test
+    void memoryWorksWhileTheApplicationCapturesAGraphAndTheGraphSurvives() {
+        try (ForeignLibrary library = new ForeignLibrary()) {
+            library.whileCapturing(() -> {
+                long address = runtime.allocate(0, SIZE);
+                runtime.synchronizeCopies(runtime.allocationAt(address));
+                write(runtime, address, noise(SIZE));
+                assertThat(read(runtime, address, SIZE)).isEqualTo(noise(SIZE));
+                runtime.free(0, address);
+            });
+            assertThat(library.resetCaptureMode()).isEqualTo(ForeignLibrary.CAPTURE_GLOBAL);
+        }
+    }
+
+    @Test
     void anotherProcessReachesAnAllocationByItsHandle() throws Exception {
         long address = runtime.allocate(0, SIZE);
         write(runtime, address, noise(SIZE));
