@@ -6,85 +6,22 @@ import static org.fabric.api.ErrorCode.IO_ERROR;
 import static org.fabric.itest.conformance.Payloads.payload;
 import static org.fabric.itest.conformance.Refusals.assertRefused;
 
-import java.util.Map;
-import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.ReceiveFlags;
 import org.fabric.api.RemoteRegion;
 import org.fabric.api.TransmitFlags;
 import org.fabric.itest.cuda.CudaSim;
 import org.fabric.itest.cuda.ForeignLibrary;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** shm copies from device to device between two processes, and never frees memory that a peer has open. */
-class IpcOnEmulator {
-    private static final int LENGTH = 300_000;
-    private static final int SIZE = LENGTH + 2 * Block.GUARD;
-    private static final Messaging MESSAGING = Messaging.TAGGED;
-    private static final FarProcess FAR = new FarProcess();
-
-    private final Entry shm = Entry.all()
-            .filter(entry -> entry.info().provider().equals("shm"))
-            .findFirst()
-            .orElseThrow();
-    private final Pair processes = new Pair(shm, Pair.Placement.PROCESSES, DeviceEnds.BOTH, FAR);
-    private final long freedWhileOpen = CudaSim.calls("free-while-open");
-
+/** Copies between two processes, where it takes injected errors or counts to see what shm does. */
+class IpcOnEmulator extends IpcPair {
     @AfterEach
-    void nothingWasFreedUnderAPeer() {
+    void mendTheDriver() {
         CudaSim.fail("");
-        assertThat(CudaSim.calls("free-while-open")).isEqualTo(freedWhileOpen);
-    }
-
-    @AfterAll
-    static void endTheFarProcess() {
-        FAR.close();
-    }
-
-    @Test
-    void oneOpenServesAllTransfersFromAnAllocation() throws Exception {
-        processes.run(
-                sender -> {
-                    Block block = sender.node.deviceBlock(LENGTH);
-                    for (int round = 0; round < 3; round++) {
-                        send(sender, block, round);
-                    }
-                    assertThat(numbers(sender)).containsEntry("hmem.staged.to_host.bytes", 0L);
-                },
-                receiver -> assertThat(receive(receiver, 3))
-                        .containsEntry("hmem.ipc.opens", 1L)
-                        .containsEntry("hmem.ipc.copied.bytes", 3L * LENGTH)
-                        .containsEntry("hmem.staged.to_device.bytes", 0L));
-    }
-
-    @Test
-    void readsAndWritesGoFromDeviceToDeviceToo() throws Exception {
-        processes.run(
-                initiator -> {
-                    RemoteRegion region = initiator.hearRegion();
-                    initiator.write(payload(LENGTH), region, 0).succeeds();
-                    initiator.read(LENGTH, region, 0).delivers(payload(LENGTH));
-                    initiator.meet();
-                    assertOnlyCopiedOnDevice(initiator);
-                },
-                target -> {
-                    target.share(Block.blank(LENGTH));
-                    target.meet();
-                    assertOnlyCopiedOnDevice(target);
-                });
-    }
-
-    @Test
-    void endpointsOfOneProcessOpenNoHandle() throws Exception {
-        new Pair(shm, Pair.Placement.THREADS, DeviceEnds.BOTH, FAR)
-                .run(
-                        sender -> send(sender, sender.node.deviceBlock(LENGTH), 0),
-                        receiver -> assertThat(receive(receiver, 1))
-                                .containsEntry("hmem.ipc.opens", 0L)
-                                .containsEntry("hmem.refusals", 0L)
-                                .containsEntry("hmem.ipc.copied.bytes", (long) LENGTH));
     }
 
     @Test
@@ -134,25 +71,6 @@ class IpcOnEmulator {
                 });
     }
 
-    @Test
-    void closingAWrapperHasThePeerCloseItsHandleFirst() throws Exception {
-        processes.run(
-                sender -> {
-                    try (ForeignLibrary library = new ForeignLibrary()) {
-                        long address = library.allocate(SIZE);
-                        try (Buffer wrapper = sender.node.domain.buffers().wrapDevice(address, SIZE)) {
-                            send(sender, new Block(wrapper), 0);
-                            sender.meet();
-                        }
-                        library.free(address);
-                    }
-                },
-                receiver -> {
-                    receive(receiver, 1);
-                    receiver.meet();
-                });
-    }
-
     /** The owner breaks its promise, and frees the memory with its wrapper open. */
     @Test
     void addressThatIsFreedAndReusedIsNotMistakenForItsPredecessor() throws Exception {
@@ -175,24 +93,6 @@ class IpcOnEmulator {
                         send(sender, new Block(sender.node.domain.buffers().wrapDevice(address, SIZE)), 1);
                     }
                 });
-    }
-
-    @Test
-    void memoryWithoutAHandleGoesThroughTheHost() throws Exception {
-        processes.run(
-                sender -> {
-                    try (ForeignLibrary library = new ForeignLibrary()) {
-                        long piece = library.mapPieces(1, 0);
-                        long acrossPieces = library.mapPieces(2, 0, 1) + ForeignLibrary.PIECE - 1000;
-                        int round = 0;
-                        for (long address : new long[] {piece, acrossPieces, library.allocateManaged(SIZE)}) {
-                            try (Buffer wrapper = sender.node.domain.buffers().wrapDevice(address, SIZE)) {
-                                send(sender, new Block(wrapper), round++);
-                            }
-                        }
-                    }
-                },
-                receiver -> assertThat(receive(receiver, 3)).containsEntry("hmem.staged.to_device.bytes", 3L * LENGTH));
     }
 
     @Test
@@ -258,39 +158,17 @@ class IpcOnEmulator {
                 });
     }
 
-    @Test
-    void closingAnEndpointWaitsForItsHandlesToBeClosed() throws Exception {
+    /** It is the third copy that fails, so the first is streamed only if the three ran together. */
+    @ParameterizedTest
+    @ValueSource(strings = {"cuMemcpyDtoDAsync", "landing"})
+    void messagesOfABatchThatFailsGoThroughTheHost(String what) throws Exception {
         processes.run(
-                sender -> {
-                    Block block = sender.node.deviceBlock(LENGTH);
-                    send(sender, block, 0);
-                    sender.endpoint.close();
-                    block.buffer.close();
+                receiver -> {
+                    receiveBurst(receiver, 3, () -> CudaSim.fail(what + "=700:2:1"));
+                    assertThat(numbers(receiver))
+                            .containsEntry("hmem.errors", 1L)
+                            .containsEntry("hmem.staged.to_device.bytes", 3L * LENGTH + 3);
                 },
-                receiver -> receive(receiver, 1));
-    }
-
-    private static void send(Side sender, Block block, int round) throws InterruptedException {
-        sender.send(MESSAGING, block.fill(payload(round, block.length)), TransmitFlags.NONE, 0)
-                .succeeds();
-    }
-
-    /** Returns the statistics afterwards. */
-    private static Map<String, Long> receive(Side receiver, int rounds) throws InterruptedException {
-        for (int round = 0; round < rounds; round++) {
-            receiver.receive(MESSAGING, LENGTH).delivers(payload(round, LENGTH));
-        }
-        return numbers(receiver);
-    }
-
-    private static void assertOnlyCopiedOnDevice(Side side) {
-        assertThat(numbers(side))
-                .containsEntry("hmem.ipc.copied.bytes", (long) LENGTH)
-                .containsEntry("hmem.staged.to_host.bytes", 0L)
-                .containsEntry("hmem.staged.to_device.bytes", 0L);
-    }
-
-    private static Map<String, Long> numbers(Side side) {
-        return side.endpoint.statistics();
+                sender -> sendBurst(sender, 3));
     }
 }

@@ -42,7 +42,7 @@ public class DeviceSuitesIT {
     @Test
     void conformance() throws Exception {
         ChildJvm.Builder child = children.running(Script.Runner.class).property("FI_PROVIDER", "shm,tcp");
-        ChildSuite.run(withDevices(child), selectors("IpcOnEmulator"));
+        ChildSuite.run(withDevices(child), selectors("IpcOn*"));
     }
 
     /** Puts a child on the emulated driver, and has its conformance tests use device buffers. */

@@ -4,7 +4,7 @@ import org.fabric.api.DeviceRuntime.CopyStream;
 import org.fabric.api.FabricException;
 import org.jspecify.annotations.Nullable;
 
-/** One copy at a time, on a borrowed stream. Once a method has thrown, no copy is running. */
+/** Copies that land in order, on a stream that is borrowed while any runs. Once a method has thrown, none is running. */
 final class AsyncCopy {
     private final StreamPool streams;
     private @Nullable CopyStream running;
@@ -21,7 +21,10 @@ final class AsyncCopy {
     }
 
     void start(Direction direction, int onDevice, long to, long from, long length) {
-        CopyStream stream = streams.take(onDevice);
+        if (onDevice != device) {
+            await();
+        }
+        CopyStream stream = running != null ? running : streams.take(onDevice);
         running = stream;
         device = onDevice;
         try {
@@ -31,7 +34,7 @@ final class AsyncCopy {
                 case ON_DEVICE -> stream.copyOnDevice(to, from, length);
             }
         } catch (FabricException e) {
-            end();
+            await();
             throw e;
         }
     }

@@ -4,13 +4,16 @@ import org.fabric.api.FabricException;
 import org.fabric.util.hmem.DeviceStatistics.Count;
 import org.jspecify.annotations.Nullable;
 
-/** One copy at a time from a peer's device memory to this process's. No method throws. The engine's lock guards it. */
+/**
+ * Copies from a peer's device memory to this process's, in batches. The copies of a batch run in order, and end or fail
+ * together. No method throws. The engine's lock guards it.
+ */
 public final class PeerCopy {
     private final DeviceStatistics statistics;
     private final AsyncCopy copy;
     private @Nullable String failure;
 
-    /** The bytes of the copy that has yet to land, or 0. */
+    /** The bytes of the copies that have yet to land, or 0. */
     private long running;
 
     public PeerCopy(DeviceDomain domain) {
@@ -18,14 +21,19 @@ public final class PeerCopy {
         copy = new AsyncCopy(domain.streams);
     }
 
-    /** Starts a copy to an admitted range, or returns false if the bytes must go another way. */
-    public boolean start(PeerMemory from, long fromOffset, DeviceRange to, long toOffset, long length) {
+    /** Begins an empty batch, once the last one has ended. */
+    public void begin() {
         failure = null;
+    }
+
+    /** Starts one more copy, to an admitted range, or returns false if the bytes cannot go with this batch. */
+    public boolean add(PeerMemory from, long fromOffset, DeviceRange to, long toOffset, long length) {
         try {
-            boolean started = fromOffset >= 0
+            boolean started = failure == null
+                    && fromOffset >= 0
                     && length <= from.size() - fromOffset
                     && from.startCopy(copy, fromOffset, to.address() + toOffset, length);
-            running = started ? length : 0;
+            running += started ? length : 0;
             return started;
         } catch (FabricException e) {
             fail(e);
@@ -33,7 +41,7 @@ public final class PeerCopy {
         }
     }
 
-    /** Returns whether the last copy has landed or failed. */
+    /** Returns whether the batch has landed or failed. */
     public boolean hasEnded() {
         try {
             if (copy.hasLanded()) {
@@ -45,7 +53,7 @@ public final class PeerCopy {
         return running == 0;
     }
 
-    /** Waits until the last copy has landed or failed. */
+    /** Waits until the batch has landed or failed. */
     public void await() {
         try {
             copy.await();
@@ -55,7 +63,7 @@ public final class PeerCopy {
         }
     }
 
-    /** Returns why the last copy has failed, or null. */
+    /** Returns why the batch has failed, or null. */
     public @Nullable String failure() {
         return failure;
     }

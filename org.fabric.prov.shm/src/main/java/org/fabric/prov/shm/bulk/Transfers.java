@@ -215,7 +215,7 @@ public final class Transfers {
     /** Takes the next step of the oldest ready transfer, unless the reply ring is full. */
     private boolean step(Transfer transfer) {
         if (transfer.triesDevice && transfer.stage != Transfer.Stage.ANSWERING) {
-            return stepOnDevice(transfer, requireNonNull(transfer.operation));
+            return stepOnDevice(transfer);
         }
         return switch (transfer.stage) {
             case COPYING -> fetch(transfer, requireNonNull(transfer.operation));
@@ -225,8 +225,8 @@ public final class Transfers {
         };
     }
 
-    private boolean stepOnDevice(Transfer transfer, Operation operation) {
-        switch (requireNonNull(devices).step(transfer, operation.payload(), transfer == access)) {
+    private boolean stepOnDevice(Transfer transfer) {
+        switch (requireNonNull(devices).step(ready, access)) {
             case COPYING -> budget = 0;
             case REFUSED -> transfer.triesDevice = false;
             case ENDED -> {

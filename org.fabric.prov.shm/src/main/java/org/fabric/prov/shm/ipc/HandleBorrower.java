@@ -40,14 +40,14 @@ public final class HandleBorrower {
         copy = new PeerCopy(devices);
     }
 
-    /** Starts to fill the first bytes of a payload, or returns false if they must be streamed. One copy runs at a time. */
-    public boolean start(int loan, long offset, Payload target, long length) {
+    /** Starts to fill the first bytes of a payload, or returns false if they cannot go with the {@linkplain #copy() batch}. */
+    public boolean add(int loan, long offset, Payload target, long length) {
         DeviceRange range = target.deviceRange();
         Borrowed borrowed = range == null ? null : borrow(loan, range.device());
-        return range != null && borrowed != null && copy.start(borrowed.memory, offset, range, target.offset(), length);
+        return range != null && borrowed != null && copy.add(borrowed.memory, offset, range, target.offset(), length);
     }
 
-    /** Returns the copy that was started last. */
+    /** Returns the batch of copies that was begun last. */
     public PeerCopy copy() {
         return copy;
     }

@@ -117,8 +117,11 @@ final class ReplyReader {
 
     private boolean copyLoan(Operation read) {
         int loan = replies.getInt(Frame.LOAN);
-        if (borrower == null
-                || !borrower.start(loan, replies.getLong(Frame.LOAN_OFFSET), read.payload(), read.length())) {
+        if (borrower == null) {
+            return false;
+        }
+        borrower.copy().begin();
+        if (!borrower.add(loan, replies.getLong(Frame.LOAN_OFFSET), read.payload(), read.length())) {
             return false;
         }
         borrower.copy().await();
