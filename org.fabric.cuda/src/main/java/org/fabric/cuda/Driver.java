@@ -6,7 +6,7 @@ import static org.fabric.cuda.Abi.CUDA_ERROR_STUB_LIBRARY;
 import static org.fabric.cuda.Abi.CUDA_SUCCESS;
 
 import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeLibrary;
@@ -18,10 +18,11 @@ final class Driver {
 
     private static final String SONAME = "libcuda.so.1";
     private static final int MAX_ARGUMENTS = 5;
+    private static final int MODE_SLOTS = 16;
 
     private final long[] addresses = new long[DriverCall.values().length];
-    private final Slots captureMode = new Slots(1);
-    private final AtomicBoolean exchanging = new AtomicBoolean();
+    private final Slots modes = new Slots(MODE_SLOTS);
+    private final AtomicIntegerArray modesInUse = new AtomicIntegerArray(MODE_SLOTS);
 
     /** Loads the library, without initializing it. */
     Driver() {
@@ -72,19 +73,20 @@ final class Driver {
     }
 
     /**
-     * Sets the calling thread's capture mode, and returns the one before. The call takes nanoseconds, so threads spin for
-     * its one slot: a lock could move a virtual thread to another carrier.
+     * Sets the calling thread's capture mode, and returns the one before. It borrows any free slot for that, since waiting
+     * for a lock could move a virtual thread to another carrier.
      */
     int exchangeCaptureMode(int mode) {
-        while (exchanging.getAndSet(true)) {
-            Thread.onSpinWait();
+        int slot = 0;
+        while (modesInUse.getAndSet(slot, 1) != 0) {
+            slot = (slot + 1) % MODE_SLOTS;
         }
         try {
-            captureMode.set(0, mode);
-            invoke(DriverCall.EXCHANGE_CAPTURE_MODE, captureMode.address(0), 0, 0, 0, 0);
-            return captureMode.getInt(0);
+            modes.set(slot, mode);
+            invoke(DriverCall.EXCHANGE_CAPTURE_MODE, modes.address(slot), 0, 0, 0, 0);
+            return modes.getInt(slot);
         } finally {
-            exchanging.set(false);
+            modesInUse.set(slot, 0);
         }
     }
 

@@ -151,20 +151,22 @@ class RuntimeOnGpu {
     }
 
     @Test
-    void anotherProcessReachesAnAllocationByItsHandle() throws Exception {
+    void anotherProcessReachesAnAllocationByItsHandleEvenWhileItCaptures() throws Exception {
         long address = runtime.allocate(0, SIZE);
         write(runtime, address, noise(SIZE));
         byte[] handle = runtime.exportHandle(runtime.allocationAt(address + 1));
         List<UUID> devices = runtime.devices();
         Script importer = () -> {
             DeviceRuntime other = new CudaRuntime();
-            long opened = other.openHandle(0, handle);
-            assertThat(other.devices()).isEqualTo(devices);
-            Allocation mapped = other.allocationAt(opened);
-            assertThat(opened).isBetween(mapped.base(), mapped.base() + mapped.size() - SIZE);
-            assertThat(read(other, opened, SIZE)).isEqualTo(noise(SIZE));
-            write(other, opened, noise(10));
-            other.closeHandle(0, opened);
+            new ForeignLibrary().whileCapturing(() -> {
+                long opened = other.openHandle(0, handle);
+                assertThat(other.devices()).isEqualTo(devices);
+                Allocation mapped = other.allocationAt(opened);
+                assertThat(opened).isBetween(mapped.base(), mapped.base() + mapped.size() - SIZE);
+                assertThat(read(other, opened, SIZE)).isEqualTo(noise(SIZE));
+                write(other, opened, noise(10));
+                other.closeHandle(0, opened);
+            });
         };
         ChildJvm child = importer.start(children.running(Script.Runner.class));
         assertThat(child.awaitExit()).isZero();

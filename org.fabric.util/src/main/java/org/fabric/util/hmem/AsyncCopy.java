@@ -34,7 +34,11 @@ final class AsyncCopy {
                 case ON_DEVICE -> stream.copyOnDevice(to, from, length);
             }
         } catch (FabricException e) {
-            await();
+            try {
+                await();
+            } catch (FabricException earlier) {
+                e.addSuppressed(earlier);
+            }
             throw e;
         }
     }

@@ -30,6 +30,7 @@ public final class PeerCopy {
     public boolean add(PeerMemory from, long fromOffset, DeviceRange to, long toOffset, long length) {
         try {
             boolean started = failure == null
+                    && (running == 0 || from.copiesInBackground())
                     && fromOffset >= 0
                     && length <= from.size() - fromOffset
                     && from.startCopy(copy, fromOffset, to.address() + toOffset, length);

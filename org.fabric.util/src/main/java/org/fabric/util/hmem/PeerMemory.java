@@ -25,6 +25,11 @@ public abstract sealed class PeerMemory {
 
     abstract long size();
 
+    /** Returns whether its copies run on after their start, without which a batch would only delay the first. */
+    final boolean copiesInBackground() {
+        return this instanceof Opened;
+    }
+
     /** Starts a copy of a range that lies within it, or returns false if the bytes must go another way. */
     abstract boolean startCopy(AsyncCopy copy, long offset, long to, long length);
 

@@ -8,7 +8,7 @@ import org.fabric.api.DeviceRuntime.CopyStream;
 import org.fabric.api.FabricException;
 import org.slf4j.LoggerFactory;
 
-/** Idle streams. Each copy borrows one of its own, so that an error belongs to exactly one operation. */
+/** Idle streams. Each {@link AsyncCopy} borrows one of its own, so that it gets no other's errors. */
 final class StreamPool {
     private final DeviceRuntime runtime;
     private final List<ArrayDeque<CopyStream>> byDevice = new ArrayList<>();

@@ -57,7 +57,7 @@ final class DeviceTransfers {
         return transfer.onDevice || startBatch(ready, access) ? land(transfer, transfer == access) : Outcome.REFUSED;
     }
 
-    /** Starts the copy of the first transfer, and those of the messages right behind it. Returns false if it started none. */
+    /** Starts the copy of the first transfer, and if that is a message, of the messages right behind it. Returns false if it started none. */
     private boolean startBatch(ArrayDeque<Transfer> ready, @Nullable Transfer access) {
         copy.begin();
         batched = 0;
@@ -65,7 +65,7 @@ final class DeviceTransfers {
         while (batched < BATCH_MESSAGES && !ready.isEmpty()) {
             Transfer next = ready.getFirst();
             room -= next.length;
-            if ((batched > 0 && (room < 0 || next == access)) || !startCopy(next)) {
+            if ((batched > 0 && (room < 0 || next == access || batch[0] == access)) || !startCopy(next)) {
                 break;
             }
             batch[batched++] = ready.removeFirst();
@@ -92,7 +92,7 @@ final class DeviceTransfers {
             return Outcome.COPYING;
         }
         transfer.onDevice = false;
-        // The driver does not say which copy of a batch has failed, so each of its messages gets a try of its own.
+        // The driver does not say which copy of a batch has failed, so all of its messages are streamed.
         if (!stands(transfer) || (copy.failure() != null && batched > 1)) {
             return Outcome.REFUSED;
         }
