@@ -33,6 +33,8 @@ public final class Engine extends DomainLock {
     private static final long BUSY_CHECK_NANOS = 100_000;
     private static final long IDLE_CHECK_NANOS = 5_000;
 
+    private static final int QUICK_CLOCK_SKIPS = 7;
+
     private static final long STALE_NANOS = 100_000_000;
 
     private final Descriptors descriptors = new Descriptors();
@@ -51,7 +53,10 @@ public final class Engine extends DomainLock {
     private boolean workedSinceCheck;
     private boolean workedSinceIdle;
     private boolean onlyPolled;
-    private boolean skippedClock;
+
+    /** The clock would delay the handlers, so this many passes that find work leave it out: more if the last ones were quick. */
+    private int clockSkips = 1;
+
     private long lastCheckNanos;
     private long lastWorkNanos;
 
@@ -168,12 +173,12 @@ public final class Engine extends DomainLock {
         if (work == 0 && waiting) {
             work = lookAgain();
         }
-        // The clock would delay the handlers, so of the passes that find work only every other one reads it.
-        skippedClock = note(work) && !skippedClock && !uncheckedSends;
-        if (skippedClock) {
+        if (note(work) && !uncheckedSends && clockSkips-- > 0) {
             return;
         }
-        if (clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS)) {
+        boolean due = clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS);
+        clockSkips = due ? 1 : QUICK_CLOCK_SKIPS;
+        if (due) {
             checkDescriptors();
         }
         uncheckedSends = false;
