@@ -2,6 +2,7 @@ package org.fabric.shell.bench;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.Arrays;
 import org.fabric.api.Buffer;
 import org.fabric.api.Buffers;
@@ -30,14 +31,15 @@ final class Flow implements AutoCloseable {
     final boolean stamped;
 
     /** The application's own view of wrapped memory, which it would use in preference to the wrapper. */
-    private final @Nullable ByteBuffer view;
+    private final @Nullable LongBuffer view;
 
     Flow(Buffers buffers, @Nullable DeviceOptions memory, int size, int perRound) {
         this.size = size;
         this.perRound = perRound;
         if (memory == null) {
-            view = pageAligned(size + STAMPED);
-            buffer = buffers.wrap(view);
+            ByteBuffer bytes = pageAligned(size + STAMPED);
+            view = bytes.asLongBuffer();
+            buffer = buffers.wrap(bytes);
         } else {
             view = null;
             buffer = memory.allocate(buffers, (long) size + STAMPED);
@@ -63,14 +65,14 @@ final class Flow implements AutoCloseable {
 
     void putStamp(int offset, long stamp) {
         if (view != null) {
-            view.putLong(offset, stamp);
+            view.put(offset >>> 3, stamp);
         } else if (stamped) {
             buffer.putLong(offset, stamp);
         }
     }
 
     long stamp(int offset) {
-        return view == null ? buffer.getLong(offset) : view.getLong(offset);
+        return view == null ? buffer.getLong(offset) : view.get(offset >>> 3);
     }
 
     /** Sets every byte, which also faults the pages in. */

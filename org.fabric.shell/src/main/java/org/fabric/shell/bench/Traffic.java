@@ -53,7 +53,10 @@ final class Traffic implements CompletionHandler {
         this.incoming = incoming;
         this.more = more;
         inject = !more && outgoing.size <= endpoint.info().injectSize();
-        Arrays.setAll(tickets, i -> new Ticket());
+        Arrays.setAll(tickets, i -> new Ticket(Flow.offset(i)));
+        for (int i = 0; i < MAX_RECEIVES; i++) {
+            tickets[i].next = tickets[(i + 1) % MAX_RECEIVES];
+        }
     }
 
     void lead(int count) {
@@ -93,31 +96,50 @@ final class Traffic implements CompletionHandler {
 
     private void sendRound() {
         int length = last == 0 || outgoing.stamped ? outgoing.size : outgoing.size - 1;
+        if (inject) {
+            injectRound(length);
+        } else {
+            postRound(length);
+        }
+    }
+
+    private void injectRound(int length) {
         for (int left = outgoing.perRound; left > 0; left--) {
-            int offset = Flow.offset(sendsPosted);
-            outgoing.putStamp(offset, sendsPosted++ | last);
-            while (!(inject
-                    ? endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, length)
-                    : send(offset, length, left))) {
+            int offset = stampNext();
+            while (!endpoint.injectTagged(peer, TAG, outgoing.buffer, offset, length)) {
                 progress();
             }
         }
-        sendsDone += inject ? outgoing.perRound : 0;
+        sendsDone = sendsPosted;
     }
 
-    private boolean send(int offset, int length, int left) {
-        TransmitFlags flags = !more ? TransmitFlags.NONE : left > 1 ? MORE : NO_MORE;
-        return endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length, flags, 0, null);
+    private void postRound(int length) {
+        for (int left = outgoing.perRound; left > 0; left--) {
+            int offset = stampNext();
+            TransmitFlags flags = !more ? TransmitFlags.NONE : left > 1 ? MORE : NO_MORE;
+            while (!endpoint.sendTagged(peer, TAG, outgoing.buffer, offset, length, flags, 0, null)) {
+                progress();
+            }
+        }
+    }
+
+    /** Stamps the next message, and returns its offset. */
+    private int stampNext() {
+        int offset = Flow.offset(sendsPosted);
+        outgoing.putStamp(offset, sendsPosted++ | last);
+        return offset;
     }
 
     /** Called after sending, and so off the critical path. */
     void postReceives() {
-        for (long target = (rounds + 2) * incoming.perRound; receivesPosted < target; receivesPosted++) {
-            Ticket ticket = tickets[(int) receivesPosted & (MAX_RECEIVES - 1)];
-            ticket.sequence = receivesPosted;
-            while (!endpoint.receiveTagged(TAG, incoming.buffer, Flow.offset(receivesPosted), incoming.size, ticket)) {
+        long target = (rounds + 2) * incoming.perRound;
+        Ticket ticket = tickets[(int) receivesPosted & (MAX_RECEIVES - 1)];
+        while (receivesPosted < target) {
+            ticket.sequence = receivesPosted++;
+            while (!endpoint.receiveTagged(TAG, incoming.buffer, ticket.offset, incoming.size, ticket)) {
                 progress();
             }
+            ticket = ticket.next;
         }
     }
 
@@ -139,8 +161,9 @@ final class Traffic implements CompletionHandler {
             sendsDone++;
             return;
         }
-        long sequence = ((Ticket) requireNonNull(completion.context())).sequence;
-        long stamp = incoming.stamped ? incoming.stamp(Flow.offset(sequence)) : sequence;
+        Ticket ticket = (Ticket) requireNonNull(completion.context());
+        long sequence = ticket.sequence;
+        long stamp = incoming.stamped ? incoming.stamp(ticket.offset) : sequence;
         if (stamp != sequence || completion.length() != incoming.size) {
             checkLast(sequence, stamp, completion.length());
         }
@@ -164,6 +187,12 @@ final class Traffic implements CompletionHandler {
 
     /** The context of a receive. It is reused, where a boxed number would be allocated. */
     private static final class Ticket {
+        final int offset;
         long sequence;
+        Ticket next = this;
+
+        Ticket(int offset) {
+            this.offset = offset;
+        }
     }
 }
