@@ -33,16 +33,16 @@ public final class Bytes {
         INT.set(bytes, index, value);
     }
 
-    /** Copies between ranges that do not overlap. */
+    /** Copies between ranges, which may overlap. */
     public static void copy(ByteBuffer from, int fromIndex, ByteBuffer to, int toIndex, int length) {
         if (length >= Long.BYTES && length <= 2 * Long.BYTES && from.order() == to.order()) {
-            // One or two words, which may overlap, cost less than the call to the JDK's bulk copy.
-            to.putLong(toIndex, from.getLong(fromIndex));
+            // One or two words, both read before either is written, cost less than the call to the JDK's bulk copy.
+            long word = from.getLong(fromIndex);
             int last = length - Long.BYTES;
             if (last > 0) {
                 to.putLong(toIndex + last, from.getLong(fromIndex + last));
             }
-
+            to.putLong(toIndex, word);
         } else {
             to.put(toIndex, from, fromIndex, length);
         }

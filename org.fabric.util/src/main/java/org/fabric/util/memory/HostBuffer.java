@@ -7,6 +7,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.Arrays;
 import org.fabric.api.Buffer;
 import org.fabric.api.FabricException;
@@ -28,10 +29,17 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
     private final ByteBuffer[] windows;
     private final ByteBuffer first;
 
+    /** The first window again, for {@link WordCopy}, if it is direct and writable. */
+    final @Nullable LongBuffer words;
+
     /** Makes views that straddle windows. An array of one window needs none. */
     private final @Nullable WindowSource source;
 
     private final long size;
+
+    /** Its size, or -1 if it is read-only, so that one comparison checks both. */
+    private final long writableSize;
+
     private final long address;
     private final boolean readOnly;
     private final @Nullable SharedPages shared;
@@ -78,6 +86,8 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
         this.source = source;
         first = windows[0];
         readOnly = first.isReadOnly();
+        writableSize = readOnly ? -1 : size;
+        words = first.isDirect() && !readOnly ? first.asLongBuffer() : null;
         address = first.isDirect() ? Pages.addressOf(first) : 0;
     }
 
@@ -338,8 +348,9 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
     }
 
     void checkRange(long offset, long length, boolean write) {
-        Span.check(offset, length, size);
-        if (write && readOnly) {
+        long room = (write ? writableSize : size) - offset;
+        if ((offset | length | room | (room - length)) < 0) {
+            Span.check(offset, length, size);
             throw FabricException.invalid("the %s is read-only", this);
         }
     }

@@ -79,6 +79,21 @@ class HostBufferTest {
     }
 
     @Test
+    void aBufferCanBePutIntoFromAViewOfItself() {
+        for (int length = 0; length <= 40; length++) {
+            for (int shift : new int[] {-1, 1}) {
+                byte[] bytes = new byte[48];
+                new Random(length).nextBytes(bytes);
+                byte[] expected = bytes.clone();
+                System.arraycopy(expected, 1, expected, 1 + shift, length);
+                Buffer buffer = buffers.wrap(bytes);
+                buffer.put(1 + shift, buffer.asByteBuffer(1, length));
+                assertThat(bytes).as("%d bytes, moved by %d", length, shift).isEqualTo(expected);
+            }
+        }
+    }
+
+    @Test
     void aMappingNeedsNoAlignedOffset(@TempDir Path directory) throws IOException {
         Path file = Files.write(directory.resolve("data"), new byte[200_000]);
         try (Buffer buffer = buffers.map(file, 70_001, 5)) {

@@ -16,6 +16,7 @@ import org.fabric.util.endpoint.Operation;
 import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.memory.WordCopy;
 import org.jspecify.annotations.Nullable;
 
 /** Writes operations into the request ring. */
@@ -86,6 +87,14 @@ final class RequestEncoder {
 
     /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
     boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
+        if (WordCopy.suits(length)) {
+            if (!ring.claimLine()) {
+                return false;
+            }
+            ring.publishLine(writeEnvelope(tagged, tag, hasData, data), buffer, offset, length);
+            countMessage(length);
+            return true;
+        }
         if (length >= PayloadWriter.MIN_LENGTH) {
             return message(tagged, tag, hasData, data, buffer, offset, length, NO_REPLY);
         }

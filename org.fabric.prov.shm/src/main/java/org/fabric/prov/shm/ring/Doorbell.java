@@ -2,6 +2,7 @@ package org.fabric.prov.shm.ring;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.util.libc.Membarrier;
 import org.fabric.util.memory.Bytes;
 
@@ -26,6 +27,7 @@ public final class Doorbell {
     private static final int STREAM_AFTER = 1024;
 
     private final ByteBuffer memory;
+    private final LongBuffer words;
     private final int ours;
     private final int theirs;
     private final Runnable wake;
@@ -37,14 +39,18 @@ public final class Doorbell {
     /** Takes what makes the other side's socket readable. */
     public Doorbell(ByteBuffer memory, boolean sender, Runnable wake) {
         this.memory = memory;
+        words = memory.asLongBuffer();
         this.wake = wake;
         ours = sender ? Segment.SENDER_ATTENTION : Segment.RECEIVER_ATTENTION;
         theirs = sender ? Segment.RECEIVER_ATTENTION : Segment.SENDER_ATTENTION;
     }
 
-    /** Makes sure that the other side sees what has been published. The JIT moves no store past the opaque load, as it must not. */
+    /**
+     * Makes sure that the other side sees what has been published. The JIT must not move the first load ahead of that store, and
+     * cannot, since for all it knows they have one address.
+     */
     public void ring() {
-        if (Membarrier.AVAILABLE && (int) Bytes.INT.getOpaque(memory, theirs) == STREAMING) {
+        if (Membarrier.AVAILABLE && (int) words.get(Segment.word(theirs)) == STREAMING) {
             return;
         }
         VarHandle.fullFence();

@@ -4,6 +4,8 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.WordCopy;
 
 /**
  * The producing end of a ring: {@link #claim}, fill, {@link #publish}.
@@ -23,6 +25,8 @@ public final class RingWriter {
     private final int capacity;
     private final int consumedAt;
     private long position;
+
+    /** Where that is in the segment. At the end of a lap, it wraps only with the next claim. */
     private int at;
 
     /** The reader's last known progress. It is read again only when it does not suffice, as that is a cache miss. */
@@ -51,7 +55,16 @@ public final class RingWriter {
 
     /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It may pad the lap, but reserves nothing. */
     public int claim(int length) {
-        return position + length <= clearUntil || makeRoom(length) ? at : FULL;
+        return canClaim(length) ? at : FULL;
+    }
+
+    /** Claims a frame of one line, or returns false if the ring is full. */
+    public boolean claimLine() {
+        return canClaim(Frame.LINE);
+    }
+
+    private boolean canClaim(int length) {
+        return position + length <= clearUntil || makeRoom(length);
     }
 
     private boolean makeRoom(int length) {
@@ -62,6 +75,7 @@ public final class RingWriter {
         if (length > toEnd) {
             publish(Frame.PADDING, 0, toEnd);
         }
+        at = start + offset(position);
         clearUntil = Math.min(position - offset(position), consumed - Frame.LINE) + capacity;
         return true;
     }
@@ -80,22 +94,32 @@ public final class RingWriter {
 
     /** Makes the claimed frame visible to the reader. */
     public void publish(int type, int flags, int length) {
-        long next = position + Frame.span(length);
-        if (next < dirtyUntil) {
-            words.put(Segment.word(start + offset(next)), 0);
-        }
-        if (length > Frame.LINE) {
-            dirtyUntil = next + capacity;
-        }
-        long header = Frame.header(position, type, flags, length);
-        VarHandle.releaseFence();
-        putLong(Frame.HEADER, header);
-        position = next;
+        commit(Frame.header(position, type, flags, length), Frame.span(length));
         lastLength = length;
-        at = start + offset(next);
-        if (type == Frame.MESSAGE && length <= Frame.LINE && (next & (GROUP - 1)) == 0) {
+        if (length > Frame.LINE) {
+            dirtyUntil = position + capacity;
+        } else if (type == Frame.MESSAGE) {
             prefetchGroup();
         }
+    }
+
+    /** Copies a message that {@linkplain WordCopy#suits suits} into the claimed line, and publishes that. */
+    public void publishLine(int flags, HostBuffer from, long offset, int length) {
+        WordCopy.out(from, offset, words, Segment.word(at) + Segment.word(Frame.SHORT), length);
+        commit(Frame.header(position, Frame.MESSAGE, flags, Frame.SHORT + length), Frame.LINE);
+        lastLength = Frame.LINE;
+        prefetchGroup();
+    }
+
+    private void commit(long header, int span) {
+        int first = Segment.word(at);
+        position += span;
+        at += span;
+        if (position < dirtyUntil) {
+            words.put(Segment.word(start + offset(position)), 0);
+        }
+        VarHandle.releaseFence();
+        words.put(first, header);
     }
 
     /**
@@ -127,7 +151,7 @@ public final class RingWriter {
      * frames would each wait alone. Requests that wait for their replies only lose by it.
      */
     private void prefetchGroup() {
-        if (position + GROUP <= clearUntil) {
+        if ((position & (GROUP - 1)) == 0 && position + GROUP <= clearUntil) {
             prefetch(0, GROUP);
         }
     }

@@ -137,7 +137,7 @@ public final class Segment {
 
     /** Returns the index in {@link #words} of a byte index. */
     static int word(int index) {
-        return index >> 3;
+        return index >>> 3;
     }
 
     /** Writes a new cookie, and returns it. */
