@@ -23,8 +23,9 @@ public final class ReceiveFlags {
     }
 
     /** Returns whether the flag is in the set. */
+    @SuppressWarnings("ReferenceEquality") // The JIT knows a constant's identity, but not its fields.
     public boolean has(ReceiveFlag flag) {
-        return (bits & flag.bit()) != 0;
+        return this != NONE && (bits & flag.bit()) != 0;
     }
 
     @Override

@@ -26,8 +26,9 @@ public final class TransmitFlags {
     }
 
     /** Returns whether the flag is in the set. */
+    @SuppressWarnings("ReferenceEquality") // The JIT knows a constant's identity, but not its fields.
     public boolean has(TransmitFlag flag) {
-        return (bits & flag.bit()) != 0;
+        return this != NONE && (bits & flag.bit()) != 0;
     }
 
     @Override

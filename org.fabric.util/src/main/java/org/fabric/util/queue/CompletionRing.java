@@ -1,6 +1,9 @@
 package org.fabric.util.queue;
 
-/** The slots of a completion queue, oldest first. It grows as far as it must, and shrinks once a burst has been read. */
+/**
+ * The slots of a completion queue, oldest first. A slot is one completion, or stands for a run of them in another ring. It grows as
+ * far as it must, and shrinks once a burst has been read.
+ */
 final class CompletionRing {
     private static final int FIRST_LENGTH = 16;
     private static final int KEPT_LENGTH = 1 << 15;
@@ -14,30 +17,49 @@ final class CompletionRing {
     private int head;
     private int tail;
 
+    // What is left of the run that is being taken. It comes before the slots.
+    private QueuedCompletion[] run = CompletionSlot.NO_RUN;
+    private int runHead;
+    private int runTail;
+
+    private int size;
     private boolean renewalDue;
 
+    /** Returns the number of completions. */
     int size() {
-        return tail - head;
+        return size;
     }
 
     /** Returns a new last slot, for the caller to fill. */
     CompletionSlot append() {
-        if (size() == slots.length) {
+        if (tail - head == slots.length) {
             grow();
         }
+        size++;
         int position = tail++;
         CompletionSlot slot = at(position);
-        return slot.isBeingRead() ? replace(position & (slots.length - 1)) : slot;
+        return slot.isFree() ? slot : replace(position & (slots.length - 1));
     }
 
-    /** Removes the first slot, which stays as it is until it has been {@linkplain CompletionSlot#passTo passed on}. There must be one. */
-    CompletionSlot take() {
-        CompletionSlot slot = at(head++);
-        slot.beginRead();
+    /** See {@link ToolkitCompletionQueue#borrow}. */
+    void appendRun(QueuedCompletion[] ring, int first, int count) {
+        CompletionSlot slot = append().range(first, count);
+        slot.isRun = true;
+        if (slot.run != ring) {
+            slot.run = ring;
+        }
+        size += count - 1;
+    }
+
+    /** Removes the first completion, which stays as it is until it has been {@linkplain QueuedCompletion#passTo passed on}. There must be one. */
+    QueuedCompletion take() {
+        QueuedCompletion first = runHead != runTail ? takeFromRun() : takeFromSlot();
+        first.beginRead();
+        size--;
         if (renewalDue) {
             renewWhenEmpty();
         }
-        return slot;
+        return first;
     }
 
     /** Drops all slots, with whatever they still refer to, as soon as none is in the queue. */
@@ -48,6 +70,24 @@ final class CompletionRing {
         }
     }
 
+    private QueuedCompletion takeFromSlot() {
+        CompletionSlot slot = at(head++);
+        if (!slot.isRun) {
+            return slot;
+        }
+        slot.isRun = false;
+        if (run != slot.run) {
+            run = slot.run;
+        }
+        runHead = (int) slot.offset();
+        runTail = runHead + (int) slot.length();
+        return takeFromRun();
+    }
+
+    private QueuedCompletion takeFromRun() {
+        return run[runHead++ & (run.length - 1)];
+    }
+
     private CompletionSlot at(int position) {
         return slots[position & (slots.length - 1)];
     }
@@ -55,25 +95,26 @@ final class CompletionRing {
     private void renew() {
         slots = filled(new CompletionSlot[FIRST_LENGTH], 0);
         spare = new CompletionSlot();
+        run = CompletionSlot.NO_RUN;
         renewalDue = false;
     }
 
     private CompletionSlot replace(int index) {
-        CompletionSlot free = spare.isBeingRead() ? new CompletionSlot() : spare;
+        CompletionSlot free = spare.isFree() ? spare : new CompletionSlot();
         spare = slots[index];
         slots[index] = free;
         return free;
     }
 
     private void grow() {
-        int size = size();
-        CompletionSlot[] larger = new CompletionSlot[2 * size];
-        for (int i = 0; i < size; i++) {
+        int used = slots.length;
+        CompletionSlot[] larger = new CompletionSlot[2 * used];
+        for (int i = 0; i < used; i++) {
             larger[i] = at(head + i);
         }
-        slots = filled(larger, size);
+        slots = filled(larger, used);
         head = 0;
-        tail = size;
+        tail = used;
         renewalDue |= larger.length > KEPT_LENGTH;
     }
 

@@ -2,11 +2,7 @@ package org.fabric.util.queue;
 
 import static java.util.Objects.requireNonNull;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import org.fabric.api.Buffer;
-import org.fabric.api.Completion;
-import org.fabric.api.CompletionHandler;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
@@ -17,45 +13,30 @@ import org.jspecify.annotations.Nullable;
  * and a context.
  *
  * <p>Storing a reference costs a barrier, and under G1 often a fence. So the kind is kept as a number, and the endpoint
- * and the peer, which mostly repeat, are stored only when they change. What the application may want to have collected
- * (its context, an allocated message) is dropped as soon as it has been read.
+ * and the peer, which mostly repeat, are stored only when they change.
  */
-public final class CompletionSlot implements Completion {
+public final class CompletionSlot extends QueuedCompletion {
     private static final Kind[] KINDS = Kind.values();
-    private static final VarHandle READING;
-
-    static {
-        try {
-            READING = MethodHandles.lookup().findVarHandle(CompletionSlot.class, "reading", boolean.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
+    static final QueuedCompletion[] NO_RUN = {};
 
     private @Nullable Endpoint endpoint;
     private @Nullable Peer peer;
     private @Nullable Peer sender;
-    private @Nullable Object context;
-    private long tag;
     private long data;
-    private long offset;
-    private long length;
     private byte kind;
-    private boolean tagged;
     private boolean hasData;
 
-    /** Whether a handler has it. The handler's thread clears this without the lock. */
-    @SuppressWarnings("UnusedVariable") // It is read through its handle.
-    private boolean reading;
-
-    /** Whether any of the following fields is set. */
-    private boolean unusual;
-
+    // These are set only in an unusual one.
     private boolean releasesBuffer;
     private long lostLength;
     private @Nullable Buffer allocated;
     private @Nullable ErrorCode error;
     private @Nullable String errorMessage;
+
+    /** The ring of the run that it stands for, if {@link #isRun}. It is left behind, and stored only when it changes. */
+    QueuedCompletion[] run = NO_RUN;
+
+    boolean isRun;
 
     CompletionSlot() {}
 
@@ -125,11 +106,6 @@ public final class CompletionSlot implements Completion {
     }
 
     @Override
-    public @Nullable Object context() {
-        return context;
-    }
-
-    @Override
     public @Nullable Peer peer() {
         return peer;
     }
@@ -141,33 +117,13 @@ public final class CompletionSlot implements Completion {
     }
 
     @Override
-    public long length() {
-        return length;
-    }
-
-    @Override
     public long lostLength() {
         return lostLength;
     }
 
     @Override
-    public long offset() {
-        return offset;
-    }
-
-    @Override
     public @Nullable Buffer allocated() {
         return allocated;
-    }
-
-    @Override
-    public boolean isTagged() {
-        return tagged;
-    }
-
-    @Override
-    public long tag() {
-        return tag;
     }
 
     @Override
@@ -196,37 +152,7 @@ public final class CompletionSlot implements Completion {
     }
 
     @Override
-    public String toString() {
-        return kind() + " of " + length + " bytes" + (tagged ? " with tag " + tag : "")
-                + (errorMessage == null ? "" : ": " + errorMessage);
-    }
-
-    boolean isBeingRead() {
-        return (boolean) READING.getAcquire(this);
-    }
-
-    void beginRead() {
-        reading = true;
-    }
-
-    /** Has a handler read it, and then makes it free for a producer. It needs no lock. */
-    void passTo(CompletionHandler handler) {
-        try {
-            handler.onCompletion(this);
-        } finally {
-            endRead();
-        }
-    }
-
-    private void endRead() {
-        context = null;
-        if (unusual) {
-            clearDetails();
-        }
-        READING.setRelease(this, false);
-    }
-
-    private void clearDetails() {
+    protected void clearDetails() {
         unusual = false;
         releasesBuffer = false;
         lostLength = 0;

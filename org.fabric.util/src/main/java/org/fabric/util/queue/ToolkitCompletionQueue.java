@@ -57,8 +57,21 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
         return ring.append();
     }
 
-    /** Keeps slots that have been read from holding on to an endpoint that has closed. The lock must be held. */
-    public void forgetEndpoints() {
+    /**
+     * Appends completions that stay where they are, in a ring whose length is a power of two. Their lender leaves those elements
+     * alone while they are unread, and the completions themselves until they are free. The engine's lock must be held.
+     */
+    public void borrow(QueuedCompletion[] lent, int first, int count) {
+        ring.appendRun(lent, first, count);
+    }
+
+    /** Returns how many completions wait to be read. The engine's lock must be held. */
+    public int unread() {
+        return ring.size();
+    }
+
+    /** Keeps slots that have been read from holding on to an endpoint that has closed, or a ring that it has dropped. The lock must be held. */
+    public void forgetProducers() {
         ring.renewWhenEmpty();
     }
 
@@ -89,7 +102,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
         if (limit < 0) {
             throw FabricException.invalid("cannot poll for %d completions", limit);
         }
-        CompletionSlot first;
+        QueuedCompletion first;
         int ready;
         engine.lock();
         try {
@@ -109,7 +122,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
     public int await(CompletionHandler handler, Duration timeout) throws InterruptedException {
         requireNonNull(handler);
         requireNonNull(timeout);
-        CompletionSlot first;
+        QueuedCompletion first;
         int ready;
         engine.lock();
         try {
@@ -185,7 +198,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
     }
 
     /** The loop has a method of its own, so that the JIT does not compile it as part of a poll that has been idle so far. */
-    private int handOver(CompletionSlot first, CompletionHandler handler, int limit) {
+    private int handOver(QueuedCompletion first, CompletionHandler handler, int limit) {
         first.passTo(handler);
         return limit == 1 ? 1 : 1 + handOverMore(handler, limit - 1);
     }
@@ -197,7 +210,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
     private int handOverMore(CompletionHandler handler, int limit) {
         int count = 0;
         while (count != limit) {
-            CompletionSlot slot;
+            QueuedCompletion slot;
             engine.lock();
             try {
                 if (ring.size() == 0) {
@@ -213,7 +226,7 @@ public final class ToolkitCompletionQueue extends Member implements CompletionQu
         return count;
     }
 
-    private CompletionSlot take() {
+    private QueuedCompletion take() {
         if (ring.size() == capacity) {
             stopBeingFull();
         }

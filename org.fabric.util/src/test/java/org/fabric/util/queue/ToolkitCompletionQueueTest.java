@@ -39,7 +39,7 @@ class ToolkitCompletionQueueTest {
     @Test
     void itLetsGoOfAClosedEndpointOnceItsCompletionsHaveBeenRead() {
         WeakReference<Endpoint> endpoint = appendOfNewEndpoint();
-        queue.forgetEndpoints();
+        queue.forgetProducers();
         assertThat(queue.poll(completion ->
                         assertThat(endpoint.refersTo(completion.endpoint())).isTrue()))
                 .isOne();

@@ -338,8 +338,8 @@ public final class EndpointHost extends TransportHost {
         target.failAll(why);
         receiver.close();
         inbox.close(why);
-        bindings.transmitQueue().forgetEndpoints();
-        bindings.receiveQueue().forgetEndpoints();
+        bindings.transmitQueue().forgetProducers();
+        bindings.receiveQueue().forgetProducers();
         bindings.vector().leave(keeper);
     }
 

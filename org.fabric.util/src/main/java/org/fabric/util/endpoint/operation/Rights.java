@@ -27,7 +27,7 @@ public final class Rights {
     public static final long REMOTE_READ = of(Capability.REMOTE_READ);
     public static final long REMOTE_WRITE = of(Capability.REMOTE_WRITE);
 
-    private final long held;
+    private final long lacking;
 
     public Rights(Info info) {
         // A connection's receives name the other end, so that they end with it; and so do all its completions.
@@ -35,11 +35,11 @@ public final class Rights {
         // As in fi_getinfo(3), naming no direction means all of them.
         bits |= allIfNone(bits, of(Capability.SEND, Capability.RECV));
         bits |= allIfNone(bits, READ | WRITE | REMOTE_READ | REMOTE_WRITE);
-        held = (bits & DIRECTED) != 0 ? bits | DIRECTED_TAGGED : bits;
+        lacking = ~((bits & DIRECTED) != 0 ? bits | DIRECTED_TAGGED : bits);
     }
 
     public boolean has(long wanted) {
-        return (wanted & ~held) == 0;
+        return (wanted & lacking) == 0;
     }
 
     public void require(long wanted) {
@@ -49,7 +49,7 @@ public final class Rights {
     }
 
     private FabricException lacking(long wanted) {
-        String missing = Symbols.format(Flag.fromBits(Capability.class, wanted & ~held));
+        String missing = Symbols.format(Flag.fromBits(Capability.class, wanted & lacking));
         return new FabricException(
                 ErrorCode.NOT_SUPPORTED,
                 "this call needs " + missing + ", which the endpoint was opened without; ask for it in the hints");

@@ -73,8 +73,7 @@ final class PendingReceives {
 
     /** Starts the receive whose pattern and memory have been put in a slot. */
     void slotFilled(ReceiveSlot slot, boolean reported, @Nullable Object context) {
-        slot.reported = reported;
-        slot.context = context;
+        slot.setCompletion(reported, context);
         count++;
         if (slot.source != null) {
             slot.source.addWaiter();
@@ -83,12 +82,12 @@ final class PendingReceives {
 
     /** Makes an operation of the receive in a slot, which the caller then frees. */
     Receive materialize(ReceiveSlot slot) {
-        Receive receive = start(Receive.Origin.APPLICATION, slot.reported, slot.context);
-        receive.setPattern(slot.peer, slot.source, slot.tagged, slot.tag, slot.ignore);
-        if (slot.allocates) {
-            receive.maxLength = (int) slot.length;
+        Receive receive = start(Receive.Origin.APPLICATION, slot.reported, slot.context());
+        receive.setPattern(slot.peer, slot.source, slot.isTagged(), slot.tag(), slot.ignore);
+        if (slot.allocates()) {
+            receive.maxLength = (int) slot.length();
         } else {
-            receive.setMemory(requireNonNull(slot.buffer), slot.offset, slot.length);
+            receive.setMemory(requireNonNull(slot.buffer), slot.offset(), slot.length());
         }
         count--;
         return receive;
@@ -96,22 +95,25 @@ final class PendingReceives {
 
     /** Gives the receive in a slot its completion, now that its memory holds a message. */
     void report(ReceiveSlot slot, SourceState sender, long tag, boolean hasData, long data, long length) {
-        if (slot.reported) {
-            append(slot, peerOf(sender, slot.peer), sender.sender(), length).message(slot.tagged, tag, hasData, data);
+        if (!slot.reported) {
+            return;
+        }
+        CompletionSlot completion = queue.append()
+                .operation(Completion.Kind.RECEIVE, endpoint, peerOf(sender, slot.peer), slot.context())
+                .sentBy(sender.sender())
+                .message(slot.isTagged(), tag, hasData, data)
+                .range(slot.offset(), length);
+        if (slot.allocates()) {
+            completion.addReceiveDetails(0, false, slot.buffer);
         }
     }
 
-    /** Reports and clears the ring's first slots, which hold messages of one sender and length, and their tags. */
-    void reportRun(ReceiveRing ring, int messages, SourceState sender, int length) {
-        Peer shown = peerOf(sender, null);
-        Peer from = sender.sender();
-        for (int i = 0; i < messages; i++) {
-            ReceiveSlot slot = ring.get(i);
-            if (slot.reported) {
-                append(slot, shown != null ? shown : slot.peer, from, length).message(slot.tagged, slot.tag, false, 0);
-            }
-            slot.clear();
-        }
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    ToolkitCompletionQueue queue() {
+        return queue;
     }
 
     /** Counts the ends of receives that have been {@linkplain #report reported}. */
@@ -163,17 +165,6 @@ final class PendingReceives {
                 forgotten.fail(why);
             }
         }
-    }
-
-    private CompletionSlot append(ReceiveSlot slot, @Nullable Peer peer, @Nullable Peer sender, long length) {
-        CompletionSlot completion = queue.append()
-                .operation(Completion.Kind.RECEIVE, endpoint, peer, slot.context)
-                .sentBy(sender)
-                .range(slot.offset, length);
-        if (slot.allocates) {
-            completion.addReceiveDetails(0, false, slot.buffer);
-        }
-        return completion;
     }
 
     private Receive start(Receive receive, Receive.Origin origin, boolean reported, @Nullable Object context) {

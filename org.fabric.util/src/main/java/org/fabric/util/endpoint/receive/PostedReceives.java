@@ -29,7 +29,7 @@ final class PostedReceives implements OperationIndex.Deferred {
     private static final int SHORT_RING = 1024;
     private static final int MATCHES_BEFORE_SLOTS = 2048;
 
-    final ReceiveRing ring = new ReceiveRing();
+    final ReceiveRing ring;
 
     private final SlotTable slots = new SlotTable();
     private final ReceiveTable<Receive> untagged = new ReceiveTable<>();
@@ -46,9 +46,18 @@ final class PostedReceives implements OperationIndex.Deferred {
     /** How many more receives skip the ring, which is empty meanwhile. */
     private int skips;
 
+    /** The length up to which the ring is ready, which is 0 unless the index knows of it and no receive skips it. */
+    private int readyLength;
+
     PostedReceives(PendingReceives pending, OperationIndex index) {
         this.pending = pending;
         this.index = index;
+        ring = new ReceiveRing(pending.queue());
+    }
+
+    /** Returns whether a receive can be appended to the ring with no more ado. It never is before the first {@link #freeSlot}. */
+    boolean isRingReady() {
+        return ring.size() < readyLength;
     }
 
     /** Returns a free slot, for the caller to fill and then to {@link #post}. */
@@ -56,6 +65,7 @@ final class PostedReceives implements OperationIndex.Deferred {
         if (!deferred || isRingFull()) {
             prepareRing();
         }
+        readyLength = skips > 0 ? 0 : SHORT_RING;
         return skips > 0 ? slots.takeFree() : ring.append();
     }
 
@@ -139,6 +149,7 @@ final class PostedReceives implements OperationIndex.Deferred {
     public void materialize() {
         spillAll();
         deferred = false;
+        readyLength = 0;
     }
 
     private static boolean isPosted(PendingOperation operation) {
@@ -158,6 +169,7 @@ final class PostedReceives implements OperationIndex.Deferred {
         if (passedOver > ring.size() && allowsManySlots()) {
             spillRing();
             skips = SHORT_RING;
+            readyLength = 0;
         }
         return true;
     }
@@ -173,7 +185,7 @@ final class PostedReceives implements OperationIndex.Deferred {
     }
 
     private boolean complete(ReceiveSlot slot, SourceState source, Envelope message, ByteBuffer bytes, int at) {
-        if (message.length() > slot.length || !slot.fill(bytes, at, (int) message.length())) {
+        if (message.length() > slot.length() || !slot.fill(bytes, at, (int) message.length())) {
             return false;
         }
         pending.report(slot, source, message.tag(), message.hasData(), message.data(), message.length());
@@ -211,7 +223,7 @@ final class PostedReceives implements OperationIndex.Deferred {
         matches = 0;
         skips = 0;
         if (!slots.isEmpty()) {
-            slots.inOrder().forEach(slot -> take(slot).postIn(table(slot.tagged)));
+            slots.inOrder().forEach(slot -> take(slot).postIn(table(slot.isTagged())));
         }
         spillRing();
     }

@@ -3,42 +3,40 @@ package org.fabric.util.endpoint.receive;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import org.fabric.api.Buffer;
+import org.fabric.api.Endpoint;
+import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
 import org.fabric.util.endpoint.source.SourceState;
 import org.fabric.util.match.Tags;
 import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.WordCopy;
+import org.fabric.util.queue.QueuedCompletion;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A plain receive, for one message: into one range of memory that is neither in a mapped file nor on a device, or into a new array.
+ * One that {@linkplain #complete completes} in a run is its own completion: its tag and length become the message's.
  */
-sealed class ReceiveSlot permits SlotTable.Slot {
+sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
     @Nullable
     HostBuffer buffer;
 
-    @Nullable
-    Object context;
-
-    // These two are left behind when the slot is freed, and stored only when they change.
+    // These three are left behind when the slot is freed, and stored only when they change.
     @Nullable
     SourceState source;
 
     @Nullable
     Peer peer;
 
-    long offset;
-    long length;
-    long tag;
-    long ignore;
-    boolean tagged;
-    boolean reported;
+    private @Nullable Parties parties;
 
-    /** Whether it gets its buffer when a message matches. Its length is then the most that it may get. */
-    boolean allocates;
+    long ignore;
+    boolean reported;
 
     @SuppressWarnings("ReferenceEquality")
     void setPattern(@Nullable Peer named, @Nullable SourceState from, boolean isTagged, long newTag, long mask) {
-        if (source != from || peer != named) {
+        if (peer != named || (named != null && source != from)) {
             source = from;
             peer = named;
         }
@@ -49,18 +47,27 @@ sealed class ReceiveSlot permits SlotTable.Slot {
 
     /** Takes null for a receive that allocates. */
     void setMemory(@Nullable HostBuffer memory, long start, long size) {
-        allocates = memory == null;
+        unusual = memory == null;
         buffer = memory;
         offset = start;
         length = size;
+    }
+
+    void setCompletion(boolean isReported, @Nullable Object newContext) {
+        reported = isReported;
+        context = newContext;
+    }
+
+    /** Returns whether it gets its buffer when a message matches. Its length is then the most that it may get. */
+    boolean allocates() {
+        return unusual;
     }
 
     /** Passes its receive on to a free slot, and becomes free. */
     void moveTo(ReceiveSlot other) {
         other.setPattern(peer, source, tagged, tag, ignore);
         other.setMemory(buffer, offset, length);
-        other.context = context;
-        other.reported = reported;
+        other.setCompletion(reported, context);
         buffer = null;
         context = null;
     }
@@ -72,12 +79,12 @@ sealed class ReceiveSlot permits SlotTable.Slot {
     /** Copies a message in, or returns false if the heap is full, or the memory is an arena's that is closed or another thread's. */
     boolean fill(ByteBuffer bytes, int index, int count) {
         try {
-            if (allocates) {
+            if (allocates()) {
                 HostBuffer array = Receive.newArray(count);
                 array.copyFrom(0, bytes, index, count);
                 buffer = array;
             } else {
-                requireNonNull(buffer).copyFrom(offset, bytes, index, count);
+                WordCopy.in(bytes, index, requireNonNull(buffer), offset, count);
             }
             return true;
         } catch (RuntimeException | OutOfMemoryError e) {
@@ -93,5 +100,83 @@ sealed class ReceiveSlot permits SlotTable.Slot {
         }
         buffer = null;
         context = null;
+    }
+
+    /** Becomes the unread completion of the message that it has been filled with. */
+    @SuppressWarnings("ReferenceEquality")
+    void complete(Parties named, long messageTag, int messageLength) {
+        if (source != null) {
+            source.removeWaiter();
+        }
+        if (!allocates()) {
+            buffer = null;
+        }
+        if (parties != named) {
+            parties = named;
+        }
+        tag = messageTag;
+        length = messageLength;
+        markUnread();
+    }
+
+    @Override
+    public Kind kind() {
+        return Kind.RECEIVE;
+    }
+
+    @Override
+    public Endpoint endpoint() {
+        return requireNonNull(parties).endpoint();
+    }
+
+    @Override
+    public @Nullable Peer peer() {
+        Peer shown = requireNonNull(parties).peer();
+        return shown != null ? shown : peer;
+    }
+
+    @Override
+    public @Nullable Peer sender() {
+        return requireNonNull(parties).sender();
+    }
+
+    @Override
+    public @Nullable Buffer allocated() {
+        return buffer;
+    }
+
+    @Override
+    public long lostLength() {
+        return 0;
+    }
+
+    @Override
+    public boolean hasData() {
+        return false;
+    }
+
+    @Override
+    public long data() {
+        return 0;
+    }
+
+    @Override
+    public boolean releasesBuffer() {
+        return false;
+    }
+
+    @Override
+    public @Nullable ErrorCode error() {
+        return null;
+    }
+
+    @Override
+    public String errorMessage() {
+        return "";
+    }
+
+    @Override
+    protected void clearDetails() {
+        buffer = null;
     }
 }

@@ -34,7 +34,7 @@ public final class Receiver {
     private final Sources sources;
     private final Rights rights;
     private final Peeks peeks;
-    private final boolean selective;
+    private final boolean reportsAll;
 
     /** Holds a plain receive whose message has come already. */
     private final ReceiveSlot momentary = new ReceiveSlot();
@@ -52,7 +52,7 @@ public final class Receiver {
         peeks = new Peeks(pending, unexpected, revocable, matcher, reporter);
         backPressure = reporter.backPressure();
         rights = new Rights(bindings.info());
-        selective = bindings.options().selectiveCompletion();
+        reportsAll = !bindings.options().selectiveCompletion();
     }
 
     /** See {@link ConnectionHost#postReceivesTo}. */
@@ -79,23 +79,46 @@ public final class Receiver {
             return backPressure.refuse();
         }
         SourceState source = sourceOf(peer);
-        if (!multi && !memory.needsOperation() && fitsSlot(source)) {
-            UnexpectedMessage message = unexpected.isEmpty() ? null : unexpected.find(tagged, source, tag, ignore);
-            ReceiveSlot slot = message == null ? posted.freeSlot() : momentary;
-            slot.setPattern(peer, source, tagged, tag, ignore);
-            slot.setMemory(memory, offset, length);
-            pending.slotFilled(slot, isReported(flags), context);
-            if (message == null) {
-                posted.post(slot);
-            } else {
-                takeUnexpected(message, slot);
-            }
+        if (multi || memory.needsOperation() || !isAlive(source) || !unexpected.isEmpty() || !posted.isRingReady()) {
+            receiveOffRing(peer, tagged, tag, ignore, memory, offset, length, flags, context);
             return true;
         }
-        Receive receive = multi ? pending.startMulti(isReported(flags), context) : start(flags, context);
-        receive.setMemory(memory, offset, length);
-        post(receive, peer, tagged, tag, ignore);
+        ReceiveSlot slot = posted.ring.append();
+        slot.setPattern(peer, source, tagged, tag, ignore);
+        slot.setMemory(memory, offset, length);
+        pending.slotFilled(slot, isReported(flags), context);
         return true;
+    }
+
+    /** The rest of the method above, which must stay small enough for the JIT to inline it into the application's loop. */
+    private void receiveOffRing(
+            @Nullable Peer peer,
+            boolean tagged,
+            long tag,
+            long ignore,
+            HostBuffer memory,
+            long offset,
+            long length,
+            ReceiveFlags flags,
+            @Nullable Object context) {
+        SourceState source = sourceOf(peer);
+        boolean multi = flags.has(ReceiveFlag.MULTI_RECV);
+        if (multi || memory.needsOperation() || !fitsSlot(source)) {
+            Receive receive = multi ? pending.startMulti(isReported(flags), context) : start(flags, context);
+            receive.setMemory(memory, offset, length);
+            post(receive, peer, tagged, tag, ignore);
+            return;
+        }
+        UnexpectedMessage message = unexpected.isEmpty() ? null : unexpected.find(tagged, source, tag, ignore);
+        ReceiveSlot slot = message == null ? posted.freeSlot() : momentary;
+        slot.setPattern(peer, source, tagged, tag, ignore);
+        slot.setMemory(memory, offset, length);
+        pending.slotFilled(slot, isReported(flags), context);
+        if (message == null) {
+            posted.post(slot);
+        } else {
+            takeUnexpected(message, slot);
+        }
     }
 
     /** Posts a receive into several admitted ranges. */
@@ -187,7 +210,11 @@ public final class Receiver {
     }
 
     private boolean fitsSlot(@Nullable SourceState source) {
-        return device == null && (source == null || !source.hasFailed());
+        return device == null && isAlive(source);
+    }
+
+    private static boolean isAlive(@Nullable SourceState source) {
+        return source == null || !source.hasFailed();
     }
 
     /** A whole message that fits needs no operation either. */
@@ -196,7 +223,7 @@ public final class Receiver {
         Envelope envelope = message.envelope;
         if (message.rendezvous == null
                 && revocable.isEmpty()
-                && envelope.length() <= slot.length
+                && envelope.length() <= slot.length()
                 && slot.fill(message.bytes, 0, (int) envelope.length())) {
             pending.report(
                     slot, message.source(), envelope.tag(), envelope.hasData(), envelope.data(), envelope.length());
@@ -224,7 +251,8 @@ public final class Receiver {
         }
     }
 
+    @SuppressWarnings("ShortCircuitBoolean") // A branch would cost more.
     private boolean isReported(ReceiveFlags flags) {
-        return !selective || flags.has(ReceiveFlag.COMPLETION);
+        return reportsAll | flags.has(ReceiveFlag.COMPLETION);
     }
 }

@@ -1,8 +1,10 @@
 package org.fabric.util.endpoint.receive;
 
 import java.nio.ByteBuffer;
+import org.fabric.api.Peer;
 import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.endpoint.source.SourceState;
+import org.jspecify.annotations.Nullable;
 
 /** Completes the receives at the head of the ring with one source's messages. What does not change in a run is checked once. */
 final class RingDelivery extends InOrderDelivery {
@@ -11,6 +13,7 @@ final class RingDelivery extends InOrderDelivery {
     private final PostedReceives posted;
     private final PendingReceives pending;
     private final RevocableMatches revocable;
+    private @Nullable Parties parties;
 
     RingDelivery(SourceState source, PostedReceives posted, PendingReceives pending, RevocableMatches revocable) {
         this.source = source;
@@ -29,7 +32,7 @@ final class RingDelivery extends InOrderDelivery {
     @Override
     public boolean deliver(boolean tagged, long tag, ByteBuffer bytes, int index, int length) {
         ReceiveSlot slot = ring.first();
-        if (!fill(slot, posted.anyInTables(), tagged, tag, bytes, index, length)) {
+        if (!takes(slot, posted.anyInTables(), tagged, tag, length) || !slot.fill(bytes, index, length)) {
             return false;
         }
         pending.report(slot, source, tag, false, 0, length);
@@ -38,38 +41,47 @@ final class RingDelivery extends InOrderDelivery {
         return true;
     }
 
-    /** It makes two passes, since one loop would hold more values than there are registers. */
+    /** A run is of receives that all want a completion, or all want none. */
     @Override
     public int deliverRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count) {
-        int filled = fillRun(tagged, bytes, tagIndex, index, length, Math.min(count, ring.size()));
+        Parties named = parties();
+        boolean reported = ring.first().reported;
+        boolean anyOlder = posted.anyInTables();
+        int wanted = Math.min(count, ring.size());
+        int filled = 0;
+        while (filled < wanted) {
+            long tag = tagged ? bytes.getLong(tagIndex + filled * STRIDE) : 0;
+            ReceiveSlot slot = ring.get(filled);
+            if (slot.reported != reported
+                    || !takes(slot, anyOlder, tagged, tag, length)
+                    || !slot.fill(bytes, index + filled * STRIDE, length)) {
+                break;
+            }
+            slot.complete(named, tag, length);
+            filled++;
+        }
         if (filled > 0) {
-            pending.reportRun(ring, filled, source, length);
+            ring.reportFirst(filled, reported);
             end(filled, length);
         }
         return filled;
     }
 
-    private int fillRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count) {
-        boolean anyOlder = posted.anyInTables();
-        int i = 0;
-        while (i < count) {
-            long tag = tagged ? bytes.getLong(tagIndex + i * STRIDE) : 0;
-            ReceiveSlot slot = ring.get(i);
-            if (!fill(slot, anyOlder, tagged, tag, bytes, index + i * STRIDE, length)) {
-                break;
-            }
-            slot.tag = tag; // The pattern has served, and the second pass needs the message's tag.
-            i++;
+    /** Returns whom the source's completions name now, which is mostly the same as the last time. */
+    @SuppressWarnings("ReferenceEquality")
+    private Parties parties() {
+        Peer peer = pending.peerOf(source, null);
+        Peer sender = source.sender();
+        if (parties == null || parties.peer() != peer || parties.sender() != sender) {
+            parties = new Parties(pending.endpoint(), peer, sender);
         }
-        return i;
+        return parties;
     }
 
-    private boolean fill(
-            ReceiveSlot slot, boolean anyOlder, boolean tagged, long tag, ByteBuffer bytes, int index, int length) {
+    private boolean takes(ReceiveSlot slot, boolean anyOlder, boolean tagged, long tag, int length) {
         return slot.accepts(source, tagged, tag)
-                && length <= slot.length
-                && !(anyOlder && posted.isInAnyTable(source, tagged, tag))
-                && slot.fill(bytes, index, length);
+                && length <= slot.length()
+                && !(anyOlder && posted.isInAnyTable(source, tagged, tag));
     }
 
     private void end(int messages, int length) {

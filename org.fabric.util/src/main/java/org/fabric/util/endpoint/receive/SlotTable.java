@@ -50,7 +50,7 @@ final class SlotTable {
     void post(Slot slot, long sequence) {
         slot.sequence = sequence;
         slot.posted = true;
-        table(slot.tagged).post(slot.entry, slot.source, slot.tag, slot.ignore);
+        table(slot.isTagged()).post(slot.entry, slot.source, slot.tag(), slot.ignore);
         size++;
     }
 
