@@ -91,6 +91,8 @@ class LentCompletionTest {
     /** A cancel empties the ring without a completion for each receive, so the ring laps those that are unread. */
     @Test
     void unreadCompletionsOutlastReceivesThatLeaveTheRingOtherwise() {
+        burst(64);
+        drain();
         burst(8);
         progress();
         for (int i = 0; i < 200; i++) {
