@@ -1,7 +1,10 @@
 package org.fabric.prov.shm;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -11,6 +14,7 @@ import java.util.Random;
 import java.util.stream.LongStream;
 import org.fabric.api.Buffer;
 import org.fabric.api.Completion;
+import org.fabric.api.CompletionQueue;
 import org.fabric.api.EndpointOptions;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
@@ -102,6 +106,26 @@ class LentCompletionTest {
         }
         drain();
         assertThat(station.statistic("pending.receives")).isEqualTo(200);
+    }
+
+    @Test
+    void aBacklogOfRunsCostsMemoryInProportion() {
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        CompletionQueue queue = station.domain.openCompletionQueue(100_000);
+        RdmEndpoint behind = station.domain.openRdmEndpoint(station.endpoint.info(), station.peers, queue);
+        Peer peer = station.peers.insert(behind.address());
+        int messages = 40_000;
+        long before = threads.getCurrentThreadAllocatedBytes();
+        for (int i = 1; i <= messages; i++) {
+            boolean started = behind.receiveTagged(0, target, 0, Long.BYTES, null)
+                    && behind.injectTagged(peer, 0, source, 0, Long.BYTES);
+            assertTrue(started);
+            for (int polls = 0; i % 8 == 0 && polls < 4; polls++) {
+                queue.poll(Completion::throwIfFailed, 0);
+            }
+        }
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(1000L * messages);
+        assertThat(queue.poll(Completion::throwIfFailed)).isEqualTo(messages);
     }
 
     @Test

@@ -31,8 +31,8 @@ public interface Driver {
     long prepareToSleep();
 
     /**
-     * Does what is due by the clock, and answers as {@link #progress()}. It is called every 100 microseconds of polling
-     * at the least, and after each sleep.
+     * Does what is due by the clock, and answers as {@link #progress()}. It is called after each sleep, and every 100
+     * microseconds of polling, though up to seven polls late while all of them find work.
      */
     default int tick(long nanoTime) {
         return 0;

@@ -196,7 +196,7 @@ final class RequestEncoder {
         return false;
     }
 
-    /** Writes a message's tag and data, and returns its flags. The reader polls that line, so it is written last. */
+    /** Writes a message's tag and data, and returns its flags. The reader polls that line, so a longer frame's other lines come first. */
     private int writeEnvelope(boolean tagged, long tag, boolean hasData, long data) {
         ring.putLong(Frame.TAG, tag);
         if (hasData) {

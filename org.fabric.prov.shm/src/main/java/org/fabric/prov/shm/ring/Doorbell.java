@@ -2,6 +2,7 @@ package org.fabric.prov.shm.ring;
 
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.LongBuffer;
 import org.fabric.util.libc.Membarrier;
 import org.fabric.util.memory.Bytes;
@@ -39,7 +40,7 @@ public final class Doorbell {
     /** Takes what makes the other side's socket readable. */
     public Doorbell(ByteBuffer memory, boolean sender, Runnable wake) {
         this.memory = memory;
-        words = memory.asLongBuffer();
+        words = memory.duplicate().order(ByteOrder.LITTLE_ENDIAN).asLongBuffer();
         this.wake = wake;
         ours = sender ? Segment.SENDER_ATTENTION : Segment.RECEIVER_ATTENTION;
         theirs = sender ? Segment.RECEIVER_ATTENTION : Segment.SENDER_ATTENTION;

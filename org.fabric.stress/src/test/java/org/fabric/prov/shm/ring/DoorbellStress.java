@@ -3,7 +3,10 @@ package org.fabric.prov.shm.ring;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import org.fabric.stress.StartingLine;
 import org.fabric.stress.StoreBuffer;
 import org.fabric.util.memory.Bytes;
@@ -82,7 +85,8 @@ public class DoorbellStress {
         private static final int FRAME = Math.max(Segment.SENDER_ATTENTION, Segment.RECEIVER_ATTENTION) + 128;
 
         private boolean rung;
-        private final ByteBuffer memory = ByteBuffer.allocateDirect(FRAME + Integer.BYTES);
+        private final ByteBuffer memory = ByteBuffer.allocateDirect(FRAME + Long.BYTES);
+        private final LongBuffer words = memory.order(ByteOrder.LITTLE_ENDIAN).asLongBuffer();
         private final Doorbell sender = new Doorbell(memory, true, () -> rung = true);
         private final Doorbell receiver = new Doorbell(memory, false, () -> {});
         private final StartingLine start = new StartingLine();
@@ -97,7 +101,8 @@ public class DoorbellStress {
             Bytes.INT.getAcquire(memory, Segment.RECEIVER_ATTENTION);
             start.await();
             StoreBuffer.stall();
-            Bytes.INT.setRelease(memory, FRAME, 1);
+            VarHandle.releaseFence();
+            words.put(FRAME / Long.BYTES, 1);
             sender.ring();
             return rung || sender.sawSeal();
         }

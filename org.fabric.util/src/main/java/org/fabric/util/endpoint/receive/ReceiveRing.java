@@ -74,19 +74,23 @@ final class ReceiveRing {
 
     /** The queue finds an unread slot by its place, so only one that a handler has kept for a whole lap can be replaced there. */
     private ReceiveSlot makeRoom(ReceiveSlot inTheWay) {
-        int size = size();
-        int needed = size + queue.unread() + 1;
-        if (needed < slots.length && !inTheWay.isUnread()) {
-            slots[tail & (slots.length - 1)] = new ReceiveSlot();
+        boolean crowded = size() + queue.unread() + 1 >= slots.length;
+        if (crowded || inTheWay.isUnread()) {
+            renew(crowded || slots.length < KEPT_LENGTH ? 2 * slots.length : slots.length);
         } else {
-            int length = Math.max(2 * Integer.highestOneBit(needed), Math.min(2 * slots.length, KEPT_LENGTH));
-            ReceiveSlot[] larger = new ReceiveSlot[length];
-            Arrays.setAll(larger, i -> i < size ? get(i) : new ReceiveSlot());
-            moveTo(larger);
-            head = 0;
-            tail = size;
+            slots[tail & (slots.length - 1)] = new ReceiveSlot();
         }
-        return get(size);
+        return get(size());
+    }
+
+    /** Leaves the old array, and the slots that it has lent, to the queue. */
+    private void renew(int length) {
+        int size = size();
+        ReceiveSlot[] array = new ReceiveSlot[length];
+        Arrays.setAll(array, i -> i < slots.length && (i < size || get(i).isFree()) ? get(i) : new ReceiveSlot());
+        moveTo(array);
+        head = 0;
+        tail = size;
     }
 
     private void moveTo(ReceiveSlot[] array) {
