@@ -9,7 +9,7 @@ import org.fabric.util.endpoint.InOrderDelivery;
 /** Takes plain messages from a ring to the receives that wait for them next in line. */
 final class InOrderReader {
     /** The most messages in a run. With more, the last handler of a burst runs later, and the rate falls on far cores. */
-    private static final int MAX_RUN = 16;
+    private static final int MAX_RUN = 24;
 
     private final ByteBuffer memory;
     private final RingReader ring;
