@@ -29,18 +29,11 @@ public final class Engine extends DomainLock {
     /** A descriptor's other end has closed, or its connection has broken. */
     public static final int HANG_UP = Epoll.HANG_UP;
 
-    // A look at the descriptors is a system call, so it is rare while messages flow.
-    private static final long BUSY_CHECK_NANOS = 100_000;
-    private static final long IDLE_CHECK_NANOS = 5_000;
-
-    private static final int QUICK_CLOCK_SKIPS = 7;
-
-    private static final long STALE_NANOS = 100_000_000;
-
     private final Descriptors descriptors = new Descriptors();
     private final Sleepers sleepers = new Sleepers(this, descriptors);
     private final List<Timer> timers = new ArrayList<>();
     private final SpinPolicy spin;
+    private final CheckSchedule checks;
     private final ToolkitSettings settings;
     private final Clock clock;
     private @Nullable Guard guard;
@@ -50,19 +43,9 @@ public final class Engine extends DomainLock {
     private Driver[] lookers = {};
 
     private boolean lastPassWorked;
-    private boolean workedSinceCheck;
     private boolean workedSinceIdle;
     private boolean onlyPolled;
-
-    /** The clock would delay the handlers, so this many passes that find work leave it out: more if the last ones were quick. */
-    private int clockSkips = 1;
-
-    private long lastCheckNanos;
     private long lastWorkNanos;
-
-    // For eager sends; see followEagerSend.
-    private boolean caughtUp;
-    private boolean uncheckedSends;
     private boolean late;
     private boolean closed;
 
@@ -80,8 +63,8 @@ public final class Engine extends DomainLock {
         this.settings = settings;
         this.clock = clock;
         spin = new SpinPolicy(settings.spinNanos());
-        lastCheckNanos = clock.nanoTime();
-        lastWorkNanos = lastCheckNanos;
+        checks = new CheckSchedule(clock);
+        lastWorkNanos = clock.nanoTime();
     }
 
     /** Returns the clock whose readings {@link Driver#tick} gets. */
@@ -168,20 +151,13 @@ public final class Engine extends DomainLock {
      */
     @Internal
     public void progress(boolean waiting) {
-        caughtUp = false;
         int work = pass();
         if (work == 0 && waiting) {
             work = lookAgain();
         }
-        if (note(work) && !uncheckedSends && clockSkips-- > 0) {
-            return;
-        }
-        boolean due = clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_CHECK_NANOS : IDLE_CHECK_NANOS);
-        clockSkips = due ? 1 : QUICK_CLOCK_SKIPS;
-        if (due) {
+        if (checks.isDueAfterPass(note(work))) {
             checkDescriptors();
         }
-        uncheckedSends = false;
     }
 
     private int lookAgain() {
@@ -210,7 +186,6 @@ public final class Engine extends DomainLock {
     private boolean note(int work) {
         lastPassWorked = work > 0;
         if (lastPassWorked) {
-            workedSinceCheck = true;
             workedSinceIdle = true;
             wakeWaiters();
         }
@@ -220,7 +195,7 @@ public final class Engine extends DomainLock {
     /** Looks at the descriptors if nothing has for a while, as where the application has not polled. */
     @Internal
     public void catchUp() {
-        if (clock.nanoTime() - lastCheckNanos >= STALE_NANOS) {
+        if (checks.isStale()) {
             checkDescriptors();
         }
     }
@@ -231,18 +206,15 @@ public final class Engine extends DomainLock {
      */
     @Internal
     public void followEagerSend() {
-        if (caughtUp) {
-            uncheckedSends = true;
-        } else {
-            catchUp();
-            caughtUp = true;
+        if (checks.isDueAfterEagerSend()) {
+            checkDescriptors();
         }
     }
 
     /** Returns whether a poll is needed to learn if eager sends were made in time. */
     @Internal
     public boolean hasUncheckedSends() {
-        return uncheckedSends;
+        return checks.hasUncheckedSends();
     }
 
     /**
@@ -275,8 +247,7 @@ public final class Engine extends DomainLock {
             workedSinceIdle = true;
             wakeWaiters();
         }
-        workedSinceCheck = false;
-        lastCheckNanos = now;
+        checks.endCheck(now);
     }
 
     /**
@@ -348,8 +319,7 @@ public final class Engine extends DomainLock {
     }
 
     private boolean dispatchNotingLateSends() {
-        late = uncheckedSends && clock.nanoTime() - lastCheckNanos >= STALE_NANOS;
-        uncheckedSends = false;
+        late = checks.beginCheck();
         try {
             return descriptors.dispatch();
         } finally {
