@@ -17,6 +17,9 @@ final class CheckSchedule {
     private long lastCheckNanos;
     private boolean workedSinceCheck;
 
+    /** The time since the last check, when a pass last read the clock. */
+    private long nanosAtPass;
+
     /** This many passes that find work leave the clock out: more if the last ones were quick. */
     private int clockSkips = 1;
 
@@ -36,7 +39,8 @@ final class CheckSchedule {
         if (worked && !uncheckedSends && clockSkips-- > 0) {
             return false;
         }
-        boolean due = clock.nanoTime() - lastCheckNanos >= (workedSinceCheck ? BUSY_NANOS : IDLE_NANOS);
+        nanosAtPass = clock.nanoTime() - lastCheckNanos;
+        boolean due = nanosAtPass >= (workedSinceCheck ? BUSY_NANOS : IDLE_NANOS);
         clockSkips = due ? 1 : QUICK_CLOCK_SKIPS;
         // If one is due, it has yet to learn of them.
         uncheckedSends &= due;
@@ -51,6 +55,11 @@ final class CheckSchedule {
         }
         sent = true;
         return isStale();
+    }
+
+    /** Returns whether it was {@linkplain #isStale stale} when a pass last read the clock. */
+    boolean wasStale() {
+        return nanosAtPass >= STALE_NANOS;
     }
 
     boolean isStale() {

@@ -31,6 +31,12 @@ public interface Driver {
     long prepareToSleep();
 
     /**
+     * Has the engine watch again any descriptor that {@link #progress()} has been reading in its place. It comes before each look
+     * at the descriptors that must miss nothing, which is any but the routine one of a domain that is being polled.
+     */
+    default void watchAll() {}
+
+    /**
      * Does what is due by the clock, and answers as {@link #progress()}. It is called after each sleep, and every 100
      * microseconds of polling, though up to seven polls late while all of them find work.
      */

@@ -155,8 +155,13 @@ public final class Engine extends DomainLock {
         if (work == 0 && waiting) {
             work = lookAgain();
         }
-        if (checks.isDueAfterPass(note(work))) {
+        if (!checks.isDueAfterPass(note(work))) {
+            return;
+        }
+        if (checks.wasStale()) {
             checkDescriptors();
+        } else {
+            checkWatched();
         }
     }
 
@@ -228,6 +233,13 @@ public final class Engine extends DomainLock {
 
     /** Handles the ready descriptors now, so that arrivals and deaths up to this moment are known. */
     public void checkDescriptors() {
+        for (Driver driver : drivers) {
+            driver.watchAll();
+        }
+        checkWatched();
+    }
+
+    private void checkWatched() {
         if (closed) {
             return;
         }

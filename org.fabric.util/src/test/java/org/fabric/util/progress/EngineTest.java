@@ -16,6 +16,7 @@ class EngineTest {
     private long now;
     private int readings;
     private int ticks;
+    private int fullChecks;
 
     private final Engine engine = new Engine(Threading.SAFE, ToolkitSettings.from(Settings.system()), () -> {
         readings++;
@@ -33,6 +34,11 @@ class EngineTest {
             @Override
             public long prepareToSleep() {
                 return 0;
+            }
+
+            @Override
+            public void watchAll() {
+                fullChecks++;
             }
 
             @Override
@@ -63,6 +69,17 @@ class EngineTest {
         assertThat(ticks).isOne();
         poll(20, SECOND);
         assertThat(ticks).isEqualTo(11);
+    }
+
+    @Test
+    void everyDescriptorIsWatchedForAnyCheckButARoutineOne() {
+        poll(100, SECOND / 1000);
+        assertThat(ticks).isPositive();
+        assertThat(fullChecks).isZero();
+        engine.checkDescriptors();
+        assertThat(fullChecks).isOne();
+        poll(2, SECOND);
+        assertThat(fullChecks).isEqualTo(2);
     }
 
     private void poll(int times, long nanosApart) {

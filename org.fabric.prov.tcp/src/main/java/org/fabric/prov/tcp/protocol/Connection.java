@@ -64,6 +64,7 @@ public final class Connection implements Poller.Pollable {
     private boolean displaced;
 
     private boolean reading;
+    private boolean polled;
     private int watchedEvents;
 
     /** The endpoint's side of a connection. */
@@ -203,6 +204,12 @@ public final class Connection implements Poller.Pollable {
     }
 
     @Override
+    public void setPolled(boolean isPolled) {
+        polled = isPolled;
+        updateWatch();
+    }
+
+    @Override
     public boolean runDeferredWork() {
         if (state != ConnectionState.OPEN) {
             return state != ConnectionState.CLOSED && windDown(requireNonNull(failure));
@@ -274,10 +281,16 @@ public final class Connection implements Poller.Pollable {
     private void updateWatch() {
         int events =
                 Engine.HANG_UP | (receiver.isStalled() ? 0 : Engine.INPUT) | (sender.isBlocked() ? Engine.OUTPUT : 0);
+        // A read shows input and the stream's end alike.
+        events = polled && events == (Engine.HANG_UP | Engine.INPUT) ? 0 : events;
         if (events != watchedEvents && state == ConnectionState.OPEN) {
             watchedEvents = events;
             try {
-                stream.watch(events, eventHandler);
+                if (events == 0) {
+                    stream.unwatch();
+                } else {
+                    stream.watch(events, eventHandler);
+                }
             } catch (FabricException e) {
                 becomeBroken(Failure.of(e));
             }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * Drives the connections of a domain in each poll.
  *
  * <p>While all input comes from one connection, a poll reads that one's socket and does not ask epoll first, which saves
- * a system call for each message. The engine still looks at the other sockets every few microseconds.
+ * a system call for each message. The engine still looks at the other sockets every few microseconds. If that goes on
+ * while nobody sleeps, the socket also leaves epoll, since the kernel's note of each segment there is a thirtieth of a hop.
  */
 public final class Poller implements Driver {
     /** After this many reads in a row from one connection, it counts as the only busy one. */
@@ -24,6 +25,10 @@ public final class Poller implements Driver {
 
     private @Nullable Entry lastHeard;
     private int streak;
+
+    /** The direct reads that have had input since the engine last needed every socket watched. At {@link #STREAK}, that one is not. */
+    private int directReads;
+
     private long maxSleepNanos = FOREVER;
 
     /** Some work has been scheduled that no poll has tried yet. */
@@ -33,6 +38,9 @@ public final class Poller implements Driver {
     public interface Pollable {
         /** Reads without knowing that there is input, and returns whether there was any. */
         boolean pollInput();
+
+        /** Hears whether every poll calls {@link #pollInput}, and nobody waits for an event of its socket. */
+        void setPolled(boolean polled);
 
         /** Does what has waited for a poll or for room, and returns whether anything moved. */
         boolean runDeferredWork();
@@ -56,22 +64,42 @@ public final class Poller implements Driver {
         if (lastHeard == null) {
             return work;
         }
-        boolean moved = streak >= STREAK ? lastHeard.connection.pollInput() : dispatcher.getAsBoolean();
+        boolean moved = streak >= STREAK ? readDirectly(lastHeard) : dispatcher.getAsBoolean();
         return moved ? work + 1 : work;
     }
 
     /** If the connections are {@linkplain QuietTimer quiet}, makes no system call until one of them has input again. */
     public void restIfQuiet(long nanoTime) {
         if (quiet.isQuiet(nanoTime)) {
+            watchAll();
             lastHeard = null;
         }
     }
 
     @Override
+    public void watchAll() {
+        boolean unwatched = directReads == STREAK;
+        directReads = 0;
+        if (unwatched && lastHeard != null) {
+            lastHeard.connection.setPolled(false);
+        }
+    }
+
+    @Override
     public long prepareToSleep() {
+        watchAll();
         long nanos = newlyScheduled ? 0 : maxSleepNanos;
         maxSleepNanos = FOREVER;
         return nanos;
+    }
+
+    /** A socket leaves epoll only in a poll that has found work, which wakes all who sleep, so that they prepare anew. */
+    private boolean readDirectly(Entry busy) {
+        boolean moved = busy.connection.pollInput();
+        if (moved && directReads < STREAK && busy.equals(lastHeard) && ++directReads == STREAK) {
+            busy.connection.setPolled(true);
+        }
+        return moved;
     }
 
     private int runDeferredWork() {
@@ -111,6 +139,7 @@ public final class Poller implements Driver {
         public void heard() {
             quiet.heard();
             if (!equals(lastHeard)) {
+                watchAll();
                 lastHeard = this;
                 streak = 0;
             } else if (streak < STREAK) {
@@ -127,6 +156,7 @@ public final class Poller implements Driver {
         public void cancel() {
             if (equals(lastHeard)) {
                 lastHeard = null;
+                directReads = 0;
             }
         }
     }
