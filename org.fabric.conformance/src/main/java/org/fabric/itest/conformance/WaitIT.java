@@ -87,6 +87,24 @@ class WaitIT {
                 });
     }
 
+    /** A provider may stop listening for events while it is being polled. */
+    @Conformance(given = {Trait.ORDERED, Trait.INJECTS})
+    void messageWakesASleeperAfterLongPolling(Node node) throws Exception {
+        Port receiver = node.unlinked();
+        Port sender = node.distantPartnerOf(receiver, new Setup());
+        Messaging messaging = Messaging.any(node.info);
+        for (int i = 0; i < 200; i++) {
+            receiver.receive(messaging, 8);
+            sender.inject(messaging, payload(8));
+            node.waitFor(
+                    "a message", () -> receiver.inbox.queue.poll(IGNORE) > 0, () -> sender.inbox.queue.poll(IGNORE));
+        }
+        receiver.receive(messaging, 8);
+        Waiter<Boolean> waiter = Waiter.asleepIn(() -> Signal.QUEUE.await(receiver, Waiter.FOREVER));
+        sender.send(messaging, payload(8)).succeeds();
+        assertTrue(waiter.result());
+    }
+
     @Conformance
     void interruptWakesASleeperAndHarmsNothing(Node node, Signal signal) throws Exception {
         Port port = node.loopback(new Setup().counted());
