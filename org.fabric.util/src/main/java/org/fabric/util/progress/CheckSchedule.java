@@ -11,14 +11,19 @@ final class CheckSchedule {
     /** After this long without a check, a peer may be long dead. */
     private static final long STALE_NANOS = 100_000_000;
 
+    private static final long PAUSE_NANOS = 1_000_000;
+
+    // Only passes over shared memory are this quick. Over sockets, as many skips cost a stream of 16 KiB an eighth of
+    // its bandwidth.
+    private static final long QUICK_NANOS = 5_000;
     private static final int QUICK_CLOCK_SKIPS = 7;
 
     private final Clock clock;
     private long lastCheckNanos;
     private boolean workedSinceCheck;
 
-    /** The time since the last check, when a pass last read the clock. */
-    private long nanosAtPass;
+    /** When a pass last read the clock. */
+    private long lastPassNanos;
 
     /** This many passes that find work leave the clock out: more if the last ones were quick. */
     private int clockSkips = 1;
@@ -30,6 +35,7 @@ final class CheckSchedule {
     CheckSchedule(Clock clock) {
         this.clock = clock;
         lastCheckNanos = clock.nanoTime();
+        lastPassNanos = lastCheckNanos;
     }
 
     /** Notes a pass over the drivers, and returns whether a check is due. */
@@ -39,9 +45,10 @@ final class CheckSchedule {
         if (worked && !uncheckedSends && clockSkips-- > 0) {
             return false;
         }
-        nanosAtPass = clock.nanoTime() - lastCheckNanos;
-        boolean due = nanosAtPass >= (workedSinceCheck ? BUSY_NANOS : IDLE_NANOS);
-        clockSkips = due ? 1 : QUICK_CLOCK_SKIPS;
+        long now = clock.nanoTime();
+        clockSkips = worked && now - lastPassNanos < QUICK_NANOS ? QUICK_CLOCK_SKIPS : 1;
+        lastPassNanos = now;
+        boolean due = now - lastCheckNanos >= (workedSinceCheck ? BUSY_NANOS : IDLE_NANOS);
         // If one is due, it has yet to learn of them.
         uncheckedSends &= due;
         return due;
@@ -57,9 +64,9 @@ final class CheckSchedule {
         return isStale();
     }
 
-    /** Returns whether it was {@linkplain #isStale stale} when a pass last read the clock. */
-    boolean wasStale() {
-        return nanosAtPass >= STALE_NANOS;
+    /** Returns whether the check that a pass has found due follows a pause in the polling. */
+    boolean followsPause() {
+        return lastPassNanos - lastCheckNanos >= PAUSE_NANOS;
     }
 
     boolean isStale() {

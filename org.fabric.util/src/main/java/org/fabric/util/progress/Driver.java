@@ -38,7 +38,7 @@ public interface Driver {
 
     /**
      * Does what is due by the clock, and answers as {@link #progress()}. It is called after each sleep, and every 100
-     * microseconds of polling, though up to seven polls late while all of them find work.
+     * microseconds of polling, though up to seven polls late after a burst of quick ones.
      */
     default int tick(long nanoTime) {
         return 0;

@@ -158,7 +158,7 @@ public final class Engine extends DomainLock {
         if (!checks.isDueAfterPass(note(work))) {
             return;
         }
-        if (checks.wasStale()) {
+        if (checks.followsPause()) {
             checkDescriptors();
         } else {
             checkWatched();

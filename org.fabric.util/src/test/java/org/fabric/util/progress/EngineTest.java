@@ -63,6 +63,13 @@ class EngineTest {
     }
 
     @Test
+    void passesOfSomeMicrosecondsReadItEveryOtherTime() {
+        readings = 0;
+        poll(20, 3000);
+        assertThat(readings).isEqualTo(10);
+    }
+
+    @Test
     void rarePassesAreCheckedWithinEightAndThenEveryOtherTime() {
         poll(2, 10);
         poll(8, SECOND);
@@ -73,12 +80,12 @@ class EngineTest {
 
     @Test
     void everyDescriptorIsWatchedForAnyCheckButARoutineOne() {
-        poll(100, SECOND / 1000);
+        poll(100, SECOND / 10_000);
         assertThat(ticks).isPositive();
         assertThat(fullChecks).isZero();
         engine.checkDescriptors();
         assertThat(fullChecks).isOne();
-        poll(2, SECOND);
+        poll(2, SECOND / 1000);
         assertThat(fullChecks).isEqualTo(2);
     }
 

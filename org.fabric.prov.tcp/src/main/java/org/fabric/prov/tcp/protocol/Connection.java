@@ -281,7 +281,7 @@ public final class Connection implements Poller.Pollable {
     private void updateWatch() {
         int events =
                 Engine.HANG_UP | (receiver.isStalled() ? 0 : Engine.INPUT) | (sender.isBlocked() ? Engine.OUTPUT : 0);
-        // A read shows input and the stream's end alike.
+        // Reads show input, and then the stream's end.
         events = polled && events == (Engine.HANG_UP | Engine.INPUT) ? 0 : events;
         if (events != watchedEvents && state == ConnectionState.OPEN) {
             watchedEvents = events;
