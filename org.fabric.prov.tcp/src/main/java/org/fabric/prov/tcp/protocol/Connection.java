@@ -3,11 +3,11 @@ package org.fabric.prov.tcp.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.util.concurrent.TimeUnit;
-import java.util.function.IntConsumer;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.prov.tcp.stream.ByteStream;
 import org.fabric.prov.tcp.stream.HostMonitor;
+import org.fabric.prov.tcp.stream.Interest;
 import org.fabric.prov.tcp.stream.Poller;
 import org.fabric.prov.tcp.stream.ReadCoalescer;
 import org.fabric.prov.tcp.stream.StreamWriter;
@@ -50,7 +50,7 @@ public final class Connection implements Poller.Pollable {
     private final ReadCoalescer coalescer;
     private final Poller.Entry polling;
     private final HostMonitor.Entry liveness;
-    private final IntConsumer eventHandler = this::onEvents;
+    private final Interest interest;
 
     private ConnectionState state = ConnectionState.OPEN;
 
@@ -64,8 +64,6 @@ public final class Connection implements Poller.Pollable {
     private boolean displaced;
 
     private boolean reading;
-    private boolean polled;
-    private int watchedEvents;
 
     /** The endpoint's side of a connection. */
     public interface Owner {
@@ -92,6 +90,7 @@ public final class Connection implements Poller.Pollable {
         this.statistics = statistics;
         peer = requests.peer();
         coalescer = domain.newReadCoalescer();
+        interest = new Interest(stream, this::onEvents);
         polling = domain.poller.entry(this);
         liveness = domain.hostMonitor.entry(stream, () -> broke(Errno.ETIMEDOUT));
         Events events = new Events();
@@ -204,8 +203,8 @@ public final class Connection implements Poller.Pollable {
     }
 
     @Override
-    public void setPolled(boolean isPolled) {
-        polled = isPolled;
+    public void setPolled(boolean polled) {
+        interest.setPolled(polled);
         updateWatch();
     }
 
@@ -279,18 +278,9 @@ public final class Connection implements Poller.Pollable {
 
     /** Watches the stream for what the two halves now wait for. */
     private void updateWatch() {
-        int events =
-                Engine.HANG_UP | (receiver.isStalled() ? 0 : Engine.INPUT) | (sender.isBlocked() ? Engine.OUTPUT : 0);
-        // Reads show input, and then the stream's end.
-        events = polled && events == (Engine.HANG_UP | Engine.INPUT) ? 0 : events;
-        if (events != watchedEvents && state == ConnectionState.OPEN) {
-            watchedEvents = events;
+        if (state == ConnectionState.OPEN) {
             try {
-                if (events == 0) {
-                    stream.unwatch();
-                } else {
-                    stream.watch(events, eventHandler);
-                }
+                interest.update(!receiver.isStalled(), sender.isBlocked());
             } catch (FabricException e) {
                 becomeBroken(Failure.of(e));
             }
