@@ -10,6 +10,7 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContext;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContextProvider;
+import org.opentest4j.TestAbortedException;
 
 /** Runs each {@link Case} of a {@link Conformance} test, and supplies its parameters. */
 final class ConformanceExtension implements TestTemplateInvocationContextProvider {
@@ -77,7 +78,11 @@ final class ConformanceExtension implements TestTemplateInvocationContextProvide
         @Override
         public void afterEach(ExtensionContext context) {
             try (Node used = node) {
-                if (context.getExecutionException().isPresent()) {
+                Throwable ending = context.getExecutionException().orElse(null);
+                if (ending instanceof TestAbortedException) {
+                    return;
+                }
+                if (ending != null) {
                     // Maven's summary gives only the number of a run.
                     System.err.println(
                             "Failed: " + context.getRequiredTestMethod().getName() + " on " + getDisplayName(0));
