@@ -42,7 +42,7 @@ final class ReceiveRing {
         return slots[(head + position) & (slots.length - 1)];
     }
 
-    /** Frees the oldest slots, which the caller has cleared. */
+    /** Removes the oldest slots, which the caller has cleared or reported. */
     void removeFirst(int count) {
         head += count;
         if (isEmpty() && slots.length > KEPT_LENGTH) {
