@@ -31,9 +31,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A busy ring's payloads take turns through its bounce buffer and its stage. A way's first trial does not depend on timing. */
+/** A busy ring's payloads take turns through its bounce buffer and libc's copy. A way's first trial does not depend on timing. */
 class HeavyTrafficTest {
     private static final int LARGE = 300_000;
+
+    /** By then every way has had its first trial. */
+    private static final long FIRST_ROUND_BYTES = 144 << 20;
 
     @TempDir
     Path directory;
@@ -66,8 +69,11 @@ class HeavyTrafficTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {Frame.MAX_EAGER, LARGE})
-    void messagesArriveWholeByEveryWay(int longest) {
+    @CsvSource({"8192, false", "8192, true", "300000, false", "300000, true"})
+    void messagesArriveWholeByEveryWay(int longest, boolean suitsLibc) {
+        if (suitsLibc) {
+            Station.vetForLibc(source, target);
+        }
         sender.pollUntil(() -> {
             int length = longest - random.nextInt(longest * 7 / 8);
             int offset = random.nextInt(LARGE);
@@ -77,8 +83,9 @@ class HeavyTrafficTest {
             assertThat(receiver.await("in", sender).error()).isNull();
             assertThat(sender.await("out", receiver).error()).isNull();
             assertTargetHolds(offset, length);
-            return hasTakenEveryWay(sender);
+            return sender.statistic("shm.bytes.sent") > FIRST_ROUND_BYTES;
         });
+        assertTookEveryWay(sender, suitsLibc);
     }
 
     @Test
@@ -101,9 +108,14 @@ class HeavyTrafficTest {
                 .isEqualTo(15);
     }
 
-    @Test
-    void readsArriveWholeByEveryWay() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void readsArriveWholeByEveryWay(boolean suitsLibc) {
         Buffer exposed = receiver.direct(text);
+        if (suitsLibc) {
+            Station.vetForLibc(exposed, target);
+        }
+        long[] bytes = {0};
         RemoteRegion region = receiver.domain
                 .register(exposed, EnumSet.of(Access.REMOTE_READ))
                 .remote();
@@ -114,8 +126,9 @@ class HeavyTrafficTest {
                     .isTrue();
             assertThat(sender.await("read", receiver).error()).isNull();
             assertTargetHolds(offset, length);
-            return hasTakenEveryWay(receiver);
+            return (bytes[0] += length) > FIRST_ROUND_BYTES;
         });
+        assertTookEveryWay(receiver, suitsLibc);
     }
 
     @Test
@@ -176,6 +189,32 @@ class HeavyTrafficTest {
         sender.sendTo(receiver, LARGE);
     }
 
+    /** Native code can make such a buffer. A truncation under libc's copy would crash the JVM. */
+    @Test
+    void aFileThatJavaTakesForPlainMemoryNeverMeetsLibc() throws IOException {
+        try (NativeFile file = NativeFile.open(Files.write(directory.resolve("source"), text))) {
+            long address = Pages.map(file, 0, LARGE);
+            try (Buffer disguised = sender.domain.buffers().wrap(Pages.view(address, LARGE))) {
+                Station.vetForLibc(disguised);
+                assertThat(receiver.endpoint.receive(target, 0, LARGE, "in")).isTrue();
+                assertThat(sender.endpoint.send(peer, disguised, 0, LARGE, "out"))
+                        .isTrue();
+                assertThat(receiver.await("in", sender).error()).isNull();
+            } finally {
+                Pages.unmap(address, LARGE);
+            }
+        }
+        assertTargetHolds(0, LARGE);
+        assertThat(sender.statistic("shm.copies.staged")).isPositive();
+        assertThat(sender.statistic("shm.copies.libc")).isZero();
+    }
+
+    @Test
+    void aBusyBufferComesToBeCopiedByLibc() {
+        sender.sendUntil(receiver, LARGE, () -> sender.statistic("shm.copies.libc") > 0);
+        assertThat(sender.statistic("shm.bytes.sent")).isGreaterThan(64 << 20);
+    }
+
     /** Both ends are in this process, so each buffer counts twice. */
     @Test
     void aProcessMapsOnlySoManyBuffers() throws IOException {
@@ -185,7 +224,7 @@ class HeavyTrafficTest {
                 others.add(Station.on(directory, "FI_SHM_DISABLE_CMA", "true"));
                 others.get(i).sendUntilBounced(receiver, LARGE);
             }
-            sender.sendUntil(receiver, LARGE, () -> sender.statistic("shm.copies.staged") > 0);
+            sender.sendUntil(receiver, LARGE, () -> sender.statistic("shm.bytes.sent") > FIRST_ROUND_BYTES);
             assertThat(sender.statistic("shm.copies.bounced")).isZero();
             assertThat(mappedBounceBuffers()).isEqualTo(BounceBuffer.PER_PROCESS);
         } finally {
@@ -228,8 +267,10 @@ class HeavyTrafficTest {
         }
     }
 
-    private static boolean hasTakenEveryWay(Station writer) {
-        return writer.statistic("shm.copies.bounced") > 100 && writer.statistic("shm.copies.staged") > 100;
+    private static void assertTookEveryWay(Station writer, boolean suitsLibc) {
+        assertThat(writer.statistic("shm.copies.bounced")).isGreaterThan(100);
+        assertThat(writer.statistic(suitsLibc ? "shm.copies.libc" : "shm.copies.staged"))
+                .isGreaterThan(100);
     }
 
     private void assertTargetHolds(int offset, int length) {

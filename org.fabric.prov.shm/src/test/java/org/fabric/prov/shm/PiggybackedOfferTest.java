@@ -28,6 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Most tests start where the first trial of piggybacking does, which lasts 16 MiB whatever the timing. */
 class PiggybackedOfferTest {
@@ -62,8 +63,12 @@ class PiggybackedOfferTest {
         }
     }
 
-    @Test
-    void aWaitingReceiveOfAnyKindTakesTheBytes() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aWaitingReceiveOfAnyKindTakesTheBytes(boolean suitsLibc) {
+        if (suitsLibc) {
+            Station.vetForLibc(source, target);
+        }
         long before = startTrial();
         Random random = new Random(1);
         for (int i = 0; i < 90; i++) {

@@ -26,6 +26,7 @@ import org.fabric.api.Info;
 import org.fabric.api.Peer;
 import org.fabric.api.RdmEndpoint;
 import org.fabric.api.Settings;
+import org.fabric.util.memory.HostBuffer;
 
 /** An endpoint with everything that it needs, in a domain of its own. */
 final class Station implements AutoCloseable {
@@ -86,6 +87,13 @@ final class Station implements AutoCloseable {
 
     Buffer direct(byte[] content) {
         return domain.buffers().wrap(ByteBuffer.allocateDirect(content.length).put(0, content));
+    }
+
+    /** Treats buffers as if they had carried enough to be vetted. */
+    static void vetForLibc(Buffer... buffers) {
+        for (Buffer buffer : buffers) {
+            HostBuffer.of(buffer).countMoved(Long.MAX_VALUE);
+        }
     }
 
     Peer insert(Station other) {

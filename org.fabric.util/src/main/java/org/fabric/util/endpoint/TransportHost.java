@@ -66,7 +66,7 @@ public abstract class TransportHost implements PeerOwner {
 
     /** Does what {@link #deliver} does if a receive waits for the message, and otherwise returns false. */
     @Internal
-    public abstract boolean deliverIfAwaited(Source source, Envelope envelope, ByteBuffer bytes, int index);
+    public abstract boolean deliverIfAwaited(Source source, Envelope envelope, MessageBytes bytes);
 
     /** Returns a way in for a source's messages that costs about half as much as {@link #deliver}. */
     @Internal

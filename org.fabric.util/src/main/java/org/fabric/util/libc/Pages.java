@@ -2,6 +2,7 @@ package org.fabric.util.libc;
 
 import com.kenai.jffi.MemoryIO;
 import java.io.IOException;
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -73,9 +74,17 @@ public final class Pages {
         Libc.C.madvise(address, size, MADV_REMOVE);
     }
 
-    /** Copies by libc's {@code memcpy}, between ranges that do not overlap. A fault in either crashes the JVM. */
-    public static void copy(long from, long to, long length) {
-        Libc.C.memcpy(to, from, length);
+    /**
+     * Copies by libc's {@code memcpy}, between ranges that do not overlap. A fault in either crashes the JVM.
+     *
+     * @param owner an object whose collection would free one of them
+     */
+    public static void copy(long from, long to, long length, Object owner) {
+        try {
+            Libc.C.memcpy(to, from, length);
+        } finally {
+            Reference.reachabilityFence(owner);
+        }
     }
 
     public static void unmap(long address, long size) {

@@ -17,7 +17,7 @@ sealed interface Backing {
         if (ForeignFile.isBehind(direct)) {
             return new ForeignFile();
         }
-        return Arena.EXISTS ? new Arena() : null;
+        return Arenas.mayOwn(direct) ? new Arena() : null;
     }
 
     /** Returns why the buffer's bytes before {@code end} are not all there, or null if they are. */
@@ -95,10 +95,8 @@ sealed interface Backing {
         }
     }
 
-    /** Direct memory, which may be a {@code java.lang.foreign} arena's. */
+    /** The memory of an {@linkplain Arenas arena}. */
     record Arena() implements Backing {
-        static final boolean EXISTS = Runtime.version().feature() >= 19;
-
         /** Only its own thread can tell whether a confined arena is closed. */
         @Override
         public @Nullable String damage(HostBuffer buffer, long end) {

@@ -9,10 +9,12 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.LongBuffer;
 import java.util.Arrays;
+import java.util.Objects;
 import org.fabric.api.Buffer;
 import org.fabric.api.FabricException;
 import org.fabric.api.Span;
 import org.fabric.util.hmem.DeviceRange;
+import org.fabric.util.libc.MemoryMap;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.progress.Internal;
 import org.jspecify.annotations.Nullable;
@@ -22,9 +24,12 @@ import org.jspecify.annotations.Nullable;
  * through several windows. Each reaches a word into the next, so that no number straddles two. One that stands in for
  * device memory has no address and only an empty window, and a {@link Payload} makes its copies.
  */
-public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSource {
+public final class HostBuffer extends BufferLifecycle implements Buffer, UserMemory {
     private static final int WINDOW_BITS = 30;
     static final long WINDOW = 1L << WINDOW_BITS;
+
+    /** Asking the kernel what is behind a buffer takes about a twentieth as long as copying so many bytes. */
+    static final int BYTES_BEFORE_VETTING = 256 << 20;
 
     private final ByteBuffer[] windows;
     private final ByteBuffer first;
@@ -45,6 +50,10 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
     private final @Nullable SharedPages shared;
     private final @Nullable Backing backing;
     private final Runnable free;
+
+    // For addressForLibc. Threads may race for these, and then only vet it later or twice.
+    private boolean suitsLibc;
+    private int bytesToVetting;
 
     /** Makes the window of a given length at an offset. */
     interface WindowSource {
@@ -89,6 +98,8 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
         writableSize = readOnly ? -1 : size;
         words = first.isDirect() && !readOnly ? first.asLongBuffer() : null;
         address = first.isDirect() ? Pages.addressOf(first) : 0;
+        suitsLibc = shared != null;
+        bytesToVetting = address == 0 || backing != null || suitsLibc ? 0 : BYTES_BEFORE_VETTING;
     }
 
     private static ByteBuffer[] windowsOf(long size, WindowSource source) {
@@ -149,12 +160,32 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, ByteSou
     }
 
     /** Copies in. For transports: the range was checked when its operation was accepted. */
+    @Override
     public void copyFrom(long offset, ByteBuffer from, int index, int length) {
         if (offset + length <= WINDOW) {
             Bytes.copy(from, index, first, (int) offset, length);
         } else {
             copyAcrossWindows(offset, from, index, length, true);
         }
+    }
+
+    /** The kernel must be asked, as a direct buffer that native code has made can show a file without Java knowing. */
+    @Internal
+    @Override
+    public void countMoved(long bytes) {
+        int left = bytesToVetting;
+        if (left > bytes) {
+            bytesToVetting = left - (int) bytes;
+        } else if (left > 0) {
+            bytesToVetting = 0;
+            suitsLibc = MemoryMap.isAnonymous(address, size);
+        }
+    }
+
+    @Internal
+    @Override
+    public long addressForLibc(long offset, int length) {
+        return suitsLibc ? address + Objects.checkFromIndexSize(offset, length, size) : 0;
     }
 
     /** Returns whether its memory can vanish while it is open, so that copies must go through {@link #copyGuarded}. */

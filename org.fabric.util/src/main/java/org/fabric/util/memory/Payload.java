@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Its copies reach device memory through a {@link Pipeline}. All that was copied in has landed once the operation's last
  * byte has been copied, so a transport may confirm the transfer from then on, unless it {@link #hasFailed()}.
  */
-public final class Payload implements ByteSource {
+public final class Payload implements UserMemory {
     private static final Span[] NO_SPANS = {};
     private static final int STAGE_SIZE = 64 << 10;
 
@@ -193,6 +193,7 @@ public final class Payload implements ByteSource {
     }
 
     /** Copies in {@code count} bytes, to a position in the run. */
+    @Override
     public void copyFrom(long position, ByteBuffer from, int index, int count) {
         Objects.checkFromIndexSize(position, count, length);
         if (buffer != null && !buffer.canVanish()) {
@@ -200,6 +201,21 @@ public final class Payload implements ByteSource {
         } else {
             copyRanges(position, from, index, count, true);
         }
+    }
+
+    @Internal
+    @Override
+    public void countMoved(long bytes) {
+        if (buffer != null) {
+            buffer.countMoved(bytes);
+        }
+    }
+
+    @Internal
+    @Override
+    public long addressForLibc(long position, int count) {
+        Objects.checkFromIndexSize(position, count, length);
+        return buffer == null ? 0 : buffer.addressForLibc(offset + position, count);
     }
 
     /** Copies the first bytes of another payload to its own start. If those are not right, it fails in the other's place. */

@@ -22,10 +22,17 @@ final class CopySelector {
     /** The next round of trials comes after this many times as long as the last one took, which bounds what trials cost. */
     static final int PAUSE_FACTOR = 50;
 
+    // The pauses between trials of cold code: their first factor, its growth, and the slowness beyond which they blame
+    // the interpreter.
+    private static final double COLD_PAUSE_FACTOR = 2;
+    private static final double BACK_OFF = 1.2;
+    private static final double COLD_SLOWDOWN = 3;
+
     /** The way in use is kept unless another takes less than this share of its time. */
     private static final double MARGIN = 0.95;
 
     private final int ways;
+    private double pauseFactor;
     private int fastest;
 
     /** It differs from the fastest during a trial. */
@@ -48,8 +55,22 @@ final class CopySelector {
     /** That of the last sample of the way in use. */
     private double nanosPerByte;
 
-    CopySelector(int ways) {
+    private CopySelector(int ways, double pauseFactor) {
         this.ways = ways;
+        this.pauseFactor = pauseFactor;
+    }
+
+    /** Returns one for ways whose times are those of a copy alone. */
+    static CopySelector ofCopies(int ways) {
+        return new CopySelector(ways, PAUSE_FACTOR);
+    }
+
+    /**
+     * Returns one for two protocols. The second runs code of its own, which loses until the JIT compilers have seen the messages of
+     * some twenty trials. So the pauses start short, and grow.
+     */
+    static CopySelector ofProtocols() {
+        return new CopySelector(2, COLD_PAUSE_FACTOR);
     }
 
     /** Returns the way for the next copy, counted from 0. */
@@ -74,7 +95,7 @@ final class CopySelector {
             Arrays.sort(paces, 0, blocks);
             double median = paces[(blocks - 1) / 2];
             if (way != fastest) {
-                endTrial(median, (long) (median * bytes));
+                endTrial(median);
             } else {
                 endSample(median, (long) (median * bytes));
             }
@@ -96,8 +117,9 @@ final class CopySelector {
         }
     }
 
-    private void endTrial(double latest, long nanos) {
-        nanosToTrial += PAUSE_FACTOR * nanos;
+    private void endTrial(double latest) {
+        double counted = pauseFactor < PAUSE_FACTOR ? Math.min(latest, COLD_SLOWDOWN * nanosPerByte) : latest;
+        nanosToTrial += (long) (pauseFactor * counted * bytes);
         if (latest < MARGIN * nanosPerByte) {
             fastest = way;
             nanosPerByte = latest;
@@ -113,6 +135,7 @@ final class CopySelector {
             // repeated soon.
             nanosToTrial /= fastest == incumbent && hasTriedAll ? 1 : 8;
             hasTriedAll = true;
+            pauseFactor = Math.min(pauseFactor * BACK_OFF, PAUSE_FACTOR);
         }
     }
 }

@@ -13,9 +13,9 @@ final class CopySelectors {
     private static final int BY_KERNEL = 0;
     private static final int STREAMED = 1;
 
-    private final CopySelector upTo32k = new CopySelector(2);
-    private final CopySelector upTo256k = new CopySelector(2);
-    private final CopySelector longer = new CopySelector(2);
+    private final CopySelector upTo32k = CopySelector.ofProtocols();
+    private final CopySelector upTo256k = CopySelector.ofProtocols();
+    private final CopySelector longer = CopySelector.ofProtocols();
     private final Clock clock;
     private long lastEndNanos;
     private boolean anyEnded;

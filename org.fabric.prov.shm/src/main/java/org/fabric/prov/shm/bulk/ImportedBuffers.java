@@ -1,14 +1,14 @@
 package org.fabric.prov.shm.bulk;
 
-import java.nio.ByteBuffer;
 import java.util.concurrent.Semaphore;
 import org.fabric.api.FabricException;
+import org.fabric.prov.shm.ring.SealedMapping;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.libc.NativeFile;
-import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.Payload;
 import org.fabric.util.memory.SharedPages;
+import org.fabric.util.progress.Clock;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,10 +21,15 @@ public final class ImportedBuffers {
     private static final Semaphore MAPPINGS = new Semaphore(4096);
 
     private final @Nullable Import[] slots = new Import[SharedPages.SLOTS];
+    private final PayloadReader reader;
 
     private boolean anyExport;
 
-    private record Import(Export export, long address, ByteBuffer view) {}
+    private record Import(Export export, SealedMapping mapping) {}
+
+    public ImportedBuffers(Clock clock) {
+        reader = new PayloadReader(clock);
+    }
 
     /** Takes the packet of an export, and returns false if it is another. Its file is null if it may not be mapped. */
     public boolean onPacket(byte[] packet, @Nullable NativeFile file, Segment segment) {
@@ -46,8 +51,7 @@ public final class ImportedBuffers {
             return;
         }
         try {
-            long address = Pages.mapReadOnly(file, 0, size);
-            slots[slot] = new Import(export, address, Pages.view(address, (int) size));
+            slots[slot] = new Import(export, SealedMapping.mapReadOnly(file, (int) size));
         } catch (FabricException e) {
             MAPPINGS.release();
             LOG.debug("A peer's buffer is not mapped: {}", e.getMessage());
@@ -62,10 +66,10 @@ public final class ImportedBuffers {
         }
         long offset = transfer.senderAddress - mapped.export().address();
         Violations.unless(
-                offset >= 0 && transfer.length <= mapped.view().capacity() - offset,
+                offset >= 0 && transfer.length <= mapped.mapping().bytes().capacity() - offset,
                 "an offer outside the buffer that it exported",
                 offset);
-        target.copyFrom(transfer.done, mapped.view(), (int) (offset + transfer.done), length);
+        reader.copy(mapped.mapping(), (int) (offset + transfer.done), target, transfer.done, length);
         return true;
     }
 
@@ -98,7 +102,7 @@ public final class ImportedBuffers {
         Import mapped = slots[slot];
         if (mapped != null) {
             slots[slot] = null;
-            Pages.unmap(mapped.address(), mapped.view().capacity());
+            mapped.mapping().unmap();
             MAPPINGS.release();
         }
     }

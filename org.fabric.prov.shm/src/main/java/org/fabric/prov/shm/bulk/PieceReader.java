@@ -22,6 +22,7 @@ final class PieceReader {
     private static final long STALL_NANOS = 50_000;
 
     private final FramePayload piece;
+    private final PayloadReader reader;
     private final RingReader ring;
     private final Clock clock;
     private final Listener listener;
@@ -49,6 +50,7 @@ final class PieceReader {
         this.clock = clock;
         this.listener = listener;
         piece = new FramePayload(segment, Segment.BULK);
+        reader = new PayloadReader(clock);
         ring = new RingReader(segment, Segment.BULK, doorbell);
     }
 
@@ -127,7 +129,7 @@ final class PieceReader {
                 "bytes that were not pulled",
                 length);
         if (transfer.operation != null) {
-            transfer.operation.payload().copyFrom(transfer.done, piece.memory(), piece.index(), length);
+            reader.copy(piece, transfer.operation.payload(), transfer.done, length);
         }
         transfer.done += length;
         bytes += length;

@@ -4,8 +4,6 @@ import java.util.function.BiPredicate;
 import org.fabric.prov.shm.ring.BounceBuffer;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingWriter;
-import org.fabric.prov.shm.ring.Statistic;
-import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.Payload;
@@ -25,18 +23,22 @@ public final class Piggyback {
     public static final int NOT_TIMED = -1;
     private static final int WITH_BYTES = 1;
 
+    /** The first way of a copy. On far cores the JDK's would lose every trial of piggybacking before it had been timed itself. */
+    private static final int BY_LIBC = 0;
+
     /** The most bytes that may be unread. Other frames may take half of the buffer, and its end may go unused. */
     private static final int MAX_UNREAD = BounceBuffer.SIZE / 2 - Frame.MAX_PIGGYBACK;
 
     /** While offers overlap, the clock is read once in so many bytes. */
     private static final int TIMED_BYTES = 1 << 20;
 
-    private final CopySelector selector = new CopySelector(2);
+    private final CopySelector selector = CopySelector.ofProtocols();
+    private final CopyTimer copies;
     private final RingWriter ring;
+    private final PayloadCopier copier;
     private final BounceBuffer bounce;
     private final BiPredicate<byte[], NativeFile> socket;
     private final Clock clock;
-    private final Statistics statistics;
 
     // What may be unread is two batches, each of half the limit at most. The frames of the older one end at a position
     // in the ring.
@@ -54,17 +56,13 @@ public final class Piggyback {
     private int answeredWay;
 
     /** Takes what sends a packet and a file to the reader. */
-    public Piggyback(
-            RingWriter ring,
-            BounceBuffer bounce,
-            BiPredicate<byte[], NativeFile> socket,
-            Clock clock,
-            Statistics statistics) {
+    public Piggyback(RingWriter ring, PayloadCopier copier, BiPredicate<byte[], NativeFile> socket, Clock clock) {
         this.ring = ring;
-        this.bounce = bounce;
+        this.copier = copier;
+        bounce = copier.bounceBuffer();
         this.socket = socket;
         this.clock = clock;
-        this.statistics = statistics;
+        copies = new CopyTimer(2, clock);
     }
 
     /** Returns whether a message is short enough, and in memory that is cheap to copy. */
@@ -94,9 +92,10 @@ public final class Piggyback {
         if (way != WITH_BYTES || !bounce.isOpen() || !hasRoom(length)) {
             return NOT_COPIED;
         }
-        int index = bounce.put(message, 0, length);
+        copies.start(length);
+        int index = copier.toBounceBuffer(copies.way() == BY_LIBC, message, 0, length);
+        copies.stop(length);
         batchBytes += Frame.span(length);
-        statistics.add(Statistic.COPIES_BOUNCED, 1);
         return message.hasFailed() ? NOT_COPIED : index;
     }
 

@@ -46,7 +46,7 @@ public final class ChannelFactory {
     }
 
     Inbound inbound(Channel.Owner owner, Source source, Connection connection, ProcessMemory.Identity sender) {
-        ImportedBuffers imported = new ImportedBuffers();
+        ImportedBuffers imported = new ImportedBuffers(host.engine().clock());
         DirectCopy directCopy = new DirectCopy(
                 processMemory, options.directCopy(), statistics, connection.segment(), source, sender, imported);
         return new Inbound(

@@ -3,6 +3,7 @@ package org.fabric.prov.shm.protocol;
 import java.nio.ByteBuffer;
 import org.fabric.prov.shm.bulk.DirectCopy;
 import org.fabric.prov.shm.bulk.ImportedBuffers;
+import org.fabric.prov.shm.bulk.PayloadReader;
 import org.fabric.prov.shm.bulk.Transfer;
 import org.fabric.prov.shm.bulk.Transfers;
 import org.fabric.prov.shm.connect.Connection;
@@ -18,6 +19,7 @@ import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.prov.shm.ring.Violations;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Source;
 import org.fabric.util.endpoint.TransportHost;
 import org.fabric.util.libc.NativeFile;
@@ -37,6 +39,7 @@ final class Inbound extends Channel {
     private final ByteBuffer memory;
     private final RingReader requests;
     private final FramePayload payload;
+    private final MessageBytes piggyback;
     private final ReplyWriter replies;
     private final Transfers transfers;
     private final ImportedBuffers imported;
@@ -82,6 +85,8 @@ final class Inbound extends Channel {
         confirming = segment.isConfirming();
         requests = new RingReader(segment, Segment.REQUESTS, doorbell);
         payload = new FramePayload(segment, Segment.REQUESTS);
+        PayloadReader reader = new PayloadReader(host.engine().clock());
+        piggyback = (target, position, count) -> reader.copy(payload, target, position, count);
         inOrder = new InOrderReader(memory, requests, payload, host.inOrderDelivery(source));
         replies = new ReplyWriter(segment, new RingWriter(segment, Segment.REPLIES), doorbell);
         transfers = new Transfers(
@@ -335,7 +340,7 @@ final class Inbound extends Channel {
         // After a change of the epoch, the send may have been canceled.
         if (requests.getLong(Frame.EPOCH) != segment.epoch()
                 || !replies.hasRoom()
-                || !host.deliverIfAwaited(source, decoder.envelope(length), payload.memory(), payload.index())) {
+                || !host.deliverIfAwaited(source, decoder.envelope(length), piggyback)) {
             return false;
         }
         piggybacked++;

@@ -81,8 +81,7 @@ final class Outbound extends Channel {
         exporter = options.directCopy() ? new BufferExporter(connection) : null;
         PayloadWriter payloads = payloadWriter(Segment.REQUESTS);
         ring = payloads.ring();
-        Piggyback piggyback = new Piggyback(
-                ring, segment.bounceBuffer(Segment.REQUESTS), connection::send, engine.clock(), statistics);
+        Piggyback piggyback = new Piggyback(ring, payloads.copier(), connection::send, engine.clock());
         encoder = new RequestEncoder(segment, payloads, piggyback, exporter, ipc == null ? null : ipc.lender());
         pieces = new PieceWriter(segment, payloadWriter(Segment.BULK));
         replies = new ReplyReader(host, segment, doorbell, Segment.REPLIES, requests, pieces, piggyback, null);

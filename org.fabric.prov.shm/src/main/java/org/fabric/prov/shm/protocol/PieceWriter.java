@@ -7,14 +7,14 @@ import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.RingWriter;
 import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.memory.ByteSource;
+import org.fabric.util.memory.Payload;
 
 /** Streams the offers that the receiver has pulled through the bulk ring, in the order of their pulls. */
 final class PieceWriter {
     /** Few enough that a reader which sleeps is woken while the rest are written. */
     private static final int PER_POLL = 8;
 
-    private static final ByteSource NOTHING = (position, to, index, count) -> {};
+    private static final Payload NOTHING = new Payload();
 
     private final ByteBuffer memory;
     private final PayloadWriter payloads;
@@ -59,7 +59,9 @@ final class PieceWriter {
     private boolean writePiece(Request request) {
         Operation operation = request.operation;
         int length = operation == null ? 0 : (int) Math.min(request.length - request.done, pieceLength());
-        int at = payloads.write(operation == null ? NOTHING : operation.payload(), request.done, Frame.LONG, length);
+        int at = operation == null
+                ? payloads.write(NOTHING, 0, Frame.LONG, 0)
+                : payloads.write(operation.payload(), request.done, Frame.LONG, length);
         if (at == RingWriter.FULL) {
             return false;
         }

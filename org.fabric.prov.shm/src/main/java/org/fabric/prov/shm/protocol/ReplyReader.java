@@ -3,6 +3,7 @@ package org.fabric.prov.shm.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import org.fabric.prov.shm.bulk.PayloadReader;
 import org.fabric.prov.shm.bulk.Piggyback;
 import org.fabric.prov.shm.ipc.HandleBorrower;
 import org.fabric.prov.shm.ring.Doorbell;
@@ -22,6 +23,7 @@ final class ReplyReader {
     private final TransportHost host;
     private final ByteBuffer memory;
     private final FramePayload piece;
+    private final PayloadReader pieceReader;
     private final Segment.Ring layout;
     private final RingReader replies;
     private final Requests requests;
@@ -52,6 +54,7 @@ final class ReplyReader {
         this.host = host;
         memory = segment.memory();
         piece = new FramePayload(segment, layout);
+        pieceReader = new PayloadReader(host.engine().clock());
         replies = new RingReader(segment, layout, doorbell);
     }
 
@@ -95,7 +98,7 @@ final class ReplyReader {
         boolean reading = request.stage == Request.Stage.SENT && request.type == Frame.READ;
         Violations.unless(reading && length <= request.length - request.done, "bytes that no read asked for", length);
         if (request.operation != null) {
-            request.operation.payload().copyFrom(request.done, piece.memory(), piece.index(), length);
+            pieceReader.copy(piece, request.operation.payload(), request.done, length);
         }
         request.done += length;
         replies.count(piece);

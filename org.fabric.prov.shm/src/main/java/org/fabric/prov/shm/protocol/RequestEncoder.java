@@ -13,9 +13,9 @@ import org.fabric.prov.shm.ring.Segment;
 import org.fabric.prov.shm.ring.Statistic;
 import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.endpoint.Operation;
-import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.memory.UserMemory;
 import org.fabric.util.memory.WordCopy;
 import org.jspecify.annotations.Nullable;
 
@@ -116,7 +116,7 @@ final class RequestEncoder {
     }
 
     private boolean message(
-            boolean tagged, long tag, boolean hasData, long data, ByteSource from, long offset, int length, int id) {
+            boolean tagged, long tag, boolean hasData, long data, UserMemory from, long offset, int length, int id) {
         int at = payloads.write(from, offset, Frame.startOfMessage(length), length);
         if (at == RingWriter.FULL) {
             return false;
@@ -191,6 +191,8 @@ final class RequestEncoder {
             memory.putLong(at + Frame.LOAN_OFFSET, HandleLender.offsetOf(payload));
             return true;
         }
+        // Counted however it is fetched, or streaming would lose its trials for want of libc's copy.
+        payload.countMoved(payload.length());
         memory.putLong(at + Frame.SENDER_ADDRESS, exporter == null ? 0 : payload.address());
         memory.putInt(at + Frame.EXPORT, exporter == null ? Export.NONE : exporter.exportOf(payload));
         return false;

@@ -7,8 +7,6 @@ import java.util.concurrent.Semaphore;
 import java.util.function.BiPredicate;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.NativeFile;
-import org.fabric.util.libc.Pages;
-import org.fabric.util.memory.ByteSource;
 import org.fabric.util.memory.Bytes;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,8 +40,7 @@ public final class BounceBuffer {
     private final ByteBuffer segment;
     private final Segment.Ring ring;
     private State state = State.UNUSED;
-    private @Nullable ByteBuffer memory;
-    private long address;
+    private @Nullable SealedMapping mapping;
     private int next;
 
     /**
@@ -80,7 +77,7 @@ public final class BounceBuffer {
             return;
         }
         try (NativeFile file = NativeFile.sealedMemory("fabric-bounce", SIZE, 1)) {
-            keep(Pages.map(file, 0, SIZE));
+            mapping = SealedMapping.map(file, SIZE);
             state = socket.test(packet(), file) ? State.OFFERED : State.UNUSED;
         } catch (FabricException e) {
             LOG.debug("A ring gets no bounce buffer: {}", e.getMessage());
@@ -118,25 +115,27 @@ public final class BounceBuffer {
         return Frame.span((payloadLength - 1) / (SIZE / 2 / ring.capacity()) + 1);
     }
 
-    /** For the writer: copies a payload in, and returns its index. A copy that throws takes no room, as it takes none of the ring. */
-    public int put(ByteSource from, long offset, int length) {
-        int index = next + length <= SIZE ? next : 0;
-        from.copyTo(offset, memory(), index, length);
+    /** For the writer: returns the index for the next payload, but reserves nothing. */
+    public int claim(int length) {
+        return next + length <= SIZE ? next : 0;
+    }
+
+    /** For the writer: takes the room that it has claimed. */
+    public void filled(int index, int length) {
         next = index + Frame.span(length);
-        return index;
     }
 
     /** It must be mapped. */
-    ByteBuffer memory() {
-        return requireNonNull(memory);
+    public SealedMapping mapping() {
+        return requireNonNull(mapping);
     }
 
     boolean isMapped() {
-        return memory != null;
+        return mapping != null;
     }
 
     void close() {
-        if (memory != null) {
+        if (mapping != null) {
             release();
         }
         state = State.CLOSED;
@@ -145,7 +144,7 @@ public final class BounceBuffer {
     private boolean tryMap(NativeFile file) {
         try {
             if (file.cannotShrink() && file.size() == SIZE) {
-                keep(Pages.mapReadOnly(file, 0, SIZE));
+                mapping = SealedMapping.mapReadOnly(file, SIZE);
                 return true;
             }
         } catch (FabricException e) {
@@ -155,17 +154,11 @@ public final class BounceBuffer {
         return false;
     }
 
-    private void keep(long mapped) {
-        address = mapped;
-        memory = Pages.view(mapped, SIZE);
-    }
-
     /** Gives back the mapping, if there is one, and the right to it. */
     private void release() {
-        if (memory != null) {
-            memory.limit(0);
-            memory = null;
-            Pages.unmap(address, SIZE);
+        if (mapping != null) {
+            mapping.unmap();
+            mapping = null;
         }
         MAPPINGS.release();
     }

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 
 /** Where the payload of a ring's frame lies: in the frame, or in the ring's {@link BounceBuffer}. It is reused. */
 public final class FramePayload {
+    private final SealedMapping rings;
     private final ByteBuffer segment;
     private final BounceBuffer bounce;
     private boolean bounced;
@@ -11,6 +12,7 @@ public final class FramePayload {
     private int length;
 
     public FramePayload(Segment segment, Segment.Ring ring) {
+        rings = segment.mapping();
         this.segment = segment.memory();
         bounce = segment.bounceBuffer(ring);
     }
@@ -41,7 +43,11 @@ public final class FramePayload {
     }
 
     public ByteBuffer memory() {
-        return bounced ? bounce.memory() : segment;
+        return bounced ? bounce.mapping().bytes() : segment;
+    }
+
+    public SealedMapping mapping() {
+        return bounced ? bounce.mapping() : rings;
     }
 
     boolean isBounced() {

@@ -6,13 +6,11 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 import java.util.IdentityHashMap;
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.FabricException;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.NativeFile;
-import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.Bytes;
 
 /**
@@ -46,7 +44,7 @@ import org.fabric.util.memory.Bytes;
  * 308 KiB  read ring      256 KiB   receiver   the replies to reads, with their bytes
  * 564 KiB  handles         32 KiB   both       the device memory that the sender lends; see HandleTable
  * 596 KiB  handles         32 KiB   both       that which the receiver lends
- * 628 KiB  stage           16 KiB   sender     payloads on their way into a ring; see bulk.PayloadWriter
+ * 628 KiB  stage           16 KiB   sender     payloads on their way into a ring; see bulk.PayloadCopier
  * 644 KiB  stage           16 KiB   receiver
  * </pre>
  *
@@ -78,9 +76,9 @@ public final class Segment {
     private static final int WRITING = 400;
     private static final int EXPORTS = 1 << 10;
 
+    private final SealedMapping mapping;
     private final ByteBuffer memory;
     private final LongBuffer words;
-    private final long address;
 
     /** By identity, as on JDK 17 a record's own equals and hashCode keep its class loader from being collected. */
     private final IdentityHashMap<Ring, BounceBuffer> bounceBuffers = new IdentityHashMap<>();
@@ -102,8 +100,8 @@ public final class Segment {
     }
 
     private Segment(NativeFile file) {
-        address = Pages.map(file, 0, SIZE);
-        memory = Pages.view(address, SIZE);
+        mapping = SealedMapping.map(file, SIZE);
+        memory = mapping.bytes();
         words = memory.asLongBuffer();
         Stream.of(REQUESTS, REPLIES, BULK, READS)
                 .forEach(ring -> bounceBuffers.put(ring, new BounceBuffer(memory, ring)));
@@ -124,6 +122,10 @@ public final class Segment {
                     ErrorCode.PROTOCOL_ERROR, "its shared memory is not a sealed file of " + SIZE + " bytes");
         }
         return new Segment(file);
+    }
+
+    public SealedMapping mapping() {
+        return mapping;
     }
 
     public ByteBuffer memory() {
@@ -149,7 +151,7 @@ public final class Segment {
 
     /** Returns where this process has the cookie. */
     public long cookieAddress() {
-        return address + COOKIE;
+        return mapping.address(COOKIE, Long.BYTES);
     }
 
     /** Returns the offer epoch, read after everything that came before. */
@@ -229,21 +231,9 @@ public final class Segment {
         return STAGES + (ring.start() == READS.start() ? STAGE_SIZE : 0);
     }
 
-    /**
-     * Copies within the segment. A file that {@link #createFile} has made cannot shrink, so this cannot fault while the
-     * system {@link Pages#OVERCOMMITS}.
-     */
-    public void copyByLibc(int from, int to, int length) {
-        Objects.checkFromIndexSize(from, length, memory.limit());
-        Objects.checkFromIndexSize(to, length, memory.limit());
-        Pages.copy(address + from, address + to, length);
-    }
-
     public void unmap() {
         bounceBuffers.values().forEach(BounceBuffer::close);
-        // Should any code still use a view, it gets an exception and not a fault.
-        memory.limit(0);
         words.limit(0);
-        Pages.unmap(address, SIZE);
+        mapping.unmap();
     }
 }

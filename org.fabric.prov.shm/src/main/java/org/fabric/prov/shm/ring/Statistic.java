@@ -12,6 +12,7 @@ public enum Statistic {
     BYTES_SENT("shm.bytes.sent"),
     BYTES_RECEIVED("shm.bytes.received"),
     COPIES_BOUNCED("shm.copies.bounced"),
+    COPIES_LIBC("shm.copies.libc"),
     COPIES_STAGED("shm.copies.staged"),
     DIRECT_FALLBACKS("shm.direct.fallbacks"),
     DOORBELLS("shm.doorbells"),

@@ -3,11 +3,13 @@ package org.fabric.prov.shm.bulk;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CopySelectorTest {
     private static final int MESSAGE = 1 << 20;
 
-    private final CopySelector selector = new CopySelector(2);
+    private final CopySelector selector = CopySelector.ofCopies(2);
 
     @Test
     void lightTrafficIsNeverStreamed() {
@@ -55,7 +57,7 @@ class CopySelectorTest {
 
     @Test
     void itFindsTheFastestOfThreeWaysWhicheverWasBefore() {
-        CopySelector three = new CopySelector(3);
+        CopySelector three = CopySelector.ofCopies(3);
         for (int fastest : new int[] {2, 1, 0, 1, 2, 0}) {
             int[] taken = new int[3];
             for (int i = 0; i < 30_000; i++) {
@@ -64,6 +66,21 @@ class CopySelectorTest {
             }
             assertThat(taken[fastest]).isGreaterThan(27_000);
         }
+    }
+
+    /** The second way is 20 times slower until it has been taken 320 times, as in twenty trials. */
+    @ParameterizedTest
+    @CsvSource({"80, 0.97, 1", "300, 0, 0.01"})
+    void aProtocolIsJudgedAgainOnceItHasBeenCompiled(long compiledMicros, double leastShare, double mostShare) {
+        CopySelector protocols = CopySelector.ofProtocols();
+        int taken = 0;
+        int takenLate = 0;
+        for (int i = 0; i < 90_000; i++) {
+            int way = protocols.way();
+            protocols.record(way, MESSAGE, 1000 * (way == 0 ? 100 : taken++ < 320 ? 2000 : compiledMicros));
+            takenLate += i >= 60_000 ? way : 0;
+        }
+        assertThat(takenLate / 30_000.0).isBetween(leastShare, mostShare);
     }
 
     private double shareOfTimeStreaming(int messages, long kernelMicros, long streamMicros) {

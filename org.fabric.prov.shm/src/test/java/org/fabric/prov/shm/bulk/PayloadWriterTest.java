@@ -2,6 +2,7 @@ package org.fabric.prov.shm.bulk;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
@@ -28,9 +29,10 @@ import org.fabric.prov.shm.ring.Statistics;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.memory.BufferGate;
-import org.fabric.util.memory.ByteSource;
+import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.memory.Payload;
+import org.fabric.util.memory.UserMemory;
 import org.fabric.util.progress.Clock;
 import org.fabric.util.progress.Engine;
 import org.fabric.util.settings.ToolkitSettings;
@@ -38,11 +40,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PayloadWriterTest {
-    private static final int PIECES = 60_000;
+    private static final int PIECES = 30_000;
 
     private final NativeFile file = Segment.createFile();
     private final Segment segment = Segment.map(file);
@@ -60,30 +62,30 @@ class PayloadWriterTest {
         engine.unlock();
     }
 
-    /** The clock moves by the cost of the way that a piece has taken, which the statistics show. */
+    static Stream<Arguments> costsAndMemory() {
+        return Stream.of(-300, 300)
+                .flatMap(bounce -> Stream.of(-400, 400)
+                        .flatMap(libc -> Stream.of(arguments(bounce, libc, false), arguments(bounce, libc, true))));
+    }
+
+    /** A timed copy costs 1,000 ns, and what its way adds. The statistics show the way. */
     @ParameterizedTest
-    @CsvSource({"1000, 500, 2000", "1000, 2000, 500", "1000, 2000, 2000", "1000, 500, 300"})
-    void piecesArriveWholeAndTheFastestWayIsKept(long plainNanos, long bouncedNanos, long stagedNanos) {
+    @MethodSource("costsAndMemory")
+    void piecesArriveWholeAndTheFastestWayIsKept(long bounceAdds, long libcAdds, boolean suitsLibc) {
         assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
-        long[] copies = new long[1];
-        Clock clock = () -> copies[0] * plainNanos
-                + count("shm.copies.bounced") * (bouncedNanos - plainNanos)
-                + count("shm.copies.staged") * (stagedNanos - plainNanos);
+        String byLibc = suitsLibc ? "shm.copies.libc" : "shm.copies.staged";
+        long[] readings = new long[1];
+        Clock clock = () -> 1000 * readings[0]++ + count("shm.copies.bounced") * bounceAdds + count(byLibc) * libcAdds;
         PayloadWriter writer = new PayloadWriter(segment, Segment.BULK, acceptingFor(Segment.BULK), clock, statistics);
         RingReader reader = readerOf(Segment.BULK);
         FramePayload arrived = new FramePayload(readersSegment, Segment.BULK);
         Random random = new Random(1);
         byte[] bytes = new byte[2 * Frame.MAX_PIECE];
         random.nextBytes(bytes);
-        Payload payload = inTwoRanges(bytes, 40_000);
+        UserMemory source = suitsLibc ? vetted(bytes) : inTwoRanges(bytes, 40_000);
         for (int piece = 0; piece < PIECES; piece++) {
             int length = Frame.MAX_PIECE - random.nextInt(Frame.MAX_PIECE / 32);
             int offset = random.nextInt(Frame.MAX_PIECE);
-            long before = copies[0];
-            ByteSource source = (from, to, index, count) -> {
-                copies[0] = before + 1;
-                payload.copyTo(from, to, index, count);
-            };
 
             assertThat(writer.write(source, offset, Frame.LONG, length)).isNotEqualTo(RingWriter.FULL);
             writer.publish(Frame.PIECE, 0);
@@ -92,8 +94,8 @@ class PayloadWriterTest {
             assertHolds(arrived.of(reader.at(), reader.header(), Frame.LONG), ByteBuffer.wrap(bytes, offset, length));
             reader.consume();
         }
-        long least = Math.min(plainNanos, Math.min(bouncedNanos, stagedNanos));
-        assertThat(clock.nanoTime()).isLessThan(PIECES * least * 5 / 4);
+        assertThat(count("shm.copies.bounced")).isCloseTo(bounceAdds < 0 ? PIECES : 0, within(PIECES / 5L));
+        assertThat(count(byLibc)).isCloseTo(libcAdds < 0 ? PIECES : 0, within(PIECES / 5L));
     }
 
     static Stream<Arguments> ringsAndLengths() {
@@ -109,18 +111,15 @@ class PayloadWriterTest {
     @MethodSource("ringsAndLengths")
     void aWriterThatFillsItsRingOverwritesNothingUnread(Segment.Ring ring, int shortest, int longest) {
         assumeTrue(Pages.OVERCOMMITS, "vm.overcommit_memory is 2");
-        long[] now = {0};
-        Clock clock = () -> now[0] - 900 * count("shm.copies.bounced");
+        long[] readings = {0};
+        Clock clock = () -> 1000 * readings[0]++ - 900 * count("shm.copies.bounced");
         PayloadWriter writer = new PayloadWriter(segment, ring, acceptingFor(ring), clock, statistics);
         RingReader reader = readerOf(ring);
         FramePayload arrived = new FramePayload(readersSegment, ring);
         Random random = new Random(2);
         byte[] bytes = new byte[2 * Frame.MAX_PIECE];
         random.nextBytes(bytes);
-        ByteSource source = (from, to, index, count) -> {
-            now[0] += 1000;
-            to.put(index, bytes, (int) from, count);
-        };
+        UserMemory source = HostBuffer.of(HostBuffers.INSTANCE.wrap(bytes));
         ArrayDeque<ByteBuffer> unread = new ArrayDeque<>();
         long unreadBytes = 0;
         long mostUnread = 0;
@@ -141,15 +140,15 @@ class PayloadWriterTest {
         assertThat(mostUnread).isBetween(BounceBuffer.SIZE / 4L, BounceBuffer.SIZE / 2L);
     }
 
-    @Test
-    void aCopyThatThrowsTakesNoRoom() {
-        BounceBuffer bounce = segment.bounceBuffer(Segment.REQUESTS);
-        bounce.offer(acceptingFor(Segment.REQUESTS));
-        ByteSource closed = (from, to, index, count) -> {
-            throw new IllegalStateException("closed");
-        };
-        assertThatThrownBy(() -> bounce.put(closed, 0, 4096)).hasMessage("closed");
-        assertThat(bounce.put((from, to, index, count) -> {}, 0, 4096)).isZero();
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCopyThatThrowsTakesNoRoom(boolean byLibc) {
+        segment.bounceBuffer(Segment.REQUESTS).offer(acceptingFor(Segment.REQUESTS));
+        PayloadCopier copier = new PayloadCopier(segment, Segment.REQUESTS, statistics);
+        UserMemory source = vetted(new byte[4096]);
+        assertThatThrownBy(() -> copier.toBounceBuffer(byLibc, source, 1, 4096))
+                .isInstanceOf(IndexOutOfBoundsException.class);
+        assertThat(copier.toBounceBuffer(byLibc, source, 0, 4096)).isZero();
     }
 
     @Test
@@ -185,6 +184,13 @@ class PayloadWriterTest {
         return all.get(name);
     }
 
+    private static UserMemory vetted(byte[] bytes) {
+        HostBuffer direct = HostBuffer.of(HostBuffers.INSTANCE.wrap(
+                ByteBuffer.allocateDirect(bytes.length).put(0, bytes)));
+        direct.countMoved(Long.MAX_VALUE);
+        return direct;
+    }
+
     private Payload inTwoRanges(byte[] bytes, int cut) {
         Buffer buffer = HostBuffers.INSTANCE.wrap(bytes);
         List<Span> spans = List.of(new Span(buffer, 0, cut), new Span(buffer, cut, bytes.length - cut));
@@ -193,12 +199,12 @@ class PayloadWriterTest {
 
     @Test
     void libcNeverCopiesOutsideTheMapping() {
-        assertThatThrownBy(() -> segment.copyByLibc(0, Segment.SIZE - 1, 2))
+        assertThatThrownBy(() -> segment.mapping().address(Segment.SIZE - 1, 2))
                 .isInstanceOf(IndexOutOfBoundsException.class);
-        assertThatThrownBy(() -> segment.copyByLibc(-1, 8, 2)).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> segment.mapping().address(-1, 2)).isInstanceOf(IndexOutOfBoundsException.class);
 
         Segment unmapped = Segment.map(file);
         unmapped.unmap();
-        assertThatThrownBy(() -> unmapped.copyByLibc(0, 8, 8)).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> unmapped.mapping().address(0, 8)).isInstanceOf(IndexOutOfBoundsException.class);
     }
 }

@@ -34,7 +34,8 @@ class PiggybackTest {
     private final RingWriter writer = new RingWriter(segment, Segment.REQUESTS);
     private final RingReader reader =
             new RingReader(readersSegment, Segment.REQUESTS, new Doorbell(readersSegment.memory(), false, () -> {}));
-    private final Piggyback piggyback = new Piggyback(writer, bounce, this::accept, () -> this.now, new Statistics());
+    private final PayloadCopier copier = new PayloadCopier(segment, Segment.REQUESTS, new Statistics());
+    private final Piggyback piggyback = new Piggyback(writer, copier, this::accept, () -> this.now);
     private long now;
 
     @AfterEach
@@ -93,7 +94,7 @@ class PiggybackTest {
                 read(unread.remove());
             }
             int index = small
-                    ? bounce.put(source, offset, length)
+                    ? copier.toBounceBuffer(false, source, offset, length)
                     : piggyback.put(1, new Payload().set(source, offset, length));
             if (index != Piggyback.NOT_COPIED) {
                 segment.memory().putInt(writer.claim(frameLength) + Frame.PIGGYBACK_INDEX, index);

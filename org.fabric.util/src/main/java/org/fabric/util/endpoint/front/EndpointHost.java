@@ -20,6 +20,7 @@ import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
 import org.fabric.util.endpoint.InOrderDelivery;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.PartingLink;
 import org.fabric.util.endpoint.PeerPolicy;
@@ -138,8 +139,8 @@ public final class EndpointHost extends TransportHost {
     }
 
     @Override
-    public boolean deliverIfAwaited(Source source, Envelope envelope, ByteBuffer bytes, int index) {
-        return resumptions.deliverIfAwaited((SourceState) source, envelope, bytes, index);
+    public boolean deliverIfAwaited(Source source, Envelope envelope, MessageBytes bytes) {
+        return resumptions.deliverIfAwaited((SourceState) source, envelope, bytes);
     }
 
     @Override

@@ -12,6 +12,7 @@ import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.Handover;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.operation.PendingOperation;
@@ -44,9 +45,9 @@ public final class Resumptions {
     }
 
     /** Stands before {@link Inbox#deliverIfAwaited}, for any source. */
-    public boolean deliverIfAwaited(SourceState source, Envelope envelope, ByteBuffer bytes, int index) {
+    public boolean deliverIfAwaited(SourceState source, Envelope envelope, MessageBytes bytes) {
         return !isResumption(source, envelope)
-                && inbox.deliverIfAwaited(source, envelope, bytes, index)
+                && inbox.deliverIfAwaited(source, envelope, bytes)
                 && arrived(source, envelope);
     }
 

@@ -7,6 +7,7 @@ import org.fabric.util.endpoint.ConnectionHost;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
 import org.fabric.util.endpoint.InOrderDelivery;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.TransportHost;
@@ -34,6 +35,7 @@ public final class Inbox {
     private final ReceiveReclaimer reclaimer;
     private final Prefetcher prefetcher;
     private final OperationIndex index;
+    private final BufferedBytes arrived = new BufferedBytes();
 
     public Inbox(Engine engine, Reporter reporter, Sources sources, Bindings bindings) {
         long limit = engine.settings().unexpectedLimit();
@@ -60,15 +62,15 @@ public final class Inbox {
             if (!force && isHeldBack(source, envelope)) {
                 return false;
             }
-            if (match(source, envelope, bytes, at)) {
+            if (match(source, envelope, arrived.at(bytes, at))) {
                 return true;
             }
         }
         return keep(source, envelope, bytes, at, force);
     }
 
-    public boolean deliverIfAwaited(SourceState source, Envelope envelope, ByteBuffer bytes, int at) {
-        return !source.isEvicted() && !isHeldBack(source, envelope) && match(source, envelope, bytes, at);
+    public boolean deliverIfAwaited(SourceState source, Envelope envelope, MessageBytes bytes) {
+        return !source.isEvicted() && !isHeldBack(source, envelope) && match(source, envelope, bytes);
     }
 
     public InOrderDelivery inOrderDelivery(SourceState source) {
@@ -184,9 +186,9 @@ public final class Inbox {
         sink.accept("prefetched.bytes", prefetcher.heldBytes());
     }
 
-    private boolean match(SourceState source, Envelope envelope, ByteBuffer bytes, int at) {
-        return (revocable.isEmpty() && posted.deliver(source, envelope, bytes, at))
-                || matcher.deliver(source, envelope, bytes, at);
+    private boolean match(SourceState source, Envelope envelope, MessageBytes bytes) {
+        return (revocable.isEmpty() && posted.deliver(source, envelope, bytes))
+                || matcher.deliver(source, envelope, bytes);
     }
 
     /** Keeps a message that no receive accepts, if it may wait. */

@@ -1,9 +1,9 @@
 package org.fabric.util.endpoint.receive;
 
-import java.nio.ByteBuffer;
 import org.fabric.api.ErrorCode;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.source.SourceState;
 import org.jspecify.annotations.Nullable;
@@ -24,12 +24,12 @@ final class Matcher {
     }
 
     /** Completes a receive with a whole message, or returns false if none accepts it. */
-    boolean deliver(SourceState source, Envelope envelope, ByteBuffer bytes, int index) {
+    boolean deliver(SourceState source, Envelope envelope, MessageBytes bytes) {
         Receive receive = takeReceive(source, envelope);
         if (receive != null) {
             revocable.matchedForGood(source, envelope, receive.ignore);
             receive.match(source, envelope);
-            receive.fill(bytes, index);
+            receive.fill(bytes);
         }
         return receive != null;
     }
@@ -67,7 +67,7 @@ final class Matcher {
         } else if (rendezvous != null) {
             receive.fetch(rendezvous);
         } else {
-            receive.fill(message.bytes, 0);
+            receive.fill(message);
         }
         unexpected.free(message);
     }

@@ -1,8 +1,8 @@
 package org.fabric.util.endpoint.receive;
 
-import java.nio.ByteBuffer;
 import java.util.List;
 import org.fabric.util.endpoint.Envelope;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.operation.OperationIndex;
 import org.fabric.util.endpoint.operation.PendingOperation;
 import org.fabric.util.endpoint.source.SourceState;
@@ -88,15 +88,13 @@ final class PostedReceives implements OperationIndex.Deferred {
     }
 
     /** Completes the oldest receive that accepts a message, if that is still a slot and has room for it. */
-    boolean deliver(SourceState source, Envelope message, ByteBuffer bytes, int at) {
+    boolean deliver(SourceState source, Envelope message, MessageBytes bytes) {
         if (findInTable(source, message.isTagged(), message.tag()) != null) {
             matches++;
             return false;
         }
         SlotTable.Slot slot = slots.find(source, message.isTagged(), message.tag());
-        return slot == null
-                ? deliverToRing(source, message, bytes, at)
-                : deliverToTable(slot, source, message, bytes, at);
+        return slot == null ? deliverToRing(source, message, bytes) : deliverToTable(slot, source, message, bytes);
     }
 
     /** Returns whether any receive accepts a message. */
@@ -156,10 +154,9 @@ final class PostedReceives implements OperationIndex.Deferred {
         return ((Receive) operation).isPosted();
     }
 
-    private boolean deliverToRing(SourceState source, Envelope message, ByteBuffer bytes, int at) {
+    private boolean deliverToRing(SourceState source, Envelope message, MessageBytes bytes) {
         int waiting = ring.size();
-        if (!passOver(source, message.isTagged(), message.tag())
-                || !complete(ring.first(), source, message, bytes, at)) {
+        if (!passOver(source, message.isTagged(), message.tag()) || !complete(ring.first(), source, message, bytes)) {
             return false;
         }
         int passedOver = waiting - ring.size();
@@ -174,18 +171,17 @@ final class PostedReceives implements OperationIndex.Deferred {
         return true;
     }
 
-    private boolean deliverToTable(
-            SlotTable.Slot slot, SourceState source, Envelope message, ByteBuffer bytes, int at) {
+    private boolean deliverToTable(SlotTable.Slot slot, SourceState source, Envelope message, MessageBytes bytes) {
         matches++;
-        if (!complete(slot, source, message, bytes, at)) {
+        if (!complete(slot, source, message, bytes)) {
             return false;
         }
         slots.remove(slot);
         return true;
     }
 
-    private boolean complete(ReceiveSlot slot, SourceState source, Envelope message, ByteBuffer bytes, int at) {
-        if (message.length() > slot.length() || !slot.fill(bytes, at, (int) message.length())) {
+    private boolean complete(ReceiveSlot slot, SourceState source, Envelope message, MessageBytes bytes) {
+        if (message.length() > slot.length() || !slot.fill(bytes, (int) message.length())) {
             return false;
         }
         pending.report(slot, source, message.tag(), message.hasData(), message.data(), message.length());

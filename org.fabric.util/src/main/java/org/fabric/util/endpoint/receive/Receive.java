@@ -2,7 +2,6 @@ package org.fabric.util.endpoint.receive;
 
 import static java.util.Objects.requireNonNull;
 
-import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 import org.fabric.api.Buffer;
 import org.fabric.api.ErrorCode;
@@ -10,6 +9,7 @@ import org.fabric.api.Peer;
 import org.fabric.util.endpoint.Carrier;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Operation;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.operation.OperationIndex;
@@ -183,8 +183,8 @@ sealed class Receive extends PendingOperation permits MultiReceive {
     }
 
     /** Copies the matched message in, and ends. */
-    final void fill(ByteBuffer bytes, int index) {
-        payload.copyFrom(0, bytes, index, (int) length);
+    final void fill(MessageBytes bytes) {
+        bytes.copyTo(payload, 0, (int) length);
         complete();
     }
 

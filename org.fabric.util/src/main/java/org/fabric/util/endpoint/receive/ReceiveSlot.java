@@ -7,6 +7,7 @@ import org.fabric.api.Buffer;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
 import org.fabric.api.Peer;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.source.SourceState;
 import org.fabric.util.match.Tags;
 import org.fabric.util.memory.HostBuffer;
@@ -89,6 +90,18 @@ sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
             return true;
         } catch (RuntimeException | OutOfMemoryError e) {
             // As an operation it meets the same error, and reports it.
+            return false;
+        }
+    }
+
+    /** Does the same for a message that is not next in line, or that its transport copies itself. */
+    boolean fill(MessageBytes bytes, int count) {
+        try {
+            HostBuffer target = allocates() ? Receive.newArray(count) : requireNonNull(buffer);
+            bytes.copyTo(target, offset, count);
+            buffer = target;
+            return true;
+        } catch (RuntimeException | OutOfMemoryError e) {
             return false;
         }
     }

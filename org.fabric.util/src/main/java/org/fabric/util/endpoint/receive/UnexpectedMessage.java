@@ -6,14 +6,16 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.fabric.util.endpoint.Envelope;
 import org.fabric.util.endpoint.Failure;
+import org.fabric.util.endpoint.MessageBytes;
 import org.fabric.util.endpoint.Rendezvous;
 import org.fabric.util.endpoint.source.SourceState;
 import org.fabric.util.match.MessageTable;
+import org.fabric.util.memory.UserMemory;
 import org.fabric.util.transfer.IntrusiveList;
 import org.jspecify.annotations.Nullable;
 
 /** A message that waits for a receive: its bytes, or the rendezvous that will fetch them. */
-final class UnexpectedMessage extends MessageTable.Message implements Rendezvous.Place {
+final class UnexpectedMessage extends MessageTable.Message implements Rendezvous.Place, MessageBytes {
     final Envelope envelope = new Envelope();
     final ByteBuffer bytes;
 
@@ -65,5 +67,10 @@ final class UnexpectedMessage extends MessageTable.Message implements Rendezvous
             Rendezvous.Control.setPlace(taken, null);
         }
         return taken;
+    }
+
+    @Override
+    public void copyTo(UserMemory target, long position, int count) {
+        target.copyFrom(position, bytes, 0, count);
     }
 }
