@@ -1,34 +1,49 @@
 package org.fabric.prov.tcp.stream;
 
-import java.util.concurrent.locks.LockSupport;
+import org.fabric.api.FabricException;
 import org.fabric.util.libc.TcpSockets;
+import org.fabric.util.libc.TimerDescriptor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Bounds the time for which a domain's corked bytes wait if the application stops calling the library, which the kernel
  * alone would let grow to 200 ms. One socket of a domain is corked at a time.
  *
- * <p>Its thread runs only while sockets keep being corked. It makes one system call at most in a tick, and never takes the
- * domain's lock. The other methods need that lock.
+ * <p>Its thread lives only while sockets keep being corked, and never takes the domain's lock. The other methods need that lock.
+ * Waking the thread would take a core from a conversation for some 10 µs, so one that goes on postpones the thread's timer instead.
  */
 final class CorkTimer {
     private static final int NONE = -1;
     private static final long TICK_NANOS = 1_000_000;
-    private static final int IDLE_TICKS = 50;
+
+    /** The thread pushes at each of these, since bytes may be corked long after {@link #arm} if their writer is descheduled. */
+    private static final int TICKS_BEFORE_END = 50;
 
     private final TcpSockets domainScratch = new TcpSockets();
     private final TcpSockets threadScratch = new TcpSockets();
     private volatile int corked = NONE;
-    private volatile boolean used;
-    private volatile boolean running;
 
-    /** Returns false if no socket may be corked, because there is no thread to be had. */
+    // When the timer was last postponed, and whether there was one.
+    private long postponedNanos = System.nanoTime() - TICK_NANOS;
+    private boolean postponed;
+
+    // The monitor guards these. There is a timer while there is a thread.
+    private @Nullable TimerDescriptor timer;
+    private int ticks;
+
+    /** Returns false if no socket may be corked, because there is no thread or descriptor to be had. */
     boolean arm(int socket) {
         if (corked != socket) {
             uncork(corked);
         }
-        corked = socket;
-        used = true;
-        return running || start();
+        // The kernel's timer follows this clock, and not the domain's.
+        long now = System.nanoTime();
+        if (now - postponedNanos >= TICK_NANOS) {
+            postponedNanos = now;
+            postponed = postpone();
+        }
+        corked = postponed ? socket : NONE;
+        return postponed;
     }
 
     /** Hears that a write has sent what a socket held. */
@@ -51,47 +66,51 @@ final class CorkTimer {
         uncork(socket);
     }
 
-    private synchronized boolean start() {
-        if (!running) {
-            Thread thread = new Thread(null, this::run, "fabric-tcp-cork", 0, false);
+    private synchronized boolean postpone() {
+        try {
+            if (timer == null) {
+                timer = start();
+            }
+        } catch (FabricException | OutOfMemoryError e) {
+            return false;
+        }
+        ticks = 0;
+        timer.set(2 * TICK_NANOS);
+        return true;
+    }
+
+    private TimerDescriptor start() {
+        TimerDescriptor created = new TimerDescriptor();
+        try {
+            Thread thread = new Thread(null, () -> run(created), "fabric-tcp-cork", 0, false);
             thread.setDaemon(true);
             thread.setContextClassLoader(null);
-            try {
-                thread.start();
-                running = true;
-            } catch (OutOfMemoryError e) {
-                corked = NONE;
-            }
-        }
-        return running;
-    }
-
-    private void run() {
-        int idleTicks = 0;
-        while (idleTicks < IDLE_TICKS || !tryToStop()) {
-            LockSupport.parkNanos(TICK_NANOS);
-            idleTicks = tick() ? 0 : idleTicks + 1;
+            thread.start();
+            return created;
+        } catch (OutOfMemoryError e) {
+            created.close();
+            throw e;
         }
     }
 
-    /** Returns whether a socket has been corked since the last tick. */
-    private synchronized boolean tick() {
-        if (used) {
-            // A conversation that goes on sends its own corked bytes.
-            used = false;
-            return true;
-        }
+    private void run(TimerDescriptor own) {
+        do {
+            own.await();
+        } while (tick(own));
+    }
+
+    /** Returns whether the thread goes on. */
+    private synchronized boolean tick(TimerDescriptor own) {
         int socket = corked;
         if (socket != NONE) {
             threadScratch.push(socket);
         }
+        if (++ticks < TICKS_BEFORE_END) {
+            own.set(TICK_NANOS);
+            return true;
+        }
+        own.close();
+        timer = null;
         return false;
-    }
-
-    /** Either this sees that a socket has just been corked, or {@link #arm} sees that the thread has stopped. */
-    private synchronized boolean tryToStop() {
-        running = false;
-        running = used;
-        return !running;
     }
 }

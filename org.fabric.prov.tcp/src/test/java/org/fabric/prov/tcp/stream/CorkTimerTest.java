@@ -7,7 +7,10 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
-import java.util.List;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import org.fabric.util.libc.Libc;
 import org.fabric.util.libc.Pages;
 import org.fabric.util.libc.TcpSockets;
@@ -41,13 +44,21 @@ class CorkTimerTest {
         far.close();
     }
 
+    /** The second repetition needs a new thread. */
     @Test
     void bytesLeaveWithoutAnotherCallAndTheThreadThenEnds() throws Exception {
-        assertThat(timer.arm(near)).isTrue();
-        List<Thread> threads = Thread.getAllStackTraces().keySet().stream()
-                .filter(thread -> thread.getName().equals("fabric-tcp-cork"))
-                .toList();
+        for (int i = 0; i < 2; i++) {
+            assertBytesLeave();
+            for (Thread thread : Thread.getAllStackTraces().keySet()) {
+                if (thread.getName().equals("fabric-tcp-cork")) {
+                    thread.join();
+                }
+            }
+            assertThat(openTimers()).isZero();
+        }
+    }
 
+    private void assertBytesLeave() throws IOException {
         // One round that beats the kernel shows the push, however busy the machine is in the others.
         boolean pushed = false;
         for (int i = 0; i < ROUNDS && !pushed; i++) {
@@ -58,9 +69,20 @@ class CorkTimerTest {
             pushed = (System.nanoTime() - start) / 1_000_000 < BELOW_KERNEL_LIMIT_MILLIS;
         }
         assertThat(pushed).isTrue();
-        for (Thread thread : threads) {
-            thread.join();
+    }
+
+    private static long openTimers() throws IOException {
+        long count = 0;
+        try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(Path.of("/proc/self/fd"))) {
+            for (Path descriptor : descriptors) {
+                try {
+                    count += Files.readSymbolicLink(descriptor).toString().contains("timerfd") ? 1 : 0;
+                } catch (NoSuchFileException closed) {
+                    // Another thread has closed it since the listing.
+                }
+            }
         }
+        return count;
     }
 
     private static byte[] loopback(int port) {
