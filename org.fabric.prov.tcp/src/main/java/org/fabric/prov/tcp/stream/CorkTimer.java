@@ -14,17 +14,20 @@ import org.jspecify.annotations.Nullable;
  */
 final class CorkTimer {
     private static final int NONE = -1;
-    private static final long TICK_NANOS = 1_000_000;
+    private static final long TICK_NANOS = 2_000_000;
+
+    /** Setting the timer takes some microseconds too, so that is done only when it is about to expire. */
+    private static final long POSTPONE_NANOS = TICK_NANOS * 7 / 8;
 
     /** The thread pushes at each of these, since bytes may be corked long after {@link #arm} if their writer is descheduled. */
-    private static final int TICKS_BEFORE_END = 50;
+    private static final int TICKS_BEFORE_END = 25;
 
     private final TcpSockets domainScratch = new TcpSockets();
     private final TcpSockets threadScratch = new TcpSockets();
     private volatile int corked = NONE;
 
     // When the timer was last postponed, and whether there was one.
-    private long postponedNanos = System.nanoTime() - TICK_NANOS;
+    private long postponedNanos = System.nanoTime() - POSTPONE_NANOS;
     private boolean postponed;
 
     // The monitor guards these. There is a timer while there is a thread.
@@ -38,7 +41,7 @@ final class CorkTimer {
         }
         // The kernel's timer follows this clock, and not the domain's.
         long now = System.nanoTime();
-        if (now - postponedNanos >= TICK_NANOS) {
+        if (now - postponedNanos >= POSTPONE_NANOS) {
             postponedNanos = now;
             postponed = postpone();
         }
@@ -75,7 +78,7 @@ final class CorkTimer {
             return false;
         }
         ticks = 0;
-        timer.set(2 * TICK_NANOS);
+        timer.set(TICK_NANOS);
         return true;
     }
 
