@@ -19,40 +19,40 @@ final class CorkTimer {
     /** Setting the timer takes some microseconds too, so that is done only when it is about to expire. */
     private static final long POSTPONE_NANOS = TICK_NANOS * 7 / 8;
 
-    /** The thread pushes at each of these, since bytes may be corked long after {@link #arm} if their writer is descheduled. */
-    private static final int TICKS_BEFORE_END = 25;
+    private static final int IDLE_TICKS = 25;
 
     private final TcpSockets domainScratch = new TcpSockets();
     private final TcpSockets threadScratch = new TcpSockets();
     private volatile int corked = NONE;
+    private volatile boolean used;
 
-    // When the timer was last postponed, and whether there was one.
-    private long postponedNanos = System.nanoTime() - POSTPONE_NANOS;
-    private boolean postponed;
+    /** Null while there is no thread. The monitor guards its changes and its use. */
+    private volatile @Nullable TimerDescriptor timer;
 
-    // The monitor guards these. There is a timer while there is a thread.
-    private @Nullable TimerDescriptor timer;
-    private int ticks;
+    /** When the timer was last postponed, or could not be started. It follows the system's clock, and not the domain's. */
+    private long setNanos = System.nanoTime() - POSTPONE_NANOS;
 
     /** Returns false if no socket may be corked, because there is no thread or descriptor to be had. */
     boolean arm(int socket) {
         if (corked != socket) {
             uncork(corked);
         }
-        // The kernel's timer follows this clock, and not the domain's.
-        long now = System.nanoTime();
-        if (now - postponedNanos >= POSTPONE_NANOS) {
-            postponedNanos = now;
-            postponed = postpone();
+        corked = socket;
+        used = true;
+        if (timer != null || (isDue() && start())) {
+            return true;
         }
-        corked = postponed ? socket : NONE;
-        return postponed;
+        corked = NONE;
+        return false;
     }
 
-    /** Hears that a write has sent what a socket held. */
+    /** Hears that a write has sent what a socket held. The peer is busy with that now, so this is the time to postpone. */
     void disarm(int socket) {
         if (corked == socket) {
             corked = NONE;
+            if (isDue()) {
+                postpone();
+            }
         }
     }
 
@@ -69,51 +69,72 @@ final class CorkTimer {
         uncork(socket);
     }
 
-    private synchronized boolean postpone() {
-        try {
-            if (timer == null) {
-                timer = start();
-            }
-        } catch (FabricException | OutOfMemoryError e) {
-            return false;
-        }
-        ticks = 0;
-        timer.set(TICK_NANOS);
-        return true;
+    private boolean isDue() {
+        long now = System.nanoTime();
+        boolean due = now - setNanos >= POSTPONE_NANOS;
+        setNanos = due ? now : setNanos;
+        return due;
     }
 
-    private TimerDescriptor start() {
-        TimerDescriptor created = new TimerDescriptor();
-        try {
-            Thread thread = new Thread(null, () -> run(created), "fabric-tcp-cork", 0, false);
-            thread.setDaemon(true);
-            thread.setContextClassLoader(null);
-            thread.start();
-            return created;
-        } catch (OutOfMemoryError e) {
-            created.close();
-            throw e;
+    private synchronized void postpone() {
+        if (timer != null) {
+            timer.set(TICK_NANOS);
         }
+    }
+
+    private synchronized boolean start() {
+        TimerDescriptor created = null;
+        try {
+            if (timer == null) {
+                created = new TimerDescriptor();
+                created.set(TICK_NANOS);
+                newThread(created).start();
+                timer = created;
+            }
+            return true;
+        } catch (FabricException | OutOfMemoryError e) {
+            if (created != null) {
+                created.close();
+            }
+            return false;
+        }
+    }
+
+    private Thread newThread(TimerDescriptor own) {
+        Thread thread = new Thread(null, () -> run(own), "fabric-tcp-cork", 0, false);
+        thread.setDaemon(true);
+        thread.setContextClassLoader(null);
+        return thread;
     }
 
     private void run(TimerDescriptor own) {
-        do {
+        int idleTicks = 0;
+        while (idleTicks < IDLE_TICKS || !tryToStop(own)) {
             own.await();
-        } while (tick(own));
+            idleTicks = tick(own) ? 0 : idleTicks + 1;
+        }
     }
 
-    /** Returns whether the thread goes on. */
+    /** Returns whether a socket has been corked since the last tick. Its bytes may come long after, if their writer is descheduled. */
     private synchronized boolean tick(TimerDescriptor own) {
+        own.set(TICK_NANOS);
+        boolean wasUsed = used;
+        used = false;
         int socket = corked;
         if (socket != NONE) {
             threadScratch.push(socket);
         }
-        if (++ticks < TICKS_BEFORE_END) {
-            own.set(TICK_NANOS);
-            return true;
+        return wasUsed;
+    }
+
+    /** Either this sees that a socket has just been corked, or {@link #arm} sees that the thread has stopped. */
+    private synchronized boolean tryToStop(TimerDescriptor own) {
+        timer = null;
+        if (used) {
+            timer = own;
+            return false;
         }
         own.close();
-        timer = null;
-        return false;
+        return true;
     }
 }
