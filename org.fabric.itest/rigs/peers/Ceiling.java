@@ -203,6 +203,9 @@ public final class Ceiling {
             }
         }
         matched = next;
+        if (next == first + 1) {
+            prefetchAnswer();
+        }
         lock.leave();
         for (long i = first; i < next; i++) {
             Receive receive = receives[(int) i & (POSTED - 1)];
@@ -210,6 +213,14 @@ public final class Ceiling {
             if (SAFE) {
                 receive.context = null;
             }
+        }
+    }
+
+    /** Takes the line of the next message from its reader while the handler runs, by a store to it. */
+    private void prefetchAnswer() {
+        Ring ring = out;
+        if (ring.span == LINE && ring.position - ring.known < ring.slots) {
+            ring.memory.putLong(ring.at(ring.position) + TAG_AT, 0);
         }
     }
 
