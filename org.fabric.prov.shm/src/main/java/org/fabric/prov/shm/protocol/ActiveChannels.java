@@ -2,6 +2,7 @@ package org.fabric.prov.shm.protocol;
 
 import java.util.Arrays;
 import org.fabric.prov.shm.ring.Doorbell;
+import org.jspecify.annotations.Nullable;
 
 /** The channels that are polled. Quiet ones are parked, so that a poll costs the same however many peers there are. */
 public final class ActiveChannels {
@@ -50,6 +51,9 @@ public final class ActiveChannels {
 
     /** Polls until there is work, for a moment at most. A spin-wait hint between the looks would add 3 ns to each message. */
     public int pollAgain() {
+        if (soleListener() instanceof Inbound inbound && inbound.canWatch()) {
+            return inbound.watch();
+        }
         int work = 0;
         for (int looks = 0; work == 0 && count > 0 && looks < LOOKS; looks += count) {
             work = poll();
@@ -73,6 +77,21 @@ public final class ActiveChannels {
         int work = park(true);
         compact();
         return work;
+    }
+
+    /** Returns the channel that awaits anything, if there is just one. */
+    private @Nullable Channel soleListener() {
+        Channel found = null;
+        for (int i = 0; i < count; i++) {
+            Channel channel = channels[i];
+            if (channel.active && channel.isListening()) {
+                if (found != null) {
+                    return null;
+                }
+                found = channel;
+            }
+        }
+        return found;
     }
 
     private int park(boolean all) {

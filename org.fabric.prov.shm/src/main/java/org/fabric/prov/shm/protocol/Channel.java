@@ -156,10 +156,14 @@ abstract sealed class Channel permits Inbound, Outbound {
         int work = advance();
         // A hand-over closes the channel from within.
         if (work > 0 && live) {
-            workedSinceSweep = true;
-            doorbell.served(work);
+            served(work);
         }
         return work;
+    }
+
+    final void served(int work) {
+        workedSinceSweep = true;
+        doorbell.served(work);
     }
 
     /** Leaves signals of parting, which the other side takes when it next reads the socket. */

@@ -40,13 +40,14 @@ final class InOrderReader {
         return count;
     }
 
-    /** Takes the ready frame, which has one line, without a look at those behind it. */
-    boolean readLine() {
-        long header = ring.header();
-        int length = Frame.lengthOf(header) - Frame.SHORT;
-        if (!Frame.isPlainMessage(header)
-                || !receives.isOpen()
-                || !deliver(header, memory, ring.at() + Frame.SHORT, length)) {
+    /** Returns whether a message has a chance here. */
+    boolean isOpen() {
+        return receives.isOpen();
+    }
+
+    /** Takes the next frame, which is a {@linkplain Frame#isPlainLine plain line}, without a look at those behind it. It must be open. */
+    boolean readLine(long header) {
+        if (!deliver(header, memory, ring.at() + Frame.SHORT, Frame.lengthOf(header) - Frame.SHORT)) {
             return false;
         }
         ring.consumeLines(1);
@@ -73,7 +74,7 @@ final class InOrderReader {
         }
         int alike = ring.countAlike(limit);
         if (alike == 1) {
-            return readLine() ? 1 : 0;
+            return readLine(header) ? 1 : 0;
         }
         int length = Frame.lengthOf(header) - Frame.SHORT;
         int at = ring.at();

@@ -36,6 +36,9 @@ final class Inbound extends Channel {
     /** Few enough that the handlers find the bytes still in the cache, and that other peers get their turn. */
     private static final int PIGGYBACKS_PER_POLL = 4;
 
+    /** These take about as long as a round trip between near cores. */
+    private static final int LOOKS = 8;
+
     private final ByteBuffer memory;
     private final RingReader requests;
     private final FramePayload payload;
@@ -132,6 +135,32 @@ final class Inbound extends Channel {
             confirm(work);
         }
         return work;
+    }
+
+    /** Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. */
+    boolean canWatch() {
+        return batch == 1 && transfers.isIdle() && !confirming && inOrder.isOpen();
+    }
+
+    /** Polls for a moment. What {@link #canWatch} has found stays true meanwhile, so a message need not wait for those checks. */
+    int watch() {
+        RingWriter answers = owner.answerRing();
+        long header = requests.awaitHeader(LOOKS);
+        return header == 0 ? 0 : serveWatched(header, answers);
+    }
+
+    private int serveWatched(long header, @Nullable RingWriter answers) {
+        if (!Frame.isPlainLine(header) || !gate.enter()) {
+            return poll();
+        }
+        boolean taken = readAlone(header, answers);
+        gate.leave(requests.position());
+        if (!taken) {
+            return poll();
+        }
+        batch = BATCH;
+        served(1);
+        return 1;
     }
 
     /** Seals the channel. Its sender may have exited, so what is in the ring is taken first, whatever the limits. */
@@ -235,19 +264,21 @@ final class Inbound extends Channel {
     }
 
     private int readInOrder() {
-        if (batch > 1 || !Frame.isOneLine(requests.header())) {
+        long header = requests.header();
+        if (batch > 1 || !Frame.isPlainLine(header)) {
             return inOrder.read(batch);
         }
-        if (!inOrder.readLine()) {
-            return 0;
-        }
-        // A message that comes alone is likely to be answered.
+        return inOrder.isOpen() && readAlone(header, owner.answerRing()) ? 1 : 0;
+    }
+
+    /** A message that comes alone is likely to be answered. */
+    private boolean readAlone(long header, @Nullable RingWriter answers) {
+        boolean taken = inOrder.readLine(header);
         // A prefetch before the copy would give a near sender time to take the line back.
-        RingWriter answers = owner.answerRing();
-        if (answers != null) {
+        if (taken && answers != null) {
             answers.prefetchLine();
         }
-        return 1;
+        return taken;
     }
 
     private void confirm(int work) {

@@ -140,6 +140,12 @@ public final class Frame {
         return ((int) header & 0xffff & ~((TAGGED | BOUNCED) << 8)) == MESSAGE;
     }
 
+    /** Returns whether a header, which may be unchecked, is that of such a message in one line. */
+    public static boolean isPlainLine(long header) {
+        int length = lengthOf(header);
+        return ((int) header & 0xffff & ~(TAGGED << 8)) == MESSAGE && length >= SHORT && length <= LINE;
+    }
+
     public static boolean isTagged(long header) {
         return (flagsOf(header) & TAGGED) != 0;
     }

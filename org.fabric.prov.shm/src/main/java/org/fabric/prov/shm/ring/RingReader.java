@@ -61,6 +61,24 @@ public final class RingReader {
         return ready || skipPadding();
     }
 
+    /**
+     * Looks for the next frame so many times, and returns its header unchecked, or 0. None may be ready. The pauses leave a writer
+     * that has {@linkplain RingWriter#prefetchLine prefetched} the line more time to fill it, which saves a tenth on far cores.
+     */
+    public long awaitHeader(int looks) {
+        int mark = Frame.mark(position);
+        int index = Segment.word(at);
+        for (int i = 0; i < looks; i++) {
+            long word = words.get(index);
+            VarHandle.acquireFence();
+            if (Frame.markOf(word) == mark) {
+                return word;
+            }
+            Thread.onSpinWait();
+        }
+        return 0;
+    }
+
     private boolean skipPadding() {
         Violations.unless(at > start && at + length() == end, "misplaced padding", length());
         consume();
