@@ -43,6 +43,11 @@ final class CompletionRing {
 
     /** See {@link ToolkitCompletionQueue#borrow}. */
     void appendRun(QueuedCompletion[] ring, int first, int count) {
+        if (size == 0) {
+            beginRun(ring, first, count);
+            size = count;
+            return;
+        }
         CompletionSlot slot = append().range(first, count);
         slot.isRun = true;
         if (slot.run != ring) {
@@ -76,12 +81,16 @@ final class CompletionRing {
             return slot;
         }
         slot.isRun = false;
-        if (run != slot.run) {
-            run = slot.run;
-        }
-        runHead = (int) slot.offset();
-        runTail = runHead + (int) slot.length();
+        beginRun(slot.run, (int) slot.offset(), (int) slot.length());
         return takeFromRun();
+    }
+
+    private void beginRun(QueuedCompletion[] ring, int first, int count) {
+        if (run != ring) {
+            run = ring;
+        }
+        runHead = first;
+        runTail = first + count;
     }
 
     private QueuedCompletion takeFromRun() {

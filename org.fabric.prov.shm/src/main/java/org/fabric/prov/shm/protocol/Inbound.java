@@ -149,18 +149,22 @@ final class Inbound extends Channel {
         return header == 0 ? 0 : serveWatched(header, answers);
     }
 
+    /** As in {@link #poll}, the work lies two calls down. */
     private int serveWatched(long header, @Nullable RingWriter answers) {
+        return takeWatched(header, answers) ? 1 : poll();
+    }
+
+    private boolean takeWatched(long header, @Nullable RingWriter answers) {
         if (!Frame.isPlainLine(header) || !gate.enter()) {
-            return poll();
+            return false;
         }
         boolean taken = readAlone(header, answers);
         gate.leave(requests.position());
-        if (!taken) {
-            return poll();
+        if (taken) {
+            batch = BATCH;
+            served(1);
         }
-        batch = BATCH;
-        served(1);
-        return 1;
+        return taken;
     }
 
     /** Seals the channel. Its sender may have exited, so what is in the ring is taken first, whatever the limits. */

@@ -35,8 +35,8 @@ final class RingDelivery extends InOrderDelivery {
         if (!takes(slot, posted.anyInTables(), tagged, tag, length) || !slot.fill(bytes, index, length)) {
             return false;
         }
-        pending.report(slot, source, tag, false, 0, length);
-        slot.clear();
+        slot.complete(parties(), tag, length);
+        ring.reportFirst(1, slot.reported);
         end(1, length);
         return true;
     }
