@@ -149,6 +149,8 @@ public final class Libc {
 
         int ioctl(int descriptor, long request, int[] value);
 
+        int fstatfs(int descriptor, long[] statfs);
+
         int ftruncate(int descriptor, long length);
 
         int fallocate(int descriptor, int mode, long offset, long length);

@@ -12,7 +12,7 @@ public final class MemoryMap {
 
     private MemoryMap() {}
 
-    /** Returns whether a range is known to be private memory with no file behind it, which nothing but an unmapping takes away. */
+    /** Returns whether a range is known to be writable, private memory with no file behind it, which nothing but an unmapping takes away. */
     public static boolean isAnonymous(long address, long size) {
         // An interrupt would close a channel's reader.
         try (BufferedReader maps = new BufferedReader(new FileReader("/proc/self/maps", StandardCharsets.ISO_8859_1))) {
@@ -35,7 +35,7 @@ public final class MemoryMap {
             if (Long.compareUnsigned(mappingEnd, next) > 0) {
                 String[] fields = line.split(" ", 6);
                 if (Long.compareUnsigned(Long.parseUnsignedLong(line, 0, dash, 16), next) > 0
-                        || !fields[1].endsWith("p")
+                        || !fields[1].matches("rw.p")
                         || !fields[3].equals("00:00")
                         || !fields[4].equals("0")) {
                     return false;

@@ -23,6 +23,8 @@ public final class NativeFile implements AutoCloseable {
     static final int F_SEAL_FUTURE_WRITE = 0x10;
     static final int LOCK_EXCLUSIVE_NOW = 0x6;
     static final int SEEK_END = 2;
+    static final int STATFS_SIZE = 120;
+    static final long HUGETLBFS_MAGIC = 0x958458f6L;
     private static final int OWNER_ONLY = 0x180;
 
     private final String name;
@@ -97,10 +99,14 @@ public final class NativeFile implements AutoCloseable {
         return (path + "\0").getBytes(Charset.forName(System.getProperty("native.encoding", "UTF-8")));
     }
 
-    /** Returns whether the file is sealed against shrinking. */
-    public boolean cannotShrink() {
+    /** Returns whether the file is sealed against shrinking, and has ordinary pages. A hole among huge ones may find none to fill it. */
+    public boolean cannotFault() {
         int seals = Libc.C.fcntl(descriptor, F_GET_SEALS, 0);
-        return seals >= 0 && (seals & F_SEAL_SHRINK) != 0;
+        long[] statfs = new long[STATFS_SIZE / Long.BYTES];
+        return seals >= 0
+                && (seals & F_SEAL_SHRINK) != 0
+                && Libc.C.fstatfs(descriptor, statfs) == 0
+                && statfs[0] != HUGETLBFS_MAGIC;
     }
 
     /**

@@ -98,8 +98,7 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, UserMem
         writableSize = readOnly ? -1 : size;
         words = first.isDirect() && !readOnly ? first.asLongBuffer() : null;
         address = first.isDirect() ? Pages.addressOf(first) : 0;
-        suitsLibc = shared != null;
-        bytesToVetting = address == 0 || backing != null || suitsLibc ? 0 : BYTES_BEFORE_VETTING;
+        bytesToVetting = address == 0 || backing != null ? 0 : BYTES_BEFORE_VETTING;
     }
 
     private static ByteBuffer[] windowsOf(long size, WindowSource source) {
@@ -169,6 +168,13 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, UserMem
         }
     }
 
+    /** Spares memory that the library has allocated its vetting. */
+    HostBuffer trusted() {
+        bytesToVetting = 0;
+        suitsLibc = true;
+        return this;
+    }
+
     /** The kernel must be asked, as a direct buffer that native code has made can show a file without Java knowing. */
     @Internal
     @Override
@@ -184,8 +190,8 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, UserMem
 
     @Internal
     @Override
-    public long addressForLibc(long offset, int length) {
-        return suitsLibc ? address + Objects.checkFromIndexSize(offset, length, size) : 0;
+    public long addressForLibc(long offset, int length, boolean write) {
+        return suitsLibc ? address + Objects.checkFromIndexSize(offset, length, write ? writableSize : size) : 0;
     }
 
     /** Returns whether its memory can vanish while it is open, so that copies must go through {@link #copyGuarded}. */

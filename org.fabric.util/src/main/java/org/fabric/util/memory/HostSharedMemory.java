@@ -105,7 +105,7 @@ final class HostSharedMemory implements SharedMemory {
     }
 
     private static int sizeOf(NativeFile file) {
-        if (!file.cannotShrink() || file.size() > Integer.MAX_VALUE) {
+        if (!file.cannotFault() || file.size() > Integer.MAX_VALUE) {
             throw FabricException.invalid("%s was not made by allocateShared", file);
         }
         return (int) file.size();

@@ -48,7 +48,9 @@ final class Mapping {
         };
         try {
             long address = shared == null ? Pages.allocate(size) : Pages.map(shared.file(), 0, size);
-            return new Mapping(address, size, false, shared, release).buffer(0, null, ballast, collector);
+            return new Mapping(address, size, false, shared, release)
+                    .buffer(0, null, ballast, collector)
+                    .trusted();
         } catch (FabricException e) {
             ballast.shrinkTo(0);
             release.run();

@@ -213,9 +213,9 @@ public final class Payload implements UserMemory {
 
     @Internal
     @Override
-    public long addressForLibc(long position, int count) {
+    public long addressForLibc(long position, int count, boolean write) {
         Objects.checkFromIndexSize(position, count, length);
-        return buffer == null ? 0 : buffer.addressForLibc(offset + position, count);
+        return buffer == null ? 0 : buffer.addressForLibc(offset + position, count, write);
     }
 
     /** Copies the first bytes of another payload to its own start. If those are not right, it fails in the other's place. */

@@ -19,6 +19,8 @@ public interface UserMemory {
      * Returns the address of {@code count} bytes at a position if libc may copy them, or else 0. The JVM survives a fault in its own
      * copy but not in libc's, so it must be known that the memory can neither move nor vanish. The address is valid while this object
      * is reachable.
+     *
+     * @param write whether libc will write there
      */
-    long addressForLibc(long position, int count);
+    long addressForLibc(long position, int count, boolean write);
 }

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Our constants and offsets against what a C compiler finds in the system's headers. */
 class LayoutTest {
     private static final String HEADERS =
-            "errno.h fcntl.h linux/membarrier.h poll.h stddef.h sys/epoll.h sys/eventfd.h sys/file.h sys/mman.h sys/resource.h sys/socket.h sys/syscall.h sys/timerfd.h sys/un.h time.h unistd.h";
+            "errno.h fcntl.h linux/magic.h linux/membarrier.h poll.h stddef.h sys/epoll.h sys/eventfd.h sys/file.h sys/mman.h sys/resource.h sys/socket.h sys/statfs.h sys/syscall.h sys/timerfd.h sys/un.h time.h unistd.h";
 
     private final StringBuilder source = new StringBuilder("#define _GNU_SOURCE\n");
 
@@ -72,6 +72,9 @@ class LayoutTest {
         equal(NativeFile.F_SEAL_SEAL, "F_SEAL_SEAL");
         equal(NativeFile.F_SEAL_SHRINK, "F_SEAL_SHRINK");
         equal(NativeFile.F_SEAL_GROW, "F_SEAL_GROW");
+        equal(NativeFile.STATFS_SIZE, "sizeof(struct statfs)");
+        equal(0, "offsetof(struct statfs, f_type)");
+        equal(NativeFile.HUGETLBFS_MAGIC, "HUGETLBFS_MAGIC");
         equal(NativeFile.LOCK_EXCLUSIVE_NOW, "LOCK_EX | LOCK_NB");
         equal(NativeFile.SEEK_END, "SEEK_END");
         equal(NativeFile.F_SEAL_FUTURE_WRITE, "F_SEAL_FUTURE_WRITE");

@@ -1,6 +1,7 @@
 package org.fabric.util.libc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.lang.ref.Reference;
@@ -51,6 +52,20 @@ class LibcTest {
             long address = Pages.map(file, Pages.ALIGNMENT, 1);
             assertThat(Pages.view(address, 1).get(0)).isEqualTo((byte) 7);
             Pages.unmap(address, 1);
+        }
+    }
+
+    @Test
+    void aSealDoesNotMakeHugePagesSafe() {
+        int hugetlb = 0x4;
+        int descriptor = Libc.memfdCreate("huge", NativeFile.MFD_CLOEXEC_SEALABLE | hugetlb);
+        assumeTrue(descriptor >= 0, "this kernel has no sealable files of huge pages");
+        try (NativeFile huge = new NativeFile(descriptor, "huge");
+                NativeFile ordinary = NativeFile.sealedMemory("ordinary", 1, 1)) {
+            assertThat(Libc.C.fcntl(descriptor, NativeFile.F_ADD_SEALS, NativeFile.F_SEAL_SHRINK))
+                    .isZero();
+            assertThat(huge.cannotFault()).isFalse();
+            assertThat(ordinary.cannotFault()).isTrue();
         }
     }
 

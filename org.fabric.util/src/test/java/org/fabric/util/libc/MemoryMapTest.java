@@ -20,6 +20,7 @@ class MemoryMapTest {
             00060000-00070000 rw-s 00000000 00:01 1025                       /dev/zero (deleted)
             00070000-00080000 rw-p 00000000 00:10 9                          /anon_hugepage (deleted)
             00080000-00090000 rw-p 00000000 00:00 0\s
+            000a0000-000b0000 r--p 00000000 00:00 0\s
             ffffffffff600000-ffffffffff601000 --xp 00000000 00:00 0          [vsyscall]
             """;
 
@@ -32,6 +33,7 @@ class MemoryMapTest {
         "0x20000, 0x40001, false",
         "0x40000, 0x50001, false",
         "0x60000, 0x60001, false",
+        "0xa0000, 0xa0001, false",
         "0x70000, 0x70001, false",
         "0x80000, 0x90001, false"
     })

@@ -35,21 +35,29 @@ class LibcVettingTest {
         HostBuffer buffer = HostBuffer.of(buffers.wrap(bytes.position(96)));
         Payload payload = new Payload().set(buffer, 1000, 3000);
         payload.countMoved(HostBuffer.BYTES_BEFORE_VETTING - 1);
-        assertThat(payload.addressForLibc(8, 8)).isZero();
+        assertThat(payload.addressForLibc(8, 8, false)).isZero();
         payload.countMoved(1);
-        assertThat(payload.addressForLibc(8, 8)).isEqualTo(Pages.addressOf(bytes) + 1104);
+        assertThat(payload.addressForLibc(8, 8, false)).isEqualTo(Pages.addressOf(bytes) + 1104);
         assertThat(buffer.canVanish()).isFalse();
 
-        assertThatThrownBy(() -> payload.addressForLibc(1, 3000)).isInstanceOf(IndexOutOfBoundsException.class);
-        assertThatThrownBy(() -> buffer.addressForLibc(1, 4000)).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> payload.addressForLibc(1, 3000, false)).isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> buffer.addressForLibc(1, 4000, false)).isInstanceOf(IndexOutOfBoundsException.class);
     }
 
     @ParameterizedTest
     @ValueSource(longs = {SIZE, 1 << 20})
-    void allocatedMemorySuits(long size) {
+    void allocatedMemorySuitsAtOnce(long size) {
         try (Buffer buffer = buffers.allocate(size)) {
-            assertThat(suits(buffer)).isTrue();
+            assertThat(HostBuffer.of(buffer).addressForLibc(0, 8, true)).isNotZero();
         }
+    }
+
+    @Test
+    void readOnlyMemorySuitsOnlyAsASource() {
+        Buffer buffer = buffers.wrap(ByteBuffer.allocateDirect(SIZE).asReadOnlyBuffer());
+        assertThat(suits(buffer)).isTrue();
+        assertThatThrownBy(() -> HostBuffer.of(buffer).addressForLibc(0, 8, true))
+                .isInstanceOf(IndexOutOfBoundsException.class);
     }
 
     @Test
@@ -91,6 +99,6 @@ class LibcVettingTest {
     private static boolean suits(Buffer buffer) {
         HostBuffer memory = HostBuffer.of(buffer);
         memory.countMoved(Long.MAX_VALUE);
-        return memory.addressForLibc(0, 8) != 0;
+        return memory.addressForLibc(0, 8, false) != 0;
     }
 }

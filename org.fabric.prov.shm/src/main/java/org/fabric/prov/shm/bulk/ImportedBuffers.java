@@ -46,7 +46,7 @@ public final class ImportedBuffers {
         int slot = Export.slotOf(export.number());
         unmap(slot);
         anyExport = true;
-        long size = file != null && file.cannotShrink() ? file.size() : 0;
+        long size = file != null && file.cannotFault() ? file.size() : 0;
         if (file == null || size == 0 || size > SharedPages.MAX_SIZE || !MAPPINGS.tryAcquire()) {
             return;
         }

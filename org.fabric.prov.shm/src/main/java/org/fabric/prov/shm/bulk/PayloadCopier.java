@@ -48,7 +48,7 @@ public final class PayloadCopier {
             from.copyTo(position, to.bytes(), index, length);
             return;
         }
-        long address = from.addressForLibc(position, length);
+        long address = from.addressForLibc(position, length, false);
         if (address != 0) {
             Pages.copy(address, to.address(index, length), length, from);
             statistics.add(Statistic.COPIES_LIBC, 1);

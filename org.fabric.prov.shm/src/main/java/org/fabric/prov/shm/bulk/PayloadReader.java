@@ -26,7 +26,7 @@ public final class PayloadReader {
 
     void copy(SealedMapping from, int index, UserMemory to, long position, int length) {
         to.countMoved(length);
-        long address = PayloadWriter.isWorthTiming(length) ? to.addressForLibc(position, length) : 0;
+        long address = PayloadWriter.isWorthTiming(length) ? to.addressForLibc(position, length, true) : 0;
         if (address == 0) {
             to.copyFrom(position, from.bytes(), index, length);
             return;

@@ -25,7 +25,9 @@ public final class PayloadWriter {
     /** Neither gains anything on a shorter payload. */
     public static final int MIN_LENGTH = 2 << 10;
 
-    /** Pieces start with libc's copy, as the receiver times streaming against the kernel's copy long before this has timed anything. */
+    /**
+     * The way that the timer knows as its first, to which its others are relative. Pieces start with libc's copy, as the receiver times streaming against the kernel's copy long before this has timed anything.
+     */
     private final int firstWay;
 
     private final CopyTimer timer;

@@ -49,7 +49,7 @@ public final class ActiveChannels {
         return work;
     }
 
-    /** Polls until there is work, for a moment at most. A spin-wait hint between the looks would add 3 ns to each message. */
+    /** Polls until there is work, for a moment at most. Among several channels, a spin-wait hint would add 3 ns to each message. */
     public int pollAgain() {
         if (soleListener() instanceof Inbound inbound && inbound.canWatch()) {
             return inbound.watch();

@@ -37,7 +37,7 @@ final class Inbound extends Channel {
     private static final int PIGGYBACKS_PER_POLL = 4;
 
     /** These take about as long as a round trip between near cores. */
-    private static final int LOOKS = 8;
+    private static final int WATCH_LOOKS = 8;
 
     private final ByteBuffer memory;
     private final RingReader requests;
@@ -145,7 +145,7 @@ final class Inbound extends Channel {
     /** Polls for a moment. What {@link #canWatch} has found stays true meanwhile, so a message need not wait for those checks. */
     int watch() {
         RingWriter answers = owner.answerRing();
-        long header = requests.awaitHeader(LOOKS);
+        long header = requests.awaitHeader(WATCH_LOOKS);
         return header == 0 ? 0 : serveWatched(header, answers);
     }
 

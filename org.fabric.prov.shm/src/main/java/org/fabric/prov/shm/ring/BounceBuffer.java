@@ -143,7 +143,7 @@ public final class BounceBuffer {
 
     private boolean tryMap(NativeFile file) {
         try {
-            if (file.cannotShrink() && file.size() == SIZE) {
+            if (file.cannotFault() && file.size() == SIZE) {
                 mapping = SealedMapping.mapReadOnly(file, SIZE);
                 return true;
             }

@@ -62,7 +62,7 @@ public final class RingReader {
     }
 
     /**
-     * Looks for the next frame so many times, and returns its header unchecked, or 0. None may be ready. The pauses leave a writer
+     * Looks for the next frame so many times, and returns its header unchecked, or 0. The caller must have no ready frame. The pauses leave a writer
      * that has {@linkplain RingWriter#prefetchLine prefetched} the line more time to fill it, which saves a tenth on far cores.
      */
     public long awaitHeader(int looks) {

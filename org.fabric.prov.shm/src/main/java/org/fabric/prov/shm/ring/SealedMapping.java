@@ -5,7 +5,7 @@ import java.util.Objects;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.libc.Pages;
 
-/** The mapping of a file that cannot shrink. Touching it cannot fault while the system {@link Pages#OVERCOMMITS}. */
+/** The mapping of a file that {@link NativeFile#cannotFault}, which holds while the system {@link Pages#OVERCOMMITS}. */
 public final class SealedMapping {
     private final long address;
     private final ByteBuffer bytes;

@@ -117,7 +117,7 @@ public final class Segment {
      * @throws FabricException if touching it could fault
      */
     public static Segment map(NativeFile file) {
-        if (!file.cannotShrink() || file.size() != SIZE) {
+        if (!file.cannotFault() || file.size() != SIZE) {
             throw new FabricException(
                     ErrorCode.PROTOCOL_ERROR, "its shared memory is not a sealed file of " + SIZE + " bytes");
         }

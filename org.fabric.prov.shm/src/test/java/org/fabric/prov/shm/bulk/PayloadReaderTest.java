@@ -83,8 +83,8 @@ class PayloadReaderTest {
         }
 
         @Override
-        public long addressForLibc(long position, int count) {
-            return buffer.addressForLibc(position, count);
+        public long addressForLibc(long position, int count, boolean write) {
+            return buffer.addressForLibc(position, count, write);
         }
     }
 }

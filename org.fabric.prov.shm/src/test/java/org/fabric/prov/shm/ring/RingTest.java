@@ -27,6 +27,21 @@ class RingTest {
         segment.unmap();
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {0, 31, 32, 64, 65, 0xffff})
+    void aWatchedHeaderIsAPlainLineOnlyIfItsFrameFillsNoOther(int length) {
+        assertThat(reader.awaitHeader(3)).isZero();
+        for (int flags = 0; flags < 256; flags++) {
+            for (int type : new int[] {Frame.MESSAGE, Frame.PADDING, Frame.MESSAGE_OFFER}) {
+                long header = Frame.header(0, type, flags, length);
+                Bytes.putLong(memory, Segment.REQUESTS.start(), header);
+                assertThat(reader.awaitHeader(1)).isEqualTo(header);
+                assertThat(Frame.isPlainLine(header))
+                        .isEqualTo(type == Frame.MESSAGE && flags <= Frame.TAGGED && (length == 32 || length == 64));
+            }
+        }
+    }
+
     /** Each payload line starts with the header that would be valid there a lap later. */
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3})

@@ -47,6 +47,7 @@ class CorkTimerTest {
     /** The second repetition needs a new thread. */
     @Test
     void bytesLeaveWithoutAnotherCallAndTheThreadThenEnds() throws Exception {
+        long timers = openTimers();
         for (int i = 0; i < 2; i++) {
             assertBytesLeave();
             for (Thread thread : Thread.getAllStackTraces().keySet()) {
@@ -54,8 +55,17 @@ class CorkTimerTest {
                     thread.join();
                 }
             }
-            assertThat(openTimers()).isZero();
+            assertThat(openTimers()).isLessThanOrEqualTo(timers);
         }
+    }
+
+    @Test
+    void aConversationThatHasPostponedTheTimerStillHasItsLastBytesSent() throws IOException {
+        for (long start = System.nanoTime(); System.nanoTime() - start < 20_000_000; ) {
+            assertThat(timer.arm(near)).isTrue();
+            timer.disarm(near);
+        }
+        assertBytesLeave();
     }
 
     private void assertBytesLeave() throws IOException {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A plain receive, for one message: into one range of memory that is neither in a mapped file nor on a device, or into a new array.
- * One that {@linkplain #complete completes} in a run is its own completion: its tag and length become the message's.
+ * One that {@linkplain #complete completes} in order is its own completion: its tag and length become the message's.
  */
 sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
     @Nullable
@@ -94,7 +94,7 @@ sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
         }
     }
 
-    /** Does the same for a message that is not next in line, or that its transport copies itself. */
+    /** Does the same for a message that has not come by {@link RingDelivery}. */
     boolean fill(MessageBytes bytes, int count) {
         try {
             HostBuffer target = allocates() ? Receive.newArray(count) : requireNonNull(buffer);
