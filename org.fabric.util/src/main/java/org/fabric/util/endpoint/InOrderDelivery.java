@@ -12,7 +12,7 @@ public abstract class InOrderDelivery {
     /** The distance between the messages of a run, which is one cache line. A constant spares the loop's bounds checks. */
     public static final int STRIDE = 64;
 
-    /** Returns whether a message has a chance here. The two methods below may follow only a true. */
+    /** Returns whether a message has a chance here. One of the two methods below may follow a true, with no other call of the host between. */
     public abstract boolean isOpen();
 
     /** Copies one message into its receive, and returns whether it has. */

@@ -1,5 +1,7 @@
 package org.fabric.util.endpoint.receive;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import org.fabric.api.Peer;
 import org.fabric.util.endpoint.InOrderDelivery;
@@ -15,6 +17,10 @@ final class RingDelivery extends InOrderDelivery {
     private final RevocableMatches revocable;
     private @Nullable Parties parties;
 
+    // What isOpen has found, so that a message for which its caller then waits need not wait for these.
+    private boolean anyOlder;
+    private boolean partiesStand;
+
     RingDelivery(SourceState source, PostedReceives posted, PendingReceives pending, RevocableMatches revocable) {
         this.source = source;
         this.posted = posted;
@@ -25,14 +31,18 @@ final class RingDelivery extends InOrderDelivery {
 
     /** After a hand-over, a message may resume another. */
     @Override
+    @SuppressWarnings("ReferenceEquality")
     public boolean isOpen() {
+        anyOlder = posted.anyInTables();
+        partiesStand =
+                parties != null && parties.peer() == pending.peerOf(source, null) && source.hasSender(parties.sender());
         return !ring.isEmpty() && revocable.isEmpty() && !source.hasLeftPeerPath() && !source.isEvicted();
     }
 
     @Override
     public boolean deliver(boolean tagged, long tag, ByteBuffer bytes, int index, int length) {
         ReceiveSlot slot = ring.first();
-        if (!takes(slot, posted.anyInTables(), tagged, tag, length) || !slot.fill(bytes, index, length)) {
+        if (!takes(slot, tagged, tag, length) || !slot.fill(bytes, index, length)) {
             return false;
         }
         slot.complete(parties(), tag, length);
@@ -46,14 +56,13 @@ final class RingDelivery extends InOrderDelivery {
     public int deliverRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count) {
         Parties named = parties();
         boolean reported = ring.first().reported;
-        boolean anyOlder = posted.anyInTables();
         int wanted = Math.min(count, ring.size());
         int filled = 0;
         while (filled < wanted) {
             long tag = tagged ? bytes.getLong(tagIndex + filled * STRIDE) : 0;
             ReceiveSlot slot = ring.get(filled);
             if (slot.reported != reported
-                    || !takes(slot, anyOlder, tagged, tag, length)
+                    || !takes(slot, tagged, tag, length)
                     || !slot.fill(bytes, index + filled * STRIDE, length)) {
                 break;
             }
@@ -68,8 +77,12 @@ final class RingDelivery extends InOrderDelivery {
     }
 
     /** Returns whom the source's completions name now, which is mostly the same as the last time. */
-    @SuppressWarnings("ReferenceEquality")
     private Parties parties() {
+        return partiesStand ? requireNonNull(parties) : findParties();
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private Parties findParties() {
         Peer peer = pending.peerOf(source, null);
         Peer sender = source.sender();
         if (parties == null || parties.peer() != peer || parties.sender() != sender) {
@@ -78,7 +91,7 @@ final class RingDelivery extends InOrderDelivery {
         return parties;
     }
 
-    private boolean takes(ReceiveSlot slot, boolean anyOlder, boolean tagged, long tag, int length) {
+    private boolean takes(ReceiveSlot slot, boolean tagged, long tag, int length) {
         return slot.accepts(source, tagged, tag)
                 && length <= slot.length()
                 && !(anyOlder && posted.isInAnyTable(source, tagged, tag));

@@ -114,6 +114,12 @@ public final class SourceState extends Source {
         return sender != null ? sender : owner.introduce(this);
     }
 
+    /** Returns whether {@link #sender()} would give this peer without making one. */
+    @SuppressWarnings("ReferenceEquality")
+    public boolean hasSender(@Nullable Peer expected) {
+        return sender != null && sender == expected;
+    }
+
     /** Returns the peer by which the application addresses it, if there is one. */
     public @Nullable Peer target() {
         return peer != null || strangerUsed ? sender : null;
