@@ -1,6 +1,7 @@
 package org.fabric.util.endpoint;
 
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.util.progress.Internal;
 
 /**
@@ -21,8 +22,10 @@ public abstract class InOrderDelivery {
     /**
      * Does the same for a <i>run</i> of messages that have one kind and one length, and returns how many it has taken.
      *
-     * @param tagIndex where the first one's tag is, if they are tagged
+     * @param words the same memory as the bytes, in which a tag costs half as many checks
+     * @param tagWord which of those is the first one's tag, if they are tagged
      * @param index where the first one's bytes are
      */
-    public abstract int deliverRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count);
+    public abstract int deliverRun(
+            boolean tagged, LongBuffer words, int tagWord, ByteBuffer bytes, int index, int length, int count);
 }

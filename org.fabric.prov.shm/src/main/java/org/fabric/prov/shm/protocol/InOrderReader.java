@@ -1,9 +1,11 @@
 package org.fabric.prov.shm.protocol;
 
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.prov.shm.ring.Frame;
 import org.fabric.prov.shm.ring.FramePayload;
 import org.fabric.prov.shm.ring.RingReader;
+import org.fabric.prov.shm.ring.Segment;
 import org.fabric.util.endpoint.InOrderDelivery;
 
 /** Takes plain messages from a ring to the receives that wait for them next in line. */
@@ -12,15 +14,17 @@ final class InOrderReader {
     private static final int MAX_RUN = 24;
 
     private final ByteBuffer memory;
+    private final LongBuffer words;
     private final RingReader ring;
     private final FramePayload payload;
     private final InOrderDelivery receives;
     private long messages;
     private long bytes;
 
-    InOrderReader(ByteBuffer memory, RingReader ring, FramePayload payload, InOrderDelivery receives) {
+    InOrderReader(Segment segment, RingReader ring, FramePayload payload, InOrderDelivery receives) {
         this.payload = payload;
-        this.memory = memory;
+        memory = segment.memory();
+        words = segment.words();
         this.ring = ring;
         this.receives = receives;
     }
@@ -78,8 +82,8 @@ final class InOrderReader {
         }
         int length = Frame.lengthOf(header) - Frame.SHORT;
         int at = ring.at();
-        int taken =
-                receives.deliverRun(Frame.isTagged(header), memory, at + Frame.TAG, at + Frame.SHORT, length, alike);
+        int taken = receives.deliverRun(
+                Frame.isTagged(header), words, Segment.word(at + Frame.TAG), memory, at + Frame.SHORT, length, alike);
         if (taken > 0) {
             messages += taken;
             bytes += (long) taken * length;

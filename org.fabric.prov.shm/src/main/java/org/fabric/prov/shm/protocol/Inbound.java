@@ -90,7 +90,7 @@ final class Inbound extends Channel {
         payload = new FramePayload(segment, Segment.REQUESTS);
         PayloadReader reader = new PayloadReader(host.engine().clock());
         piggyback = (target, position, count) -> reader.copy(payload, target, position, count);
-        inOrder = new InOrderReader(memory, requests, payload, host.inOrderDelivery(source));
+        inOrder = new InOrderReader(segment, requests, payload, host.inOrderDelivery(source));
         replies = new ReplyWriter(segment, new RingWriter(segment, Segment.REPLIES), doorbell);
         transfers = new Transfers(
                 host,

@@ -133,12 +133,12 @@ public final class Segment {
     }
 
     /** Returns the same memory as words. An access to one has half the checks of a {@link ByteBuffer}'s or a {@link VarHandle}'s. */
-    LongBuffer words() {
+    public LongBuffer words() {
         return words;
     }
 
     /** Returns the index in {@link #words} of a byte index. */
-    static int word(int index) {
+    public static int word(int index) {
         return index >>> 3;
     }
 

@@ -3,6 +3,7 @@ package org.fabric.util.endpoint.receive;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.api.Peer;
 import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.endpoint.source.SourceState;
@@ -42,7 +43,7 @@ final class RingDelivery extends InOrderDelivery {
     @Override
     public boolean deliver(boolean tagged, long tag, ByteBuffer bytes, int index, int length) {
         ReceiveSlot slot = ring.first();
-        if (!takes(slot, tagged, tag, length) || !slot.fill(bytes, index, length)) {
+        if (!takes(slot, anyOlder, tagged, tag, length) || !slot.fill(bytes, index, length)) {
             return false;
         }
         slot.complete(parties(), tag, length);
@@ -53,16 +54,19 @@ final class RingDelivery extends InOrderDelivery {
 
     /** A run is of receives that all want a completion, or all want none. */
     @Override
-    public int deliverRun(boolean tagged, ByteBuffer bytes, int tagIndex, int index, int length, int count) {
+    public int deliverRun(
+            boolean tagged, LongBuffer words, int tagWord, ByteBuffer bytes, int index, int length, int count) {
         Parties named = parties();
         boolean reported = ring.first().reported;
+        // Each copy makes the JIT load fields anew, but not locals.
+        boolean older = anyOlder;
         int wanted = Math.min(count, ring.size());
         int filled = 0;
         while (filled < wanted) {
-            long tag = tagged ? bytes.getLong(tagIndex + filled * STRIDE) : 0;
+            long tag = tagged ? words.get(tagWord + filled * (STRIDE / Long.BYTES)) : 0;
             ReceiveSlot slot = ring.get(filled);
             if (slot.reported != reported
-                    || !takes(slot, tagged, tag, length)
+                    || !takes(slot, older, tagged, tag, length)
                     || !slot.fill(bytes, index + filled * STRIDE, length)) {
                 break;
             }
@@ -91,10 +95,10 @@ final class RingDelivery extends InOrderDelivery {
         return parties;
     }
 
-    private boolean takes(ReceiveSlot slot, boolean tagged, long tag, int length) {
+    private boolean takes(ReceiveSlot slot, boolean older, boolean tagged, long tag, int length) {
         return slot.accepts(source, tagged, tag)
                 && length <= slot.length()
-                && !(anyOlder && posted.isInAnyTable(source, tagged, tag));
+                && !(older && posted.isInAnyTable(source, tagged, tag));
     }
 
     private void end(int messages, int length) {
