@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import org.fabric.util.endpoint.MessageBytes;
+import org.fabric.util.memory.HostBuffer;
 import org.fabric.util.memory.UserMemory;
+import org.fabric.util.memory.WordCopy;
 import org.jspecify.annotations.Nullable;
 
 /** A message that lies in a byte buffer. It is reused from one to the next. */
@@ -23,6 +25,10 @@ final class BufferedBytes implements MessageBytes {
 
     @Override
     public void copyTo(UserMemory target, long position, int count) {
-        target.copyFrom(position, requireNonNull(bytes), index, count);
+        if (target instanceof HostBuffer buffer) {
+            WordCopy.in(requireNonNull(bytes), index, buffer, position, count);
+        } else {
+            target.copyFrom(position, requireNonNull(bytes), index, count);
+        }
     }
 }

@@ -97,9 +97,13 @@ sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
     /** Does the same for a message that has not come by {@link RingDelivery}. */
     boolean fill(MessageBytes bytes, int count) {
         try {
-            HostBuffer target = allocates() ? Receive.newArray(count) : requireNonNull(buffer);
-            bytes.copyTo(target, offset, count);
-            buffer = target;
+            if (allocates()) {
+                HostBuffer array = Receive.newArray(count);
+                bytes.copyTo(array, 0, count);
+                buffer = array;
+            } else {
+                bytes.copyTo(requireNonNull(buffer), offset, count);
+            }
             return true;
         } catch (RuntimeException | OutOfMemoryError e) {
             return false;
