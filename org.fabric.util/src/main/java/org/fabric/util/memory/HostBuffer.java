@@ -28,7 +28,7 @@ public final class HostBuffer extends BufferLifecycle implements Buffer, UserMem
     private static final int WINDOW_BITS = 30;
     static final long WINDOW = 1L << WINDOW_BITS;
 
-    /** Asking the kernel what is behind a buffer takes about a twentieth as long as copying so many bytes. */
+    /** Asking the kernel what is behind a buffer means reading a file, which only a busy buffer repays. */
     static final int BYTES_BEFORE_VETTING = 256 << 20;
 
     private final ByteBuffer[] windows;
