@@ -209,7 +209,11 @@ class FuzzTest {
             int type =
                     random.nextInt(16) > 0 ? firstType + random.nextInt(lastType - firstType + 1) : random.nextInt(256);
             int flags = random.nextInt(16) | (random.nextInt(16) > 0 ? 0 : Frame.BOUNCED);
-            writer.publish(type, flags, random.nextInt(16) > 0 ? length : random.nextInt(1 << 16));
+            if (random.nextInt(8) > 0) {
+                writer.publish(type, flags, random.nextInt(16) > 0 ? length : random.nextInt(1 << 16));
+            } else {
+                writeHalves(shared, writer, at, Frame.header(writer.position() + Frame.HALF_LINE, type, flags, length));
+            }
             if (!writer.hasRoom(Frame.LONG + 4000)) {
                 break;
             }
@@ -218,6 +222,15 @@ class FuzzTest {
         for (int i = 0; i < 3; i++) {
             victim.poll();
         }
+    }
+
+    /** Fills a line with a compact message, and behind it another or a frame that may not lie there. */
+    private void writeHalves(ByteBuffer shared, RingWriter writer, int at, long misplaced) {
+        int flags = Frame.COMPACT | random.nextInt(3);
+        long second = Frame.header(
+                writer.position() + Frame.HALF_LINE, 1 + random.nextInt(2), flags, 14 + random.nextInt(21));
+        Bytes.putLong(shared, at + Frame.HALF_LINE, random.nextBoolean() ? second : misplaced);
+        writer.publish(Frame.MESSAGE, Frame.COMPACT, Frame.COMPACT_PAYLOAD + random.nextInt(Frame.MAX_COMPACT + 2));
     }
 
     /** Whatever was not caught as a violation by now must end when the rogue does. */

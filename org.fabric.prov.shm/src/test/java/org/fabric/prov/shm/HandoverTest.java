@@ -89,6 +89,45 @@ class HandoverTest {
         }
     }
 
+    /** The cut falls in either half of a line, and a longer frame behind it follows padding or does not. */
+    @ParameterizedTest
+    @EnumSource
+    void compactMessagesAreTakenBackWhole(Stopper stopper) {
+        for (int seed = 0; seed < 16; seed++) {
+            try (Run run = new Run(seed)) {
+                run.injectShort(5 + (seed & 1));
+                run.receiver.pollUntil(() -> run.receiver.statistic("unexpected.messages") == run.sent.size());
+                run.injectShort(4 + (seed >> 1 & 1));
+                run.send(100);
+                run.injectShort(4);
+                run.stop(stopper);
+                run.finish();
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRingFullOfCompactMessagesOutlivesItsSender(Stopper stopper) {
+        try (Run run = new Run(4)) {
+            run.sender.sendTo(run.receiver, 8);
+            Buffer word = run.sender.direct(new byte[8]);
+            long count = 0;
+            while (run.sender.endpoint.inject(run.peer, word, 0, 8)) {
+                word.putLong(0, ++count);
+            }
+            assertThat(count).isGreaterThan(1000);
+            run.sender.close();
+            run.stop(stopper);
+            Buffer target = run.receiver.direct(new byte[8]);
+            for (long number = 0; number < count; number++) {
+                assertThat(run.receiver.endpoint.receive(target, 0, 8, "in")).isTrue();
+                assertThat(run.receiver.await("in").error()).isNull();
+                assertThat(target.getLong(0)).isEqualTo(number);
+            }
+        }
+    }
+
     /** At the cut, two have been taken, two wait for a receive, and three have not been read. */
     @ParameterizedTest
     @EnumSource
@@ -350,6 +389,16 @@ class HandoverTest {
                     .isTrue();
             sent.add(message);
             transmits++;
+        }
+
+        void injectShort(int count) {
+            for (int i = 0; i < count; i++) {
+                byte[] message = new byte[8 + random.nextInt(9)];
+                random.nextBytes(message);
+                assertThat(sender.endpoint.injectTagged(peer, sent.size(), sender.direct(message), 0, message.length))
+                        .isTrue();
+                sent.add(message);
+            }
         }
 
         /** Every receive accepts every tag, so any message out of order lands in the wrong one. */

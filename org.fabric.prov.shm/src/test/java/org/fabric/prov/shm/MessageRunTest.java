@@ -18,7 +18,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Messages that are taken from the ring many at a time each keep their own tag, length, data and bytes. */
 class MessageRunTest {
     private static final int BURST = 100;
-    private static final int ROOM = 100;
+    private static final int ROOM = 604;
+    private static final int[] LONGEST = {16, 16, 32, 100, ROOM};
 
     /** The offset of a message that gets an array of its own. */
     private static final int ALLOCATED = -1;
@@ -36,8 +37,16 @@ class MessageRunTest {
             for (int burst = 1; burst <= 40; burst++) {
                 List<Message> sent = burst(random);
                 sent.forEach(message -> post(station, target, message));
-                sent.forEach(message -> send(station, self, message));
-                assertThat(receive(station, target)).isEqualTo(sent);
+                List<Message> arrived = new ArrayList<>();
+                for (Message message : sent) {
+                    while (!send(station, self, message)) {
+                        receive(station, target, arrived);
+                    }
+                }
+                while (arrived.size() < BURST) {
+                    receive(station, target, arrived);
+                }
+                assertThat(arrived).isEqualTo(sent);
 
                 bytes +=
                         sent.stream().mapToLong(each -> each.bytes.length() / 2).sum();
@@ -54,7 +63,7 @@ class MessageRunTest {
         int length = Long.BYTES;
         for (int i = 0; i < BURST; i++) {
             tagged ^= random.nextInt(16) == 0;
-            length = random.nextInt(8) == 0 ? random.nextInt(random.nextBoolean() ? 33 : ROOM + 1) : length;
+            length = random.nextInt(8) == 0 ? random.nextInt(1 + LONGEST[random.nextInt(LONGEST.length)]) : length;
             byte[] bytes = new byte[length];
             random.nextBytes(bytes);
             long tag = tagged ? random.nextLong() : 0;
@@ -76,39 +85,32 @@ class MessageRunTest {
         assertThat(accepted).isTrue();
     }
 
-    private static void send(Station station, Peer self, Message message) {
+    private static boolean send(Station station, Peer self, Message message) {
         byte[] bytes = HexFormat.of().parseHex(message.bytes);
         Buffer source = station.domain.buffers().wrap(bytes);
-        boolean accepted;
         if (message.data == 0) {
-            accepted = message.tagged
+            return message.tagged
                     ? station.endpoint.injectTagged(self, message.tag, source, 0, bytes.length)
                     : station.endpoint.inject(self, source, 0, bytes.length);
-        } else {
-            accepted = message.tagged
-                    ? station.endpoint.injectTagged(self, message.tag, source, 0, bytes.length, message.data)
-                    : station.endpoint.inject(self, source, 0, bytes.length, message.data);
         }
-        assertThat(accepted).isTrue();
+        return message.tagged
+                ? station.endpoint.injectTagged(self, message.tag, source, 0, bytes.length, message.data)
+                : station.endpoint.inject(self, source, 0, bytes.length, message.data);
     }
 
-    private static List<Message> receive(Station station, Buffer target) {
-        List<Message> arrived = new ArrayList<>();
-        while (arrived.size() < BURST) {
-            station.queue.poll(completion -> {
-                completion.throwIfFailed();
-                int from = completion.allocated() != null ? ALLOCATED : (int) completion.offset();
-                byte[] bytes = from == ALLOCATED
-                        ? Station.contentOf(completion.allocated())
-                        : Arrays.copyOfRange(Station.contentOf(target), from, from + (int) completion.length());
-                arrived.add(new Message(
-                        completion.isTagged(),
-                        completion.tag(),
-                        completion.data(),
-                        from,
-                        HexFormat.of().formatHex(bytes)));
-            });
-        }
-        return arrived;
+    private static void receive(Station station, Buffer target, List<Message> arrived) {
+        station.queue.poll(completion -> {
+            completion.throwIfFailed();
+            int from = completion.allocated() != null ? ALLOCATED : (int) completion.offset();
+            byte[] bytes = from == ALLOCATED
+                    ? Station.contentOf(completion.allocated())
+                    : Arrays.copyOfRange(Station.contentOf(target), from, from + (int) completion.length());
+            arrived.add(new Message(
+                    completion.isTagged(),
+                    completion.tag(),
+                    completion.data(),
+                    from,
+                    HexFormat.of().formatHex(bytes)));
+        });
     }
 }

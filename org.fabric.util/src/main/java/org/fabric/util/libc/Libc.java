@@ -24,7 +24,7 @@ public final class Libc {
     static final int F_SETFL = 4;
     static final int O_NONBLOCK = 0x800;
 
-    static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
+    public static final boolean X86_64 = "amd64".equals(System.getProperty("os.arch"));
     static final int SYS_GETRANDOM = X86_64 ? 318 : 278;
     static final int SYS_MEMFD_CREATE = X86_64 ? 319 : 279;
 

@@ -35,7 +35,7 @@ public final class WordCopy {
     /** Copies in a message of any length, from memory that is not the buffer's. */
     public static void in(ByteBuffer from, int index, HostBuffer to, long offset, int length) {
         LongBuffer words = to.words;
-        if (words == null || !suits(length) || !isWordOfFirstWindow(offset | (offset + length))) {
+        if (words == null || !isWholeWords(offset, length)) {
             to.copyFrom(offset, from, index, length);
             return;
         }
@@ -46,11 +46,29 @@ public final class WordCopy {
         }
     }
 
+    /** Copies in a message that suits and fills whole words of the buffer. Returns false for any other. */
+    public static boolean tryIn(LongBuffer from, int index, HostBuffer to, long offset, int length) {
+        LongBuffer words = to.words;
+        if (words == null || !isWholeWords(offset, length)) {
+            return false;
+        }
+        int word = (int) offset >>> 3;
+        words.put(word, from.get(index));
+        for (int done = Long.BYTES; done < length; done += Long.BYTES) {
+            words.put(++word, from.get(++index));
+        }
+        return true;
+    }
+
     private static long wordAt(HostBuffer buffer, long offset) {
         LongBuffer words = buffer.words;
         return words != null && isWordOfFirstWindow(offset)
                 ? words.get((int) offset >>> 3)
                 : buffer.window(offset).getLong(HostBuffer.index(offset));
+    }
+
+    private static boolean isWholeWords(long offset, int length) {
+        return suits(length) && isWordOfFirstWindow(offset | (offset + length));
     }
 
     private static boolean isWordOfFirstWindow(long offset) {

@@ -13,6 +13,9 @@ final class InOrderReader {
     /** The most messages in a run. With more, the last handler of a burst runs later, and the rate falls on far cores. */
     private static final int MAX_RUN = 24;
 
+    /** Longer frames are taken one by one, as their copies outweigh what a run saves. */
+    private static final int MAX_RUN_SPAN = 512;
+
     private final ByteBuffer memory;
     private final LongBuffer words;
     private final RingReader ring;
@@ -54,7 +57,7 @@ final class InOrderReader {
         if (!deliver(header, memory, ring.at() + Frame.SHORT, Frame.lengthOf(header) - Frame.SHORT)) {
             return false;
         }
-        ring.consumeLines(1);
+        ring.consume(Frame.LINE);
         return true;
     }
 
@@ -73,23 +76,41 @@ final class InOrderReader {
         if (!Frame.isPlainMessage(header) || !receives.isOpen()) {
             return 0;
         }
-        if (!Frame.isOneLine(header)) {
+        if (Frame.isCompact(header)) {
+            return readCompact(header, limit);
+        }
+        if (Frame.lengthOf(header) > MAX_RUN_SPAN || ring.has(Frame.BOUNCED)) {
             return readLonger(header);
         }
-        int alike = ring.countAlike(limit);
-        if (alike == 1) {
-            return readLine(header) ? 1 : 0;
-        }
+        int span = Frame.span(Frame.lengthOf(header));
         int length = Frame.lengthOf(header) - Frame.SHORT;
         int at = ring.at();
         int taken = receives.deliverRun(
-                Frame.isTagged(header), words, Segment.word(at + Frame.TAG), memory, at + Frame.SHORT, length, alike);
-        if (taken > 0) {
-            messages += taken;
-            bytes += (long) taken * length;
-            ring.consumeLines(taken);
+                Frame.isTagged(header),
+                memory,
+                at + Frame.TAG,
+                at + Frame.SHORT,
+                span,
+                length,
+                ring.countAlike(span, limit));
+        return consume(taken, span, length);
+    }
+
+    private int readCompact(long header, int limit) {
+        int length = Frame.lengthOf(header) - Frame.COMPACT_PAYLOAD;
+        int alike = ring.countAlike(Frame.HALF_LINE, limit);
+        int taken = receives.deliverPacked(
+                Frame.isTagged(header), memory, words, Segment.word(ring.at() + Frame.TAG), length, alike);
+        return consume(taken, Frame.HALF_LINE, length);
+    }
+
+    private int consume(int count, int span, int length) {
+        if (count > 0) {
+            messages += count;
+            bytes += (long) count * length;
+            ring.consume(count * span);
         }
-        return taken;
+        return count;
     }
 
     private int readLonger(long header) {

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * which holds back that sender and no other.
  */
 final class Inbound extends Channel {
-    private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.LINE;
+    private static final int WHOLE_RING = Segment.REQUESTS.capacity() / Frame.HALF_LINE;
 
     /** Few enough that the handlers find the bytes still in the cache, and that other peers get their turn. */
     private static final int PIGGYBACKS_PER_POLL = 4;
@@ -139,7 +139,7 @@ final class Inbound extends Channel {
 
     /** Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. */
     boolean canWatch() {
-        return batch == 1 && transfers.isIdle() && !confirming && inOrder.isOpen();
+        return batch == 1 && transfers.isIdle() && !confirming && !requests.isMidLine() && inOrder.isOpen();
     }
 
     /** Polls for a moment. What {@link #canWatch} has found stays true meanwhile, so a message need not wait for those checks. */
@@ -263,7 +263,7 @@ final class Inbound extends Channel {
         gate.report(requests.position());
         RingWriter answers = owner.answerRing();
         if (answers != null) {
-            answers.prefetchPayload();
+            answers.awaitAnswer();
         }
     }
 

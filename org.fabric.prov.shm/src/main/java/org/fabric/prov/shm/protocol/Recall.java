@@ -45,12 +45,10 @@ final class Recall {
         while (position < end) {
             int at = Segment.REQUESTS.at(position);
             long header = memory.getLong(at);
-            int length = Frame.lengthOf(header);
-            boolean intact = Frame.markOf(header) == Frame.mark(position)
-                    && length >= Frame.SHORT
-                    && length <= Segment.REQUESTS.end() - at;
+            boolean intact =
+                    Frame.markOf(header) == Frame.mark(position) && Frame.fits(header, Segment.REQUESTS.end() - at);
             Violations.unless(intact, "a damaged frame header", header);
-            position += Frame.span(length);
+            position += Frame.spanOf(header);
             if (!written.isEmpty() && written.getFirst().end == position) {
                 unserved(written.removeFirst(), at, header);
             } else if (Frame.typeOf(header) != Frame.PADDING) {

@@ -88,10 +88,13 @@ final class RequestEncoder {
     /** Writes a message that has no operation. Like the methods below, it returns false if the ring is full. */
     boolean message(boolean tagged, long tag, boolean hasData, long data, HostBuffer buffer, long offset, int length) {
         if (WordCopy.suits(length)) {
-            if (!ring.claimLine()) {
+            if (length <= Frame.MAX_COMPACT && !hasData && ring.claimCompact()) {
+                ring.publishCompact(writeEnvelope(tagged, tag, false, 0), buffer, offset, length);
+            } else if (ring.claimLine()) {
+                ring.publishLine(writeEnvelope(tagged, tag, hasData, data), buffer, offset, length);
+            } else {
                 return false;
             }
-            ring.publishLine(writeEnvelope(tagged, tag, hasData, data), buffer, offset, length);
             countMessage(length);
             return true;
         }

@@ -22,14 +22,18 @@ import org.fabric.util.memory.Atomic;
  * 56                                 offer epoch, or serial number of a read's loan
  * 64  payload of a long frame, or of a message of 1 KiB or more
  * </pre>
+ *
+ * The exception is a <i>compact</i> frame, which takes either half of a line. Its payload of up to 16 bytes follows the tag.
  */
 public final class Frame {
     public static final int LINE = 64;
+    public static final int HALF_LINE = LINE / 2;
 
     public static final int HEADER = 0;
     public static final int TAG = 8;
     public static final int KEY = 8;
     public static final int DATA = 16;
+    public static final int COMPACT_PAYLOAD = 16;
     public static final int ID = 24;
     public static final int PULL_NUMBER = 24;
     public static final int STATUS = 28;
@@ -48,7 +52,7 @@ public final class Frame {
     public static final int READ_SERIAL = 56;
     public static final int LONG = 64;
 
-    /** Fills the end of a ring where the next frame would not fit. */
+    /** Fills the end of a ring where the next frame would not fit, or the half of a line behind a compact frame. */
     public static final int PADDING = 1;
 
     // Requests. Those that offer have their bytes fetched; the others carry them.
@@ -82,9 +86,16 @@ public final class Frame {
     /** The payload of a message or a piece is in the ring's {@link BounceBuffer}, or a copy of an offered message is. */
     public static final int BOUNCED = 1 << 5;
 
+    /** The frame takes half a line. It is padding, or a message with no other flag than {@link #TAGGED}. */
+    public static final int COMPACT = 1 << 6;
+
+    public static final int MAX_COMPACT = HALF_LINE - COMPACT_PAYLOAD;
+
     // A reader reports its progress every quarter of a ring, so a frame and its padding must fit in the other three.
     public static final int MAX_EAGER = Handover.MAX_SMALL;
     public static final int MAX_ATOMIC = MAX_EAGER / 2;
+
+    private static final int HALF_LINE_SHIFT = Integer.numberOfTrailingZeros(HALF_LINE);
 
     /** From this length on, a message's bytes start on a line of their own, which makes both copies faster. */
     private static final int MIN_ALIGNED = 1 << 10;
@@ -107,16 +118,16 @@ public final class Frame {
 
     /** Returns the ready mark for a position in a ring's stream. It is never 0, and differs from lap to lap. */
     public static int mark(long position) {
-        return (int) (position >>> 6) | Integer.MIN_VALUE;
+        return (int) (position >>> HALF_LINE_SHIFT) | Integer.MIN_VALUE;
     }
 
     public static long header(long position, int type, int flags, int length) {
         return (long) mark(position) << 32 | (long) length << 16 | flags << 8 | type;
     }
 
-    /** Returns the header that the same frame would have one line further on in its lap. */
-    public static long nextLine(long header) {
-        return header + (1L << 32);
+    /** Returns the header that the same frame would have so many bytes further on in its lap. */
+    public static long moved(long header, int bytes) {
+        return header + ((long) (bytes >>> HALF_LINE_SHIFT) << 32);
     }
 
     public static int markOf(long header) {
@@ -137,7 +148,7 @@ public final class Frame {
 
     /** Returns whether a header is that of a message with no remote data and no wish for a reply. */
     public static boolean isPlainMessage(long header) {
-        return ((int) header & 0xffff & ~((TAGGED | BOUNCED) << 8)) == MESSAGE;
+        return ((int) header & 0xffff & ~((TAGGED | BOUNCED | COMPACT) << 8)) == MESSAGE;
     }
 
     /** Returns whether a header, which may be unchecked, is that of such a message in one line. */
@@ -146,13 +157,23 @@ public final class Frame {
         return ((int) header & 0xffff & ~(TAGGED << 8)) == MESSAGE && length >= SHORT && length <= LINE;
     }
 
-    public static boolean isTagged(long header) {
-        return (flagsOf(header) & TAGGED) != 0;
+    public static boolean isCompact(long header) {
+        return (flagsOf(header) & COMPACT) != 0;
     }
 
-    /** Returns whether all of a frame lies in its first line. */
-    public static boolean isOneLine(long header) {
-        return lengthOf(header) <= LINE && (flagsOf(header) & BOUNCED) == 0;
+    /** Returns whether a frame with this header can start so many bytes before the end of its ring. */
+    public static boolean fits(long header, int room) {
+        int length = lengthOf(header);
+        boolean midLine = (room & HALF_LINE) != 0;
+        if (!isCompact(header)) {
+            return !midLine && length >= SHORT && length <= room;
+        }
+        boolean message = ((int) header & 0xffff & ~(TAGGED << 8)) == (COMPACT << 8 | MESSAGE);
+        return (message || (midLine && typeOf(header) == PADDING)) && length >= COMPACT_PAYLOAD && length <= HALF_LINE;
+    }
+
+    public static boolean isTagged(long header) {
+        return (flagsOf(header) & TAGGED) != 0;
     }
 
     /** Returns the bytes that a frame of this length takes in a ring. */
@@ -160,14 +181,19 @@ public final class Frame {
         return (length + LINE - 1) & -LINE;
     }
 
+    /** Returns how far behind the start of a frame the next one starts. */
+    public static int spanOf(long header) {
+        return isCompact(header) ? HALF_LINE : span(lengthOf(header));
+    }
+
     /** Returns where in its frame a message of this length starts. */
     public static int startOfMessage(int messageLength) {
         return messageLength < MIN_ALIGNED ? SHORT : LONG;
     }
 
-    /** Returns where the message starts in a frame of this length. */
-    public static int startInFrame(int frameLength) {
-        return startOfMessage(frameLength - LONG);
+    /** Returns where the message starts in the frame with this header. */
+    public static int startInFrame(long header) {
+        return isCompact(header) ? COMPACT_PAYLOAD : startOfMessage(lengthOf(header) - LONG);
     }
 
     /** Returns what the {@link #MESSAGE} at an index says about itself. */

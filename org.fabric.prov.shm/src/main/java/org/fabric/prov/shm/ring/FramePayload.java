@@ -37,7 +37,7 @@ public final class FramePayload {
 
     /** Becomes the payload of the {@link Frame#MESSAGE} at an index. */
     public FramePayload ofMessage(int at, long header) {
-        of(at, header, Frame.startInFrame(Frame.lengthOf(header)));
+        of(at, header, Frame.startInFrame(header));
         Violations.unless(length <= Frame.MAX_EAGER, "an oversized message", length);
         return this;
     }

@@ -9,7 +9,7 @@ import org.fabric.util.memory.Bytes;
  * sender reads it only when the channel ends, so the receiver's stores stay in its own cache.
  *
  * <pre>
- *  bits 6 to 63: position in the request ring      bit 2: accepted      bits 0 and 1: state
+ *  bits 5 to 63: position in the request ring      bit 2: accepted      bits 0 and 1: state
  * </pre>
  *
  * On a channel that can be handed over, the receiver holds the gate while it serves. A sender that has sealed it
@@ -91,7 +91,7 @@ public final class Gate {
     }
 
     public long position() {
-        return read() & -Frame.LINE;
+        return read() & -Frame.HALF_LINE;
     }
 
     private void store(long position) {

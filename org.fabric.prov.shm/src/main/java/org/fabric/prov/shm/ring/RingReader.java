@@ -3,6 +3,7 @@ package org.fabric.prov.shm.ring;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
+import org.fabric.util.libc.Libc;
 import org.fabric.util.memory.Bytes;
 
 /**
@@ -10,8 +11,6 @@ import org.fabric.util.memory.Bytes;
  * each field once, and check it.
  */
 public final class RingReader {
-    private static final int WORDS_PER_LINE = Frame.LINE / Long.BYTES;
-
     private final ByteBuffer memory;
     private final LongBuffer words;
     private final int start;
@@ -53,9 +52,8 @@ public final class RingReader {
             return false;
         }
         header = word;
-        int length = Frame.lengthOf(word);
-        if (length < Frame.SHORT || length > end - at) {
-            throw Violations.of("an impossible frame length", length);
+        if (!Frame.fits(word, end - at)) {
+            throw Violations.of("an impossible frame length or position", length());
         }
         ready = Frame.typeOf(word) != Frame.PADDING;
         return ready || skipPadding();
@@ -80,14 +78,15 @@ public final class RingReader {
     }
 
     private boolean skipPadding() {
-        Violations.unless(at > start && at + length() == end, "misplaced padding", length());
+        Violations.unless(
+                Frame.isCompact(header) || (at > start && at + length() == end), "misplaced padding", length());
         consume();
         return look();
     }
 
     /** Gives the frame's room back. The writer hears of it once a quarter of the ring is free. */
     public void consume() {
-        advance(Frame.span(length()));
+        consume(Frame.spanOf(header));
     }
 
     /** Counts a bounced payload as room in the ring, so that the writer hears of a slow reader's progress as often as without. */
@@ -95,30 +94,8 @@ public final class RingReader {
         reportAt -= payload.isBounced() ? payload.length() : 0;
     }
 
-    /** Gives back the room of the ready frame and those behind it, all of one line each. */
-    public void consumeLines(int count) {
-        advance(count * Frame.LINE);
-    }
-
-    /**
-     * Returns how many frames in a row, from the ready one on and in this lap, are ready and have its type, flags and length.
-     * It must have one line. No address here depends on a load, so the processor fetches many lines at once.
-     */
-    public int countAlike(int limit) {
-        int first = Segment.word(at);
-        int stop = Segment.word(Math.min(at + limit * Frame.LINE, end));
-        int line = first + WORDS_PER_LINE;
-        long expected = Frame.nextLine(header);
-        while (line != stop && words.get(line) == expected) {
-            line += WORDS_PER_LINE;
-            expected = Frame.nextLine(expected);
-        }
-        // One fence for all, since one in the loop would have the buffer checked anew for each line.
-        VarHandle.acquireFence();
-        return (line - first) / WORDS_PER_LINE;
-    }
-
-    private void advance(int bytes) {
+    /** Gives back the room of frames from the next one on, which take so many bytes together. */
+    public void consume(int bytes) {
         ready = false;
         position += bytes;
         at = start + ((int) position & (capacity - 1));
@@ -127,15 +104,45 @@ public final class RingReader {
         }
     }
 
+    /**
+     * Returns how many frames in a row, from the ready one on and in this lap, are ready and have its type, flags and length.
+     * No address here depends on a load, so the processor fetches many lines at once.
+     */
+    public int countAlike(int span, int limit) {
+        int step = Segment.word(span);
+        int first = Segment.word(at);
+        int last = Segment.word(Math.min(at + limit * span, end) - span);
+        int next = first + step;
+        long expected = Frame.moved(header, span);
+        while (next <= last && words.get(next) == expected) {
+            // Only a ready frame vouches that the next header is not stale payload. x86 keeps these loads in order by
+            // itself.
+            if (!Libc.X86_64) {
+                VarHandle.loadLoadFence();
+            }
+            next += step;
+            expected = Frame.moved(expected, span);
+        }
+        // A fence in the loop has the buffer checked anew for each frame.
+        VarHandle.acquireFence();
+        return (next - first) / step;
+    }
+
     private void report() {
         reportAt = position + capacity / 4;
-        Bytes.LONG.setRelease(memory, consumedAt, position);
+        // The writer claims whole lines.
+        Bytes.LONG.setRelease(memory, consumedAt, position & -Frame.LINE);
         doorbell.ring();
     }
 
     /** Tells the writer of no further progress, since it takes what has been reported for served. */
     public void stopReporting() {
         reportAt = Long.MAX_VALUE;
+    }
+
+    /** Returns whether the next frame lies in the second half of a line. */
+    public boolean isMidLine() {
+        return (at & Frame.HALF_LINE) != 0;
     }
 
     public long header() {
@@ -163,7 +170,7 @@ public final class RingReader {
         return at;
     }
 
-    /** Returns a field of the first line, all of which lies in the ring whatever the frame's length. */
+    /** Returns a field of the first line, all of which lies in the segment whatever the frame's length. */
     public long getLong(int field) {
         return words.get(Segment.word(at) + Segment.word(field));
     }

@@ -11,13 +11,17 @@ import org.fabric.util.memory.WordCopy;
  * The producing end of a ring: {@link #claim}, fill, {@link #publish}.
  *
  * <p>A free line is still in the reader's cache, and a store must wait until it has been taken from there. That is about half of a
- * message's latency, so the writer <i>prefetches</i> the lines that it expects to need.
+ * message's latency, so the writer <i>prefetches</i> the lines that it expects to need. For the same reason a stream of short messages
+ * goes in compact frames, two to a line. A conversation does not, as a longer frame would have to wait for the padding before it.
  */
 public final class RingWriter {
     public static final int FULL = -1;
 
-    /** The bytes that a stream of small messages prefetches at a time. Twice as many were slower, and so were half. */
-    private static final int GROUP = 8 * Frame.LINE;
+    /** The short messages whose lines a stream prefetches at a time. Twice as many were slower, and so were half. */
+    private static final int GROUP = 8;
+
+    /** Frames are a stream once they have taken this many bytes with no wait for an answer between. */
+    private static final int STREAM_AFTER = 2 * Frame.LINE;
 
     private final ByteBuffer memory;
     private final LongBuffer words;
@@ -35,14 +39,17 @@ public final class RingWriter {
     /** A frame that ends by here is known to fit, in this lap. */
     private long clearUntil;
 
-    /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. */
+    /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. Its second half always may. */
     private long dirtyUntil;
 
     /** The length of the last frame, or 0 after {@link #prefetchLine}. */
     private int lastLength;
 
-    /** The position at the last {@link #prefetchPayload}. */
+    /** The position at the last {@link #awaitAnswer}. */
     private long waitedAt;
+
+    /** Whether short messages go in compact frames. Only then can the position be in the middle of a line. */
+    private boolean compacting;
 
     public RingWriter(Segment segment, Segment.Ring ring) {
         memory = segment.memory();
@@ -63,8 +70,28 @@ public final class RingWriter {
         return canClaim(Frame.LINE);
     }
 
+    /** Claims a compact frame. Returns false outside a stream of short messages, or if the ring is full. */
+    public boolean claimCompact() {
+        // The limit is the end of a line, so a second half never has to make room.
+        return compacting && (position < clearUntil || makeRoom(Frame.LINE));
+    }
+
+    private boolean isMidLine() {
+        return (at & Frame.HALF_LINE) != 0;
+    }
+
     private boolean canClaim(int length) {
+        if (compacting) {
+            stopCompacting();
+        }
         return position + length <= clearUntil || makeRoom(length);
+    }
+
+    private void stopCompacting() {
+        compacting = false;
+        if (isMidLine()) {
+            commit(Frame.header(position, Frame.PADDING, Frame.COMPACT, Frame.HALF_LINE), Frame.HALF_LINE);
+        }
     }
 
     private boolean makeRoom(int length) {
@@ -81,9 +108,10 @@ public final class RingWriter {
     }
 
     public boolean hasRoom(int length) {
-        int toEnd = capacity - offset(position);
+        long from = position + (position & Frame.HALF_LINE);
+        int toEnd = capacity - offset(from);
         // The line after the frame must be free too, since publishing may clear it.
-        long end = position + (length > toEnd ? toEnd : 0) + Frame.span(length) + Frame.LINE;
+        long end = from + (length > toEnd ? toEnd : 0) + Frame.span(length) + Frame.LINE;
         return end - consumed <= capacity || end - refresh() <= capacity;
     }
 
@@ -99,7 +127,7 @@ public final class RingWriter {
         if (length > Frame.LINE) {
             dirtyUntil = position + capacity;
         } else if (type == Frame.MESSAGE) {
-            prefetchGroup();
+            prefetchGroup(Frame.LINE);
         }
     }
 
@@ -107,15 +135,25 @@ public final class RingWriter {
     public void publishLine(int flags, HostBuffer from, long offset, int length) {
         WordCopy.out(from, offset, words, Segment.word(at) + Segment.word(Frame.SHORT), length);
         commit(Frame.header(position, Frame.MESSAGE, flags, Frame.SHORT + length), Frame.LINE);
+        compacting = length <= Frame.MAX_COMPACT && position - waitedAt >= STREAM_AFTER;
         lastLength = Frame.LINE;
-        prefetchGroup();
+        prefetchGroup(Frame.LINE);
+    }
+
+    /** Does the same with the claimed compact frame. */
+    public void publishCompact(int flags, HostBuffer from, long offset, int length) {
+        WordCopy.out(from, offset, words, Segment.word(at) + Segment.word(Frame.COMPACT_PAYLOAD), length);
+        commit(
+                Frame.header(position, Frame.MESSAGE, flags | Frame.COMPACT, Frame.COMPACT_PAYLOAD + length),
+                Frame.HALF_LINE);
+        prefetchGroup(Frame.HALF_LINE);
     }
 
     private void commit(long header, int span) {
         int first = Segment.word(at);
         position += span;
         at += span;
-        if (position < dirtyUntil) {
+        if (isMidLine() || position < dirtyUntil) {
             words.put(Segment.word(start + offset(position)), 0);
         }
         VarHandle.releaseFence();
@@ -136,13 +174,15 @@ public final class RingWriter {
     /**
      * For a writer that waits for an answer. If it has published just one frame since it last did, this prefetches the lines of
      * another as long, except the first, which the reader polls. Where that frame would not fit, it pads the lap now. In a stream, a
-     * prefetch would cost a fifth of the bandwidth on far cores.
+     * prefetch would cost a fifth of the bandwidth on far cores. The wait also ends a stream of compact frames, unless they
+     * have come in a burst or have left half a line open.
      */
-    public void prefetchPayload() {
+    public void awaitAnswer() {
         int length = lastLength;
         if (length > Frame.LINE && position == waitedAt + Frame.span(length) && claim(length) != FULL) {
             prefetch(Frame.LINE, length);
         }
+        compacting &= isMidLine() || position - waitedAt >= STREAM_AFTER;
         waitedAt = position;
     }
 
@@ -150,9 +190,10 @@ public final class RingWriter {
      * Prefetches the lines of the next few small messages. Stores in a row wait for their lines together, where those of separate
      * frames would each wait alone. Requests that wait for their replies only lose by it.
      */
-    private void prefetchGroup() {
-        if ((position & (GROUP - 1)) == 0 && position + GROUP <= clearUntil) {
-            prefetch(0, GROUP);
+    private void prefetchGroup(int span) {
+        int bytes = GROUP * span;
+        if ((at & (bytes - 1)) == 0 && position + bytes <= clearUntil) {
+            prefetch(0, bytes);
         }
     }
 

@@ -52,7 +52,7 @@ import org.fabric.util.memory.Bytes;
  */
 public final class Segment {
     /** The version of this layout, of the frames, and of the packets on the socket. */
-    public static final int VERSION = 6;
+    public static final int VERSION = 7;
 
     static final int SENDER_ATTENTION = 128;
     static final int RECEIVER_ATTENTION = 256;

@@ -5,11 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.fabric.util.libc.NativeFile;
 import org.fabric.util.memory.Bytes;
+import org.fabric.util.memory.HostBuffer;
+import org.fabric.util.memory.HostBuffers;
 import org.fabric.util.transfer.Violation;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -21,6 +25,7 @@ class RingTest {
     private final ByteBuffer memory = segment.memory();
     private final RingWriter writer = new RingWriter(segment, Segment.REQUESTS);
     private final RingReader reader = new RingReader(segment, Segment.REQUESTS, new Doorbell(memory, false, () -> {}));
+    private final HostBuffer source = HostBuffer.of(HostBuffers.INSTANCE.wrap(new byte[Frame.MAX_COMPACT]));
 
     @AfterEach
     void close() {
@@ -89,7 +94,7 @@ class RingTest {
                 memory.put(at + Frame.TAG, frame, Frame.TAG, frame.length - Frame.TAG);
                 writer.publish(Frame.MESSAGE, 0, frame.length);
                 unread.add(frame);
-                writer.prefetchPayload();
+                writer.awaitAnswer();
                 writer.prefetchLine();
             } else if (reader.next()) {
                 byte[] expected = unread.remove();
@@ -102,16 +107,72 @@ class RingTest {
         }
     }
 
+    /** Each half line of payload starts with the header that would be valid there a lap later. */
+    @ParameterizedTest
+    @ValueSource(longs = {1, 2, 3})
+    void compactFramesMixWithAllOthers(long seed) {
+        Random random = new Random(seed);
+        FramePayload payload = new FramePayload(segment, Segment.REQUESTS);
+        ArrayDeque<ByteBuffer> unread = new ArrayDeque<>();
+        int compact = 0;
+        for (int step = 0; step < 200_000; step++) {
+            if (random.nextInt(3) >= (step / 3000 % 2 == 0 ? 1 : 2)) {
+                int length = random.nextInt(12) > 0 ? 8 + random.nextInt(9) : 8 + random.nextInt(200);
+                int at = length <= Frame.MAX_COMPACT ? sendShort(length) : sendDecoy(length);
+                if (at != RingWriter.FULL) {
+                    unread.add(ByteBuffer.allocate(length).put(0, memory, at, length));
+                }
+            } else if (reader.next()) {
+                assertThat(reader.countAlike(Frame.spanOf(reader.header()), 8)).isBetween(1, unread.size());
+                assertThat(payload.ofMessage(reader.at(), reader.header()).toArray())
+                        .isEqualTo(unread.remove().array());
+                compact += reader.has(Frame.COMPACT) ? 1 : 0;
+                reader.consume();
+            } else {
+                assertThat(unread).isEmpty();
+                writer.awaitAnswer();
+                writer.prefetchLine();
+            }
+        }
+        assertThat(compact).isGreaterThan(50_000);
+    }
+
+    @Test
+    void aStreamTakesHalfALineForEachShortMessageAndAConversationAWholeOne() {
+        assertThat(spansOfBurst(1)).containsExactly(64);
+        assertThat(spansOfBurst(1)).containsExactly(64);
+        assertThat(spansOfBurst(7)).containsExactly(64, 64, 32, 32, 32, 32, 32);
+        assertThat(spansOfBurst(4)).containsExactly(32, 32, 32, 32);
+        assertThat(spansOfBurst(1)).containsExactly(32);
+        assertThat(spansOfBurst(1)).containsExactly(64);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 15, 16, 32, 33, 64})
+    void onlyAPlainMessageOrTheRestOfALineMayBeCompact(int length) {
+        boolean half = length == 16 || length == 32;
+        for (int type = 0; type < 16; type++) {
+            for (int flags = 0; flags < 256; flags++) {
+                long header = Frame.header(0, type, flags, length);
+                boolean compact = (flags & Frame.COMPACT) != 0;
+                boolean message =
+                        half && type == Frame.MESSAGE && (flags | Frame.TAGGED) == (Frame.COMPACT | Frame.TAGGED);
+                assertThat(Frame.fits(header, 64)).isEqualTo(compact ? message : length >= 32);
+                assertThat(Frame.fits(header, 96)).isEqualTo(message || (compact && half && type == Frame.PADDING));
+            }
+        }
+    }
+
     @Test
     void aPayloadIsPrefetchedInAConversationAndNotInAStream() {
         int length = 4 * Frame.LINE;
         publishOverOnes(length);
-        writer.prefetchPayload();
+        writer.awaitAnswer();
         assertThat(linesAheadThatWereWritten()).containsExactly(1, 2, 3);
 
         publishOverOnes(length);
         publishOverOnes(length);
-        writer.prefetchPayload();
+        writer.awaitAnswer();
         writer.prefetchLine();
         assertThat(linesAheadThatWereWritten()).isEmpty();
     }
@@ -166,6 +227,49 @@ class RingTest {
         try (NativeFile file = Segment.createFile()) {
             return Segment.map(file);
         }
+    }
+
+    /** Returns where the message is, like the next method. */
+    private int sendShort(int length) {
+        source.putLong(0, writer.position());
+        source.putLong(8, ~writer.position());
+        boolean compact = writer.claimCompact();
+        if (!compact && !writer.claimLine()) {
+            return RingWriter.FULL;
+        }
+        long position = writer.position();
+        if (compact) {
+            writer.publishCompact(0, source, 0, length);
+        } else {
+            writer.publishLine(0, source, 0, length);
+        }
+        int at = Segment.REQUESTS.at(position) + (compact ? Frame.COMPACT_PAYLOAD : Frame.SHORT);
+        assertThat(memory.slice(at, length)).isEqualTo(source.asByteBuffer(0, length));
+        return at;
+    }
+
+    private int sendDecoy(int length) {
+        int at = writer.claim(Frame.SHORT + length);
+        if (at == RingWriter.FULL) {
+            return at;
+        }
+        for (int half = Frame.SHORT; half < Frame.SHORT + length; half += Frame.HALF_LINE) {
+            long nextLap = writer.position() + half + Segment.REQUESTS.capacity();
+            Bytes.putLong(memory, at + half, Frame.header(nextLap, Frame.MESSAGE, Frame.COMPACT, Frame.HALF_LINE));
+        }
+        writer.publish(Frame.MESSAGE, 0, Frame.SHORT + length);
+        return at + Frame.SHORT;
+    }
+
+    private List<Integer> spansOfBurst(int messages) {
+        IntStream.range(0, messages).forEach(i -> sendShort(8));
+        writer.awaitAnswer();
+        List<Integer> spans = new ArrayList<>();
+        while (reader.next()) {
+            spans.add(Frame.spanOf(reader.header()));
+            reader.consume();
+        }
+        return spans;
     }
 
     private void publishOverOnes(int length) {

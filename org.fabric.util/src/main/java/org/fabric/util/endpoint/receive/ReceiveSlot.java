@@ -3,6 +3,7 @@ package org.fabric.util.endpoint.receive;
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 import org.fabric.api.Buffer;
 import org.fabric.api.Endpoint;
 import org.fabric.api.ErrorCode;
@@ -92,6 +93,18 @@ sealed class ReceiveSlot extends QueuedCompletion permits SlotTable.Slot {
             // As an operation it meets the same error, and reports it.
             return false;
         }
+    }
+
+    /** Does the same for a message that starts at a word. The bytes and the words are views of one memory. */
+    boolean fill(ByteBuffer bytes, LongBuffer words, int word, int count) {
+        try {
+            if (buffer != null && WordCopy.tryIn(words, word, buffer, offset, count)) {
+                return true;
+            }
+        } catch (RuntimeException e) {
+            return false;
+        }
+        return fill(bytes, word * Long.BYTES, count);
     }
 
     /** Does the same for a message that has not come by {@link RingDelivery}. */

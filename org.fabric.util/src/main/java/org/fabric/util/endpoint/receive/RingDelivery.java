@@ -7,6 +7,7 @@ import java.nio.LongBuffer;
 import org.fabric.api.Peer;
 import org.fabric.util.endpoint.InOrderDelivery;
 import org.fabric.util.endpoint.source.SourceState;
+import org.fabric.util.memory.Bytes;
 import org.jspecify.annotations.Nullable;
 
 /** Completes the receives at the head of the ring with one source's messages. What does not change in a run is checked once. */
@@ -55,24 +56,48 @@ final class RingDelivery extends InOrderDelivery {
     /** A run is of receives that all want a completion, or all want none. */
     @Override
     public int deliverRun(
-            boolean tagged, LongBuffer words, int tagWord, ByteBuffer bytes, int index, int length, int count) {
+            boolean tagged, ByteBuffer bytes, int tagIndex, int index, int stride, int length, int count) {
         Parties named = parties();
         boolean reported = ring.first().reported;
         // Each copy makes the JIT load fields anew, but not locals.
         boolean older = anyOlder;
         int wanted = Math.min(count, ring.size());
         int filled = 0;
-        while (filled < wanted) {
-            long tag = tagged ? words.get(tagWord + filled * (STRIDE / Long.BYTES)) : 0;
+        for (int ahead = 0; filled < wanted; filled++, ahead += stride) {
+            long tag = tagged ? Bytes.getLong(bytes, tagIndex + ahead) : 0;
             ReceiveSlot slot = ring.get(filled);
             if (slot.reported != reported
                     || !takes(slot, older, tagged, tag, length)
-                    || !slot.fill(bytes, index + filled * STRIDE, length)) {
+                    || !slot.fill(bytes, index + ahead, length)) {
                 break;
             }
             slot.complete(named, tag, length);
-            filled++;
         }
+        return endRun(filled, reported, length);
+    }
+
+    @Override
+    public int deliverPacked(boolean tagged, ByteBuffer bytes, LongBuffer words, int tagWord, int length, int count) {
+        Parties named = parties();
+        boolean reported = ring.first().reported;
+        boolean older = anyOlder;
+        int wanted = Math.min(count, ring.size());
+        int filled = 0;
+        for (; filled < wanted; filled++) {
+            int word = tagWord + filled * PACKED_WORDS;
+            long tag = tagged ? words.get(word) : 0;
+            ReceiveSlot slot = ring.get(filled);
+            if (slot.reported != reported
+                    || !takes(slot, older, tagged, tag, length)
+                    || !slot.fill(bytes, words, word + 1, length)) {
+                break;
+            }
+            slot.complete(named, tag, length);
+        }
+        return endRun(filled, reported, length);
+    }
+
+    private int endRun(int filled, boolean reported, int length) {
         if (filled > 0) {
             ring.reportFirst(filled, reported);
             end(filled, length);
