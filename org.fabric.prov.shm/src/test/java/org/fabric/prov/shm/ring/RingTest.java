@@ -117,7 +117,9 @@ class RingTest {
         int compact = 0;
         for (int step = 0; step < 200_000; step++) {
             if (random.nextInt(3) >= (step / 3000 % 2 == 0 ? 1 : 2)) {
-                int length = random.nextInt(12) > 0 ? 8 + random.nextInt(9) : 8 + random.nextInt(200);
+                // Some laps have no frame of several lines, which makes the writer clear every header.
+                int longest = random.nextInt(12) > 0 ? Frame.MAX_COMPACT : step / 20_000 % 2 == 0 ? 32 : 200;
+                int length = 8 + random.nextInt(longest - 7);
                 int at = length <= Frame.MAX_COMPACT ? sendShort(length) : sendDecoy(length);
                 if (at != RingWriter.FULL) {
                     unread.add(ByteBuffer.allocate(length).put(0, memory, at, length));
