@@ -103,21 +103,45 @@ class WatchTest {
     void anImpossibleLengthCutsItsSenderOff(int length) {
         try (Rogue rogue = new Rogue(directory)) {
             rogue.greet(receiver, hello -> hello);
-            Peer peer = receiver.peers.insert(rogue.address);
-            assertThat(receiver.endpoint.receive(peer, target, 0, LONGEST, ReceiveFlags.NONE, "first"))
-                    .isTrue();
             RingWriter ring = new RingWriter(rogue.segment, Segment.REQUESTS);
             ring.claimLine();
-            ring.publish(Frame.MESSAGE, 0, Frame.LINE);
-            rogue.ring();
-            assertThat(receiver.await("first").error()).isNull();
-            assertThat(receiver.endpoint.receive(peer, target, 0, LONGEST, ReceiveFlags.NONE, "in"))
-                    .isTrue();
 
-            Station.Ended ended = watchFor(() -> ring.publish(Frame.MESSAGE, 0, length));
+            Station.Ended ended = watchForSecondFrame(
+                    rogue,
+                    () -> ring.publish(Frame.MESSAGE, 0, Frame.LINE),
+                    () -> ring.publish(Frame.MESSAGE, 0, length));
 
             assertThat(ended.message()).contains("an impossible frame length");
         }
+    }
+
+    @Test
+    void aWholeLineInTheMiddleOfOneCutsItsSenderOff() {
+        try (Rogue rogue = new Rogue(directory)) {
+            rogue.greet(receiver, hello -> hello);
+            ByteBuffer shared = rogue.segment.memory();
+            int first = Segment.REQUESTS.start();
+
+            Station.Ended ended = watchForSecondFrame(
+                    rogue,
+                    () -> shared.putLong(first, Frame.header(0, Frame.MESSAGE, Frame.COMPACT, Frame.HALF_LINE)),
+                    () -> shared.putLong(
+                            first + Frame.HALF_LINE, Frame.header(Frame.HALF_LINE, Frame.MESSAGE, 0, Frame.LINE)));
+
+            assertThat(ended.message()).contains("an impossible frame length or position");
+        }
+    }
+
+    private Station.Ended watchForSecondFrame(Rogue rogue, Runnable writeFirst, Runnable writeSecond) {
+        Peer peer = receiver.peers.insert(rogue.address);
+        assertThat(receiver.endpoint.receive(peer, target, 0, LONGEST, ReceiveFlags.NONE, "first"))
+                .isTrue();
+        writeFirst.run();
+        rogue.ring();
+        assertThat(receiver.await("first").error()).isNull();
+        assertThat(receiver.endpoint.receive(peer, target, 0, LONGEST, ReceiveFlags.NONE, "in"))
+                .isTrue();
+        return watchFor(writeSecond);
     }
 
     /** Returns what the one poll ends during which a frame is written. Only a poll that follows an idle one looks again. */

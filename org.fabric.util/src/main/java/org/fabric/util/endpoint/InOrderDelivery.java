@@ -10,7 +10,8 @@ import org.fabric.util.progress.Internal;
  */
 @Internal
 public abstract class InOrderDelivery {
-    public static final int PACKED_WORDS = 4;
+    /** The distance between the messages of {@link #deliverCompact}. */
+    public static final int COMPACT_WORDS = 4;
 
     /** Returns whether a message has a chance here. One of the methods below may follow a true, with no other call of the host between. */
     public abstract boolean isOpen();
@@ -29,12 +30,12 @@ public abstract class InOrderDelivery {
             boolean tagged, ByteBuffer bytes, int tagIndex, int index, int stride, int length, int count);
 
     /**
-     * Does the same for a run whose messages lie {@value #PACKED_WORDS} words apart, each right behind its tag. The constant distance and
+     * Does the same for a run whose messages lie {@value #COMPACT_WORDS} words apart, each right behind its tag. The constant distance and
      * the view as words spare bounds checks and registers, which gains a twentieth in rate.
      *
      * @param words the same memory as the bytes
      * @param tagWord which of those is the first one's tag
      */
-    public abstract int deliverPacked(
+    public abstract int deliverCompact(
             boolean tagged, ByteBuffer bytes, LongBuffer words, int tagWord, int length, int count);
 }

@@ -96,10 +96,11 @@ final class InOrderReader {
         return consume(taken, span, length);
     }
 
+    /** A compact frame has the layout that {@link InOrderDelivery#deliverCompact} asks for. */
     private int readCompact(long header, int limit) {
         int length = Frame.lengthOf(header) - Frame.COMPACT_PAYLOAD;
         int alike = ring.countAlike(Frame.HALF_LINE, limit);
-        int taken = receives.deliverPacked(
+        int taken = receives.deliverCompact(
                 Frame.isTagged(header), memory, words, Segment.word(ring.at() + Frame.TAG), length, alike);
         return consume(taken, Frame.HALF_LINE, length);
     }

@@ -137,7 +137,10 @@ final class Inbound extends Channel {
         return work;
     }
 
-    /** Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. */
+    /**
+     * Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. A watch trusts that a frame of
+     * one line fits where it lies, which is false in the middle of a line.
+     */
     boolean canWatch() {
         return batch == 1 && transfers.isIdle() && !confirming && !requests.isMidLine() && inOrder.isOpen();
     }
@@ -263,7 +266,7 @@ final class Inbound extends Channel {
         gate.report(requests.position());
         RingWriter answers = owner.answerRing();
         if (answers != null) {
-            answers.awaitAnswer();
+            answers.expectAnswer();
         }
     }
 

@@ -115,8 +115,8 @@ public final class RingReader {
         int next = first + step;
         long expected = Frame.moved(header, span);
         while (next <= last && words.get(next) == expected) {
-            // Only a ready frame vouches that the next header is not stale payload. x86 keeps these loads in order by
-            // itself.
+            // Only a ready frame vouches that the next header is not stale payload.
+            // On x86, the test above is enough to order the two loads.
             if (!Libc.X86_64) {
                 VarHandle.loadLoadFence();
             }
@@ -130,7 +130,7 @@ public final class RingReader {
 
     private void report() {
         reportAt = position + capacity / 4;
-        // The writer claims whole lines.
+        // The writer reuses whole lines, and accepts no other position.
         Bytes.LONG.setRelease(memory, consumedAt, position & -Frame.LINE);
         doorbell.ring();
     }
@@ -170,7 +170,7 @@ public final class RingReader {
         return at;
     }
 
-    /** Returns a field of the first line, all of which lies in the segment whatever the frame's length. */
+    /** Returns a field of the first 64 bytes. It may lie beyond a short frame, but never beyond the segment. */
     public long getLong(int field) {
         return words.get(Segment.word(at) + Segment.word(field));
     }

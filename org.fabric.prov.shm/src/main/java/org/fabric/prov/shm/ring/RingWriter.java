@@ -12,7 +12,8 @@ import org.fabric.util.memory.WordCopy;
  *
  * <p>A free line is still in the reader's cache, and a store must wait until it has been taken from there. That is about half of a
  * message's latency, so the writer <i>prefetches</i> the lines that it expects to need. For the same reason a stream of short messages
- * goes in compact frames, two to a line. A conversation does not, as a longer frame would have to wait for the padding before it.
+ * goes in compact frames, two to a line. A conversation does not: a longer frame must start on a line, so its reader would first have to
+ * fetch the padding of the half before it.
  */
 public final class RingWriter {
     public static final int FULL = -1;
@@ -20,8 +21,8 @@ public final class RingWriter {
     /** The short messages whose lines a stream prefetches at a time. Twice as many were slower, and so were half. */
     private static final int GROUP = 8;
 
-    /** Frames are a stream once they have taken this many bytes with no wait for an answer between. */
-    private static final int STREAM_AFTER = 2 * Frame.LINE;
+    /** Frames are a <i>burst</i> once they have taken this many bytes since the last {@link #expectAnswer}. */
+    private static final int MIN_BURST = 2 * Frame.LINE;
 
     private final ByteBuffer memory;
     private final LongBuffer words;
@@ -45,7 +46,7 @@ public final class RingWriter {
     /** The length of the last frame, or 0 after {@link #prefetchLine}. */
     private int lastLength;
 
-    /** The position at the last {@link #awaitAnswer}. */
+    /** The position at the last {@link #expectAnswer}. */
     private long waitedAt;
 
     /** Whether short messages go in compact frames. Only then can the position be in the middle of a line. */
@@ -60,19 +61,19 @@ public final class RingWriter {
         at = start;
     }
 
-    /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. It may pad the lap, but reserves nothing. */
+    /** Returns where in the segment a frame of this length can be written, or {@link #FULL}. Either way it may pad the line or the lap, but reserves nothing. */
     public int claim(int length) {
-        return canClaim(length) ? at : FULL;
+        return tryClaim(length) ? at : FULL;
     }
 
     /** Claims a frame of one line, or returns false if the ring is full. */
     public boolean claimLine() {
-        return canClaim(Frame.LINE);
+        return tryClaim(Frame.LINE);
     }
 
     /** Claims a compact frame. Returns false outside a stream of short messages, or if the ring is full. */
     public boolean claimCompact() {
-        // The limit is the end of a line, so a second half never has to make room.
+        // A line is clear as a whole, so its second half never has to make room.
         return compacting && (position < clearUntil || makeRoom(Frame.LINE));
     }
 
@@ -80,7 +81,7 @@ public final class RingWriter {
         return (at & Frame.HALF_LINE) != 0;
     }
 
-    private boolean canClaim(int length) {
+    private boolean tryClaim(int length) {
         if (compacting) {
             stopCompacting();
         }
@@ -135,7 +136,7 @@ public final class RingWriter {
     public void publishLine(int flags, HostBuffer from, long offset, int length) {
         WordCopy.out(from, offset, words, Segment.word(at) + Segment.word(Frame.SHORT), length);
         commit(Frame.header(position, Frame.MESSAGE, flags, Frame.SHORT + length), Frame.LINE);
-        compacting = length <= Frame.MAX_COMPACT && position - waitedAt >= STREAM_AFTER;
+        compacting = length <= Frame.MAX_COMPACT && position - waitedAt >= MIN_BURST;
         lastLength = Frame.LINE;
         prefetchGroup(Frame.LINE);
     }
@@ -177,12 +178,12 @@ public final class RingWriter {
      * prefetch would cost a fifth of the bandwidth on far cores. The wait also ends a stream of compact frames, unless they
      * have come in a burst or have left half a line open.
      */
-    public void awaitAnswer() {
+    public void expectAnswer() {
         int length = lastLength;
         if (length > Frame.LINE && position == waitedAt + Frame.span(length) && claim(length) != FULL) {
             prefetch(Frame.LINE, length);
         }
-        compacting &= isMidLine() || position - waitedAt >= STREAM_AFTER;
+        compacting &= isMidLine() || position - waitedAt >= MIN_BURST;
         waitedAt = position;
     }
 

@@ -94,7 +94,7 @@ class RingTest {
                 memory.put(at + Frame.TAG, frame, Frame.TAG, frame.length - Frame.TAG);
                 writer.publish(Frame.MESSAGE, 0, frame.length);
                 unread.add(frame);
-                writer.awaitAnswer();
+                writer.expectAnswer();
                 writer.prefetchLine();
             } else if (reader.next()) {
                 byte[] expected = unread.remove();
@@ -132,7 +132,7 @@ class RingTest {
                 reader.consume();
             } else {
                 assertThat(unread).isEmpty();
-                writer.awaitAnswer();
+                writer.expectAnswer();
                 writer.prefetchLine();
             }
         }
@@ -169,12 +169,12 @@ class RingTest {
     void aPayloadIsPrefetchedInAConversationAndNotInAStream() {
         int length = 4 * Frame.LINE;
         publishOverOnes(length);
-        writer.awaitAnswer();
+        writer.expectAnswer();
         assertThat(linesAheadThatWereWritten()).containsExactly(1, 2, 3);
 
         publishOverOnes(length);
         publishOverOnes(length);
-        writer.awaitAnswer();
+        writer.expectAnswer();
         writer.prefetchLine();
         assertThat(linesAheadThatWereWritten()).isEmpty();
     }
@@ -265,7 +265,7 @@ class RingTest {
 
     private List<Integer> spansOfBurst(int messages) {
         IntStream.range(0, messages).forEach(i -> sendShort(8));
-        writer.awaitAnswer();
+        writer.expectAnswer();
         List<Integer> spans = new ArrayList<>();
         while (reader.next()) {
             spans.add(Frame.spanOf(reader.header()));

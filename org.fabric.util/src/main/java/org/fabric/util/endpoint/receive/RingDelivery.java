@@ -77,14 +77,14 @@ final class RingDelivery extends InOrderDelivery {
     }
 
     @Override
-    public int deliverPacked(boolean tagged, ByteBuffer bytes, LongBuffer words, int tagWord, int length, int count) {
+    public int deliverCompact(boolean tagged, ByteBuffer bytes, LongBuffer words, int tagWord, int length, int count) {
         Parties named = parties();
         boolean reported = ring.first().reported;
         boolean older = anyOlder;
         int wanted = Math.min(count, ring.size());
         int filled = 0;
         for (; filled < wanted; filled++) {
-            int word = tagWord + filled * PACKED_WORDS;
+            int word = tagWord + filled * COMPACT_WORDS;
             long tag = tagged ? words.get(word) : 0;
             ReceiveSlot slot = ring.get(filled);
             if (slot.reported != reported
