@@ -166,7 +166,7 @@ public final class Engine extends DomainLock {
     }
 
     private int lookAgain() {
-        if (!onlyPolled || spin.isCoreShared()) {
+        if (!onlyPolled || spin.skipsLook()) {
             onlyPolled = true;
             return 0;
         }

@@ -32,6 +32,9 @@ final class SpinPolicy {
 
     private static final long MAX_SUSPENSION_NANOS = 100_000_000;
 
+    /** Only waits learn whether the core is shared. A program that has gone over to polling forgets it after this many polls. */
+    private static final int MAX_SKIPPED_LOOKS = 1024;
+
     private final long spinNanos;
 
     private boolean inLull;
@@ -42,6 +45,7 @@ final class SpinPolicy {
     private boolean skipsSpin;
     private boolean skipsToSleep;
 
+    private int looksToSkip;
     private int handOvers;
     private int sleeps;
     private long suspendedAtNanos;
@@ -59,9 +63,13 @@ final class SpinPolicy {
         this.spinNanos = spinNanos;
     }
 
-    /** Returns whether looking without yielding is wasted, because the peer needs this core to answer. */
-    boolean isCoreShared() {
-        return skipsSpin;
+    /** Returns whether a poll should leave out its second look, because the peer needs this core to answer. */
+    boolean skipsLook() {
+        if (skipsSpin && looksToSkip > 0) {
+            looksToSkip--;
+            return true;
+        }
+        return false;
     }
 
     /** Returns the next step of a wait that has seen no work since a given time. */
@@ -69,6 +77,7 @@ final class SpinPolicy {
         if (!inLull || quietSinceNanos - lullStartNanos > 0) {
             beginLull(quietSinceNanos);
         }
+        looksToSkip = MAX_SKIPPED_LOOKS;
         long quiet = nanoTime - lullStartNanos;
         if (skipsToSleep || quiet >= spinNanos) {
             slept = true;

@@ -2,6 +2,7 @@ package org.fabric.util.progress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** The policy against simulated peers, on a clock that each step advances. */
@@ -26,6 +27,15 @@ class SpinPolicyTest {
     void aPeerOnThisCoreGetsItAtOnce() {
         assertThat(meanLull(0, true, 1500)).isLessThan(1700);
         assertThat(sleeps).isZero();
+    }
+
+    @Test
+    void secondLooksReturnWhenAProgramOnASharedCoreGoesOverToPolling() {
+        meanLull(0, true, 1500);
+        assertThat(IntStream.range(0, 5000).filter(poll -> policy.skipsLook())).hasSize(1024);
+
+        meanLull(0, true, 1500);
+        assertThat(policy.skipsLook()).isTrue();
     }
 
     @Test
