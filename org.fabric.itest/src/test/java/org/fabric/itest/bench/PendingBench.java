@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.fabric.api.Access;
+import org.fabric.api.Address;
 import org.fabric.api.AsyncEndpoint;
 import org.fabric.api.Buffer;
 import org.fabric.api.Capability;
@@ -17,7 +18,7 @@ import org.fabric.api.Peer;
 import org.fabric.api.ReceiveFlags;
 
 /**
- * The cost of ending one new receive while many others, which have an ignore mask, are pending; and likewise of closing a region and evicting a peer. It prints lines in the
+ * The cost of ending one new receive while many others, which have an ignore mask, are pending; and likewise of closing a region, and of evicting or removing a peer. It prints lines in the
  * form of {@link ApplicationBench}'s, each with the least nanoseconds that any batch took for one receive.
  */
 public final class PendingBench {
@@ -28,7 +29,7 @@ public final class PendingBench {
     private static final long TAG = -1;
     private static final Hints HINTS = Hints.builder()
             .provider("shm")
-            .caps(Set.of(Capability.TAGGED, Capability.RMA))
+            .caps(Set.of(Capability.TAGGED, Capability.RMA, Capability.DIRECTED_RECV))
             .build();
 
     private final FabricRegistry registry = FabricRegistry.load();
@@ -44,6 +45,7 @@ public final class PendingBench {
                 bench.measureFutures(count);
                 bench.measureRegions(count);
                 bench.measureEviction(count);
+                bench.measurePeers(count);
             }
         }
         bench.least.forEach((row, nanos) -> System.out.printf(Locale.ROOT, "%s %.1f 0 0%n", row, nanos));
@@ -116,6 +118,28 @@ public final class PendingBench {
                 }
             }
         }
+    }
+
+    /** A receive has named each peer, so the endpoint has state for them all. */
+    private void measurePeers(int count) {
+        try (EndpointStack stack = registry.openRdmEndpoint(HINTS, 1024)) {
+            Buffer memory = stack.domain().buffers().allocate(Long.BYTES);
+            for (int i = 0; i < count; i++) {
+                insertAndName(stack, "fi_shm://absent-" + i, memory);
+            }
+            measure(
+                    "peer-remove-" + count,
+                    () -> stack.peers().remove(insertAndName(stack, "fi_shm://absent", memory)));
+        }
+    }
+
+    private static Peer insertAndName(EndpointStack stack, String address, Buffer memory) {
+        Peer peer = stack.peers().insert(Address.parse(address));
+        Object context = new Object();
+        require(stack.endpoint().receiveTagged(peer, TAG, 0, memory, 0, Long.BYTES, ReceiveFlags.NONE, context));
+        stack.endpoint().cancel(context);
+        awaitCompletion(stack, Completion::failed);
+        return peer;
     }
 
     private static void sendUnexpected(EndpointStack from, EndpointStack to, int count) {

@@ -138,8 +138,8 @@ final class Inbound extends Channel {
     }
 
     /**
-     * Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. A watch trusts that a frame of
-     * one line fits where it lies, which is false in the middle of a line.
+     * Returns whether a short message could go straight to a receive. It follows a poll that has found nothing. A watch does not check where a frame
+     * starts, so there is none in the middle of a line.
      */
     boolean canWatch() {
         return batch == 1 && transfers.isIdle() && !confirming && !requests.isMidLine() && inOrder.isOpen();

@@ -116,7 +116,8 @@ public final class RingReader {
         long expected = Frame.moved(header, span);
         while (next <= last && words.get(next) == expected) {
             // Only a ready frame vouches that the next header is not stale payload.
-            // On x86, the test above is enough to order the two loads.
+            // x86 keeps loads in order, and the JIT does not move one of native memory ahead of the test that guards
+            // it.
             if (!Libc.X86_64) {
                 VarHandle.loadLoadFence();
             }

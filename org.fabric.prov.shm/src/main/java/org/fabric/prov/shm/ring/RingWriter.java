@@ -43,7 +43,7 @@ public final class RingWriter {
     /** Up to here, a line may start with payload of the lap before, which could pass for a ready mark. Its second half always may. */
     private long dirtyUntil;
 
-    /** The length of the last frame, or 0 after {@link #prefetchLine}. */
+    /** The length of the last frame that was not compact, or 0 after {@link #prefetchLine}. */
     private int lastLength;
 
     /** The position at the last {@link #expectAnswer}. */
